@@ -1,0 +1,24 @@
+//! What every long computation in qmal is handed: a seed, a memory budget and an observer.
+//!
+//! ```
+//! use qmal_runtime::{Context, MemoryBudget};
+//!
+//! let context = Context::default().with_seed(7).with_budget(MemoryBudget::bytes(1 << 30));
+//! context.budget().require("a table", 1 << 20)?;
+//!
+//! let task = context.task("rows", 10);
+//! for _ in 0..10 {
+//!     task.advance(1)?;
+//! }
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod context;
+mod memory;
+mod progress;
+mod seed;
+
+pub use context::Context;
+pub use memory::{MemoryBudget, OverBudget};
+pub use progress::{Cancelled, Observer, Task, TaskId};
+pub use seed::Seed;
