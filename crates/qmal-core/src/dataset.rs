@@ -1,0 +1,194 @@
+//! Features with all that is known of each row.
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use crate::{Classes, Column, DistinctRows, Error, Features, Labels, Period, Result, ensure};
+
+/// [`Features`] with column names and, where known, each row's label, weight, time and group.
+///
+/// It is immutable, and clones share their storage.
+///
+/// ```
+/// use ndarray::array;
+/// use qmal_core::Dataset;
+///
+/// let data = Dataset::labelled(array![[0.0, 9.5], [1.0, 2.0], [1.0, 0.5]], [0, 1, 1])?
+///     .with_columns(["signed", "entropy"])?
+///     .with_weights([2.0, 1.0, 1.0])?;
+/// assert_eq!(data.select_rows(&[1, 2]).class_counts(), [0, 2]);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Dataset {
+    features: Features,
+    columns: Arc<[Column]>,
+    labels: Labels,
+    weights: Option<Arc<[f64]>>,
+    times: Option<Arc<[Period]>>,
+    groups: Option<Arc<[usize]>>,
+}
+
+impl Dataset {
+    /// Unlabelled rows, whose columns are named `x0`, `x1` and so on.
+    pub fn new(features: impl Into<Features>) -> Self {
+        let features = features.into();
+        Self {
+            columns: (0..features.ncols()).map(|column| format!("x{column}").into()).collect(),
+            labels: Labels::unlabelled(features.nrows()),
+            features,
+            weights: None,
+            times: None,
+            groups: None,
+        }
+    }
+
+    /// Rows that all have a label, numbered by [`Labels::from_names`].
+    pub fn labelled(
+        features: impl Into<Features>,
+        labels: impl IntoIterator<Item = impl ToString>,
+    ) -> Result<Self> {
+        Self::new(features).with_labels(Labels::from_names(labels.into_iter().map(Some), None)?)
+    }
+
+    /// Names the columns.
+    pub fn with_columns(
+        self,
+        columns: impl IntoIterator<Item = impl Into<Column>>,
+    ) -> Result<Self> {
+        let features = self.features.clone();
+        self.with_features(features, columns.into_iter().map(Into::into).collect::<Arc<[_]>>())
+    }
+
+    /// Replaces the features and their columns, and keeps all else that is known of each row.
+    pub fn with_features(
+        self,
+        features: Features,
+        columns: impl Into<Arc<[Column]>>,
+    ) -> Result<Self> {
+        let columns = columns.into();
+        ensure::length("rows of features", self.nrows(), features.nrows())?;
+        ensure::length("column names", features.ncols(), columns.len())?;
+        Ok(Self { features, columns, ..self })
+    }
+
+    /// Sets the labels.
+    pub fn with_labels(self, labels: Labels) -> Result<Self> {
+        ensure::length("labels", self.nrows(), labels.numbers().len())?;
+        Ok(Self { labels, ..self })
+    }
+
+    /// Sets how much each row counts in a fit: weight 2 is like the row twice, 0 like its absence.
+    pub fn with_weights(self, weights: impl IntoIterator<Item = f64>) -> Result<Self> {
+        let weights = self.per_row("weights", weights)?;
+        weights.iter().try_for_each(|&weight| ensure::non_negative("a row's weight", weight))?;
+        Ok(Self { weights: Some(weights), ..self })
+    }
+
+    /// Sets when each row appeared.
+    pub fn with_times(self, times: impl IntoIterator<Item = Period>) -> Result<Self> {
+        Ok(Self { times: Some(self.per_row("times", times)?), ..self })
+    }
+
+    /// Sets each row's group. Random splits keep a group's rows on one side.
+    pub fn with_groups(self, groups: impl IntoIterator<Item = impl Hash + Eq>) -> Result<Self> {
+        let keys: Vec<_> = groups.into_iter().collect();
+        let groups = self.per_row("groups", DistinctRows::of(keys.iter()).group_of)?;
+        Ok(Self { groups: Some(groups), ..self })
+    }
+
+    fn per_row<T>(
+        &self,
+        what: &'static str,
+        values: impl IntoIterator<Item = T>,
+    ) -> Result<Arc<[T]>> {
+        let values: Arc<[T]> = values.into_iter().collect();
+        ensure::length(what, self.nrows(), values.len())?;
+        Ok(values)
+    }
+
+    /// The number of rows.
+    pub fn nrows(&self) -> usize {
+        self.features.nrows()
+    }
+
+    /// The number of features.
+    pub fn ncols(&self) -> usize {
+        self.features.ncols()
+    }
+
+    /// The feature matrix.
+    pub fn features(&self) -> &Features {
+        &self.features
+    }
+
+    /// What each feature is called.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The classes. A subset of the rows keeps them all, even those that it lacks.
+    pub fn classes(&self) -> &Classes {
+        self.labels.classes()
+    }
+
+    /// Each row's class number, or `None` if it is unlabelled.
+    pub fn labels(&self) -> &[Option<usize>] {
+        self.labels.numbers()
+    }
+
+    /// A row's weight, which is 1 unless weights were set.
+    pub fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// When each row appeared, if that is known.
+    pub fn times(&self) -> Option<&[Period]> {
+        self.times.as_deref()
+    }
+
+    /// A number for each row's group, if groups were set.
+    pub fn groups(&self) -> Option<&[usize]> {
+        self.groups.as_deref()
+    }
+
+    /// The number of rows in each class.
+    pub fn class_counts(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.classes().count()];
+        self.labels().iter().flatten().for_each(|&class| counts[class] += 1);
+        counts
+    }
+
+    /// The rows that have a label and a weight above 0: those that a learner learns from.
+    pub fn labelled_rows(&self) -> Vec<usize> {
+        let counts = |&row: &usize| self.labels()[row].is_some() && self.weight(row) > 0.0;
+        (0..self.nrows()).filter(counts).collect()
+    }
+
+    /// Fails unless the [labelled rows](Self::labelled_rows) hold at least two classes.
+    pub fn check_two_classes(&self) -> Result<()> {
+        let mut classes = self.labelled_rows().into_iter().filter_map(|row| self.labels()[row]);
+        let first = classes.next();
+        if classes.any(|class| Some(class) != first) {
+            return Ok(());
+        }
+        Err(Error::TooFewClasses {
+            found: first.map(|class| self.classes().names()[class].clone()),
+        })
+    }
+
+    /// These rows, in this order. Panics if one does not exist, as indexing does.
+    pub fn select_rows(&self, rows: &[usize]) -> Self {
+        fn pick<T: Copy>(values: Option<&[T]>, rows: &[usize]) -> Option<Arc<[T]>> {
+            values.map(|values| rows.iter().map(|&row| values[row]).collect())
+        }
+        Self {
+            features: self.features.select_rows(rows),
+            columns: self.columns.clone(),
+            labels: self.labels.select(rows),
+            weights: pick(self.weights.as_deref(), rows),
+            times: pick(self.times(), rows),
+            groups: pick(self.groups(), rows),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Finding the rows that repeat.
+
+use std::hash::{Hash, Hasher};
+
+use foldhash::{HashMap, HashMapExt, HashSet};
+
+use super::{Features, Row};
+
+/// Which rows of a matrix are equal, from [`Features::distinct_rows`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DistinctRows {
+    /// The first row of each group of equal rows, ascending.
+    pub first: Vec<usize>,
+    /// For each row, its group's position in `first`.
+    pub group_of: Vec<usize>,
+}
+
+impl DistinctRows {
+    /// Groups the positions at which `keys` are equal.
+    pub fn of<K: Hash + Eq>(keys: impl ExactSizeIterator<Item = K>) -> Self {
+        let mut groups = HashMap::with_capacity(keys.len());
+        let mut first = Vec::new();
+        let group_of = keys
+            .enumerate()
+            .map(|(row, key)| {
+                *groups.entry(key).or_insert_with(|| {
+                    first.push(row);
+                    first.len() - 1
+                })
+            })
+            .collect();
+        Self { first, group_of }
+    }
+}
+
+impl Features {
+    /// Groups equal rows, in time linear in the stored values. NaN equals NaN, and -0 equals 0.
+    ///
+    /// ```
+    /// use ndarray::array;
+    /// use qmal_core::Features;
+    ///
+    /// let distinct = Features::from(array![[1.0], [2.0], [1.0]]).distinct_rows();
+    /// assert_eq!((distinct.first, distinct.group_of), (vec![0, 1], vec![0, 1, 0]));
+    /// ```
+    pub fn distinct_rows(&self) -> DistinctRows {
+        DistinctRows::of(self.rows().map(ByValue))
+    }
+
+    /// For each row, whether `other` has an equal one.
+    pub fn rows_found_in(&self, other: &Self) -> Vec<bool> {
+        let known: HashSet<_> = other.rows().map(ByValue).collect();
+        self.rows().map(|row| known.contains(&ByValue(row))).collect()
+    }
+}
+
+/// A row that compares by its values, whichever way they are stored.
+struct ByValue<'a>(Row<'a>);
+
+impl ByValue<'_> {
+    fn entries(&self) -> impl Iterator<Item = (usize, u64)> {
+        let canonical = |value: f64| if value.is_nan() { f64::NAN } else { value };
+        self.0.non_zeros().map(move |(column, value)| (column, canonical(value).to_bits()))
+    }
+}
+
+impl Hash for ByValue<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.entries().for_each(|entry| entry.hash(state));
+    }
+}
+
+impl PartialEq for ByValue<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.entries().eq(other.entries())
+    }
+}
+
+impl Eq for ByValue<'_> {}

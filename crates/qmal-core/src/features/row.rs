@@ -1,0 +1,56 @@
+//! One row of a dense or sparse matrix.
+
+/// A borrowed row of [`Features`](crate::Features).
+#[derive(Clone, Copy, Debug)]
+pub enum Row<'a> {
+    /// Every value.
+    Dense(&'a [f64]),
+    /// The values that are not zero.
+    Sparse {
+        /// Their columns, ascending.
+        columns: &'a [u32],
+        /// The values.
+        values: &'a [f64],
+    },
+}
+
+impl<'a> Row<'a> {
+    /// The value in a column: O(1) if dense, O(log non-zeros) if sparse. 0 past the last column.
+    #[inline]
+    pub fn get(self, column: usize) -> f64 {
+        match self {
+            Self::Dense(values) => values.get(column).copied().unwrap_or(0.0),
+            Self::Sparse { columns, values } => columns
+                .binary_search_by(|&stored| (stored as usize).cmp(&column))
+                .map_or(0.0, |position| values[position]),
+        }
+    }
+
+    /// The `(column, value)` pairs whose value is not zero, by ascending column. NaN is among them.
+    #[inline]
+    pub fn non_zeros(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
+        let (columns, values) = match self {
+            Self::Dense(values) => (None, values),
+            Self::Sparse { columns, values } => (Some(columns), values),
+        };
+        values.iter().enumerate().filter(|(_, value)| **value != 0.0).map(
+            move |(position, &value)| {
+                (columns.map_or(position, |columns| columns[position] as usize), value)
+            },
+        )
+    }
+
+    /// Overwrites `dense` with the row's first `dense.len()` values.
+    pub fn copy_to(self, dense: &mut [f64]) {
+        match self {
+            Self::Dense(values) if values.len() == dense.len() => dense.copy_from_slice(values),
+            _ => {
+                dense.fill(0.0);
+                let width = dense.len();
+                for (column, value) in self.non_zeros().take_while(|&(column, _)| column < width) {
+                    dense[column] = value;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The vocabulary that qmal's crates share: a [`Dataset`], the [`Classifier`], [`Transformer`] and
+//! [`Resampler`] traits, [`Predictions`], [`metrics`] and [splitters](split).
+//!
+//! ```
+//! use ndarray::array;
+//! use qmal_core::Dataset;
+//!
+//! let data = Dataset::labelled(array![[0.0, 1.0], [1.0, 1.0]], ["malware", "benign"])?;
+//! assert_eq!(data.classes().names(), ["benign", "malware"]);
+//! assert_eq!(data.labels(), [Some(1), Some(0)]);
+//! # Ok::<(), qmal_core::Error>(())
+//! ```
+
+mod column;
+mod dataset;
+mod diagnostics;
+mod error;
+mod features;
+mod labels;
+pub mod metrics;
+mod period;
+mod predictions;
+pub mod split;
+mod supervised;
+mod traits;
+
+pub use column::Column;
+pub use dataset::Dataset;
+pub use diagnostics::{Diagnostic, Diagnostics, Value};
+pub use error::{Error, Result, ensure};
+pub use features::{DistinctRows, Features, Row, SparseMatrix};
+pub use labels::{Classes, Labels};
+pub use period::Period;
+pub use predictions::Predictions;
+pub use qmal_runtime::{Context, MemoryBudget, Seed};
+pub use supervised::Supervised;
+pub use traits::{Classifier, Model, Resampler, Transform, Transformer};

@@ -1,0 +1,7 @@
+//! How well predictions match the truth. A figure that is 0/0 is `None`, never 0.
+
+mod confusion;
+mod ranking;
+
+pub use confusion::{ClassOutcome, Confusion, Metrics};
+pub use ranking::{average_precision, roc_auc};

@@ -1,0 +1,52 @@
+//! Figures that judge the order of scores, at every threshold at once.
+
+/// The chance that a positive row outscores a negative one, a tie counting half.
+///
+/// It takes `(score, is_positive)` pairs and costs a sort. One class alone has no ROC-AUC.
+///
+/// ```
+/// let rows = [(0.9, true), (0.5, false), (0.5, true), (0.1, false)];
+/// assert_eq!(qmal_core::metrics::roc_auc(rows), Some(0.875));
+/// ```
+pub fn roc_auc(rows: impl IntoIterator<Item = (f64, bool)>) -> Option<f64> {
+    let (mut positives, mut negatives, mut area) = (0.0, 0.0, 0.0);
+    for tie in ties_from_the_top(rows) {
+        area += tie.negatives * (positives + tie.positives / 2.0);
+        positives += tie.positives;
+        negatives += tie.negatives;
+    }
+    (positives > 0.0 && negatives > 0.0).then(|| area / (positives * negatives))
+}
+
+/// The sum, over thresholds, of precision times the step in recall, without interpolation.
+///
+/// It takes `(score, is_positive)` pairs and costs a sort. Without a positive row there is none.
+///
+/// ```
+/// assert_eq!(qmal_core::metrics::average_precision([(0.9, false), (0.5, true)]), Some(0.5));
+/// ```
+pub fn average_precision(rows: impl IntoIterator<Item = (f64, bool)>) -> Option<f64> {
+    let (mut positives, mut flagged, mut sum) = (0.0, 0.0, 0.0);
+    for tie in ties_from_the_top(rows) {
+        positives += tie.positives;
+        flagged += tie.positives + tie.negatives;
+        sum += tie.positives * positives / flagged;
+    }
+    (positives > 0.0).then(|| sum / positives)
+}
+
+/// The rows that share one score.
+struct Tie {
+    positives: f64,
+    negatives: f64,
+}
+
+fn ties_from_the_top(rows: impl IntoIterator<Item = (f64, bool)>) -> Vec<Tie> {
+    let mut rows: Vec<_> = rows.into_iter().collect();
+    rows.sort_unstable_by(|left, right| right.0.total_cmp(&left.0));
+    let tie = |rows: &[(f64, bool)]| {
+        let positives = rows.iter().filter(|row| row.1).count();
+        Tie { positives: positives as f64, negatives: (rows.len() - positives) as f64 }
+    };
+    rows.chunk_by(|left, right| left.0 == right.0).map(tie).collect()
+}

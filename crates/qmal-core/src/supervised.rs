@@ -1,0 +1,68 @@
+//! A data set as a supervised learner needs it.
+
+use crate::{Dataset, DistinctRows, Error, Features, Result};
+
+/// The labelled rows of a [`Dataset`], checked: finite features, at least one column, at least two
+/// classes, and weights above 0.
+///
+/// ```
+/// use ndarray::array;
+/// use qmal_core::{Dataset, Supervised};
+///
+/// let data = Dataset::labelled(array![[1.0], [2.0], [1.0]], [0, 1, 0])?;
+/// let merged = Supervised::new(&data)?.merge_duplicates();
+/// assert_eq!((merged.labels, merged.weights), (vec![0, 1], vec![2.0, 1.0]));
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Supervised {
+    /// The rows' features.
+    pub features: Features,
+    /// The rows' class numbers.
+    pub labels: Vec<usize>,
+    /// The rows' weights.
+    pub weights: Vec<f64>,
+    /// Where each row is in the data set.
+    pub rows: Vec<usize>,
+    /// The number of classes of the data set. Some may have no row here.
+    pub class_count: usize,
+}
+
+impl Supervised {
+    /// Checks `data` and leaves out the rows that have no label or no weight.
+    pub fn new(data: &Dataset) -> Result<Self> {
+        data.check_two_classes()?;
+        if data.ncols() == 0 {
+            return Err(Error::NoFeatures);
+        }
+        data.features().check_complete(data.ncols())?;
+        let rows = data.labelled_rows();
+        Ok(Self {
+            features: data.features().select_rows(&rows),
+            labels: rows.iter().filter_map(|&row| data.labels()[row]).collect(),
+            weights: rows.iter().map(|&row| data.weight(row)).collect(),
+            class_count: data.classes().count(),
+            rows,
+        })
+    }
+
+    /// Makes one row of all that are equal in features and label, with the sum of their weights.
+    #[must_use]
+    pub fn merge_duplicates(&self) -> Self {
+        let by_features = self.features.distinct_rows().group_of;
+        let DistinctRows { first, group_of } =
+            DistinctRows::of(by_features.iter().zip(&self.labels));
+        let mut weights = vec![0.0; first.len()];
+        for (group, weight) in group_of.into_iter().zip(&self.weights) {
+            weights[group] += weight;
+        }
+        Self {
+            features: self.features.select_rows(&first),
+            labels: first.iter().map(|&row| self.labels[row]).collect(),
+            weights,
+            rows: first.iter().map(|&row| self.rows[row]).collect(),
+            class_count: self.class_count,
+        }
+    }
+}

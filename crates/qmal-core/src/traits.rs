@@ -1,0 +1,131 @@
+//! Parameters, then `fit`, then an immutable model.
+
+use qmal_runtime::Context;
+
+use crate::{Column, Dataset, Diagnostics, Features, Predictions, Result};
+
+/// The parameters of a classifier. Only [`name`](Self::name) and [`fit`](Self::fit) are required.
+///
+/// ```
+/// use ndarray::{Array2, array};
+/// use qmal_core::{Classifier, Context, Dataset, Features, Model, Predictions, Result};
+///
+/// /// Always answers with the class shares of the training rows.
+/// #[derive(Clone)]
+/// struct Prior;
+/// struct Shares(Vec<f64>);
+///
+/// impl Classifier for Prior {
+///     type Model = Shares;
+///
+///     fn name(&self) -> String {
+///         "prior".into()
+///     }
+///
+///     fn fit(&self, data: &Dataset, _: &Context) -> Result<Shares> {
+///         let share = |count| count as f64 / data.nrows() as f64;
+///         Ok(Shares(data.class_counts().into_iter().map(share).collect()))
+///     }
+/// }
+///
+/// impl Model for Shares {
+///     fn predict(&self, rows: &Features, _: &Context) -> Result<Predictions> {
+///         let shape = (rows.nrows(), self.0.len());
+///         Ok(Predictions::from_scores(Array2::from_shape_fn(shape, |(_, class)| self.0[class])))
+///     }
+/// }
+///
+/// let (data, context) = (Dataset::labelled(array![[1.], [2.], [3.]], [1, 1, 0])?, Context::default());
+/// let predictions = Prior.fit(&data, &context)?.predict(data.features(), &context)?;
+/// assert_eq!(predictions.labels(), [Some(1); 3]);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+pub trait Classifier: Clone + Send + Sync {
+    /// What a fit produces.
+    type Model: Model;
+
+    /// A short name for reports, such as `qsvm`.
+    fn name(&self) -> String;
+
+    /// Learns from `data`, whose rows may be weighted or unlabelled.
+    ///
+    /// The model scores every class of [`Dataset::classes`], even one that has no row here.
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<Self::Model>;
+
+    /// Like [`fit`](Self::fit), but may start from a model that was fitted on similar data.
+    fn refit(
+        &self,
+        _previous: &Self::Model,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<Self::Model> {
+        self.fit(data, context)
+    }
+
+    /// The settings among which tuning should choose for `data`, the simplest first.
+    ///
+    /// A value that the user gave is the same in all of them. Fewer than two mean no tuning.
+    fn candidates(&self, _data: &Dataset) -> Vec<Self> {
+        Vec::new()
+    }
+
+    /// Fits each of `candidates` on `training` and predicts `validation`.
+    ///
+    /// Override this to share work among them, such as a Gram matrix among values of C.
+    fn predict_grid(
+        candidates: &[Self],
+        training: &Dataset,
+        validation: &Features,
+        context: &Context,
+    ) -> Result<Vec<Predictions>> {
+        let predict =
+            |candidate: &Self| candidate.fit(training, context)?.predict(validation, context);
+        candidates.iter().map(predict).collect()
+    }
+
+    /// Refuses parameters or a size that [`fit`](Self::fit) would refuse, before tuning starts.
+    fn check(&self, _data: &Dataset, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A fitted classifier.
+pub trait Model: Send + Sync {
+    /// Classifies rows whose columns are those of the training data, in the same order.
+    fn predict(&self, features: &Features, context: &Context) -> Result<Predictions>;
+
+    /// The settings that were used, and what the fit found.
+    fn diagnostics(&self) -> Diagnostics {
+        Diagnostics::default()
+    }
+}
+
+/// The parameters of a step that changes columns and keeps rows, such as scaling or selection.
+pub trait Transformer: Clone + Send + Sync {
+    /// What a fit produces.
+    type Fitted: Transform;
+
+    /// Learns the change from training rows.
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<Self::Fitted>;
+}
+
+/// A fitted [`Transformer`].
+pub trait Transform: Send + Sync {
+    /// Changes rows whose columns are those of the training data, in the same order.
+    fn transform(&self, features: &Features, context: &Context) -> Result<Features>;
+
+    /// The columns that come out, given those that go in.
+    fn columns(&self, input: &[Column]) -> Vec<Column>;
+
+    /// [`transform`](Self::transform) for a whole data set, whose rows keep their labels.
+    fn transform_dataset(&self, data: &Dataset, context: &Context) -> Result<Dataset> {
+        let features = self.transform(data.features(), context)?;
+        data.clone().with_features(features, self.columns(data.columns()))
+    }
+}
+
+/// A step that adds or removes training rows. It is never applied to validation or test rows.
+pub trait Resampler: Send + Sync {
+    /// The rows to train on in place of `data`'s.
+    fn resample(&self, data: &Dataset, context: &Context) -> Result<Dataset>;
+}
