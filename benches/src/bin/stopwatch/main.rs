@@ -1,0 +1,34 @@
+//! qmal's side of the comparisons in `benches/peers`: times one job and prints a JSON object.
+
+use std::io::Write;
+use std::time::Instant;
+
+use clap::Parser;
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// Times one job. The printed object has `seconds`, and what else the job reports.
+#[derive(Parser)]
+enum Job {}
+
+fn main() -> Result<()> {
+    let report: serde_json::Value = match Job::parse() {};
+    Ok(writeln!(std::io::stdout(), "{report}")?)
+}
+
+/// The shortest of `repeats` runs in seconds, and the result of the last.
+fn best_seconds<T>(repeats: usize, mut run: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
+    let mut timed = || {
+        let start = Instant::now();
+        run().map(|result| (start.elapsed().as_secs_f64(), result))
+    };
+    let (mut best, mut result) = timed()?;
+    for _ in 1..repeats {
+        // Two results at once would double the peak memory.
+        drop(result);
+        let seconds;
+        (seconds, result) = timed()?;
+        best = best.min(seconds);
+    }
+    Ok((best, result))
+}
