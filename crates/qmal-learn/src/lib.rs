@@ -1,0 +1,1 @@
+//! Classical learners: the baselines, and the solver behind the quantum support vector machine.

@@ -1,0 +1,1 @@
+//! Tests of the learners through their public interface.
