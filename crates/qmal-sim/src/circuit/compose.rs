@@ -1,0 +1,137 @@
+//! Circuits made from other circuits.
+
+use std::ops::Range;
+
+use super::{Angle, Circuit, Condition, Controls, Instruction, Operation, check_values};
+use crate::{Error, Result, bits};
+
+impl Circuit {
+    /// Appends `other` on the lowest qubits.
+    ///
+    /// Parameters and classical bits of the same index are shared; [`Circuit::substitute`]
+    /// gives a circuit other parameters.
+    pub fn append(&mut self, other: &Circuit) -> &mut Self {
+        self.append_mapped(other, Instruction::clone)
+    }
+
+    /// Appends `other`, with its qubit `k` on `qubits[k]`.
+    pub fn append_on(&mut self, other: &Circuit, qubits: &[usize]) -> &mut Self {
+        self.record(|circuit| {
+            if qubits.len() != other.qubit_count {
+                return Err(Error::QubitCount { expected: other.qubit_count, found: qubits.len() });
+            }
+            bits::mask_of(qubits.iter().copied(), circuit.qubit_count).and(Ok(()))
+        })
+        .append_mapped(other, |instruction| instruction.moved(qubits))
+    }
+
+    /// Adds the gates of `body`, to act only where each of `ones` is 1 and each of `zeros` is 0.
+    ///
+    /// ```
+    /// # use qmal_sim::Circuit;
+    /// let mut circuit = Circuit::new(4);
+    /// circuit.controlled(&[0], &[1], |body| body.h(2).swap(2, 3));
+    /// ```
+    pub fn controlled(
+        &mut self,
+        ones: &[usize],
+        zeros: &[usize],
+        body: impl FnOnce(&mut Circuit) -> &mut Circuit,
+    ) -> &mut Self {
+        let body = self.scoped(body);
+        self.record(|circuit| {
+            let added = Controls::new(ones, zeros)?;
+            circuit.parameter_count = body.parameter_count;
+            body.operations()?.try_for_each(|Operation { gate, controls }| {
+                circuit.try_push(
+                    Operation { gate: gate.clone(), controls: controls.and(added)? }.into(),
+                )
+            })
+        })
+    }
+
+    /// Adds the instructions of `body`, each to run only if the classical `bits` spell `value`
+    /// when its turn comes.
+    ///
+    /// ```
+    /// # use qmal_sim::Circuit;
+    /// let mut circuit = Circuit::new(2);
+    /// circuit.h(0).measure(0, 0).when(0..1, 1, |body| body.x(1));
+    /// ```
+    pub fn when(
+        &mut self,
+        bits: Range<usize>,
+        value: u64,
+        body: impl FnOnce(&mut Circuit) -> &mut Circuit,
+    ) -> &mut Self {
+        let (body, condition) = (self.scoped(body), Condition { bits, value });
+        self.append_mapped(&body, |instruction| {
+            Instruction::If(condition.clone(), Box::new(instruction.clone()))
+        })
+    }
+
+    /// The circuit that undoes this one, at the same parameter values. It must be unitary.
+    pub fn inverse(&self) -> Result<Circuit> {
+        drop(self.operations()?);
+        let instructions = self.instructions.iter().rev().map(|instruction| match instruction {
+            Instruction::Gate(operation) => operation.inverse().into(),
+            barrier => barrier.clone(),
+        });
+        Ok(Self { instructions: instructions.collect(), fault: None, ..*self })
+    }
+
+    /// This circuit with each parameter replaced by its value.
+    pub fn bind(&self, values: &[f64]) -> Result<Circuit> {
+        check_values(self.parameter_count, values)?;
+        self.substitute(values.iter().copied())
+    }
+
+    /// This circuit with parameter `k` replaced by the `k`th of `angles`.
+    ///
+    /// ```
+    /// # use qmal_sim::{Circuit, Parameter};
+    /// let mut layer = Circuit::new(1);
+    /// layer.ry(Parameter(0), 0);
+    /// let mut twice = layer.clone();
+    /// twice.append(&layer.substitute([Parameter(1)])?);
+    /// assert_eq!(twice.parameter_count(), 2);
+    /// # Ok::<(), qmal_sim::Error>(())
+    /// ```
+    pub fn substitute(&self, angles: impl IntoIterator<Item: Into<Angle>>) -> Result<Circuit> {
+        let angles: Vec<Angle> = angles.into_iter().map(Into::into).collect();
+        if angles.len() != self.parameter_count {
+            return Err(Error::ParameterCount {
+                expected: self.parameter_count,
+                found: angles.len(),
+            });
+        }
+        let mut circuit = Self { bit_count: self.bit_count, ..Self::new(self.qubit_count) };
+        for mut instruction in self.instructions()?.iter().cloned() {
+            if let Some(angle) = instruction.operation_mut().and_then(|op| op.gate.angle_mut()) {
+                *angle = angle.substitute(&angles);
+            }
+            circuit.try_push(instruction)?;
+        }
+        Ok(circuit)
+    }
+
+    /// What `body` adds to an empty circuit with these qubits and parameters.
+    fn scoped(&self, body: impl FnOnce(&mut Circuit) -> &mut Circuit) -> Circuit {
+        let mut scope =
+            Self { parameter_count: self.parameter_count, ..Self::new(self.qubit_count) };
+        body(&mut scope);
+        scope
+    }
+
+    fn append_mapped(
+        &mut self,
+        other: &Circuit,
+        map: impl Fn(&Instruction) -> Instruction,
+    ) -> &mut Self {
+        self.record(|circuit| {
+            circuit.parameter_count = circuit.parameter_count.max(other.parameter_count);
+            circuit.bit_count = circuit.bit_count.max(other.bit_count);
+            other.instructions()?.iter().try_for_each(|step| circuit.try_push(map(step)))
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! What can go wrong.
+
+use qmal_runtime::{Cancelled, OverBudget};
+
+use crate::Circuit;
+
+/// The result of most functions of this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a circuit could not be built, run or measured.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what its fields are")]
+pub enum Error {
+    /// The first faulty call that built a [`Circuit`].
+    #[error("instruction {position} of the circuit: {cause}")]
+    Instruction { position: usize, cause: Box<Error> },
+    #[error("{qubit_count} qubits are more than the limit of {}", Circuit::MAX_QUBITS)]
+    TooManyQubits { qubit_count: usize },
+    #[error("there is no qubit {qubit} among {qubit_count} qubits")]
+    NoSuchQubit { qubit: usize, qubit_count: usize },
+    #[error("qubit {qubit} is named twice")]
+    RepeatedQubit { qubit: usize },
+    #[error("expected {expected} qubits, found {found}")]
+    QubitCount { expected: usize, found: usize },
+    #[error("classical bit {bit} is past the limit of {} bits", Circuit::MAX_BITS)]
+    NoSuchBit { bit: usize },
+    #[error("a condition on {width} classical bits can never equal {value}")]
+    Condition { width: usize, value: u64 },
+    #[error("the circuit has {expected} parameters, but {found} values were given")]
+    ParameterCount { expected: usize, found: usize },
+    #[error("{what} is {value}, not a finite number")]
+    NotFinite { what: &'static str, value: f64 },
+    #[error("a gate's matrix must be square with a power of two rows, not {rows} x {columns}")]
+    MatrixShape { rows: usize, columns: usize },
+    #[error("the matrix is not unitary: its adjoint undoes it only to within {deviation:.1e}")]
+    NotUnitary { deviation: f64 },
+    #[error("instruction {position} of the circuit is a {kind}, but only gates can be used here")]
+    NotAGate { position: usize, kind: &'static str },
+    #[error("cannot read the Pauli operator {text:?}: {reason}")]
+    PauliSyntax { text: String, reason: String },
+    #[error(transparent)]
+    OverBudget(#[from] OverBudget),
+    #[error(transparent)]
+    Cancelled(#[from] Cancelled),
+}
+
+/// Refuses NaN and the infinities.
+pub(crate) fn require_finite(what: &'static str, value: f64) -> Result<()> {
+    if value.is_finite() { Ok(()) } else { Err(Error::NotFinite { what, value }) }
+}

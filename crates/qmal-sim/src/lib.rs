@@ -1,0 +1,14 @@
+//! Quantum circuits and a fast statevector simulator.
+//!
+//! Bit order, gate matrices and global phases are Qiskit's: qubit `k` is bit `k` of an index.
+
+mod bits;
+pub mod circuit;
+mod error;
+mod pauli;
+
+pub use circuit::{Angle, Circuit, Parameter};
+pub use error::{Error, Result};
+pub use num_complex::{Complex32, Complex64};
+pub use pauli::{Pauli, PauliString, PauliSum};
+pub use qmal_runtime::{Context, MemoryBudget, Seed};
