@@ -1,0 +1,5 @@
+//! The simulator's tests, as one binary.
+
+mod circuits;
+mod naive;
+mod random;
