@@ -23,6 +23,8 @@ pub enum Error {
     RepeatedQubit { qubit: usize },
     #[error("expected {expected} qubits, found {found}")]
     QubitCount { expected: usize, found: usize },
+    #[error("a state needs a power of two of amplitudes, not {length}")]
+    NotPowerOfTwo { length: usize },
     #[error("classical bit {bit} is past the limit of {} bits", Circuit::MAX_BITS)]
     NoSuchBit { bit: usize },
     #[error("a condition on {width} classical bits can never equal {value}")]

@@ -5,10 +5,16 @@
 mod bits;
 pub mod circuit;
 mod error;
+mod kernels;
 mod pauli;
+mod real;
+mod state;
 
 pub use circuit::{Angle, Circuit, Parameter};
 pub use error::{Error, Result};
+pub use kernels::SimdLevel;
 pub use num_complex::{Complex32, Complex64};
 pub use pauli::{Pauli, PauliString, PauliSum};
 pub use qmal_runtime::{Context, MemoryBudget, Seed};
+pub use real::Real;
+pub use state::{Statevector, ZEvolution};

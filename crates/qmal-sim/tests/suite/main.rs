@@ -3,3 +3,4 @@
 mod circuits;
 mod naive;
 mod random;
+mod state;
