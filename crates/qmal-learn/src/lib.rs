@@ -1,1 +1,3 @@
 //! Classical learners: the baselines, and the solver behind the quantum support vector machine.
+
+pub mod svm;

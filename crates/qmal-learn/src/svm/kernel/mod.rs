@@ -1,0 +1,114 @@
+//! What a kernel machine needs of its kernel.
+
+use std::fmt::Debug;
+
+use ndarray::Array2;
+use qmal_core::{Context, Diagnostics, Features, Result, ensure};
+
+/// The number of settings in each kernel's grid, so that all get the same tuning budget.
+pub const KERNEL_CANDIDATES: usize = 7;
+
+/// A symmetric similarity of two rows, with a width that may be left open to tuning.
+///
+/// Rows may be dense or sparse. The value for two rows should not depend on their order, nor on
+/// the other rows of a call; a fit is then the same, bit for bit, under every memory budget.
+pub trait Kernel: Clone + Debug + PartialEq + Send + Sync {
+    /// The name of a support vector machine with this kernel, such as `rbf-svm`.
+    fn svm_name(&self) -> String;
+
+    /// The `left rows x right rows` matrix of values, computed in parallel.
+    fn block(&self, left: &Features, right: &Features, context: &Context) -> Result<Array2<f64>>;
+
+    /// The Gram matrix of `rows`. Override this to use its symmetry.
+    fn gram(&self, rows: &Features, context: &Context) -> Result<Array2<f64>> {
+        self.block(rows, rows, context)
+    }
+
+    /// Whether a block of a few dozen rows costs about as much per value as a whole Gram matrix.
+    ///
+    /// If so, a large fit computes only the rows that it needs. If not, it computes the Gram
+    /// matrix whole whenever that fits the memory budget.
+    fn is_cheap_by_row(&self, _width: usize) -> bool {
+        true
+    }
+
+    /// The Gram matrix of `rows`, to be computed in parts by [`block`](Self::block).
+    ///
+    /// Override this to prepare the rows once for all parts.
+    fn on_demand<'a>(&'a self, rows: &Features) -> Box<dyn GramParts + 'a> {
+        Box::new(ByBlocks { kernel: self, rows: rows.clone() })
+    }
+
+    /// This kernel with each open setting given a value that suits the training `rows`.
+    ///
+    /// A kernel with no open setting is returned as it is.
+    fn resolve(&self, _rows: &Features) -> Self {
+        self.clone()
+    }
+
+    /// The resolved kernels among which tuning should choose, the smoothest first:
+    /// [`KERNEL_CANDIDATES`] of them if a setting is open, and otherwise one.
+    fn candidates(&self, rows: &Features) -> Vec<Self> {
+        vec![self.resolve(rows)]
+    }
+
+    /// Refuses, at once, settings out of range or rows of a `width` that cannot be handled.
+    fn check(&self, _width: usize, _context: &Context) -> Result<()> {
+        Ok(())
+    }
+
+    /// The settings, for a model's report.
+    fn diagnostics(&self, _width: usize) -> Diagnostics {
+        Diagnostics::default()
+    }
+}
+
+/// A Gram matrix of which any part can be had, from [`Kernel::on_demand`].
+pub trait GramParts: Sync {
+    /// Sets `out[i][j]` to the value at `rows[i]`, `columns[j]`.
+    fn fill(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        out: &mut [&mut [f64]],
+        context: &Context,
+    ) -> Result<()>;
+
+    /// A whole row, if it is in memory already.
+    fn stored_row(&self, _row: usize) -> Option<&[f64]> {
+        None
+    }
+}
+
+struct ByBlocks<'a, K> {
+    kernel: &'a K,
+    rows: Features,
+}
+
+impl<K: Kernel> GramParts for ByBlocks<'_, K> {
+    fn fill(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        out: &mut [&mut [f64]],
+        context: &Context,
+    ) -> Result<()> {
+        let left = self.rows.select_rows(rows);
+        let block = if rows == columns {
+            self.kernel.gram(&left, context)?
+        } else {
+            self.kernel.block(&left, &self.rows.select_rows(columns), context)?
+        };
+        check_shape(&block, rows.len(), columns.len())?;
+        for (out, row) in out.iter_mut().zip(block.rows()) {
+            row.assign_to(&mut **out);
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a kernel's block of the wrong shape.
+pub(super) fn check_shape(block: &Array2<f64>, rows: usize, columns: usize) -> Result<()> {
+    ensure::length("rows of kernel values", rows, block.nrows())?;
+    ensure::length("columns of kernel values", columns, block.ncols())
+}
