@@ -83,6 +83,12 @@ pub trait Classifier: Clone + Send + Sync {
         candidates.iter().map(predict).collect()
     }
 
+    /// Whether a pipeline should scale columns by default. A model that only looks at the order of
+    /// a column's values says no, and then describes itself in the table's own units.
+    fn needs_scaling(&self) -> bool {
+        true
+    }
+
     /// Refuses parameters or a size that [`fit`](Self::fit) would refuse, before tuning starts.
     fn check(&self, _data: &Dataset, _context: &Context) -> Result<()> {
         Ok(())

@@ -1,0 +1,71 @@
+//! Intervals that have a closed form.
+
+use serde::Serialize;
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
+
+/// The upper quantile of a two-sided 95% interval.
+pub(super) const UPPER_QUANTILE: f64 = 0.975;
+
+/// A 95% confidence interval.
+///
+/// ```
+/// use qmal_tesseract::statistics::Interval;
+///
+/// let interval = Interval::wilson(10, 10).unwrap();
+/// assert!((interval.low - 0.7225).abs() < 1e-4 && interval.high == 1.0);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Interval {
+    /// The lower end.
+    pub low: f64,
+    /// The upper end.
+    pub high: f64,
+}
+
+impl Interval {
+    /// Wilson's interval for a proportion `p` of `n` trials:
+    /// `(p + z^2/2n +- z sqrt(p (1 - p)/n + z^2/4n^2)) / (1 + z^2/n)`. No trials have none.
+    pub fn wilson(successes: usize, trials: usize) -> Option<Self> {
+        if trials == 0 || successes > trials {
+            return None;
+        }
+        let z = Normal::standard().inverse_cdf(UPPER_QUANTILE);
+        let lower_end = |successes: usize| {
+            let (k, n) = (successes as f64, trials as f64);
+            let half_width = z * (k * (n - k) / n + z * z / 4.0).sqrt();
+            ((k + z * z / 2.0 - half_width) / (n + z * z)).max(0.0)
+        };
+        Some(Self { low: lower_end(successes), high: 1.0 - lower_end(trials - successes) })
+    }
+
+    /// The interval for the mean of `n` scores from splits of the same rows, as Nadeau and Bengio
+    /// correct it: `mean +- t(0.975, n - 1) s sqrt(1/n + test rows / training rows)`.
+    ///
+    /// A `test_to_train` of 0 gives Student's interval for independent values. It needs two values.
+    pub fn over_splits(values: &[f64], test_to_train: f64) -> Option<Self> {
+        let (count, mean) = (values.len() as f64, mean(values.iter().copied())?);
+        let t = StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(UPPER_QUANTILE);
+        let variance =
+            values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+        let half_width = t * (variance * (1.0 / count + test_to_train)).sqrt();
+        Some(Self { low: mean - half_width, high: mean + half_width })
+    }
+
+    /// The interval of a rising function of the quantity.
+    #[must_use]
+    pub fn map(self, rising: impl Fn(f64) -> f64) -> Self {
+        Self { low: rising(self.low), high: rising(self.high) }
+    }
+
+    /// Whether `value` is within the interval.
+    pub fn contains(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+}
+
+/// The arithmetic mean, if there are any values.
+pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let (count, sum) =
+        values.into_iter().fold((0.0, 0.0), |(n, sum), value| (n + 1.0, sum + value));
+    (count > 0.0).then(|| sum / count)
+}

@@ -1,0 +1,5 @@
+//! Tests of the public interface of `qmal-tesseract`.
+
+mod memoriser;
+mod splits;
+mod statistics;

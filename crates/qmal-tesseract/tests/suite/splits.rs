@@ -1,0 +1,89 @@
+use ndarray::Array2;
+use qmal_core::split::Split;
+use qmal_core::{Context, Dataset, Seed};
+use qmal_tesseract::statistics::Interval;
+use qmal_tesseract::{Comparison, Evaluation, Holdout, KFold, evaluate};
+
+use crate::memoriser::Memoriser;
+
+/// One feature, the key; the class is the key modulo `classes`.
+fn keyed(keys: impl IntoIterator<Item = usize>, classes: usize) -> Dataset {
+    let keys: Vec<_> = keys.into_iter().collect();
+    let features = Array2::from_shape_fn((keys.len(), 1), |(row, _)| keys[row] as f64);
+    Dataset::labelled(features, keys.iter().map(|key| key % classes)).unwrap()
+}
+
+fn run(fallback: Option<usize>, data: &Dataset, splits: &[Split]) -> Evaluation {
+    evaluate(&Memoriser { fallback }, data, splits, &Context::default()).unwrap()
+}
+
+#[test]
+fn memorised_rows_do_not_flatter_the_unseen_scores() {
+    let data = keyed([0, 1, 0, 1, 1, 2, 3, 5], 2);
+    let result = run(Some(0), &data, &[Split::by(8, |row| row >= 2)]);
+    assert_eq!((result.all.metrics.accuracy, result.all.rows), (Some(4.0 / 6.0), 6.0));
+    assert_eq!((result.unseen.metrics.recall, result.unseen.rows), (Some(0.0), 3.0));
+    assert_eq!(result.unseen.malware_share, Some(2.0 / 3.0));
+    assert_eq!(result.all.intervals.accuracy, Interval::wilson(4, 6));
+    assert!(result.answered.is_none());
+}
+
+#[test]
+fn abstained_malware_is_missed_and_coverage_is_by_class() {
+    let data = keyed([0, 1, 0, 1, 3, 5, 7], 2);
+    let result = run(None, &data, &[Split::by(7, |row| row >= 2)]);
+    assert_eq!(result.all.metrics.recall, Some(0.25));
+    let answered = result.answered.unwrap();
+    assert_eq!((answered.scores.metrics.recall, answered.coverage), (Some(1.0), 0.4));
+    assert_eq!(answered.class_coverage, [Some(1.0), Some(0.25)]);
+}
+
+#[test]
+fn a_class_that_training_lacks_is_an_error_and_is_counted() {
+    let result = run(Some(0), &keyed([0, 1, 0, 2], 3), &[Split::by(4, |row| row >= 2)]);
+    assert_eq!((result.runs[0].novel_class_rows, result.all.metrics.accuracy), (1, Some(0.5)));
+}
+
+#[test]
+fn intervals_over_repeats_allow_for_the_overlap() {
+    let data = keyed((0..400).map(|row| row / 2), 2);
+    let splits = Holdout { test_size: 0.5, repeats: 5 }.splits(&data, Seed::new(3)).unwrap();
+    let result = run(Some(0), &data, &splits);
+    let accuracies: Vec<_> = result.runs.iter().map(|run| run.metrics.accuracy.unwrap()).collect();
+    let (naive, ours) =
+        (Interval::over_splits(&accuracies, 0.0).unwrap(), result.all.intervals.accuracy.unwrap());
+    let widening = (ours.high - ours.low) / (naive.high - naive.low);
+    assert!((widening - 6.0_f64.sqrt()).abs() < 1e-9);
+}
+
+#[test]
+fn perfect_scores_on_few_rows_still_have_a_wide_interval() {
+    let data = keyed((0..20).map(|row| row % 2), 2);
+    let splits = KFold { folds: 4, repeats: 2 }.splits(&data, Seed::new(0)).unwrap();
+    let result = run(None, &data, &splits);
+    assert_eq!((splits.len(), result.all.metrics.f1), (8, Some(1.0)));
+    assert!(result.all.intervals.f1.unwrap().low < 0.8);
+    assert_eq!((result.unseen.metrics.f1, result.unseen.intervals.f1), (None, None));
+}
+
+#[test]
+fn a_difference_is_paired_and_needs_the_same_rows() {
+    let data = keyed((0..400).map(|row| row / 2), 2);
+    let splits =
+        |seed| Holdout { test_size: 0.5, repeats: 1 }.splits(&data, Seed::new(seed)).unwrap();
+    let (alarmist, trusting) = (run(Some(1), &data, &splits(0)), run(Some(0), &data, &splits(0)));
+    let gap = Comparison::new(&alarmist, &trusting, Seed::new(0)).unwrap();
+    assert_eq!(gap.unseen.metrics.recall, Some(1.0));
+    assert!(gap.all.intervals.recall.unwrap().low > 0.3);
+    assert!(gap.all.intervals.accuracy.unwrap().contains(0.0));
+    assert!(Comparison::new(&alarmist, &run(Some(0), &data, &splits(1)), Seed::new(0)).is_err());
+}
+
+#[test]
+fn a_split_that_tests_a_training_row_is_refused() {
+    for test in [vec![1, 2], vec![9]] {
+        let splits = [Split { train: vec![0, 1], test }];
+        let classifier = Memoriser { fallback: None };
+        assert!(evaluate(&classifier, &keyed(0..4, 2), &splits, &Context::default()).is_err());
+    }
+}
