@@ -1,0 +1,177 @@
+//! Why a table could not be read.
+
+use std::path::PathBuf;
+use std::{fmt, io};
+
+use qmal_runtime::{Cancelled, OverBudget};
+
+use crate::Suspect;
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a table could not be read. Each message names the place and the option that helps.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message shows what its fields are")]
+pub enum Error {
+    /// The file cannot be opened, read or decompressed.
+    #[error("cannot read {path}: {cause}")]
+    Read { path: PathBuf, cause: io::Error },
+    /// The bytes are not text.
+    #[error("{path}, line {line}: this is not UTF-8 text; save the table as CSV in UTF-8")]
+    NotText { path: PathBuf, line: usize },
+    /// The file passes one of the [`limits`](crate::limits).
+    #[error("{path} passes the limit of {limit} {what}")]
+    PastLimit { path: PathBuf, limit: u64, what: &'static str },
+    /// The file is empty, or has a header alone.
+    #[error("{path} has no rows of data")]
+    NoRows { path: PathBuf },
+    /// The first row is data.
+    #[error(
+        "{path}, line {line}: the first row holds numbers; add a header that names the columns"
+    )]
+    NoHeader { path: PathBuf, line: usize },
+    /// A quoted cell does not end.
+    #[error("{path}, line {line}: a quote opens a cell and does not close it")]
+    UnclosedQuote { path: PathBuf, line: usize },
+    /// A row has more or fewer cells than the header.
+    #[error("{path}, line {line}: the row has {found} cells, but the header has {expected}")]
+    RaggedRow { path: PathBuf, line: usize, found: usize, expected: usize },
+    /// An option names no column, or several that differ only in letter case.
+    #[error("{path} has no column `{}` for {option}; choose from {}", shown(name), listed(choices))]
+    UnknownColumn { path: PathBuf, option: &'static str, name: String, choices: Vec<String> },
+    /// Two options that exclude each other name one column.
+    #[error("{path}: column `{}` cannot serve both {} and {}", shown(name), options[0], options[1])]
+    TwoRoles { path: PathBuf, name: String, options: [&'static str; 2] },
+    /// The file lacks columns that a model needs.
+    #[error("{path} lacks columns that the model needs: {}", listed(names))]
+    MissingColumns { path: PathBuf, names: Vec<String> },
+    /// No column, or more than one, has a usual name for a label.
+    #[error(
+        "{path}: cannot tell which column is the label; name it with --label, from {}",
+        listed(choices)
+    )]
+    UnknownLabel { path: PathBuf, choices: Vec<String> },
+    /// The malware class is not known.
+    #[error("{path}, column `{}`: {cause}; {}", shown(column), match **cause {
+        qmal_core::Error::AmbiguousPositive { .. } => "name it with --positive",
+        _ => "correct --positive or leave it out",
+    })]
+    UnknownPositive { path: PathBuf, column: String, cause: Box<qmal_core::Error> },
+    /// No column is left to be a feature.
+    #[error("{path} has no column of numbers to learn from; --categorical makes features of text")]
+    NoFeatures { path: PathBuf },
+    /// A column of numbers holds a word.
+    #[error(
+        "{0} is not a number; correct or empty the cell, or name the column in --drop or --categorical"
+    )]
+    NotANumber(Cell),
+    /// A column that a model reads as numbers holds a word.
+    #[error("{0} is not a number, which the model needs here; correct or empty the cell")]
+    NotAModelInput(Cell),
+    /// A number is infinite, or too large for 64 bits.
+    #[error("{0} is not a finite number; correct or empty the cell")]
+    Infinite(Cell),
+    /// A number's value depends on a decimal mark that the file does not settle.
+    #[error("{0} depends on the decimal mark; give --decimal point or --decimal comma")]
+    AmbiguousNumber(Cell),
+    /// A cell of the time column is empty or no time.
+    #[error(
+        "{0} is not a time such as 2024, 2024-01 or 2024-01-31; correct it, or give --time another column or `none`"
+    )]
+    NotATime(Cell),
+    /// No date in a column shows whether the day or the month comes first.
+    #[error(
+        "{0} may have the day or the month first; give --date-order day-first or --date-order month-first"
+    )]
+    AmbiguousDate(Cell),
+    /// Several columns could be the time.
+    #[error(
+        "{path} has several date columns, {}; give --time one of them, or `none`",
+        listed(columns)
+    )]
+    SeveralTimes { path: PathBuf, columns: Vec<String> },
+    /// A cell of the split column names no side.
+    #[error("{0} is neither `train` nor `test`, as --split needs")]
+    NotASide(Cell),
+    /// Columns give the label away.
+    #[error(
+        "{path}: the label is given away by {}; leave out such a column with --drop, or name it in \
+         --keep if it is known before the label is{}",
+        joined(leaks),
+        if suspects.is_empty() { String::new() } else { format!(". Also suspect: {}", joined(suspects)) }
+    )]
+    Leak { path: PathBuf, leaks: Vec<Suspect>, suspects: Vec<Suspect> },
+    /// A parameter is out of range, the table does not fit the budget, or the work was cancelled.
+    #[error(transparent)]
+    Core(#[from] qmal_core::Error),
+}
+
+impl From<OverBudget> for Error {
+    fn from(refusal: OverBudget) -> Self {
+        Self::Core(refusal.into())
+    }
+}
+
+impl From<Cancelled> for Error {
+    fn from(cancelled: Cancelled) -> Self {
+        Self::Core(cancelled.into())
+    }
+}
+
+impl From<Error> for qmal_core::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Core(error) => error,
+            error => Self::other(error),
+        }
+    }
+}
+
+/// The cell that an [`Error`] is about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cell {
+    /// The file.
+    pub path: PathBuf,
+    /// The line on which its row starts, from 1.
+    pub line: usize,
+    /// The name of its column.
+    pub column: String,
+    /// Its text.
+    pub value: String,
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (path, line) = (self.path.display(), self.line);
+        write!(formatter, "{path}, line {line}, column `{}`: ", shown(&self.column))?;
+        match self.value.as_str() {
+            "" => formatter.write_str("an empty cell"),
+            value => write!(formatter, "`{}`", shown(value)),
+        }
+    }
+}
+
+/// A file's text, cut short and without the control characters that would steer a terminal.
+pub(crate) fn shown(text: &str) -> String {
+    const CHARACTERS: usize = 120;
+    let mut characters =
+        text.chars().map(|letter| if letter.is_control() { '\u{fffd}' } else { letter });
+    let start: String = characters.by_ref().take(CHARACTERS).collect();
+    if characters.next().is_some() { start + "..." } else { start }
+}
+
+fn listed(names: &[String]) -> String {
+    const NAMES: usize = 30;
+    let mut parts: Vec<_> =
+        names.iter().take(NAMES).map(|name| format!("`{}`", shown(name))).collect();
+    if names.len() > NAMES {
+        parts.push(format!("and {} more", names.len() - NAMES));
+    }
+    parts.join(", ")
+}
+
+fn joined(suspects: &[Suspect]) -> String {
+    suspects.iter().map(Suspect::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,36 @@
+//! Malware feature tables, in and out.
+//!
+//! [`Table`] reads a CSV or TSV file, plain or gzip, into a data set, and refuses a column that
+//! gives the label away. [`Batches`] reads a model's columns in bounded memory. [`Synthetic`] makes
+//! a table up. [`write_atomically`], [`write_npy`] and [`PredictionWriter`] write results.
+//!
+//! ```
+//! use qmal_core::Context;
+//! use qmal_data::{Table, TableOptions};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("apps.csv");
+//! std::fs::write(&path, "package;entropy;sms;Class\na.b;7,5;TRUE;malware\nc.d;?;FALSE;benign\n")?;
+//! let table = Table::read(&path, &TableOptions::default(), &Context::default())?;
+//! assert_eq!(table.dataset.features().row(0).get(0), 7.5);
+//! assert_eq!(table.summary.missing_cells, 1);
+//! assert_eq!(table.summary.text_columns, ["package"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batches;
+mod error;
+pub mod limits;
+mod matrix;
+mod options;
+mod output;
+mod synthetic;
+mod table;
+mod text;
+
+pub use batches::{Batch, Batches};
+pub use error::{Cell, Error, Result};
+pub use options::{DateOrder, DecimalMark, TableOptions, TimeColumn};
+pub use output::{PredictionWriter, check_writable, write_atomically, write_npy};
+pub use synthetic::Synthetic;
+pub use table::{Summary, Suspect, Table};

@@ -1,0 +1,114 @@
+//! From parsed chunks to a feature matrix.
+
+use foldhash::HashMap;
+use ndarray::Array2;
+use qmal_core::{Features, MemoryBudget, SparseMatrix};
+use rayon::prelude::*;
+
+use crate::Result;
+use crate::text::{Chunk, Notation};
+
+/// A table of more cells than this (32 MiB when dense) is sparse if it is mostly zeros.
+const ALWAYS_DENSE_CELLS: u128 = 1 << 22;
+
+/// Which feature each of a file's columns feeds.
+pub(crate) struct Layout {
+    width: usize,
+    /// By the file's column.
+    numbers: Vec<Option<u32>>,
+    /// By the file's column, then by level in lower case.
+    levels: HashMap<usize, HashMap<String, usize>>,
+    notation: Notation,
+}
+
+impl Layout {
+    /// Takes, for each feature, its column in the file and its level if it is an indicator.
+    pub(crate) fn new<'a>(
+        features: impl IntoIterator<Item = (usize, Option<&'a str>)>,
+        file_width: usize,
+        notation: Notation,
+    ) -> Self {
+        let mut layout = Self {
+            width: 0,
+            numbers: vec![None; file_width],
+            levels: HashMap::default(),
+            notation,
+        };
+        for (column, level) in features {
+            match level {
+                Some(level) => {
+                    _ = layout
+                        .levels
+                        .entry(column)
+                        .or_default()
+                        .insert(level.to_lowercase(), layout.width)
+                }
+                None => layout.numbers[column] = Some(layout.width as u32),
+            }
+            layout.width += 1;
+        }
+        layout
+    }
+
+    pub(crate) fn build(&self, chunks: &[Chunk], budget: MemoryBudget) -> Result<Features> {
+        let rows: usize = chunks.iter().map(|chunk| chunk.lines.len()).sum();
+        let stored =
+            chunks.iter().map(|chunk| chunk.values.len()).sum::<usize>() + rows * self.levels.len();
+        let cells = rows as u128 * self.width as u128;
+        if cells > ALWAYS_DENSE_CELLS && cells > 4 * stored as u128 {
+            return self.build_sparse(chunks, stored);
+        }
+        budget.require(format_args!("a table of {rows} x {}", self.width), 8 * cells)?;
+        let mut values = vec![0.0; cells as usize];
+        let mut rest = values.as_mut_slice();
+        let parts =
+            chunks.iter().map_while(|chunk| rest.split_off_mut(..chunk.lines.len() * self.width));
+        parts.collect::<Vec<_>>().into_par_iter().zip(chunks).for_each(|(part, chunk)| {
+            for row in 0..chunk.lines.len() {
+                self.numbers(chunk, row)
+                    .for_each(|(feature, value)| part[row * self.width + feature] = value);
+            }
+            self.indicators(chunk)
+                .for_each(|(row, feature)| part[row * self.width + feature] = 1.0);
+        });
+        Ok(Array2::from_shape_vec((rows, self.width), values)
+            .map_err(qmal_core::Error::other)?
+            .into())
+    }
+
+    fn build_sparse(&self, chunks: &[Chunk], stored: usize) -> Result<Features> {
+        let (mut columns, mut values) = (Vec::with_capacity(stored), Vec::with_capacity(stored));
+        let (mut offsets, mut entries) = (vec![0], Vec::new());
+        for chunk in chunks {
+            let mut indicators = self.indicators(chunk).peekable();
+            for row in 0..chunk.lines.len() {
+                entries.clear();
+                entries.extend(self.numbers(chunk, row));
+                while let Some((_, feature)) = indicators.next_if(|indicator| indicator.0 == row) {
+                    entries.push((feature, 1.0));
+                }
+                entries.sort_unstable_by_key(|&(feature, _)| feature);
+                columns.extend(entries.iter().map(|&(feature, _)| feature as u32));
+                values.extend(entries.iter().map(|&(_, value)| value));
+                offsets.push(values.len());
+            }
+        }
+        Ok(SparseMatrix::from_parts(self.width, offsets, columns, values)?.into())
+    }
+
+    /// A row's `(feature, value)` pairs from numeric columns.
+    fn numbers(&self, chunk: &Chunk, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        chunk
+            .numbers(row)
+            .filter_map(|(column, value)| Some((self.numbers[column]? as usize, value)))
+    }
+
+    /// The `(row, feature)` pairs at which an indicator is 1. An unknown level has none.
+    fn indicators(&self, chunk: &Chunk) -> impl Iterator<Item = (usize, usize)> {
+        chunk.words().filter_map(|(row, column, text)| {
+            let levels = self.levels.get(&column)?;
+            let level = self.notation.category(text)?;
+            Some((row, *levels.get(&level.to_lowercase())?))
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! What the user says about a table.
+
+/// The roles of a table's columns, and how an ambiguous file is spelled.
+///
+/// A name matches a column exactly or else, if only one does, ignoring letter case and padding.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TableOptions {
+    /// The label column. By default it is the one with a usual name, such as `label` or `class`.
+    pub label: Option<String>,
+    /// Which of two classes is malware. By default usual names, such as `malware` or `1`, decide.
+    pub positive: Option<String>,
+    /// Which column says when a row appeared.
+    pub time: TimeColumn,
+    /// Columns that are not features.
+    pub drop: Vec<String>,
+    /// Columns that stay features although they give the label away or look like row numbers.
+    pub keep: Vec<String>,
+    /// Columns that become one 0/1 feature for each of their values.
+    pub categorical: Vec<String>,
+    /// A column that identifies each row, and is not a feature.
+    pub id: Option<String>,
+    /// A column whose equal values mark rows that a random split keeps together.
+    pub group: Option<String>,
+    /// A column that says `train` or `test`.
+    pub split: Option<String>,
+    /// How to read `01/02/2024`, where no other date in the column settles it.
+    pub date_order: Option<DateOrder>,
+    /// How to read `1,234`, where no other number near the top of the file settles it.
+    pub decimal_mark: Option<DecimalMark>,
+}
+
+/// Where the rows' times come from.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum TimeColumn {
+    /// The table's only column of dates, if it has one. A column of plain numbers is never taken.
+    #[default]
+    Automatic,
+    /// This column, which may also hold years or Unix seconds.
+    Named(String),
+    /// The rows have no times.
+    None,
+}
+
+/// Which of the two small numbers in a date is the day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    /// `31/01/2024`
+    DayFirst,
+    /// `01/31/2024`
+    MonthFirst,
+}
+
+/// What stands before a number's fraction. The other mark may separate thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DecimalMark {
+    /// `1,234.5`
+    Point,
+    /// `1.234,5`
+    Comma,
+}

@@ -1,0 +1,26 @@
+//! Results on their way out.
+
+mod atomic;
+mod predictions;
+
+use std::io;
+use std::path::Path;
+
+use ndarray::{ArrayRef, Dimension};
+use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
+
+pub use atomic::{check_writable, write_atomically};
+pub use predictions::PredictionWriter;
+
+/// Writes an array in NumPy's `.npy` format, [atomically](write_atomically).
+pub fn write_npy<A: WritableElement, D: Dimension>(
+    path: impl AsRef<Path>,
+    array: &ArrayRef<A, D>,
+) -> io::Result<()> {
+    write_atomically(path, |writer| {
+        array.view().write_npy(writer).map_err(|error| match error {
+            WriteNpyError::Io(error) => error,
+            error => io::Error::other(error),
+        })
+    })
+}

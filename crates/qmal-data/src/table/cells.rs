@@ -1,0 +1,87 @@
+//! The parsed file, seen by column.
+
+use rayon::prelude::*;
+
+use super::categories::Categories;
+use crate::text::{Chunk, Header, Notation, Reader};
+use crate::{Cell, Error, Result};
+
+/// What a column holds apart from words and zeros.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Counts {
+    pub missing: usize,
+    /// Whole numbers other than 0 and 1.
+    pub integers: usize,
+}
+
+pub(super) struct Cells<'a> {
+    pub header: &'a Header,
+    pub notation: Notation,
+    pub chunks: &'a [Chunk],
+    /// By column.
+    pub counts: Vec<Counts>,
+    /// By column, the `(row, text)` of each cell that was kept as a word.
+    pub words: Vec<Vec<(usize, &'a str)>>,
+    lines: Vec<usize>,
+}
+
+impl<'a> Cells<'a> {
+    pub(super) fn new(reader: &'a Reader, chunks: &'a [Chunk]) -> Result<Self> {
+        let header = &reader.header;
+        let width = header.names.len();
+        let by_column = || {
+            let (mut words, mut lines) = (vec![Vec::new(); width], Vec::new());
+            for chunk in chunks {
+                chunk
+                    .words()
+                    .for_each(|(row, column, text)| words[column].push((lines.len() + row, text)));
+                lines.extend_from_slice(&chunk.lines);
+            }
+            (words, lines)
+        };
+        let ((words, lines), counts) = rayon::join(by_column, || count(chunks, width));
+        if lines.is_empty() {
+            return Err(Error::NoRows { path: header.path.clone() });
+        }
+        Ok(Self { header, notation: reader.notation, chunks, counts, words, lines })
+    }
+
+    pub(super) fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// Every cell of a column that was read as words.
+    pub(super) fn words(&self, column: usize) -> impl ExactSizeIterator<Item = &'a str> + Clone {
+        self.words[column].iter().map(|&(_, text)| text)
+    }
+
+    pub(super) fn categories(&self, column: usize) -> Categories {
+        Categories::of(&self.words(column).collect::<Vec<_>>(), self.notation)
+    }
+
+    /// Every cell of a column that was read as numbers, with 0 for a word.
+    pub(super) fn numbers(&self, column: usize) -> Vec<f64> {
+        let of_chunk =
+            |chunk: &'a Chunk| (0..chunk.lines.len()).map(move |row| chunk.number(row, column));
+        self.chunks.par_iter().flat_map_iter(of_chunk).collect()
+    }
+
+    pub(super) fn cell(&self, row: usize, column: usize, text: &str) -> Cell {
+        self.header.cell(self.lines[row], column, text)
+    }
+}
+
+fn count(chunks: &[Chunk], width: usize) -> Vec<Counts> {
+    let mut counts = vec![Counts::default(); width];
+    for chunk in chunks {
+        for (&column, &value) in
+            chunk.columns.iter().zip(&chunk.values).filter(|cell| *cell.1 != 1.0)
+        {
+            let counts = &mut counts[column as usize];
+            counts.missing += usize::from(value.is_nan());
+            counts.integers +=
+                usize::from(value as i64 as f64 == value || value.abs() > i64::MAX as f64);
+        }
+    }
+    counts
+}

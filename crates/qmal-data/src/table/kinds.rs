@@ -1,0 +1,77 @@
+//! Whether a column that no option names holds numbers, text or dates.
+
+use super::cells::Cells;
+use super::identifiers::is_identifier;
+use super::roles::Roles;
+use crate::text::{Header, Reading, Value, is_date};
+use crate::{Error, Result};
+
+/// Columns by kind, each ascending.
+#[derive(Default)]
+pub(super) struct Kinds {
+    pub numeric: Vec<usize>,
+    pub identifiers: Vec<usize>,
+    /// The dates are among them.
+    pub text: Vec<usize>,
+    dates: Vec<usize>,
+}
+
+impl Kinds {
+    pub(super) fn of(cells: &Cells<'_>, roles: &Roles) -> Result<Self> {
+        let mut kinds = Self::default();
+        for column in
+            (0..roles.readings.len()).filter(|&column| roles.readings[column] == Reading::Numbers)
+        {
+            let (is_kept, is_unnamed) = (roles.is_kept[column], cells.header.is_unnamed(column));
+            if let Some(&(row, text)) = cells.words[column].first() {
+                if !is_kept && holds_dates(cells, column) {
+                    kinds.dates.push(column);
+                } else if is_kept || !(is_unnamed || holds_text(cells, column)) {
+                    let cell = cells.cell(row, column, text);
+                    return Err(match cells.notation.read(text) {
+                        Value::Infinite => Error::Infinite(cell),
+                        Value::Ambiguous => Error::AmbiguousNumber(cell),
+                        _ => Error::NotANumber(cell),
+                    });
+                }
+                kinds.text.push(column);
+            } else if is_kept || !(is_unnamed || is_identifier(cells, column)) {
+                kinds.numeric.push(column);
+            } else if cells.counts[column].missing < cells.rows() {
+                kinds.identifiers.push(column);
+            }
+        }
+        Ok(kinds)
+    }
+
+    pub(super) fn only_date(&self, header: &Header) -> Result<Option<usize>> {
+        if self.dates.len() > 1 {
+            let columns = header.names_of(self.dates.iter().copied());
+            return Err(Error::SeveralTimes { path: header.path.clone(), columns });
+        }
+        Ok(self.dates.first().copied())
+    }
+}
+
+/// The share of a column's words that pass a test, judged on a few from top to bottom.
+fn share_of_words(cells: &Cells<'_>, column: usize, test: impl Fn(&str) -> bool) -> f64 {
+    const SAMPLE: usize = 200;
+    let sample = cells.words(column).step_by(cells.words[column].len().div_ceil(SAMPLE));
+    sample.clone().filter(|text| test(text)).count() as f64 / sample.len() as f64
+}
+
+/// Whether words outnumber numbers.
+fn holds_text(cells: &Cells<'_>, column: usize) -> bool {
+    let share = share_of_words(cells, column, |text| cells.notation.read(text) == Value::Word);
+    2.0 * share * cells.words[column].len() as f64
+        > (cells.rows() - cells.counts[column].missing) as f64
+}
+
+/// Whether most cells are dates, where years count beside them.
+fn holds_dates(cells: &Cells<'_>, column: usize) -> bool {
+    let share = share_of_words(cells, column, is_date);
+    let years =
+        || cells.numbers(column).iter().filter(|value| (1970.0..2100.0).contains(*value)).count();
+    let present = cells.rows() - cells.counts[column].missing;
+    share > 0.5 && 2 * (cells.words[column].len() + years()) > present
+}

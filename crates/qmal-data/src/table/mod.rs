@@ -1,0 +1,141 @@
+//! A whole file as a data set.
+
+mod categories;
+mod cells;
+mod identifiers;
+mod kinds;
+mod leaks;
+mod roles;
+mod rows;
+mod summary;
+
+use std::path::Path;
+
+use qmal_core::split::Split;
+use qmal_core::{Column, Context, Dataset};
+
+pub use summary::{Summary, Suspect};
+
+use self::categories::Categories;
+use self::cells::Cells;
+use self::kinds::Kinds;
+use self::roles::Roles;
+use crate::matrix::Layout;
+use crate::text::Reader;
+use crate::{Error, Result, TableOptions, TimeColumn, limits};
+
+/// A CSV or TSV file, plain or gzip, in memory.
+///
+/// The features are the numeric columns in the file's order, then the indicators of the categorical
+/// ones. They are sparse if the table is large and mostly zeros, and never dense on the way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    /// The features with their names, and the rows' labels, times and groups.
+    pub dataset: Dataset,
+    /// Each row's cell in the id column, if one was named.
+    pub ids: Option<Vec<String>>,
+    /// The rows that the split column, if one was named, gives to each side.
+    pub split: Option<Split>,
+    /// What was decided on the way, for the user to see.
+    pub summary: Summary,
+}
+
+impl Table {
+    /// Reads a labelled table, and refuses one in which a column gives the label away.
+    pub fn read(path: impl AsRef<Path>, options: &TableOptions, context: &Context) -> Result<Self> {
+        Self::read_for(Purpose::Learning, path.as_ref(), options, context)
+    }
+
+    /// Reads a table that need not have a label.
+    ///
+    /// A label column, named or recognised, is set aside unread. Only a named time column is read.
+    pub fn read_unlabelled(
+        path: impl AsRef<Path>,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        Self::read_for(Purpose::FeaturesOnly, path.as_ref(), options, context)
+    }
+
+    fn read_for(
+        purpose: Purpose,
+        path: &Path,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut reader = Reader::open(path, options.decimal_mark)?;
+        let roles = Roles::assign(&reader.header, options, purpose)?;
+        let chunks = reader.read_all(&roles.readings, context)?;
+        let cells = Cells::new(&reader, &chunks)?;
+        let kinds = Kinds::of(&cells, &roles)?;
+        let categorical: Vec<_> =
+            roles.categorical.iter().map(|&column| (column, cells.categories(column))).collect();
+
+        let mut dataset = features(&cells, &kinds.numeric, &categorical, context)?;
+        let mut suspects = Vec::new();
+        if let (Purpose::Learning, Some(column)) = (purpose, roles.label) {
+            dataset =
+                dataset.with_labels(rows::labels(&cells, column, options.positive.as_deref())?)?;
+            suspects = leaks::check(&dataset, &kinds.numeric, &categorical, &roles, cells.header)?;
+        }
+        let time = match (purpose, &options.time) {
+            (Purpose::Learning, TimeColumn::Automatic) => kinds.only_date(cells.header)?,
+            _ => roles.time,
+        };
+        if let Some(column) = time {
+            dataset = dataset.with_times(rows::times(&cells, column, options.date_order)?)?;
+        }
+        if let Some(column) = roles.group {
+            dataset = dataset.with_groups(rows::groups(&cells, column))?;
+        }
+
+        let header = cells.header;
+        let missing_numbers = kinds.numeric.iter().map(|&column| cells.counts[column].missing);
+        let missing_levels = categorical.iter().map(|(_, levels)| levels.missing());
+        let summary = Summary {
+            label: roles.label.map(|column| header.names[column].clone()),
+            time: time.map(|column| header.names[column].clone()),
+            missing_cells: missing_numbers.chain(missing_levels).sum(),
+            text_columns: header
+                .names_of(kinds.text.into_iter().filter(|&column| Some(column) != time)),
+            identifier_columns: header.names_of(kinds.identifiers),
+            suspects,
+            hash: summary::hash(&dataset),
+        };
+        let ids = roles.id.map(|column| cells.words(column).map(str::to_owned).collect());
+        let split = roles.split.map(|column| rows::split(&cells, column)).transpose()?;
+        Ok(Self { dataset, ids, split, summary })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Learning,
+    FeaturesOnly,
+}
+
+fn features(
+    cells: &Cells<'_>,
+    numeric: &[usize],
+    categorical: &[(usize, Categories)],
+    context: &Context,
+) -> Result<Dataset> {
+    let header = cells.header;
+    let indicators = categorical.iter().flat_map(|(column, levels)| {
+        levels.names.iter().map(|level| (*column, Some(level.as_str())))
+    });
+    let sources: Vec<_> = numeric.iter().map(|&column| (column, None)).chain(indicators).collect();
+    let path = header.path.clone();
+    if sources.is_empty() {
+        return Err(Error::NoFeatures { path });
+    }
+    if sources.len() > limits::COLUMNS {
+        return Err(Error::PastLimit { path, limit: limits::COLUMNS as u64, what: "features" });
+    }
+    let layout = Layout::new(sources.iter().copied(), header.names.len(), cells.notation);
+    let columns = sources.iter().map(|&(column, level)| Column {
+        name: header.names[column].clone(),
+        level: level.map(str::to_owned),
+    });
+    Ok(Dataset::new(layout.build(cells.chunks, context.budget())?).with_columns(columns)?)
+}

@@ -1,0 +1,66 @@
+//! What reading a table decided.
+
+use std::fmt;
+
+use qmal_core::Dataset;
+use serde::Serialize;
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::error::shown;
+
+/// What was decided while a table was read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The label column.
+    pub label: Option<String>,
+    /// The time column.
+    pub time: Option<String>,
+    /// The number of missing cells in the columns that became features.
+    pub missing_cells: usize,
+    /// Columns of text or dates, which are left out.
+    pub text_columns: Vec<String>,
+    /// Columns of row numbers or numeric hashes, which are left out.
+    pub identifier_columns: Vec<String>,
+    /// Features that alone reach ROC-AUC 0.9, the strongest first.
+    pub suspects: Vec<Suspect>,
+    /// XXH3-128 of the features, their names, the labels and the times, in hexadecimal.
+    ///
+    /// It tells data apart, however the file was spelled or compressed. It is no signature.
+    pub hash: String,
+}
+
+/// A column that predicts the label suspiciously well.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Suspect {
+    /// Its name.
+    pub column: String,
+    /// The ROC-AUC that it reaches alone, in its better direction.
+    pub roc_auc: f64,
+}
+
+impl fmt::Display for Suspect {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "`{}` (ROC-AUC {:.3} alone)", shown(&self.column), self.roc_auc)
+    }
+}
+
+pub(super) fn hash(dataset: &Dataset) -> String {
+    let mut hasher = Xxh3::new();
+    let names = dataset.columns().iter().map(ToString::to_string);
+    for name in names.chain(dataset.classes().names().iter().map(|name| name.to_lowercase())) {
+        hasher.update(name.as_bytes());
+        hasher.update(b"\0");
+    }
+    hasher.update(bytemuck::cast_slice(dataset.features().stored_values()));
+    if let Some(sparse) = dataset.features().as_sparse() {
+        hasher.update(bytemuck::cast_slice(sparse.columns()));
+        hasher.update(bytemuck::cast_slice(sparse.offsets()));
+    }
+    let labels = dataset.labels().iter().map(|label| label.map_or(-1, |class| class as i64));
+    let bounds =
+        dataset.times().unwrap_or_default().iter().flat_map(|time| [time.start(), time.end()]);
+    let seconds = bounds.map(|time| time.duration_since(Default::default()).as_secs());
+    hasher.update(bytemuck::cast_slice(&labels.chain(seconds).collect::<Vec<_>>()));
+    format!("{:032x}", hasher.digest128())
+}

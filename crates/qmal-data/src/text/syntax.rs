@@ -1,0 +1,144 @@
+//! Where cells, rows and lines end.
+//!
+//! This is RFC 4180, and also takes any line ending and padding around quotes.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr_iter, memrchr};
+
+/// A quoted cell that does not end.
+pub(super) struct UnclosedQuote;
+
+/// A place in text that starts with a row.
+pub(super) struct Cursor<'a> {
+    pub text: &'a str,
+    pub position: usize,
+    pub line: usize,
+    pub separator: u8,
+}
+
+impl<'a> Cursor<'a> {
+    /// The bytes that are still to be read.
+    #[inline]
+    pub(super) fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.position..]
+    }
+
+    /// Passes line endings and rows of empty cells, and says whether a row follows.
+    pub(super) fn next_row(&mut self) -> bool {
+        let rest = self.rest();
+        let mut start = 0;
+        let mut end = 0;
+        loop {
+            match rest[end..] {
+                [] => return false,
+                [b'\n' | b'\r', ..] => (start, end) = (end + 1, end + 1),
+                [b'"', b'"', ..] => end += 2,
+                [byte, ..] if byte == self.separator || is_padding(byte) => end += 1,
+                // The end-of-file mark of DOS.
+                [0x1a] => return false,
+                _ => break,
+            }
+        }
+        self.line += count_lines(&rest[..start]);
+        self.position += start;
+        true
+    }
+
+    /// Passes a separator, and says whether there was one.
+    #[inline]
+    pub(super) fn next_cell(&mut self) -> bool {
+        let found = self.rest().first() == Some(&self.separator);
+        self.position += usize::from(found);
+        found
+    }
+
+    #[inline]
+    fn is_end(&self, byte: u8) -> bool {
+        byte == self.separator || byte == b'\n' || byte == b'\r'
+    }
+
+    /// Reads a cell, without its quotes and padding, and stops at its end.
+    pub(super) fn cell(&mut self) -> Result<Cow<'a, str>, UnclosedQuote> {
+        let (text, start) = (self.text, self.position);
+        let padding = |&&byte: &&u8| is_padding(byte) && byte != self.separator;
+        let open = start + self.rest().iter().take_while(padding).count();
+        let mut quoted = None;
+        if text.as_bytes().get(open) == Some(&b'"') {
+            let close = closing_quote(text.as_bytes(), open).ok_or(UnclosedQuote)?;
+            quoted = Some(&text[open + 1..close]);
+            self.position = close + 1;
+        }
+        let tail = self.position;
+        self.position += self.rest().iter().take_while(|&&byte| !self.is_end(byte)).count();
+        let lines = quoted.map_or(0, |inner| count_lines(inner.as_bytes()));
+        match quoted {
+            Some(inner) if text[tail..self.position].trim().is_empty() => {
+                self.line += lines;
+                let inner = inner.trim();
+                Ok(if inner.contains('"') {
+                    inner.replace("\"\"", "\"").into()
+                } else {
+                    inner.into()
+                })
+            }
+            // A stray quote has swallowed the rows up to the next one.
+            _ if lines > 0 => Err(UnclosedQuote),
+            _ => Ok(text[start..self.position].trim().into()),
+        }
+    }
+}
+
+fn is_padding(byte: u8) -> bool {
+    byte == b' ' || byte == b'\t'
+}
+
+fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
+    let mut position = open + 1;
+    loop {
+        position += memchr(b'"', &bytes[position..])?;
+        if bytes.get(position + 1) != Some(&b'"') {
+            return Some(position);
+        }
+        position += 2;
+    }
+}
+
+/// The number of line endings: line feeds or, where there are none, carriage returns.
+pub(super) fn count_lines(bytes: &[u8]) -> usize {
+    match memchr_iter(b'\n', bytes).count() {
+        0 => memchr_iter(b'\r', bytes).count(),
+        lines => lines,
+    }
+}
+
+/// The position after the last line ending.
+pub(super) fn end_of_lines(bytes: &[u8]) -> Option<usize> {
+    // A carriage return in the last byte may be half of an ending.
+    let last = memrchr(b'\n', bytes).or_else(|| memrchr(b'\r', bytes.split_last()?.1))?;
+    Some(last + 1)
+}
+
+/// The position after the last line ending that is outside quotes.
+pub(super) fn end_of_rows(bytes: &[u8], separator: u8) -> Option<usize> {
+    let mut end = end_of_lines(bytes)?;
+    let mut spanning = Vec::new();
+    let mut position = 0;
+    while let Some(open) = bytes.get(position..end).and_then(|rest| memchr(b'"', rest)) {
+        let open = position + open;
+        let before = bytes[..open].iter().rfind(|&&byte| !is_padding(byte) || byte == separator);
+        position = open + 1;
+        if before.is_none_or(|byte| [separator, b'\n', b'\r'].contains(byte)) {
+            position = closing_quote(bytes, open).map_or(bytes.len(), |close| close + 1);
+            if bytes[open..position].iter().any(|byte| matches!(byte, b'\n' | b'\r')) {
+                spanning.push(open..position);
+            }
+        }
+    }
+    for cell in spanning.iter().rev() {
+        if cell.contains(&(end - 1)) {
+            end = end_of_lines(&bytes[..=cell.start])?;
+        }
+    }
+    Some(end)
+}

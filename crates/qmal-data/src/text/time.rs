@@ -1,0 +1,178 @@
+//! Times in their usual spellings, each to its own precision.
+
+use jiff::civil::{Date, DateTime, Time};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::{SignedDuration, ToSpan};
+use qmal_core::{DistinctRows, Period};
+
+use super::number::{Notation, Value};
+use crate::DateOrder::{self, DayFirst, MonthFirst};
+
+const YEARS: std::ops::RangeInclusive<i16> = 1900..=2200;
+const MONTHS: [&str; 12] = [
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+const WEEKDAYS: [&str; 7] =
+    ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+/// Above every `YYYYMMDD`, and early in 1973 as Unix seconds.
+const UNIX_FROM: f64 = 1e8;
+/// Past the year 5000 as Unix seconds, and early in 1973 as milliseconds.
+const MILLISECONDS_FROM: f64 = 1e11;
+
+/// The row at which a column fails to be times.
+pub(crate) enum TimeFault {
+    Unreadable(usize),
+    Ambiguous(usize),
+}
+
+/// Whether text that is not a number is a month, a date or a date with a time of day.
+pub(crate) fn is_date(text: &str) -> bool {
+    [DayFirst, MonthFirst].into_iter().any(|order| spelled(text, order).is_some())
+}
+
+/// Reads a whole column, whose dates must agree on the order of day and month.
+pub(crate) fn read_times(
+    cells: &[&str],
+    order: Option<DateOrder>,
+    notation: Notation,
+) -> Result<Vec<Period>, TimeFault> {
+    let distinct = DistinctRows::of(cells.iter());
+    let number = |row: usize| match notation.read(cells[row]) {
+        Value::Number(value) => Some(value),
+        _ => None,
+    };
+    let is_unix =
+        distinct.first.iter().any(|&row| number(row).is_some_and(|value| value >= UNIX_FROM));
+    let read = |order| -> Result<Vec<_>, usize> {
+        let period = |row| match number(row) {
+            Some(value) if is_unix => unix(value),
+            Some(value) => compact(value),
+            None => spelled(cells[row], order),
+        };
+        distinct.first.iter().map(|&row| period(row).ok_or(row)).collect()
+    };
+    let mut periods = match order {
+        Some(order) => read(order).map_err(TimeFault::Unreadable)?,
+        None => match (read(DayFirst), read(MonthFirst)) {
+            (Ok(one), Ok(other)) => {
+                match one.iter().zip(&other).position(|(one, other)| one != other) {
+                    Some(differing) => return Err(TimeFault::Ambiguous(distinct.first[differing])),
+                    None => one,
+                }
+            }
+            (Ok(only), Err(_)) | (Err(_), Ok(only)) => only,
+            (Err(one), Err(other)) => return Err(TimeFault::Unreadable(one.max(other))),
+        },
+    };
+    // Spreadsheets and pandas write days as midnights.
+    if periods.iter().all(|period| period.start().time() == Time::midnight()) {
+        for period in &mut periods {
+            *period = Period::day(period.start().date()).map_or(*period, |day| day.max(*period));
+        }
+    }
+    Ok(distinct.group_of.iter().map(|&group| periods[group]).collect())
+}
+
+fn unix(value: f64) -> Option<Period> {
+    let seconds = if value >= MILLISECONDS_FROM { value / 1e3 } else { value };
+    let since = SignedDuration::try_from_secs_f64(seconds.floor()).ok()?;
+    let time = DateTime::constant(1970, 1, 1, 0, 0, 0, 0).checked_add(since).ok()?;
+    Period::second(time).ok().filter(|_| YEARS.contains(&time.year()))
+}
+
+/// `2013`, `201301` or `20130131`.
+fn compact(value: f64) -> Option<Period> {
+    let digits = value.to_string();
+    match digits.len() {
+        4 => Period::year(full_year(&digits)?).ok(),
+        6 => calendar(&digits[..4], &digits[4..], None),
+        8 => calendar(&digits[..4], &digits[4..6], Some(&digits[6..])),
+        _ => None,
+    }
+}
+
+fn spelled(text: &str, order: DateOrder) -> Option<Period> {
+    let Some(colon) = text.find(':') else { return date(text, order) };
+    let (day, clock) = text.split_at(text[..colon].rfind([' ', 'T'])?);
+    let day = date(day, order)?;
+    let start = day.start();
+    let is_day = Period::day(start.date()).ok() == Some(day);
+    let (time, offset) = time_of_day(&clock[1..]).filter(|_| is_day)?;
+    Period::second(start.date().to_datetime(time).checked_sub(offset.seconds()).ok()?).ok()
+}
+
+/// The time on the clock, and how many seconds its zone is ahead of UTC.
+fn time_of_day(text: &str) -> Option<(Time, i32)> {
+    let formats = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
+    let (clock, length) =
+        formats.iter().find_map(|format| BrokenDownTime::parse_prefix(format, text).ok())?;
+    let offset =
+        match text.get(length..)?.trim().trim_start_matches("UTC").trim_start_matches("GMT") {
+            "" | "Z" | "z" => 0,
+            zone => {
+                let zone = ["%:z", "%z", "%:::z"]
+                    .iter()
+                    .find_map(|format| BrokenDownTime::parse(format, zone).ok())?;
+                zone.offset()?.seconds()
+            }
+        };
+    Some((clock.to_time().ok()?, offset))
+}
+
+/// A month or a day.
+fn date(text: &str, order: DateOrder) -> Option<Period> {
+    let parts = text.split([' ', '-', '/', '.', ',']).filter(|part| !part.is_empty());
+    let parts: Vec<_> =
+        parts.filter(|part| name_number(part, &WEEKDAYS).is_none()).take(4).collect();
+    let is_name = |part: &str| name_number(part, &MONTHS).is_some();
+    // 1.2.10 is a version, 01.02.10 a date.
+    let is_version = text.contains('.') && text.len() < 8;
+    match parts[..] {
+        [year, month] if year.len() == 4 && !is_name(year) => calendar(year, month, None),
+        [month, year] if year.len() == 4 || is_name(month) => calendar(year, month, None),
+        [year, month, day] if year.len() == 4 && !is_name(year) => calendar(year, month, Some(day)),
+        [month, day, year] if is_name(month) => calendar(year, month, Some(day)),
+        [_, _, _] if is_version => None,
+        [day, month, year] if is_name(month) || order == DayFirst => {
+            calendar(year, month, Some(day))
+        }
+        [month, day, year] => calendar(year, month, Some(day)),
+        _ => None,
+    }
+}
+
+fn calendar(year: &str, month: &str, day: Option<&str>) -> Option<Period> {
+    let year = full_year(year)?;
+    let month = name_number(month, &MONTHS).or_else(|| month.parse().ok())?;
+    let Some(day) = day else { return Period::month(year, month).ok() };
+    let day =
+        ["st", "nd", "rd", "th"].iter().find_map(|ending| day.strip_suffix(ending)).unwrap_or(day);
+    Period::day(Date::new(year, month, day.parse().ok()?).ok()?).ok()
+}
+
+/// Two digits are a year from 1969 to 2068, as in POSIX.
+fn full_year(text: &str) -> Option<i16> {
+    match (text.parse().ok()?, text.len()) {
+        (year @ ..69, 2) => Some(2000 + year),
+        (year, 2) => Some(1900 + year),
+        (year, _) => YEARS.contains(&year).then_some(year),
+    }
+}
+
+/// The number, from 1, of the name that starts with these three or more letters.
+fn name_number(text: &str, names: &[&str]) -> Option<i8> {
+    let starts =
+        |name: &&str| name.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text));
+    names.iter().position(starts).filter(|_| text.len() >= 3).map(|index| index as i8 + 1)
+}
