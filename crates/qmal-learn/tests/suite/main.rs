@@ -1,1 +1,2 @@
 //! Tests of the learners through their public interface.
+mod clustering;
