@@ -41,6 +41,12 @@ pub enum Error {
     NotAGate { position: usize, kind: &'static str },
     #[error("cannot read the Pauli operator {text:?}: {reason}")]
     PauliSyntax { text: String, reason: String },
+    #[error("line {line}, column {column}: {message}")]
+    Qasm { line: usize, column: usize, message: String },
+    #[error("instruction {position} of the circuit cannot be written as OpenQASM 2: {reason}")]
+    QasmExport { position: usize, reason: String },
+    #[error("a vector of {length} zeros has no direction to encode")]
+    ZeroVector { length: usize },
     #[error(transparent)]
     OverBudget(#[from] OverBudget),
     #[error(transparent)]

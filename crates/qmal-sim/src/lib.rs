@@ -7,6 +7,7 @@ pub mod circuit;
 mod error;
 mod kernels;
 mod pauli;
+pub mod qasm;
 mod real;
 mod state;
 

@@ -2,16 +2,19 @@
 
 mod angle;
 mod compose;
+mod drawing;
 mod gates;
 mod instruction;
 mod one_qubit;
 mod operation;
+mod routines;
 mod unitary;
 
 pub use angle::{Angle, Parameter};
 pub use instruction::{Condition, Instruction};
 pub use one_qubit::OneQubit;
 pub use operation::{Controls, Gate, Operation};
+pub use routines::Part;
 pub use unitary::Unitary;
 
 use crate::error::require_finite;
@@ -125,12 +128,18 @@ impl Circuit {
         self.push(Instruction::Barrier(self.all_qubits()))
     }
 
+    /// Grows to at least this many qubits and classical bits, both within the limits.
+    pub(crate) fn widen(&mut self, qubit_count: usize, bit_count: usize) {
+        self.qubit_count = self.qubit_count.max(qubit_count);
+        self.bit_count = self.bit_count.max(bit_count);
+    }
+
     fn all_qubits(&self) -> u64 {
         bits::lowest(self.qubit_count)
     }
 
     /// Adds an instruction, or says at once why not.
-    pub(crate) fn try_push(&mut self, instruction: Instruction) -> Result<()> {
+    fn try_push(&mut self, instruction: Instruction) -> Result<()> {
         self.bit_count = self.bit_count.max(instruction.check(self.qubit_count)?);
         let angle = instruction.operation().and_then(|operation| operation.gate.angle());
         if let Some(&(Parameter(last), _)) = angle.and_then(|angle| angle.terms().last()) {

@@ -1,7 +1,7 @@
 //! Building and combining circuits.
 
 use ndarray::array;
-use qmal_sim::circuit::Unitary;
+use qmal_sim::circuit::{Part, Unitary};
 use qmal_sim::{Circuit, Complex64, Error, Parameter, PauliSum, Seed};
 
 use crate::naive::{self, assert_close};
@@ -101,4 +101,54 @@ fn pauli_sums_are_read_and_written() {
     let sum = random::observable(3, 6, &mut Seed::new(2).rng());
     let reread = sum.to_string().parse().unwrap();
     assert_eq!(naive::expectation(&state, &sum), naive::expectation(&state, &reread));
+}
+
+#[test]
+fn amplitude_encoding_is_exact() {
+    let complex = random::state(4, &mut Seed::new(1).rng());
+    assert_close(&naive::run(&Circuit::encode_amplitudes(&complex).unwrap(), &[]), &complex, 1e-14);
+    let expected = [-0.6, 0.0, 0.0, 0.0, -0.8, 0.0, 0.0, 0.0].map(Complex64::from);
+    for scale in [1e-300, 1.0, 4e307] {
+        let circuit = Circuit::encode_amplitudes(&[-3.0 * scale, 0.0, 0.0, 0.0, -4.0 * scale]);
+        assert_close(&naive::run(&circuit.unwrap(), &[]), &expected, 1e-14);
+    }
+    for vector in [&[][..], &[0.0, 0.0], &[1.0, f64::NAN]] {
+        assert!(Circuit::encode_amplitudes(vector).is_err());
+    }
+}
+
+#[test]
+fn swap_and_hadamard_tests_measure_the_overlap() {
+    let ((a, values), (b, _)) = (random::circuit(2, 30, 1), random::circuit(2, 30, 2));
+    let overlap = naive::overlap(&naive::run(&a, &values), &naive::run(&b, &values));
+    for (test, ancilla, expected) in [
+        (Circuit::swap_test(&a, &b), "ZIIII", overlap.norm_sqr()),
+        (Circuit::hadamard_test(&a, &b, Part::Real), "ZII", overlap.re),
+        (Circuit::hadamard_test(&a, &b, Part::Imaginary), "ZII", overlap.im),
+    ] {
+        let found = naive::expectation(&naive::run(&test, &values), &ancilla.parse().unwrap());
+        assert!((found - expected).abs() < 1e-12 && expected.abs() > 0.01);
+    }
+}
+
+#[test]
+fn a_drawing_shows_every_kind_of_instruction_and_folds() {
+    let mut circuit = Circuit::new(3);
+    circuit.sdg(0).controlled(&[], &[0], |body| body.swap(1, 2)).cp(0.5, 0, 2).barrier();
+    circuit.measure(0, 1).when(1..2, 1, |body| body.reset(2)).global_phase(Parameter(0) - 1.0);
+    let expected = "\
+q0: ─S†──○────●─────░──M→c1─
+         │    │     ░
+q1: ─────×────┼─────░───────
+         │    │     ░
+q2: ─────×──P(0.5)──░───────
+
+q0: ─────────────
+
+q1: ─────────────
+
+q2: ─|0⟩ if c1=1─
+global phase: θ0-1
+";
+    assert_eq!(format!("{circuit:30}"), expected);
 }

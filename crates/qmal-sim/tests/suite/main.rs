@@ -2,5 +2,7 @@
 
 mod circuits;
 mod naive;
+mod openqasm;
 mod random;
+mod reference;
 mod state;

@@ -69,6 +69,17 @@ pub(crate) fn assert_close(found: &[Complex64], expected: &[Complex64], toleranc
     }
 }
 
+/// The same, once a global phase is taken out.
+#[track_caller]
+pub(crate) fn assert_close_up_to_phase(
+    found: &[Complex64],
+    expected: &[Complex64],
+    tolerance: f64,
+) {
+    let phase = Complex64::cis(overlap(found, expected).arg());
+    assert_close(&found.iter().map(|entry| entry * phase).collect::<Vec<_>>(), expected, tolerance);
+}
+
 fn apply_pauli(state: &[Complex64], string: PauliString) -> Vec<Complex64> {
     let (zero, one, i) = (Complex64::ZERO, Complex64::ONE, Complex64::I);
     string.factors().fold(state.to_vec(), |state, (qubit, pauli)| {

@@ -1,0 +1,59 @@
+//! OpenQASM 2 in and out, as Qiskit, Cirq and PennyLane write it.
+//!
+//! ```
+//! use qmal_sim::qasm;
+//!
+//! let text = "OPENQASM 2.0;\ninclude \"qelib1.inc\";\nqreg q[2];\nh q[0];\ncx q[0],q[1];\n";
+//! assert_eq!(qasm::write(&qasm::parse(text)?)?, text);
+//!
+//! let error = qasm::parse("qreg q[2];\nU(0, 0, 0) q[2];").unwrap_err();
+//! assert_eq!(error.to_string(), "line 2, column 14: 'q' has size 2, so it has no index 2");
+//! # Ok::<(), qmal_sim::Error>(())
+//! ```
+
+mod decompose;
+mod definition;
+mod expression;
+mod lexer;
+mod library;
+mod parser;
+mod writer;
+
+use crate::{Circuit, Error, Result};
+
+/// The longest program, in bytes.
+pub const MAX_BYTES: usize = 256 << 20;
+/// The most instructions that a program may expand to.
+pub const MAX_INSTRUCTIONS: u64 = 5_000_000;
+/// The most calls, operands and steps of arithmetic that expanding a program may take.
+pub const MAX_EXPANSION_STEPS: u64 = 200_000_000;
+/// How deep an expression, or gates defined by other gates, may nest.
+pub const MAX_NESTING: usize = 128;
+/// The most qubits of a matrix gate that [`write`](fn@write) decomposes.
+pub const MAX_MATRIX_QUBITS: usize = 5;
+
+/// Reads a program. Qubits and classical bits are numbered in the order of their declaration.
+///
+/// Defined gates are expanded. No file is opened: `qelib1.inc` is built in, with Qiskit's
+/// matrices. A program past one of this module's limits is refused before the statement that
+/// passes it is expanded.
+pub fn parse(text: &str) -> Result<Circuit> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    parser::parse(text).map_err(|fault| {
+        let before = &text[..text.floor_char_boundary(fault.offset)];
+        let line_start = before.rfind('\n').map_or(0, |end| end + 1);
+        Error::Qasm {
+            line: before.matches('\n').count() + 1,
+            column: before[line_start..].chars().count() + 1,
+            message: fault.message,
+        }
+    })
+}
+
+/// Writes a circuit, whose parameters must be [bound](Circuit::bind), for `qelib1.inc`.
+///
+/// What has no name there is decomposed exactly, with no extra qubit. The language has no
+/// global phase, so the state may differ by one.
+pub fn write(circuit: &Circuit) -> Result<String> {
+    writer::write(circuit)
+}
