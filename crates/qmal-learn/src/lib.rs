@@ -2,3 +2,4 @@
 
 pub mod clustering;
 pub mod svm;
+pub mod trees;

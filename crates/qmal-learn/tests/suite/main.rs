@@ -1,2 +1,3 @@
 //! Tests of the learners through their public interface.
 mod clustering;
+mod trees;

@@ -1,0 +1,166 @@
+//! Gradient-boosted trees.
+
+mod model;
+mod rounds;
+
+use qmal_core::{Classifier, Context, Dataset, Features, Predictions, Result, ensure};
+
+pub use self::model::{BoostedTreesModel, Importance};
+use super::grow::Table;
+
+const DEFAULT_ROUNDS: usize = 100;
+const DEFAULT_DEPTH: usize = 6;
+
+/// XGBoost's algorithm, with its defaults: the logistic loss for two classes, else softmax.
+///
+/// Each round fits a tree (one per class under softmax) to the gradients g and Hessians h of the
+/// loss. A split gains G_L² / (H_L + λ) + G_R² / (H_R + λ) − G² / (H + λ), and a leaf adds
+/// −η G / (H + λ) to the margin. A level of a tree costs at most half a pass over the stored values.
+///
+/// [`refit`](Classifier::refit) keeps the number of trees. It grows every fourth round afresh, a
+/// different quarter each time; the others keep their splits and get new leaf values.
+///
+/// ```
+/// use ndarray::Array2;
+/// use qmal_core::{Classifier, Context, Dataset};
+/// use qmal_learn::trees::BoostedTrees;
+///
+/// // The label is the second of three bits.
+/// let bits = Array2::from_shape_fn((64, 3), |(row, bit)| ((row >> bit) & 1) as f64);
+/// let data = Dataset::labelled(bits, (0..64).map(|row| (row >> 1) & 1))?;
+/// let model = BoostedTrees::default().fit(&data, &Context::default())?;
+/// assert_eq!(model.importances(), [0.0, 1.0, 0.0]);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct BoostedTrees {
+    /// The number of rounds. `None` is 100, and open to tuning.
+    pub rounds: Option<usize>,
+    /// The most splits on a path. `None` is 6, and open to tuning.
+    pub max_depth: Option<usize>,
+    /// η, the share of each Newton step that is taken: 0.3 by default.
+    pub learning_rate: f64,
+    /// λ, the penalty on the squares of the leaf values: 1 by default.
+    pub lambda: f64,
+    /// γ: splits that gain less are undone, from the leaves up. 0 by default.
+    pub gamma: f64,
+    /// The sum of Hessians that each side of a split needs: 1 by default.
+    pub min_child_weight: f64,
+    /// The share of the columns that a node tries, drawn at random: 1 by default.
+    pub column_share: f64,
+    /// Whether margins start from the class shares, as by default, or from 0.
+    pub start_from_prior: bool,
+    /// A column with more distinct values than this is cut at its quantiles. From 2 to 65,536;
+    /// 256 by default.
+    pub max_bins: usize,
+}
+
+impl Default for BoostedTrees {
+    fn default() -> Self {
+        Self {
+            rounds: None,
+            max_depth: None,
+            learning_rate: 0.3,
+            lambda: 1.0,
+            gamma: 0.0,
+            min_child_weight: 1.0,
+            column_share: 1.0,
+            start_from_prior: true,
+            max_bins: 256,
+        }
+    }
+}
+
+impl BoostedTrees {
+    fn round_count(&self) -> usize {
+        self.rounds.unwrap_or(DEFAULT_ROUNDS)
+    }
+
+    fn depth(&self) -> usize {
+        self.max_depth.unwrap_or(DEFAULT_DEPTH)
+    }
+
+    fn train(
+        &self,
+        previous: Option<&BoostedTreesModel>,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<BoostedTreesModel> {
+        self.check(data, context)?;
+        // Entering the pool once spares each of many short parallel steps the handover.
+        rayon::scope(|_| rounds::boost(self, &Table::new(data, self.max_bins)?, previous, context))
+    }
+}
+
+impl Classifier for BoostedTrees {
+    type Model = BoostedTreesModel;
+
+    fn name(&self) -> String {
+        "boosted".into()
+    }
+
+    fn needs_scaling(&self) -> bool {
+        false
+    }
+
+    fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
+        ensure::at_least("rounds", self.round_count(), 1)?;
+        ensure::at_least("max_depth", self.depth(), 1)?;
+        ensure::share("learning_rate", self.learning_rate)?;
+        ensure::non_negative("lambda", self.lambda)?;
+        ensure::non_negative("gamma", self.gamma)?;
+        ensure::non_negative("min_child_weight", self.min_child_weight)?;
+        ensure::share("column_share", self.column_share)?;
+        Table::check(data, self.max_bins, context)
+    }
+
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<BoostedTreesModel> {
+        self.train(None, data, context)
+    }
+
+    fn refit(
+        &self,
+        previous: &BoostedTreesModel,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<BoostedTreesModel> {
+        let is_alike = previous.ensemble.gains.len() == data.ncols()
+            && previous.class_count() == data.classes().count()
+            && previous.max_depth == self.depth();
+        self.train(is_alike.then_some(previous), data, context)
+    }
+
+    fn candidates(&self, _data: &Dataset) -> Vec<Self> {
+        let depths = self.max_depth.map_or(vec![3, DEFAULT_DEPTH], |depth| vec![depth]);
+        let rounds = self.rounds.map_or(vec![DEFAULT_ROUNDS, 300], |rounds| vec![rounds]);
+        let of_depth = |&depth| {
+            let max_depth = Some(depth);
+            rounds.iter().map(move |&rounds| Self { rounds: Some(rounds), max_depth, ..*self })
+        };
+        depths.iter().flat_map(of_depth).collect()
+    }
+
+    /// Candidates that differ only in their rounds share the fit of the longest.
+    fn predict_grid(
+        candidates: &[Self],
+        training: &Dataset,
+        validation: &Features,
+        context: &Context,
+    ) -> Result<Vec<Predictions>> {
+        let mut predictions = Vec::with_capacity(candidates.len());
+        for group in candidates.chunk_by(|one, next| Self { rounds: next.rounds, ..*one } == *next)
+        {
+            group.iter().try_for_each(|candidate| candidate.check(training, context))?;
+            let rounds = group.iter().map(Self::round_count).max();
+            let model = Self { rounds, ..group[0] }.fit(training, context)?;
+            for candidate in group {
+                predictions.push(model.predict_after(
+                    candidate.round_count(),
+                    validation,
+                    context,
+                )?);
+            }
+        }
+        Ok(predictions)
+    }
+}

@@ -1,0 +1,143 @@
+//! Fitted boosted trees.
+
+use ndarray::{Array2, s};
+use qmal_core::{Context, Diagnostics, Error, Features, Model, Predictions, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::trees::ensemble::{Ensemble, are_totals, normalised};
+use crate::trees::grow::Rule;
+use crate::trees::tree::Tree;
+
+/// XGBoost's measures of how much a column matters, over the splits on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Importance {
+    /// The number of splits.
+    Weight,
+    /// Their mean gain.
+    Gain,
+    /// The sum of their gains.
+    TotalGain,
+    /// The mean of their covers. A node's cover is the sum of its rows' Hessians.
+    Cover,
+    /// The sum of their covers.
+    TotalCover,
+}
+
+/// Fitted [`BoostedTrees`](super::BoostedTrees). A row's scores are the softmax of its margins.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Parts")]
+pub struct BoostedTreesModel {
+    /// Round after round, a tree for each output.
+    pub(super) ensemble: Ensemble,
+    /// For each feature, the number of splits on it.
+    splits: Vec<usize>,
+    /// For each feature, the cover of all splits on it.
+    covers: Vec<f64>,
+    pub(super) max_depth: usize,
+    /// The refits since the first fit, which decide the rounds that the next one renews.
+    pub(super) refits: usize,
+}
+
+#[derive(Deserialize)]
+struct Parts {
+    ensemble: Ensemble,
+    splits: Vec<usize>,
+    covers: Vec<f64>,
+    max_depth: usize,
+    refits: usize,
+}
+
+impl TryFrom<Parts> for BoostedTreesModel {
+    type Error = Error;
+
+    fn try_from(Parts { ensemble, splits, covers, max_depth, refits }: Parts) -> Result<Self> {
+        let holds = |invariant, reason| ensure::well_formed("boosted trees", invariant, reason);
+        ensure::length("split counts", ensemble.gains.len(), splits.len())?;
+        ensure::length("covers", ensemble.gains.len(), covers.len())?;
+        holds(are_totals(&covers), "a cover is out of range")?;
+        let is_whole = ensemble.trees.len().is_multiple_of(ensemble.intercepts.len());
+        holds(is_whole, "each round must have a tree for each output")?;
+        Ok(Self { ensemble, splits, covers, max_depth, refits })
+    }
+}
+
+impl BoostedTreesModel {
+    pub(super) fn new(ensemble: Ensemble, max_depth: usize, refits: usize) -> Self {
+        let width = ensemble.gains.len();
+        Self { ensemble, splits: vec![0; width], covers: vec![0.0; width], max_depth, refits }
+    }
+
+    pub(super) fn push(&mut self, tree: Tree, rules: &[Rule]) {
+        self.ensemble.push(tree, rules, 1.0);
+        for rule in rules {
+            self.splits[rule.feature] += 1;
+            self.covers[rule.feature] += rule.cover;
+        }
+    }
+
+    /// Each column's share of the total gain. All are 0 if nothing was gained.
+    pub fn importances(&self) -> Vec<f64> {
+        normalised(&self.ensemble.gains)
+    }
+
+    /// One of XGBoost's measures for each column, unscaled, and 0 for a column without splits.
+    pub fn importances_by(&self, measure: Importance) -> Vec<f64> {
+        let of_column = |((&splits, &gain), &cover): ((&usize, &f64), &f64)| match measure {
+            Importance::Weight => splits as f64,
+            Importance::Gain => gain / splits.max(1) as f64,
+            Importance::TotalGain => gain,
+            Importance::Cover => cover / splits.max(1) as f64,
+            Importance::TotalCover => cover,
+        };
+        self.splits.iter().zip(&self.ensemble.gains).zip(&self.covers).map(of_column).collect()
+    }
+
+    /// Each row's margins: the log-odds of the second of two classes, or else one for each class.
+    pub fn margins(&self, features: &Features, context: &Context) -> Result<Array2<f64>> {
+        self.ensemble.sums(self.ensemble.trees.len(), features, context)
+    }
+
+    pub(super) fn class_count(&self) -> usize {
+        self.ensemble.intercepts.len().max(2)
+    }
+
+    fn rounds(&self) -> usize {
+        self.ensemble.trees.len() / self.ensemble.intercepts.len()
+    }
+
+    /// The predictions of the first `rounds` rounds.
+    pub(super) fn predict_after(
+        &self,
+        rounds: usize,
+        features: &Features,
+        context: &Context,
+    ) -> Result<Predictions> {
+        let outputs = self.ensemble.intercepts.len();
+        let mut scores = self.ensemble.sums(rounds * outputs, features, context)?;
+        if outputs == 1 {
+            let log_odds = std::mem::replace(&mut scores, Array2::zeros((features.nrows(), 2)));
+            scores.slice_mut(s![.., 1..]).assign(&log_odds);
+        }
+        for mut row in scores.rows_mut() {
+            let highest = row.fold(f64::NEG_INFINITY, |highest, &margin| highest.max(margin));
+            row.mapv_inplace(|margin| (margin - highest).exp());
+            row /= row.sum();
+        }
+        Ok(Predictions::from_scores(scores))
+    }
+}
+
+impl Model for BoostedTreesModel {
+    fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
+        self.predict_after(self.rounds(), features, context)
+    }
+
+    fn diagnostics(&self) -> Diagnostics {
+        Diagnostics::default()
+            .with("rounds", self.rounds())
+            .with("max_depth", self.max_depth)
+            .with("leaves", self.ensemble.leaf_count())
+            .with("importances", self.importances())
+    }
+}

@@ -1,0 +1,145 @@
+//! The random forest.
+
+use qmal_core::{
+    Classifier, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Seed, ensure,
+};
+use rand::RngExt;
+use rand::distr::Uniform;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::ensemble::normalised;
+use super::gini::{ShareTrees, grow_tree};
+use super::grow::{Grower, Plan, Rounding, Table};
+
+/// Breiman's random forest: Gini trees on bootstrap samples, each split among random columns.
+///
+/// The defaults are scikit-learn's, but for the binning. The trees grow in parallel, and a level
+/// of one costs at most one pass over the stored values.
+///
+/// ```
+/// use ndarray::{Array2, array};
+/// use qmal_core::{Classifier, Context, Dataset, Model};
+/// use qmal_learn::trees::RandomForest;
+///
+/// let sizes = Array2::from_shape_fn((40, 1), |(row, _)| row as f64);
+/// let data = Dataset::labelled(sizes, (0..40).map(|row| row / 20))?;
+/// let context = Context::default();
+/// let model = RandomForest::default().fit(&data, &context)?;
+/// assert_eq!(model.predict(&array![[3.5], [99.0]].into(), &context)?.labels(), [Some(0), Some(1)]);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct RandomForest {
+    /// The number of trees: 100 by default.
+    pub trees: usize,
+    /// The most splits on a path. By default there is no limit.
+    pub max_depth: usize,
+    /// The weight that a leaf needs in its tree's sample: 0 by default.
+    pub min_leaf_weight: f64,
+    /// The random columns that a node tries; it draws more while none of them can split it.
+    /// `None` is the square root of the number of columns.
+    pub columns_per_split: Option<usize>,
+    /// A column with more distinct values than this is cut at its quantiles. From 2 to 65,536;
+    /// 256 by default.
+    pub max_bins: usize,
+}
+
+impl Default for RandomForest {
+    fn default() -> Self {
+        Self {
+            trees: 100,
+            max_depth: usize::MAX,
+            min_leaf_weight: 0.0,
+            columns_per_split: None,
+            max_bins: 256,
+        }
+    }
+}
+
+impl Classifier for RandomForest {
+    type Model = RandomForestModel;
+
+    fn name(&self) -> String {
+        "forest".into()
+    }
+
+    fn needs_scaling(&self) -> bool {
+        false
+    }
+
+    fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
+        ensure::at_least("trees", self.trees, 1)?;
+        ensure::at_least("max_depth", self.max_depth, 1)?;
+        ensure::non_negative("min_leaf_weight", self.min_leaf_weight)?;
+        ensure::at_least("columns_per_split", self.columns_per_split.unwrap_or(1), 1)?;
+        Table::check(data, self.max_bins, context)
+    }
+
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<RandomForestModel> {
+        self.check(data, context)?;
+        let table = Table::new(data, self.max_bins)?;
+        let mut trees = ShareTrees::new(&table, self.trees, context)?;
+        let plan = Plan {
+            max_depth: self.max_depth,
+            min_cover: self.min_leaf_weight,
+            min_gain: None,
+            columns_per_split: self.columns_per_split.unwrap_or(table.width().isqrt()),
+            inherits_dense: false,
+            concurrent_trees: self.trees,
+        };
+        let task = context.task("growing a forest", self.trees);
+        let grow = |grower: &mut Grower<'_>, tree: usize| {
+            let seed = context.seed().child("forest").nth(tree);
+            let weights = bootstrap(&table, seed.child("rows"));
+            let grown = grow_tree(grower, &table, &weights, seed)?;
+            task.advance(1)?;
+            Ok(grown)
+        };
+        let grown: Vec<_> = (0..self.trees)
+            .into_par_iter()
+            .map_init(|| Grower::new(&table, plan, context), grow)
+            .collect::<Result<_>>()?;
+        grown.into_iter().for_each(|tree| trees.push(tree));
+        Ok(RandomForestModel(trees))
+    }
+}
+
+/// The table's weights in a sample, with replacement, of as many rows as the data set has.
+fn bootstrap(table: &Table, seed: Seed) -> Vec<f64> {
+    let count = table.originals.len();
+    let any_row = Uniform::new(0, count as u32).expect("two classes have at least two rows");
+    let mut weights = vec![0.0; table.nrows()];
+    for draw in seed.rng().sample_iter(any_row).take(count) {
+        let (row, weight) = table.originals[draw as usize];
+        weights[row] += weight;
+    }
+    let rounding = Rounding::for_total(weights.iter().sum());
+    weights.into_iter().map(|weight| rounding.nearest(weight)).collect()
+}
+
+/// A fitted [`RandomForest`]. A row's scores are the mean class shares of its leaves, not votes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct RandomForestModel(ShareTrees);
+
+impl RandomForestModel {
+    /// Each column's share of the decrease in Gini impurity, averaged over the trees.
+    pub fn importances(&self) -> Vec<f64> {
+        normalised(&self.0.0.gains)
+    }
+}
+
+impl Model for RandomForestModel {
+    fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
+        self.0.predict(features, context)
+    }
+
+    fn diagnostics(&self) -> Diagnostics {
+        let ShareTrees(ensemble) = &self.0;
+        Diagnostics::default()
+            .with("trees", ensemble.trees.len())
+            .with("leaves", ensemble.leaf_count())
+            .with("importances", self.importances())
+    }
+}
