@@ -78,6 +78,12 @@ impl Dataset {
         Ok(Self { labels, ..self })
     }
 
+    /// Makes these rows unlabelled. Panics if one does not exist, as indexing does.
+    #[must_use]
+    pub fn without_labels_of(self, rows: impl IntoIterator<Item = usize>) -> Self {
+        Self { labels: self.labels.without(rows), ..self }
+    }
+
     /// Sets how much each row counts in a fit: weight 2 is like the row twice, 0 like its absence.
     pub fn with_weights(self, weights: impl IntoIterator<Item = f64>) -> Result<Self> {
         let weights = self.per_row("weights", weights)?;

@@ -124,6 +124,12 @@ impl Labels {
         Self { classes: Classes::default(), numbers: vec![None; rows].into() }
     }
 
+    pub(crate) fn without(&self, rows: impl IntoIterator<Item = usize>) -> Self {
+        let mut numbers = self.numbers.to_vec();
+        rows.into_iter().for_each(|row| numbers[row] = None);
+        Self { classes: self.classes.clone(), numbers: numbers.into() }
+    }
+
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         let numbers = rows.iter().map(|&row| self.numbers[row]).collect();
         Self { classes: self.classes.clone(), numbers }

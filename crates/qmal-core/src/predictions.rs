@@ -53,6 +53,30 @@ impl Predictions {
         self.labels[row].or_else(|| best_class(scores)).map_or(0.0, |class| scores[class])
     }
 
+    /// The rows from the most confident to the least, abstentions last. Ties keep their order.
+    pub fn by_confidence(&self) -> Vec<usize> {
+        let key = |row: usize| (self.labels[row].is_some(), self.confidence(row));
+        let mut keyed: Vec<_> = (0..self.labels.len()).map(|row| (key(row), row)).collect();
+        keyed
+            .sort_by(|(left, _), (right, _)| right.0.cmp(&left.0).then(right.1.total_cmp(&left.1)));
+        keyed.into_iter().map(|(_, row)| row).collect()
+    }
+
+    /// Abstains on these rows too. Panics if one does not exist, as indexing does.
+    #[must_use]
+    pub fn abstaining_on(mut self, rows: impl IntoIterator<Item = usize>) -> Self {
+        rows.into_iter().for_each(|row| self.labels[row] = None);
+        self
+    }
+
+    /// Puts `other`'s rows after these.
+    pub fn append(&mut self, other: &Self) -> Result<()> {
+        ensure::length("scores for each row", self.scores.ncols(), other.scores.ncols())?;
+        self.scores.append(Axis(0), other.scores.view()).map_err(crate::Error::other)?;
+        self.labels.extend_from_slice(&other.labels);
+        Ok(())
+    }
+
     /// These rows, in this order; one may repeat. Panics if one does not exist, as indexing does.
     #[must_use]
     pub fn select_rows(&self, rows: &[usize]) -> Self {

@@ -1,6 +1,7 @@
 //! Figures that follow from counting right and wrong labels.
 
-use ndarray::{Array2, ArrayView2};
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{Result, ensure};
@@ -19,8 +20,9 @@ use crate::{Result, ensure};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Confusion {
-    /// Rows are true classes; columns are predicted classes, then abstentions.
-    counts: Array2<usize>,
+    classes: usize,
+    /// By true and predicted class. With many classes most pairs never occur.
+    cells: BTreeMap<(usize, Option<usize>), usize>,
 }
 
 /// The headline figures: those of malware for two classes, and macro averages beyond.
@@ -48,14 +50,27 @@ impl<T> Metrics<T> {
         Self { accuracy, precision, recall, f1, fpr }
     }
 
+    /// Applies `change` to each figure.
+    pub fn map<U>(&self, mut change: impl FnMut(&T) -> U) -> Metrics<U> {
+        Metrics::from_fn(|figure| change(self.each()[figure]))
+    }
+
     /// The figures, in the order of [`Self::NAMES`].
     pub fn each(&self) -> [&T; 5] {
         [&self.accuracy, &self.precision, &self.recall, &self.f1, &self.fpr]
     }
 }
 
+impl Metrics {
+    /// These figures minus `other`'s, where both are defined.
+    #[must_use]
+    pub fn minus(&self, other: &Self) -> Self {
+        Self::from_fn(|figure| Some((*self.each()[figure])? - (*other.each()[figure])?))
+    }
+}
+
 /// The counts of one class against all the others.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct ClassOutcome {
     /// Rows of the class that were given it.
     pub true_positives: usize,
@@ -98,7 +113,7 @@ impl ClassOutcome {
 impl Confusion {
     /// The matrix of `classes` classes before any row is counted.
     pub fn empty(classes: usize) -> Self {
-        Self { counts: Array2::zeros((classes, classes + 1)) }
+        Self { classes, cells: BTreeMap::new() }
     }
 
     /// Counts the rows whose true label is known.
@@ -108,45 +123,62 @@ impl Confusion {
         predicted: &[Option<usize>],
     ) -> Result<Self> {
         let mut confusion = Self::empty(classes);
-        confusion.count(truth, predicted)?;
+        confusion.add_rows(truth, predicted)?;
         Ok(confusion)
     }
 
-    /// Counts more rows.
-    pub fn count(&mut self, truth: &[Option<usize>], predicted: &[Option<usize>]) -> Result<()> {
-        let classes = self.counts.nrows();
+    /// Counts more rows, of those whose true label is known.
+    pub fn add_rows(&mut self, truth: &[Option<usize>], predicted: &[Option<usize>]) -> Result<()> {
         ensure::length("predictions", truth.len(), predicted.len())?;
-        let known = truth.iter().chain(predicted).flatten().all(|&class| class < classes);
+        let mut known =
+            truth.iter().zip(predicted).filter_map(|(&truth, &said)| Some((truth?, said)));
+        known.try_for_each(|(truth, predicted)| self.add(truth, predicted, 1))
+    }
+
+    /// Counts `rows` more rows of one true and one predicted class.
+    pub fn add(&mut self, truth: usize, predicted: Option<usize>, rows: usize) -> Result<()> {
+        let known = truth.max(predicted.unwrap_or(0)) < self.classes;
         ensure::well_formed("predictions", known, "a class number is past the last class")?;
-        for (truth, predicted) in truth.iter().zip(predicted) {
-            if let Some(truth) = *truth {
-                self.counts[[truth, predicted.unwrap_or(classes)]] += 1;
-            }
-        }
+        *self.cells.entry((truth, predicted)).or_default() += rows;
         Ok(())
     }
 
-    /// The counts: a row per true class; a column per predicted class, then one for abstentions.
-    pub fn counts(&self) -> ArrayView2<'_, usize> {
-        self.counts.view()
+    /// The number of rows of class `truth` that were given `predicted`; `None` is an abstention.
+    pub fn get(&self, truth: usize, predicted: Option<usize>) -> usize {
+        self.cells.get(&(truth, predicted)).copied().unwrap_or(0)
     }
 
     /// The number of rows counted.
     pub fn total(&self) -> usize {
-        self.counts.sum()
+        self.cells.values().sum()
+    }
+
+    /// The number of rows that were given their true class.
+    pub fn correct(&self) -> usize {
+        self.cells
+            .iter()
+            .filter(|((truth, said), _)| Some(*truth) == *said)
+            .map(|(_, rows)| rows)
+            .sum()
     }
 
     /// Each class's counts against the rest.
     pub fn outcomes(&self) -> Vec<ClassOutcome> {
-        let total = self.total();
-        let outcome = |class| {
-            let true_positives = self.counts[[class, class]];
-            let false_positives = self.counts.column(class).sum() - true_positives;
-            let false_negatives = self.counts.row(class).sum() - true_positives;
-            let true_negatives = total - true_positives - false_positives - false_negatives;
-            ClassOutcome { true_positives, false_positives, false_negatives, true_negatives }
-        };
-        (0..self.counts.nrows()).map(outcome).collect()
+        let start = ClassOutcome { true_negatives: self.total(), ..ClassOutcome::default() };
+        let mut outcomes = vec![start; self.classes];
+        for (&(truth, predicted), &rows) in &self.cells {
+            outcomes[truth].true_negatives -= rows;
+            if predicted == Some(truth) {
+                outcomes[truth].true_positives += rows;
+                continue;
+            }
+            outcomes[truth].false_negatives += rows;
+            if let Some(predicted) = predicted {
+                outcomes[predicted].true_negatives -= rows;
+                outcomes[predicted].false_positives += rows;
+            }
+        }
+        outcomes
     }
 
     /// The figures of class 1 if there are two classes, and otherwise [the macro
@@ -172,7 +204,7 @@ impl Confusion {
 
     fn metrics_by(&self, over_classes: impl Fn(Figure) -> Option<f64>) -> Metrics {
         Metrics {
-            accuracy: ratio(self.counts.diag().sum(), self.total()),
+            accuracy: ratio(self.correct(), self.total()),
             precision: over_classes(ClassOutcome::precision),
             recall: over_classes(ClassOutcome::recall),
             f1: over_classes(ClassOutcome::f1),
@@ -184,14 +216,20 @@ impl Confusion {
     /// `(c n - sum t_k p_k) / sqrt((n^2 - sum t_k^2) (n^2 - sum p_k^2))`, with `c` of `n` rows right,
     /// `t_k` rows of class `k` and `p_k` predictions of it. Abstention is one more predicted class.
     pub fn mcc(&self) -> Option<f64> {
-        let counts = self.counts.mapv(|count| count as f64);
-        let (truth, predicted) =
-            (counts.sum_axis(ndarray::Axis(1)), counts.sum_axis(ndarray::Axis(0)));
-        let total = counts.sum();
-        let by_chance: f64 = truth.iter().zip(&predicted).map(|(t, p)| t * p).sum();
-        let spread =
-            (total * total - truth.dot(&truth)) * (total * total - predicted.dot(&predicted));
-        (spread > 0.0).then(|| (counts.diag().sum() * total - by_chance) / spread.sqrt())
+        let total = self.total() as f64;
+        let (mut by_chance, mut true_squares, mut predicted_squares, mut answered) =
+            (0.0, 0.0, 0.0, 0.0);
+        for outcome in self.outcomes() {
+            let truth = outcome.support() as f64;
+            let predicted = (outcome.true_positives + outcome.false_positives) as f64;
+            by_chance += truth * predicted;
+            true_squares += truth * truth;
+            predicted_squares += predicted * predicted;
+            answered += predicted;
+        }
+        predicted_squares += (total - answered).powi(2);
+        let spread = (total * total - true_squares) * (total * total - predicted_squares);
+        (spread > 0.0).then(|| (self.correct() as f64 * total - by_chance) / spread.sqrt())
     }
 }
 

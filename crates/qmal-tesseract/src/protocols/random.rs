@@ -1,0 +1,96 @@
+//! Random splits of a data set.
+
+use qmal_core::split::{Split, stratified_folds, stratified_holdout};
+use qmal_core::{Dataset, Error, Result, Seed, ensure};
+use serde::Serialize;
+
+/// Repeated stratified hold-out. The rows of one [group](Dataset::with_groups) stay on one side.
+///
+/// ```
+/// use qmal_core::{Dataset, Seed};
+/// use qmal_tesseract::Holdout;
+///
+/// let data = Dataset::labelled(ndarray::Array2::zeros((10, 1)), (0..10).map(|row| row % 2))?;
+/// let splits = Holdout { test_size: 0.4, repeats: 3 }.splits(&data, Seed::new(1))?;
+/// assert!(splits.len() == 3 && splits.iter().all(|split| split.test.len() == 4));
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Holdout {
+    /// The share of rows that each split tests on; 0.3 by default.
+    pub test_size: f64,
+    /// The number of splits; 5 by default.
+    pub repeats: usize,
+}
+
+impl Default for Holdout {
+    fn default() -> Self {
+        Self { test_size: 0.3, repeats: 5 }
+    }
+}
+
+impl Holdout {
+    /// The splits that `seed` draws.
+    pub fn splits(&self, data: &Dataset, seed: Seed) -> Result<Vec<Split>> {
+        ensure::at_least("the number of repeats", self.repeats, 1)?;
+        let split = |repeat| {
+            stratified_holdout(data.labels(), data.groups(), self.test_size, seed.nth(repeat))
+        };
+        (0..self.repeats).map(split).collect()
+    }
+}
+
+/// Stratified k-fold cross-validation. The rows of one [group](Dataset::with_groups) share a fold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct KFold {
+    /// The number of folds, which a class with fewer rows lowers; 10 by default.
+    pub folds: usize,
+    /// How often the rows are dealt into folds; once by default.
+    pub repeats: usize,
+}
+
+impl Default for KFold {
+    fn default() -> Self {
+        Self { folds: 10, repeats: 1 }
+    }
+}
+
+impl KFold {
+    /// The splits that `seed` draws, one for each fold of each repeat.
+    pub fn splits(&self, data: &Dataset, seed: Seed) -> Result<Vec<Split>> {
+        ensure::at_least("the number of repeats", self.repeats, 1)?;
+        let mut splits = Vec::new();
+        for repeat in 0..self.repeats {
+            splits.extend(stratified_folds(
+                data.labels(),
+                data.groups(),
+                self.folds,
+                seed.nth(repeat),
+            )?);
+        }
+        Ok(splits)
+    }
+}
+
+/// A few labels, and every other row to label: the model trains on all the rows, and is scored on
+/// those whose labels it was not shown.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct SemiSupervised {
+    /// The share of each class that keeps its label.
+    pub labelled_share: f64,
+    /// How often the labelled rows are drawn.
+    pub repeats: usize,
+}
+
+impl SemiSupervised {
+    /// The splits that `seed` draws; a split's training rows are those that keep their labels.
+    pub fn splits(&self, data: &Dataset, seed: Seed) -> Result<Vec<Split>> {
+        let labelled = (self.labelled_share * data.nrows() as f64).round() as usize;
+        if !(2..data.nrows()).contains(&labelled) {
+            let expected =
+                format!("a share that labels at least 2 of the {} rows, and not all", data.nrows());
+            return Err(Error::parameter("the labelled share", self.labelled_share, expected));
+        }
+        Holdout { test_size: 1.0 - self.labelled_share, repeats: self.repeats }.splits(data, seed)
+    }
+}
