@@ -1,13 +1,33 @@
 //! Evaluation of anything that implements [`Classifier`](qmal_core::Classifier), built to be hard
 //! to fool yourself with. It depends on no learner.
 //!
-//! A protocol such as [`Holdout`] makes splits, and [`evaluate`] trains and scores on each. The
-//! [`Evaluation`] gives every figure with a 95% interval, on all test rows and on those that
-//! training did not contain. A [`Comparison`] is the paired difference of two evaluations.
+//! An [`Evaluator`] trains and tests by a [`Protocol`]: random splits, or TESSERACT's [`Timeline`]
+//! (Pendlebury et al., USENIX Security 2019). Its [`Evaluation`] gives the figures with 95%
+//! intervals, on all test rows and on those that training did not contain, beside the
+//! [`Violation`]s of TESSERACT's constraints. A [`Comparison`] is the paired difference of two.
+//!
+//! ```
+//! use qmal_core::{Classifier, Context, Dataset, Result};
+//! use qmal_tesseract::{Evaluator, Timeline};
+//!
+//! fn f1_over_time(classifier: &impl Classifier, data: &Dataset) -> Result<Option<f64>> {
+//!     let evaluator = Evaluator::new(Timeline::default());
+//!     let evaluation = evaluator.evaluate(classifier, data, &Context::default())?;
+//!     Ok(evaluation.timeline.and_then(|timeline| timeline.aut.f1))
+//! }
+//! ```
 
-mod splits;
+mod constraints;
+mod protocols;
+mod results;
 pub mod statistics;
+mod thinning;
+mod timeline;
 
-pub use splits::{
-    Answered, Comparison, Evaluation, Holdout, KFold, Run, ScoreTable, Scores, evaluate,
+pub use constraints::{Constraint, Place, TestRatio, Verdicts, Violation};
+pub use protocols::{Evaluator, Holdout, KFold, Protocol, SemiSupervised};
+pub use results::{Answered, Comparison, Evaluation, OtherMetrics, Run, Scores, Summary};
+pub use timeline::{
+    Budget, Labelling, Length, Partition, RatioSearch, RatioTrial, Rejection, SearchTarget, Slot,
+    SlotResult, Timeline, TimelineResult, TrainingRatio, Unit, Updates, aut,
 };

@@ -1,10 +1,14 @@
 //! Intervals that have a closed form.
 
+use qmal_core::metrics::Metrics;
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 /// The upper quantile of a two-sided 95% interval.
 pub(super) const UPPER_QUANTILE: f64 = 0.975;
+
+/// An interval for each headline figure that has one.
+pub type Intervals = Metrics<Option<Interval>>;
 
 /// A 95% confidence interval.
 ///

@@ -1,7 +1,9 @@
-//! 95% confidence intervals.
+//! 95% confidence intervals, and McNemar's test.
 
-mod bootstrap;
 mod interval;
+mod mcnemar;
+mod tally;
 
-pub use bootstrap::bootstrap;
-pub use interval::{Interval, mean};
+pub use interval::{Interval, Intervals, mean};
+pub use mcnemar::McNemar;
+pub(crate) use tally::{Tally, bootstrap};

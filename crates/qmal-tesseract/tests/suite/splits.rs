@@ -2,7 +2,7 @@ use ndarray::Array2;
 use qmal_core::split::Split;
 use qmal_core::{Context, Dataset, Seed};
 use qmal_tesseract::statistics::Interval;
-use qmal_tesseract::{Comparison, Evaluation, Holdout, KFold, evaluate};
+use qmal_tesseract::{Comparison, Evaluation, Evaluator, Holdout, KFold, Protocol, SemiSupervised};
 
 use crate::memoriser::Memoriser;
 
@@ -14,7 +14,8 @@ fn keyed(keys: impl IntoIterator<Item = usize>, classes: usize) -> Dataset {
 }
 
 fn run(fallback: Option<usize>, data: &Dataset, splits: &[Split]) -> Evaluation {
-    evaluate(&Memoriser { fallback }, data, splits, &Context::default()).unwrap()
+    let given = Protocol::Given { splits: splits.to_vec(), transductive: false };
+    Evaluator::new(given).evaluate(&Memoriser::saying(fallback), data, &Context::default()).unwrap()
 }
 
 #[test]
@@ -41,6 +42,7 @@ fn abstained_malware_is_missed_and_coverage_is_by_class() {
 #[test]
 fn a_class_that_training_lacks_is_an_error_and_is_counted() {
     let result = run(Some(0), &keyed([0, 1, 0, 2], 3), &[Split::by(4, |row| row >= 2)]);
+    assert_eq!(result.known_classes.unwrap().metrics.accuracy, Some(1.0));
     assert_eq!((result.runs[0].novel_class_rows, result.all.metrics.accuracy), (1, Some(0.5)));
 }
 
@@ -49,7 +51,8 @@ fn intervals_over_repeats_allow_for_the_overlap() {
     let data = keyed((0..400).map(|row| row / 2), 2);
     let splits = Holdout { test_size: 0.5, repeats: 5 }.splits(&data, Seed::new(3)).unwrap();
     let result = run(Some(0), &data, &splits);
-    let accuracies: Vec<_> = result.runs.iter().map(|run| run.metrics.accuracy.unwrap()).collect();
+    let accuracies: Vec<_> =
+        result.all.splits.iter().map(|split| split.accuracy.unwrap()).collect();
     let (naive, ours) =
         (Interval::over_splits(&accuracies, 0.0).unwrap(), result.all.intervals.accuracy.unwrap());
     let widening = (ours.high - ours.low) / (naive.high - naive.low);
@@ -72,18 +75,47 @@ fn a_difference_is_paired_and_needs_the_same_rows() {
     let splits =
         |seed| Holdout { test_size: 0.5, repeats: 1 }.splits(&data, Seed::new(seed)).unwrap();
     let (alarmist, trusting) = (run(Some(1), &data, &splits(0)), run(Some(0), &data, &splits(0)));
-    let gap = Comparison::new(&alarmist, &trusting, Seed::new(0)).unwrap();
+    let gap = Comparison::new(&alarmist, &trusting).unwrap();
     assert_eq!(gap.unseen.metrics.recall, Some(1.0));
     assert!(gap.all.intervals.recall.unwrap().low > 0.3);
     assert!(gap.all.intervals.accuracy.unwrap().contains(0.0));
-    assert!(Comparison::new(&alarmist, &run(Some(0), &data, &splits(1)), Seed::new(0)).is_err());
+    assert!(Comparison::new(&alarmist, &run(Some(0), &data, &splits(1))).is_err());
 }
 
 #[test]
 fn a_split_that_tests_a_training_row_is_refused() {
     for test in [vec![1, 2], vec![9]] {
-        let splits = [Split { train: vec![0, 1], test }];
-        let classifier = Memoriser { fallback: None };
-        assert!(evaluate(&classifier, &keyed(0..4, 2), &splits, &Context::default()).is_err());
+        let evaluator = Evaluator::new(Split { train: vec![0, 1], test });
+        assert!(
+            evaluator
+                .evaluate(&Memoriser::default(), &keyed(0..4, 2), &Context::default())
+                .is_err()
+        );
     }
+}
+
+#[test]
+fn a_semi_supervised_fit_sees_every_row_but_no_label_that_is_scored() {
+    let (classifier, data) = (Memoriser::default(), keyed(0..100, 2));
+    let evaluator = Evaluator::new(SemiSupervised { labelled_share: 0.1, repeats: 1 });
+    let result = evaluator.evaluate(&classifier, &data, &Context::default()).unwrap();
+    let (training, _) = &classifier.fits.lock().unwrap()[0];
+    assert_eq!((training.nrows(), training.class_counts()), (100, vec![5, 5]));
+    assert!(result.runs[0].test_rows.iter().all(|&row| training.labels()[row].is_none()));
+    assert_eq!(result.unseen.rows, 90.0);
+}
+
+#[test]
+fn a_baseline_stands_beside_an_abstaining_model_at_its_coverage() {
+    let (data, splits) = (keyed([0, 1, 0, 1, 2, 3], 2), [Split::by(6, |row| row >= 2)]);
+    let gap = Comparison::new(&run(None, &data, &splits), &run(Some(0), &data, &splits)).unwrap();
+    let [ours, theirs] = &gap.equal_coverage[0];
+    assert_eq!((ours.coverage, theirs.coverage, theirs.scores.metrics.f1), (0.5, 0.5, Some(1.0)));
+    assert_eq!((gap.mcnemar.only_model, gap.mcnemar.only_baseline), (0, 1));
+}
+
+#[test]
+fn roc_auc_is_of_the_malware_score() {
+    let result = run(None, &keyed([0, 1, 0, 1, 0], 2), &[Split::by(5, |row| row >= 2)]);
+    assert_eq!((result.other.roc_auc, result.other.mcc), (Some(1.0), Some(1.0)));
 }

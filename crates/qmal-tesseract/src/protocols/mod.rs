@@ -1,0 +1,193 @@
+//! How rows are divided between training and testing, and the loop over random splits.
+
+mod random;
+
+use std::fmt;
+use std::time::Instant;
+
+use qmal_core::split::Split;
+use qmal_core::{Classifier, Context, Dataset, Error, Model, Result, ensure};
+use serde::Serialize;
+
+pub use random::{Holdout, KFold, SemiSupervised};
+
+use crate::results::{Evaluation, Familiar, Run};
+use crate::{TestRatio, Timeline, Verdicts};
+
+/// How rows are divided between training and testing.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "name", rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Protocol {
+    /// Repeated random splits.
+    Holdout(Holdout),
+    /// Random folds.
+    KFold(KFold),
+    /// Random labels for a few rows, and the rest to label.
+    #[serde(rename = "semi-supervised")]
+    SemiSupervised(SemiSupervised),
+    /// The user's own splits.
+    Given {
+        /// The rows on each side.
+        #[serde(skip)]
+        splits: Vec<Split>,
+        /// Whether training also sees the test rows, without their labels.
+        transductive: bool,
+    },
+    /// The past for training, and each later slot of time for testing.
+    Timeline(Timeline),
+}
+
+macro_rules! protocol_from {
+    ($($variant:ident),*) => {$(
+        impl From<$variant> for Protocol {
+            fn from(protocol: $variant) -> Self {
+                Self::$variant(protocol)
+            }
+        }
+    )*};
+}
+
+protocol_from!(Holdout, KFold, SemiSupervised, Timeline);
+
+impl From<Split> for Protocol {
+    fn from(split: Split) -> Self {
+        Self::Given { splits: vec![split], transductive: false }
+    }
+}
+
+impl Protocol {
+    /// The honest default: the [`Timeline`] if the rows have times, and otherwise a [`Holdout`].
+    pub fn default_for(data: &Dataset) -> Self {
+        match data.times() {
+            Some(_) => Timeline::default().into(),
+            None => Holdout::default().into(),
+        }
+    }
+}
+
+impl fmt::Display for Protocol {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let percent = |share: f64| (1e4 * share).round() / 100.0;
+        match self {
+            Self::Holdout(Holdout { test_size, .. }) => {
+                write!(formatter, "stratified hold-out, {}% for testing", percent(*test_size))
+            }
+            Self::KFold(KFold { folds, .. }) => write!(formatter, "stratified {folds}-fold"),
+            Self::SemiSupervised(SemiSupervised { labelled_share, .. }) => {
+                write!(formatter, "semi-supervised, {}% of rows labelled", percent(*labelled_share))
+            }
+            Self::Given { transductive: false, .. } => write!(formatter, "the given split"),
+            Self::Given { .. } => {
+                write!(formatter, "the given split, test rows shown without labels")
+            }
+            Self::Timeline(timeline) => timeline.fmt(formatter),
+        }
+    }
+}
+
+/// A [`Protocol`] with the share of malware that its test sets should have.
+///
+/// The rows on each side depend on the seed and the data alone, so classifiers that are evaluated
+/// with one context can be [compared](crate::Comparison).
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evaluator {
+    /// How rows are divided.
+    pub protocol: Protocol,
+    /// What C3 expects, and whether test sets are thinned to meet it.
+    pub test_ratio: TestRatio,
+}
+
+impl Evaluator {
+    /// This protocol with the default [`TestRatio`].
+    pub fn new(protocol: impl Into<Protocol>) -> Self {
+        Self { protocol: protocol.into(), test_ratio: TestRatio::default() }
+    }
+
+    /// Trains `classifier` and scores it on labelled test rows, and checks the constraints.
+    ///
+    /// A fit never sees the label of a row that it will be scored on, so all that it does (imputing,
+    /// selecting, tuning) is free of leaks.
+    pub fn evaluate<C: Classifier>(
+        &self,
+        classifier: &C,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<Evaluation> {
+        data.check_two_classes()?;
+        self.test_ratio.validate(data)?;
+        let seed = context.seed().child("splits");
+        let (mut splits, transductive) = match &self.protocol {
+            Protocol::Timeline(timeline) => {
+                return timeline.evaluate(classifier, data, &self.test_ratio, context);
+            }
+            Protocol::Holdout(holdout) => (holdout.splits(data, seed)?, false),
+            Protocol::KFold(folds) => (folds.splits(data, seed)?, false),
+            Protocol::SemiSupervised(few_labels) => (few_labels.splits(data, seed)?, true),
+            Protocol::Given { splits, transductive } => (splits.clone(), *transductive),
+        };
+        ensure::at_least("the number of splits", splits.len(), 1)?;
+
+        let mut verdicts = Verdicts::default();
+        for (number, split) in splits.iter_mut().enumerate() {
+            check_split(split, data.nrows())?;
+            split.test =
+                self.test_ratio.test_rows(data, &split.test, seed.child("thinning").nth(number));
+            ensure::at_least("the number of labelled test rows", split.test.len(), 1)?;
+            let name = |side| format!("split {}, {side}", number + 1);
+            let tests = vec![(name("testing"), &split.test[..])];
+            self.test_ratio.check_into(
+                &mut verdicts,
+                data,
+                (name("training"), &split.train),
+                tests,
+            );
+        }
+        let runs = run_splits(classifier, data, &splits, transductive, context)?;
+        Ok(Evaluation::new(classifier.name(), runs, verdicts, context.seed()))
+    }
+}
+
+fn run_splits<C: Classifier>(
+    classifier: &C,
+    data: &Dataset,
+    splits: &[Split],
+    transductive: bool,
+    context: &Context,
+) -> Result<Vec<Run>> {
+    let task = context.task(&format!("{}: splits", classifier.name()), splits.len());
+    let mut familiar = Familiar::new(data);
+    let mut runs = Vec::new();
+    for (number, split) in splits.iter().enumerate() {
+        let context = context.child("fits").nth(number);
+        let hidden = if transductive { &split.test[..] } else { &[] };
+        // The table's order often follows the labels, but at least it does not follow the split.
+        let mut shown = [&split.train, hidden].concat();
+        shown.sort_unstable();
+        let training = data.clone().without_labels_of(hidden.iter().copied()).select_rows(&shown);
+
+        let start = Instant::now();
+        let model = classifier.fit(&training, &context)?;
+        let training_time = start.elapsed();
+        let predictions = model.predict(&data.features().select_rows(&split.test), &context)?;
+        familiar.set_training(&split.train);
+        runs.push(
+            familiar.run(&split.test, predictions)?.of_model(model.diagnostics(), training_time),
+        );
+        task.advance(1)?;
+    }
+    Ok(runs)
+}
+
+fn check_split(split: &Split, rows: usize) -> Result<()> {
+    let fault = |row, what| Error::malformed("split", format!("row index {row} {what}"));
+    if let Some(row) = split.train.iter().chain(&split.test).find(|&&row| row >= rows) {
+        return Err(fault(row, "is past the end of the data set"));
+    }
+    let mut in_training = vec![false; rows];
+    split.train.iter().for_each(|&row| in_training[row] = true);
+    match split.test.iter().find(|&&row| in_training[row]) {
+        Some(row) => Err(fault(row, "is for both training and testing")),
+        None => Ok(()),
+    }
+}

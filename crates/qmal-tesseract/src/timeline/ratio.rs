@@ -1,0 +1,200 @@
+//! The share of malware to train on.
+
+use std::str::FromStr;
+
+use qmal_core::metrics::Metrics;
+use qmal_core::{Classifier, Context, Dataset, Error, Result, ensure};
+use serde::Serialize;
+
+use super::{Length, Timeline, Unit};
+use crate::TestRatio;
+use crate::constraints::{check_binary, check_malware_share};
+
+/// The share of malware that the training window is thinned to. It parses from a share such as
+/// `0.25`, or from `search`, `search:recall` or `search:precision`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TrainingRatio {
+    /// This share.
+    Fixed(f64),
+    /// The share that does best within the training window.
+    Search(RatioSearch),
+}
+
+/// TESSERACT's search for the training ratio, which never sees a test slot.
+///
+/// The last third of the training window, thinned to the expected share of malware, validates. The
+/// expected share is the incumbent. Each higher share up to one half replaces it if its AUT is
+/// strictly better and its error is within the limit. It costs one fit for each share.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct RatioSearch {
+    /// The figure to raise.
+    pub target: SearchTarget,
+    /// The largest error, pooled over the validation slots, that a share may have.
+    pub most_error: f64,
+    /// The distance between the shares that are tried.
+    pub step: f64,
+}
+
+/// The figure that a [`RatioSearch`] raises, which also settles what its error is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SearchTarget {
+    /// F1; the error is 1 - accuracy.
+    F1,
+    /// Recall; the error is the false positive rate.
+    Recall,
+    /// Precision; the error is the false negative rate.
+    Precision,
+}
+
+/// How one share did in a [`RatioSearch`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct RatioTrial {
+    /// The share of malware in training.
+    pub share: f64,
+    /// The target's AUT over the validation slots, or its value if only one slot defines it.
+    pub score: Option<f64>,
+    /// The error over the validation slots.
+    pub error: Option<f64>,
+}
+
+impl RatioSearch {
+    /// Steps of 0.05, and an error of at most 0.10 for F1, 0.05 for recall and 0.15 for precision.
+    pub fn new(target: SearchTarget) -> Self {
+        let most_error = match target {
+            SearchTarget::F1 => 0.10,
+            SearchTarget::Recall => 0.05,
+            SearchTarget::Precision => 0.15,
+        };
+        Self { target, most_error, step: 0.05 }
+    }
+
+    fn trials<C: Classifier>(
+        &self,
+        classifier: &C,
+        window: &Dataset,
+        outer: &Timeline,
+        test_ratio: &TestRatio,
+        context: &Context,
+    ) -> Result<Vec<RatioTrial>> {
+        ensure::share("the step of the ratio search", self.step)?;
+        let steps = ((0.5 - test_ratio.malware_share) / self.step + 1e-9) as usize;
+        let task = context.task("training ratio", steps.saturating_add(1));
+        let trial = |step: usize| {
+            let share = test_ratio.malware_share + step as f64 * self.step;
+            let inner = Timeline {
+                training: two_thirds(outer.training),
+                training_ratio: Some(TrainingRatio::Fixed(share)),
+                updates: None,
+                rejection: None,
+                ..outer.clone()
+            };
+            let realistic = TestRatio { thin: true, ..*test_ratio };
+            let found = inner.evaluate(classifier, window, &realistic, context).map_err(|error| match error {
+                Error::InvalidParameter { .. } => Error::other(format!("in the search for the training ratio, which validates on the last third of the training window, {error}")),
+                other => other,
+            })?;
+            task.advance(1)?;
+            let (pooled, error) = self.target.figure_and_error(&found.all.metrics);
+            let over_time =
+                found.timeline.and_then(|timeline| self.target.figure_and_error(&timeline.aut).0);
+            Ok(RatioTrial { share, score: over_time.or(pooled), error })
+        };
+        (0..=steps).map(trial).collect()
+    }
+
+    fn best(&self, trials: &[RatioTrial]) -> f64 {
+        let challenge = |best: RatioTrial, next: &RatioTrial| {
+            let allowed = next.error.is_some_and(|error| error <= self.most_error);
+            if allowed && next.score > best.score { *next } else { best }
+        };
+        trials.iter().fold(trials[0], challenge).share
+    }
+}
+
+impl SearchTarget {
+    fn figure_and_error(self, metrics: &Metrics) -> (Option<f64>, Option<f64>) {
+        match self {
+            Self::F1 => (metrics.f1, metrics.accuracy.map(|accuracy| 1.0 - accuracy)),
+            Self::Recall => (metrics.recall, metrics.fpr),
+            Self::Precision => (metrics.precision, metrics.recall.map(|recall| 1.0 - recall)),
+        }
+    }
+}
+
+fn two_thirds(length: Length) -> Length {
+    let (per_unit, unit) = match length.unit {
+        Unit::Year => (12, Unit::Month),
+        Unit::Quarter => (3, Unit::Month),
+        unit => (1, unit),
+    };
+    let count = length.count.saturating_mul(per_unit);
+    Length { count: count - count.div_ceil(3), unit }
+}
+
+impl TrainingRatio {
+    /// The share to train on, and the trials behind it. `window` holds the training rows alone.
+    pub(super) fn resolve<C: Classifier>(
+        &self,
+        classifier: &C,
+        window: &Dataset,
+        timeline: &Timeline,
+        test_ratio: &TestRatio,
+        context: &Context,
+    ) -> Result<(f64, Vec<RatioTrial>)> {
+        check_binary("a training ratio", window)?;
+        match *self {
+            Self::Fixed(share) => {
+                check_malware_share("the training ratio", share).map(|()| (share, Vec::new()))
+            }
+            Self::Search(search) => {
+                let trials = search.trials(
+                    classifier,
+                    window,
+                    timeline,
+                    test_ratio,
+                    &context.child("ratio"),
+                )?;
+                Ok((search.best(&trials), trials))
+            }
+        }
+    }
+}
+
+impl FromStr for TrainingRatio {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let target = match &*text.trim().to_lowercase() {
+            "search" | "search:f1" => SearchTarget::F1,
+            "search:recall" => SearchTarget::Recall,
+            "search:precision" => SearchTarget::Precision,
+            share => {
+                let expected = "a share, search, search:recall or search:precision";
+                return share
+                    .parse()
+                    .map(Self::Fixed)
+                    .map_err(|_| Error::parameter("the training ratio", text, expected));
+            }
+        };
+        Ok(Self::Search(RatioSearch::new(target)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_incumbent_stands_unless_strictly_beaten_within_the_error() {
+        let trial =
+            |share, score, error| RatioTrial { share, score: Some(score), error: Some(error) };
+        let search = RatioSearch::new(SearchTarget::F1);
+        let mut trials = vec![trial(0.1, 0.7, 0.5), trial(0.15, 0.7, 0.01), trial(0.2, 0.9, 0.2)];
+        assert_eq!(search.best(&trials), 0.1);
+        trials.push(trial(0.25, 0.8, 0.1));
+        assert_eq!(search.best(&trials), 0.25);
+    }
+}

@@ -1,0 +1,142 @@
+//! Active learning: which rows get a label, and when the model sees it.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::str::FromStr;
+
+use qmal_core::{Error, Predictions, Result, Seed, ensure};
+use rand::seq::IndexedRandom;
+use serde::Serialize;
+
+use crate::results::Familiar;
+
+/// How a model learns from slots that have passed. The default labels every row, at once, and
+/// keeps it for ever: a growing window.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Updates {
+    /// Which rows of each slot get their true label.
+    pub labelling: Labelling,
+    /// How many slots pass before those labels arrive; with 0, the next slot has them.
+    pub delay: usize,
+    /// How many times a newly labelled row counts in a fit, against a row of the first window.
+    pub weight: f64,
+    /// Whether the window slides, so that rows older than its length are forgotten.
+    pub sliding: bool,
+}
+
+impl Default for Updates {
+    fn default() -> Self {
+        Self { labelling: Labelling::All, delay: 0, weight: 1.0, sliding: false }
+    }
+}
+
+/// Which rows of a slot get their true label. Rejected rows can be among them.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Labelling {
+    /// Every row.
+    All,
+    /// The least confident rows. A copy of a row that has a label, or is about to, comes last.
+    Uncertain(Budget),
+    /// Rows drawn at random.
+    Random(Budget),
+}
+
+/// How many rows of a slot may be labelled. It parses from `50` or `5%`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Budget {
+    /// At most this many rows.
+    Rows(usize),
+    /// This share of the slot's rows, rounded down.
+    Share(f64),
+}
+
+impl Budget {
+    fn of(self, rows: usize) -> usize {
+        match self {
+            Self::Rows(budget) => budget,
+            Self::Share(share) => (share * rows as f64 + 1e-9) as usize,
+        }
+    }
+}
+
+impl FromStr for Budget {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let budget = match text.trim().strip_suffix('%') {
+            Some(percent) => {
+                percent.trim().parse().ok().map(|percent: f64| Self::Share(percent / 100.0))
+            }
+            None => text.trim().parse().ok().map(Self::Rows),
+        };
+        budget.ok_or_else(|| {
+            Error::parameter("the label budget", text, "a number of rows, or a share as in 5%")
+        })
+    }
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rows(rows) => write!(formatter, "{rows}"),
+            Self::Share(share) => write!(formatter, "{}% of", (1e4 * share).round() / 100.0),
+        }
+    }
+}
+
+impl Updates {
+    pub(super) fn validate(&self) -> Result<()> {
+        if let Labelling::Uncertain(Budget::Share(share))
+        | Labelling::Random(Budget::Share(share)) = self.labelling
+        {
+            ensure::share("the label budget's share", share)?;
+        }
+        ensure::positive("the weight of new labels", self.weight)
+    }
+
+    /// The rows to label, of a slot's `rows` with their `predictions`.
+    pub(super) fn choose(
+        &self,
+        rows: &[usize],
+        predictions: &Predictions,
+        familiar: &Familiar<'_>,
+        seed: Seed,
+    ) -> Vec<usize> {
+        match self.labelling {
+            Labelling::All => rows.to_vec(),
+            Labelling::Random(budget) => {
+                rows.sample(&mut seed.rng(), budget.of(rows.len())).copied().collect()
+            }
+            Labelling::Uncertain(budget) => {
+                let mut asked = HashSet::new();
+                let doubtful = predictions.by_confidence().into_iter().rev().map(|at| rows[at]);
+                let (mut chosen, copies): (Vec<_>, Vec<_>) = doubtful
+                    .partition(|&row| !familiar.has_seen(row) && asked.insert(familiar.copy(row)));
+                chosen.extend(copies);
+                chosen.truncate(budget.of(rows.len()));
+                chosen
+            }
+        }
+    }
+}
+
+impl fmt::Display for Updates {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let window = if self.sliding { "sliding" } else { "growing" };
+        write!(formatter, "{window} window, with labels for ")?;
+        match self.labelling {
+            Labelling::All => write!(formatter, "all rows")?,
+            Labelling::Uncertain(budget) => write!(formatter, "{budget} uncertain rows a slot")?,
+            Labelling::Random(budget) => write!(formatter, "{budget} random rows a slot")?,
+        }
+        if self.delay > 0 {
+            write!(formatter, ", {} slots late", self.delay)?;
+        }
+        if self.weight != 1.0 {
+            write!(formatter, ", weighted {}x", self.weight)?;
+        }
+        Ok(())
+    }
+}
