@@ -1,5 +1,16 @@
-//! Support vector machines over any kernel.
+//! Support vector machines over any [`Kernel`]: the classifier [`Svm`], and its solver [`Smo`] for
+//! a Gram matrix of the user's own.
 
+mod classifier;
+mod combine;
+mod decision;
 mod kernel;
+mod model;
+mod solver;
+mod training;
 
-pub use kernel::{GramParts, KERNEL_CANDIDATES, Kernel};
+pub use classifier::{C_CANDIDATES, ClassWeights, Svm};
+pub use decision::Machine;
+pub use kernel::{GramParts, KERNEL_CANDIDATES, Kernel, Polynomial, Rbf};
+pub use model::{SvmModel, TrainingGram};
+pub use solver::{Smo, Solution, StopReason};

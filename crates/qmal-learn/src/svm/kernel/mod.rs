@@ -1,9 +1,16 @@
 //! What a kernel machine needs of its kernel.
 
+mod classical;
+mod pairwise;
+mod panels;
+mod postings;
+
 use std::fmt::Debug;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 use qmal_core::{Context, Diagnostics, Features, Result, ensure};
+
+pub use self::classical::{Polynomial, Rbf};
 
 /// The number of settings in each kernel's grid, so that all get the same tuning budget.
 pub const KERNEL_CANDIDATES: usize = 7;
@@ -99,7 +106,7 @@ impl<K: Kernel> GramParts for ByBlocks<'_, K> {
         } else {
             self.kernel.block(&left, &self.rows.select_rows(columns), context)?
         };
-        check_shape(&block, rows.len(), columns.len())?;
+        check_shape(block.view(), rows.len(), columns.len())?;
         for (out, row) in out.iter_mut().zip(block.rows()) {
             row.assign_to(&mut **out);
         }
@@ -108,7 +115,13 @@ impl<K: Kernel> GramParts for ByBlocks<'_, K> {
 }
 
 /// Refuses a kernel's block of the wrong shape.
-pub(super) fn check_shape(block: &Array2<f64>, rows: usize, columns: usize) -> Result<()> {
+pub(super) fn check_shape(block: ArrayView2<'_, f64>, rows: usize, columns: usize) -> Result<()> {
     ensure::length("rows of kernel values", rows, block.nrows())?;
     ensure::length("columns of kernel values", columns, block.ncols())
+}
+
+/// A kernel's block, checked to be `rows x columns`, in row-major order.
+pub(super) fn row_major(block: Array2<f64>, rows: usize, columns: usize) -> Result<Array2<f64>> {
+    check_shape(block.view(), rows, columns)?;
+    Ok(if block.is_standard_layout() { block } else { block.as_standard_layout().into_owned() })
 }

@@ -1,0 +1,167 @@
+//! A fitted support vector machine, and its stored form.
+
+use std::sync::Arc;
+
+use ndarray::Array2;
+use qmal_core::{Context, Diagnostics, Error, Features, Model, Predictions, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::decision::{Expansion, Machine, pairs};
+use super::{Kernel, StopReason};
+
+/// The most classes that a stored model may name, whether or not they had training rows.
+const MAX_CLASSES: usize = 1 << 24;
+
+/// A fitted [`Svm`](super::Svm). A prediction costs one kernel value per support vector.
+///
+/// Of two classes, the second scores `(1 + m / (1 + |m|)) / 2` at margin `m`. Of more, the class
+/// with the most votes scores highest, and the margins of lost duels break a tie.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "Stored<K>", into = "Stored<K>")]
+#[serde(bound(serialize = "K: Kernel + Serialize", deserialize = "K: Kernel + Deserialize<'de>"))]
+pub struct SvmModel<K> {
+    expansion: Expansion<K>,
+    c: f64,
+    support_rows: Vec<usize>,
+    gram: Option<Arc<TrainingGram>>,
+}
+
+/// The Gram matrix of a fit, over its rows that are distinct in features or label.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TrainingGram {
+    /// The training row that each row and column stands for: the first of its equals.
+    pub rows: Vec<usize>,
+    /// The kernel values.
+    pub matrix: Array2<f64>,
+}
+
+impl<K: Kernel> SvmModel<K> {
+    pub(super) fn new(
+        expansion: Expansion<K>,
+        c: f64,
+        support_rows: Vec<usize>,
+        gram: Option<TrainingGram>,
+    ) -> Self {
+        Self { expansion, c, support_rows, gram: gram.map(Arc::new) }
+    }
+
+    /// The kernel, with every setting resolved.
+    pub fn kernel(&self) -> &K {
+        &self.expansion.kernel
+    }
+
+    /// The C that was used.
+    pub fn c(&self) -> f64 {
+        self.c
+    }
+
+    /// The number of classes that get a score.
+    pub fn class_count(&self) -> usize {
+        self.expansion.class_count
+    }
+
+    /// The rows that have a coefficient in any machine.
+    pub fn support_vectors(&self) -> &Features {
+        &self.expansion.support_vectors
+    }
+
+    /// The training row of each support vector: the first of its equals.
+    pub fn support_rows(&self) -> &[usize] {
+        &self.support_rows
+    }
+
+    /// The dual coefficients and intercept for each pair of classes that had training rows.
+    pub fn machines(&self) -> &[Machine] {
+        &self.expansion.machines
+    }
+
+    /// The Gram matrix, if the fit computed it whole. It is not saved with the model;
+    /// [`Kernel::gram`] of [`kernel`](Self::kernel) computes it for any rows.
+    pub fn gram(&self) -> Option<&TrainingGram> {
+        self.gram.as_deref()
+    }
+
+    /// The `rows x machines` margins, also called decision values.
+    pub fn margins(&self, rows: &Features, context: &Context) -> Result<Array2<f64>> {
+        let width = self.machines().len();
+        self.expansion.tabulate(rows, width, context, &|margins, mut out| out.assign(&margins))
+    }
+}
+
+impl<K: Kernel> Model for SvmModel<K> {
+    fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
+        Ok(self.expansion.predict(1, features, context)?.remove(0))
+    }
+
+    fn diagnostics(&self) -> Diagnostics {
+        let machines = self.machines().iter();
+        let steps = machines.clone().map(|machine| machine.steps).fold(0, usize::saturating_add);
+        let stop = machines.map(|machine| machine.stop).fold(StopReason::Converged, Ord::max);
+        (self.kernel().diagnostics(self.support_vectors().ncols()))
+            .with("c", self.c)
+            .with("support_vectors", self.support_rows.len())
+            .with("solver_steps", steps)
+            .with("solver_stop", stop.as_str())
+    }
+}
+
+/// Models are equal if they would be saved alike.
+impl<K: PartialEq> PartialEq for SvmModel<K> {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.expansion, self.c, &self.support_rows)
+            == (&other.expansion, other.c, &other.support_rows)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<K> {
+    kernel: K,
+    c: f64,
+    class_count: usize,
+    support_vectors: Features,
+    support_rows: Vec<usize>,
+    machines: Vec<Machine>,
+}
+
+impl<K> From<SvmModel<K>> for Stored<K> {
+    fn from(SvmModel { expansion, c, support_rows, .. }: SvmModel<K>) -> Self {
+        let Expansion { kernel, class_count, support_vectors, machines } = expansion;
+        Self { kernel, c, class_count, support_vectors, support_rows, machines }
+    }
+}
+
+impl<K: Kernel> TryFrom<Stored<K>> for SvmModel<K> {
+    type Error = Error;
+
+    fn try_from(stored: Stored<K>) -> Result<Self> {
+        let Stored { kernel, c, class_count, support_vectors, support_rows, machines } = stored;
+        let require = |holds, reason| ensure::well_formed("support vector machine", holds, reason);
+        let (rows, width) = (support_vectors.nrows(), support_vectors.ncols());
+        ensure::positive("C", c)?;
+        ensure::length("rows of support vectors", rows, support_rows.len())?;
+        require(rows > 0 && width > 0, "it has no support vector")?;
+        require(class_count <= MAX_CLASSES, "it has too many classes")?;
+        support_vectors.check_complete(width)?;
+        require(kernel.resolve(&support_vectors) == kernel, "a setting of its kernel is open")?;
+        require(pairs_all(&machines, class_count), "it needs one machine for each two classes")?;
+        for machine in &machines {
+            ensure::length("coefficients", machine.support.len(), machine.coefficients.len())?;
+            require(machine.support.iter().all(|&at| at < rows), "a support vector is missing")?;
+            let mut numbers = machine.coefficients.iter().chain([&machine.intercept]);
+            require(numbers.all(|number| number.is_finite()), "a coefficient is not finite")?;
+        }
+        let expansion = Expansion { kernel, class_count, support_vectors, machines };
+        Ok(Self::new(expansion, c, support_rows, None))
+    }
+}
+
+/// Whether the machines are, in order, every pair of some two or more of the classes.
+fn pairs_all(machines: &[Machine], class_count: usize) -> bool {
+    let mut classes: Vec<_> = machines.iter().flat_map(|machine| machine.classes).collect();
+    classes.sort_unstable();
+    classes.dedup();
+    classes.len() >= 2
+        && classes.iter().all(|&class| class < class_count)
+        && pairs(&classes).map(|pair| pair.map(|&class| class)).eq(machines.iter().map(|machine| machine.classes))
+}
