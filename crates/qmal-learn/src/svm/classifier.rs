@@ -105,7 +105,11 @@ impl<K: Kernel> Classifier for Svm<K> {
     fn candidates(&self, data: &Dataset) -> Vec<Self> {
         let c_values = self.c.map_or(C_CANDIDATES.to_vec(), |c| vec![c]);
         let with_each_c = |kernel: K| {
-            c_values.iter().map(move |&c| Self { kernel: kernel.clone(), c: Some(c), ..self.clone() })
+            c_values.iter().map(move |&c| Self {
+                kernel: kernel.clone(),
+                c: Some(c),
+                ..self.clone()
+            })
         };
         self.kernel.candidates(data.features()).into_iter().flat_map(with_each_c).collect()
     }

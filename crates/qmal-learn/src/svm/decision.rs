@@ -52,12 +52,13 @@ impl<K: Kernel> Expansion<K> {
         context: &Context,
     ) -> Result<Vec<Predictions>> {
         let (classes, pairs) = (self.class_count, self.machines.len() / models);
-        let scores = self.tabulate(queries, models * classes, context, &|margins, mut scores| {
-            for (model, machines) in self.machines.chunks(pairs).enumerate() {
-                let scores = scores.slice_mut(s![model * classes..(model + 1) * classes]);
-                vote(machines, margins.slice(s![model * pairs..]), scores);
-            }
-        })?;
+        let scores =
+            self.tabulate(queries, models * classes, context, &|margins, mut scores| {
+                for (model, machines) in self.machines.chunks(pairs).enumerate() {
+                    let scores = scores.slice_mut(s![model * classes..(model + 1) * classes]);
+                    vote(machines, margins.slice(s![model * pairs..]), scores);
+                }
+            })?;
         let by_model = scores.axis_chunks_iter(Axis(1), classes);
         Ok(by_model.map(|scores| Predictions::from_scores(scores.to_owned())).collect())
     }
@@ -81,8 +82,11 @@ impl<K: Kernel> Expansion<K> {
         let task = context.task("predicting", distinct.first.len());
         let is_one_tile = distinct.first.len() <= tile;
         let each = if is_one_tile { context.clone() } else { context.clone().with_observer(()) };
-        for (rows, mut out) in distinct.first.chunks(tile).zip(table.axis_chunks_iter_mut(Axis(0), tile)) {
-            let values = self.kernel.block(&self.support_vectors, &queries.select_rows(rows), &each)?;
+        for (rows, mut out) in
+            distinct.first.chunks(tile).zip(table.axis_chunks_iter_mut(Axis(0), tile))
+        {
+            let values =
+                self.kernel.block(&self.support_vectors, &queries.select_rows(rows), &each)?;
             let values = row_major(values, self.support_vectors.nrows(), rows.len())?;
             (out.axis_chunks_iter_mut(Axis(0), QUERIES_PER_JOB).into_par_iter())
                 .zip(values.axis_chunks_iter(Axis(1), QUERIES_PER_JOB))

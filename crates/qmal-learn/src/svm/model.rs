@@ -163,5 +163,7 @@ fn pairs_all(machines: &[Machine], class_count: usize) -> bool {
     classes.dedup();
     classes.len() >= 2
         && classes.iter().all(|&class| class < class_count)
-        && pairs(&classes).map(|pair| pair.map(|&class| class)).eq(machines.iter().map(|machine| machine.classes))
+        && pairs(&classes)
+            .map(|pair| pair.map(|&class| class))
+            .eq(machines.iter().map(|machine| machine.classes))
 }

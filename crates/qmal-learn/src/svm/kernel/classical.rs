@@ -149,7 +149,8 @@ impl<K: Classical> Kernel for K {
             return vec![*self];
         }
         let (first, ratio) = Self::GRID;
-        let gammas = std::iter::successors(Some(first * self.gamma_for(rows)), |last| Some(last * ratio));
+        let gammas =
+            std::iter::successors(Some(first * self.gamma_for(rows)), |last| Some(last * ratio));
         gammas.take(KERNEL_CANDIDATES).map(|gamma| self.with_gamma(gamma)).collect()
     }
 
@@ -177,7 +178,9 @@ fn summed_variance(rows: &Features) -> f64 {
     if let Some(matrix) = rows.as_dense().filter(|matrix| !matrix.is_empty()) {
         let means = matrix.sum_axis(ndarray::Axis(0)) / count;
         let squares = |row: ndarray::ArrayView1<'_, f64>| {
-            ndarray::Zip::from(row).and(&means).fold(0.0, |sum, value, mean| sum + (value - mean).powi(2))
+            ndarray::Zip::from(row)
+                .and(&means)
+                .fold(0.0, |sum, value, mean| sum + (value - mean).powi(2))
         };
         return matrix.outer_iter().map(squares).sum::<f64>() / count;
     }

@@ -113,7 +113,8 @@ impl Pairwise {
         context.budget().require(what, bytes)?;
         let mut block = Array2::zeros(shape);
         if !block.is_empty() {
-            let mut out: Vec<_> = block.outer_iter_mut().filter_map(|row| row.into_slice()).collect();
+            let mut out: Vec<_> =
+                block.outer_iter_mut().filter_map(|row| row.into_slice()).collect();
             self.fill(&rows, &columns, &mut out, context)?;
         }
         Ok(block)

@@ -136,9 +136,11 @@ impl Smo {
         ensure::length("weights", rows, weights.len())?;
         weights.iter().try_for_each(|&weight| ensure::non_negative("a row's weight", weight))?;
         c_values.iter().try_for_each(|&c| ensure::positive("C", c))?;
-        let has = |side| is_positive.iter().zip(weights).any(|(&is, &weight)| is == side && weight > 0.0);
+        let has =
+            |side| is_positive.iter().zip(weights).any(|(&is, &weight)| is == side && weight > 0.0);
         if !(has(true) && has(false)) {
-            let found = [(true, "positive"), (false, "negative")].into_iter().find(|side| has(side.0));
+            let found =
+                [(true, "positive"), (false, "negative")].into_iter().find(|side| has(side.0));
             return Err(Error::TooFewClasses { found: found.map(|side| side.1.to_owned()) });
         }
         // The transpose of a symmetric matrix is the same matrix, so column-major needs no copy.

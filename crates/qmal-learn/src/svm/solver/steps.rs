@@ -120,7 +120,13 @@ impl Search {
 
     /// Applies a step to the residuals, and finds the rows of the new extremes.
     #[inline(always)]
-    fn update<S: Simd>(&mut self, simd: S, step: f64, rose: &[f64], fell: &[f64]) -> (usize, usize) {
+    fn update<S: Simd>(
+        &mut self,
+        simd: S,
+        step: f64,
+        rose: &[f64],
+        fell: &[f64],
+    ) -> (usize, usize) {
         let residuals = S::as_mut_simd_f64s(&mut self.residuals).0;
         let count = residuals.len();
         let numbers = &S::as_simd_u64s(&self.numbers).0[..count];
