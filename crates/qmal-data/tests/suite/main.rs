@@ -1,0 +1,54 @@
+//! The tests of `qmal-data`.
+
+mod batches;
+mod columns;
+mod leaks;
+mod limits;
+mod output;
+mod real_data;
+mod spellings;
+mod synthetic;
+mod times;
+
+use qmal_core::Context;
+use qmal_data::{Result, Table, TableOptions};
+use tempfile::NamedTempFile;
+
+fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    file
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+fn read_with(bytes: impl AsRef<[u8]>, options: &TableOptions) -> Result<Table> {
+    Table::read(file(bytes), options, &Context::default())
+}
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Table> {
+    read_with(bytes, &TableOptions::default())
+}
+
+/// A header and `rows` lines.
+fn lines(header: &str, rows: usize, line: impl FnMut(usize) -> String) -> String {
+    std::iter::once(header.to_owned()).chain((0..rows).map(line)).map(|line| line + "\n").collect()
+}
+
+fn names(list: &str) -> Vec<String> {
+    list.split(',').map(String::from).collect()
+}
+
+fn feature_names(table: &Table) -> Vec<String> {
+    table.dataset.columns().iter().map(ToString::to_string).collect()
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, parts: &[&str]) {
+    let message = result.err().expect("the input should be refused").to_string();
+    assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} are not all in: {message}");
+}
