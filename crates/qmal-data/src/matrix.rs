@@ -56,14 +56,11 @@ impl Layout {
             chunks.iter().map(|chunk| chunk.values.len()).sum::<usize>() + rows * self.levels.len();
         let cells = rows as u128 * self.width as u128;
         if cells > ALWAYS_DENSE_CELLS && cells > 4 * stored as u128 {
-            return self.build_sparse(chunks, stored);
+            return self.build_sparse(chunks);
         }
         budget.require(format_args!("a table of {rows} x {}", self.width), 8 * cells)?;
         let mut values = vec![0.0; cells as usize];
-        let mut rest = values.as_mut_slice();
-        let parts =
-            chunks.iter().map_while(|chunk| rest.split_off_mut(..chunk.lines.len() * self.width));
-        parts.collect::<Vec<_>>().into_par_iter().zip(chunks).for_each(|(part, chunk)| {
+        parts(&mut values, chunks.iter().map(|chunk| chunk.lines.len() * self.width)).zip(chunks).for_each(|(part, chunk)| {
             for row in 0..chunk.lines.len() {
                 self.numbers(chunk, row)
                     .for_each(|(feature, value)| part[row * self.width + feature] = value);
@@ -76,24 +73,38 @@ impl Layout {
             .into())
     }
 
-    fn build_sparse(&self, chunks: &[Chunk], stored: usize) -> Result<Features> {
-        let (mut columns, mut values) = (Vec::with_capacity(stored), Vec::with_capacity(stored));
-        let (mut offsets, mut entries) = (vec![0], Vec::new());
-        for chunk in chunks {
-            let mut indicators = self.indicators(chunk).peekable();
-            for row in 0..chunk.lines.len() {
-                entries.clear();
-                entries.extend(self.numbers(chunk, row));
-                while let Some((_, feature)) = indicators.next_if(|indicator| indicator.0 == row) {
-                    entries.push((feature, 1.0));
-                }
-                entries.sort_unstable_by_key(|&(feature, _)| feature);
-                columns.extend(entries.iter().map(|&(feature, _)| feature as u32));
-                values.extend(entries.iter().map(|&(_, value)| value));
-                offsets.push(values.len());
+    fn build_sparse(&self, chunks: &[Chunk]) -> Result<Features> {
+        let row_lengths = |chunk: &Chunk| {
+            let mut lengths: Vec<_> = (0..chunk.lines.len()).map(|row| self.numbers(chunk, row).count()).collect();
+            self.indicators(chunk).for_each(|(row, _)| lengths[row] += 1);
+            lengths
+        };
+        let lengths: Vec<_> = chunks.par_iter().map(row_lengths).collect();
+        let (mut offsets, mut stored) = (vec![0], 0);
+        for length in lengths.iter().flatten() {
+            stored += length;
+            offsets.push(stored);
+        }
+        let (mut columns, mut values) = (vec![0; stored], vec![0.0; stored]);
+        let sizes = || lengths.iter().map(|lengths| lengths.iter().sum());
+        (parts(&mut columns, sizes()).zip(parts(&mut values, sizes())).zip(chunks))
+            .for_each(|((columns, values), chunk)| self.fill_sparse(chunk, columns, values));
+        Ok(SparseMatrix::from_parts(self.width, offsets, columns, values)?.into())
+    }
+
+    fn fill_sparse(&self, chunk: &Chunk, columns: &mut [u32], values: &mut [f64]) {
+        let mut places = columns.iter_mut().zip(values);
+        let (mut indicators, mut entries) = (self.indicators(chunk).peekable(), Vec::new());
+        for row in 0..chunk.lines.len() {
+            entries.extend(self.numbers(chunk, row));
+            while let Some((_, feature)) = indicators.next_if(|indicator| indicator.0 == row) {
+                entries.push((feature, 1.0));
+            }
+            entries.sort_unstable_by_key(|&(feature, _)| feature);
+            for (entry, place) in entries.drain(..).zip(&mut places) {
+                (*place.0, *place.1) = (entry.0 as u32, entry.1);
             }
         }
-        Ok(SparseMatrix::from_parts(self.width, offsets, columns, values)?.into())
     }
 
     /// A row's `(feature, value)` pairs from numeric columns.
@@ -111,4 +122,9 @@ impl Layout {
             Some((row, *levels.get(&level.to_lowercase())?))
         })
     }
+}
+
+/// Consecutive parts of these sizes, to be filled in parallel.
+fn parts<T: Send>(mut whole: &mut [T], sizes: impl Iterator<Item = usize>) -> rayon::vec::IntoIter<&mut [T]> {
+    sizes.map_while(|size| whole.split_off_mut(..size)).collect::<Vec<_>>().into_par_iter()
 }

@@ -32,7 +32,8 @@ pub struct TableOptions {
 /// Where the rows' times come from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum TimeColumn {
-    /// The table's only column of dates, if it has one. A column of plain numbers is never taken.
+    /// The table's only column of dates, if it has one. Plain numbers count only under a
+    /// name such as `date` or `period`.
     #[default]
     Automatic,
     /// This column, which may also hold years or Unix seconds.

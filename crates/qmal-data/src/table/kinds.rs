@@ -2,9 +2,12 @@
 
 use super::cells::Cells;
 use super::identifiers::is_identifier;
-use super::roles::Roles;
-use crate::text::{Header, Reading, Value, is_date};
+use super::roles::{Roles, letters};
+use crate::text::{Header, Reading, Value, is_date, is_numeric_date};
 use crate::{Error, Result};
+
+/// Names, as [`letters`], under which plain numbers may be dates.
+const DATE_NAMES: &[&str] = &["date", "period", "month", "yearmonth", "firstseen", "scandate", "dexdate"];
 
 /// Columns by kind, each ascending.
 #[derive(Default)]
@@ -34,6 +37,9 @@ impl Kinds {
                         _ => Error::NotANumber(cell),
                     });
                 }
+                kinds.text.push(column);
+            } else if !is_kept && holds_numeric_dates(cells, column) {
+                kinds.dates.push(column);
                 kinds.text.push(column);
             } else if is_kept || !(is_unnamed || is_identifier(cells, column)) {
                 kinds.numeric.push(column);
@@ -74,4 +80,15 @@ fn holds_dates(cells: &Cells<'_>, column: usize) -> bool {
         || cells.numbers(column).iter().filter(|value| (1970.0..2100.0).contains(*value)).count();
     let present = cells.rows() - cells.counts[column].missing;
     share > 0.5 && 2 * (cells.words[column].len() + years()) > present
+}
+
+/// Whether a column of numbers is called a date, varies, and reads as dates throughout.
+fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {
+    if cells.counts[column].integers == 0 || !DATE_NAMES.contains(&&*letters(&cells.header.names[column])) {
+        return false;
+    }
+    let mut values = cells.numbers(column);
+    values.retain(|value| !value.is_nan());
+    values.dedup();
+    values.len() > 1 && values.into_iter().all(is_numeric_date)
 }

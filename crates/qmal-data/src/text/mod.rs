@@ -13,4 +13,4 @@ pub(crate) use chunk::{Chunk, Reading};
 pub(crate) use header::Header;
 pub(crate) use number::{Notation, Value};
 pub(crate) use reader::Reader;
-pub(crate) use time::{TimeFault, is_date, read_times};
+pub(crate) use time::{TimeFault, is_date, is_numeric_date, read_times};

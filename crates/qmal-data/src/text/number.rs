@@ -55,6 +55,12 @@ impl Notation {
         if is_among(text, MISSING) || is_among(text, MISSING_NUMBER) {
             return Value::Missing;
         }
+        if self.has_decimal_point
+            && let Ok(value) = fast_float2::parse::<f64, _>(text)
+            && value.is_finite()
+        {
+            return Value::Number(value);
+        }
         let plain_point = self.has_decimal_point && !text.contains(',');
         let mark = self.mark.or(plain_point.then_some(DecimalMark::Point));
         let value = match mark {
@@ -74,10 +80,11 @@ impl Notation {
         }
     }
 
-    /// The name of a class or category: `1.0` is `1`, and a missing cell has none.
+    /// The name of a class or category: `1.0` is `1`, `benign.` is `benign`, and a missing cell has none.
     pub(crate) fn category(self, text: &str) -> Option<Cow<'_, str>> {
         const EXACT_BELOW: f64 = 1e15;
-        if is_among(text, MISSING) {
+        let text = text.trim_matches(is_invisible);
+        if is_among(text, MISSING) || text == "." {
             return None;
         }
         let is_decimal = text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.,".contains(&byte));
@@ -85,9 +92,13 @@ impl Notation {
             Some(Value::Number(value)) if value.abs() < EXACT_BELOW => {
                 Some((value + 0.0).to_string().into())
             }
-            _ => Some(text.into()),
+            _ => Some(text.strip_suffix('.').unwrap_or(text).into()),
         }
     }
+}
+
+fn is_invisible(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{feff}')
 }
 
 fn is_among(text: &str, words: &[&str]) -> bool {

@@ -1,16 +1,16 @@
 //! Decompresses and parses a file at once, on all threads.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
 
 use qmal_core::Context;
-use rayon::prelude::*;
 
 use super::chunk::{Chunk, Parser, Reading};
 use super::dialect::Dialect;
 use super::header::Header;
 use super::number::Notation;
-use super::source::Source;
+use super::source::{Block, Source};
 use crate::{DecimalMark, Error, Result, limits};
 
 /// A file whose header has been read.
@@ -63,7 +63,7 @@ impl Reader {
         self.read_while(readings, context, |_| Ok(left.next().is_some()))
     }
 
-    /// Each thread takes a turn at the source, then parses its block while another takes the next.
+    /// One thread keeps reading, and parses a block itself only when the others have enough to do.
     fn read_while(
         &mut self,
         readings: &[Reading],
@@ -72,27 +72,36 @@ impl Reader {
     ) -> Result<Vec<Chunk>> {
         let Self { header, notation, separator, source } = self;
         let parser = Parser::new(header, *separator, *notation, readings);
-        let (failed, held) = (AtomicBool::new(false), AtomicUsize::new(0));
-        let mut next_block = || -> Result<_> {
-            let goes_on = !failed.load(Ordering::Relaxed) && proceed(source)?;
-            if goes_on { source.next_block(*separator) } else { Ok(None) }
+        let (held, waiting, failed) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
+        let (results, received) = mpsc::channel();
+        let parse = |block: Block| {
+            let chunk = parser.parse(&block).and_then(|chunk| {
+                let bytes = chunk.peak_bytes() + held.fetch_add(chunk.peak_bytes(), Relaxed);
+                let what = format_args!("the part of {} read so far", header.path.display());
+                context.budget().require(what, bytes as u128)?;
+                Ok(chunk)
+            });
+            failed.fetch_or(chunk.is_err(), Relaxed);
+            _ = results.send((block.first_line, chunk));
+            waiting.fetch_sub(1, Relaxed);
         };
-        let fail = |_: &Error| failed.store(true, Ordering::Relaxed);
-        let parse = |block| -> Result<_> {
-            let chunk = parser.parse(&block)?;
-            let bytes = chunk.peak_bytes() + held.fetch_add(chunk.peak_bytes(), Ordering::Relaxed);
-            let what = format_args!("the part of {} read so far", header.path.display());
-            context.budget().require(what, bytes as u128)?;
-            Ok(chunk)
-        };
-        let mut chunks: Vec<_> = std::iter::from_fn(|| next_block().inspect_err(fail).transpose())
-            .fuse()
-            .enumerate()
-            .par_bridge()
-            .map(|(index, block)| (index, block.and_then(parse).inspect_err(fail)))
-            .collect();
+        let ending = rayon::scope(|scope| -> Result<()> {
+            while !failed.load(Relaxed)
+                && proceed(source)?
+                && let Some(block) = source.next_block(*separator)?
+            {
+                if waiting.fetch_add(1, Relaxed) < 3 * (rayon::current_num_threads() - 1) {
+                    scope.spawn(|_| parse(block));
+                } else {
+                    parse(block);
+                }
+            }
+            Ok(())
+        });
         // In the file's order, the first fault is the same whatever the number of threads.
-        chunks.sort_unstable_by_key(|&(index, _)| index);
-        chunks.into_iter().map(|(_, chunk)| chunk).collect()
+        let mut chunks: Vec<_> = received.try_iter().collect();
+        chunks.sort_unstable_by_key(|&(line, _)| line);
+        let chunks = chunks.into_iter().map(|(_, chunk)| chunk).collect::<Result<_>>()?;
+        ending.map(|()| chunks)
     }
 }

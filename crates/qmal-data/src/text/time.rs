@@ -30,6 +30,10 @@ const UNIX_FROM: f64 = 1e8;
 /// Past the year 5000 as Unix seconds, and early in 1973 as milliseconds.
 const MILLISECONDS_FROM: f64 = 1e11;
 
+/// From 1970 to 2099.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 25_569.0..73_051.0;
+const SPREADSHEET_EPOCH: Date = Date::constant(1899, 12, 30);
+
 /// The row at which a column fails to be times.
 pub(crate) enum TimeFault {
     Unreadable(usize),
@@ -39,6 +43,11 @@ pub(crate) enum TimeFault {
 /// Whether text that is not a number is a month, a date or a date with a time of day.
 pub(crate) fn is_date(text: &str) -> bool {
     [DayFirst, MonthFirst].into_iter().any(|order| spelled(text, order).is_some())
+}
+
+/// Whether a number could be a year, a month or a day.
+pub(crate) fn is_numeric_date(value: f64) -> bool {
+    compact(value).is_some()
 }
 
 /// Reads a whole column, whose dates must agree on the order of day and month.
@@ -91,8 +100,11 @@ fn unix(value: f64) -> Option<Period> {
     Period::second(time).ok().filter(|_| YEARS.contains(&time.year()))
 }
 
-/// `2013`, `201301` or `20130131`.
+/// `2013`, `201301`, `20130131`, or a spreadsheet's count of days such as `41305`.
 fn compact(value: f64) -> Option<Period> {
+    if SPREADSHEET_DAYS.contains(&value) {
+        return Period::day(SPREADSHEET_EPOCH.checked_add((value as i32).days()).ok()?).ok();
+    }
     let digits = value.to_string();
     match digits.len() {
         4 => Period::year(full_year(&digits)?).ok(),

@@ -39,6 +39,7 @@ fn other_spellings_give_the_clean_result() {
             .replace("-0.25", "\u{2212}25%")
             .replace("2500000", "2.5E+06"),
         CLEAN.replace("1,benign", "1, BENIGN "),
+        CLEAN.replace("1,benign", "1,benign.\u{200b}"),
         CLEAN.trim_end().to_owned(),
         CLEAN.lines().map(|line| format!("\"{}\"\n", line.replace(',', "\", \""))).collect(),
         CLEAN

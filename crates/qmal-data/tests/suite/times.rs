@@ -72,6 +72,15 @@ fn numbers_are_times_only_when_named() {
 }
 
 #[test]
+fn numbers_under_the_name_of_a_date_are_times() {
+    for (cell, time) in [(2013, "2013"), (201_303, "2013-03"), (41_358, "2013-03-25")] {
+        let table = read(format!("First_Seen,x,label\n{cell},1,0\n{},1,1\n", cell + 1)).unwrap();
+        assert_eq!(table.dataset.times().unwrap()[0].to_string(), time);
+    }
+    assert_eq!(feature_names(&read("month,label\n3,0\n4,1\n").unwrap()), ["month"]);
+}
+
+#[test]
 fn the_order_of_day_and_month_is_never_guessed() {
     let unsettled = TableOptions::default();
     assert_eq!(times(&["01/02/2024", "13/02/2024"], &unsettled).unwrap()[0], "2024-02-01");
