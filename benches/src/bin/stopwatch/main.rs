@@ -1,5 +1,8 @@
 //! qmal's side of the comparisons in `benches/peers`: times one job and prints a JSON object.
 
+mod svm;
+mod tables;
+
 use std::io::Write;
 use std::time::Instant;
 
@@ -9,10 +12,14 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Times one job. The printed object has `seconds`, and what else the job reports.
 #[derive(Parser)]
-enum Job {}
+enum Job {
+    Svm(svm::Job),
+}
 
 fn main() -> Result<()> {
-    let report: serde_json::Value = match Job::parse() {};
+    let report = match Job::parse() {
+        Job::Svm(job) => job.run()?,
+    };
     Ok(writeln!(std::io::stdout(), "{report}")?)
 }
 
