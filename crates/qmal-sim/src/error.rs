@@ -23,6 +23,13 @@ pub enum Error {
     RepeatedQubit { qubit: usize },
     #[error("expected {expected} qubits, found {found}")]
     QubitCount { expected: usize, found: usize },
+    #[error(
+        "a chain needs at least 1 qubit and 1 to {} repetitions, not {qubit_count} and {repetitions}",
+        crate::chain::Chain::MAX_REPETITIONS
+    )]
+    ChainSize { qubit_count: usize, repetitions: usize },
+    #[error("fidelities need states of one chain and an output of {expected:?}; it is {found:?}")]
+    ChainMismatch { expected: (usize, usize), found: (usize, usize) },
     #[error("a state needs a power of two of amplitudes, not {length}")]
     NotPowerOfTwo { length: usize },
     #[error("classical bit {bit} is past the limit of {} bits", Circuit::MAX_BITS)]

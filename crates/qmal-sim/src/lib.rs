@@ -3,6 +3,7 @@
 //! Bit order, gate matrices and global phases are Qiskit's: qubit `k` is bit `k` of an index.
 
 mod bits;
+pub mod chain;
 pub mod circuit;
 mod error;
 mod kernels;

@@ -1,5 +1,6 @@
 //! The simulator's tests, as one binary.
 
+mod chain;
 mod circuits;
 mod naive;
 mod openqasm;
