@@ -3,12 +3,34 @@
 use crate::{Circuit, Error, Result};
 
 /// The positions of the set bits, lowest first.
-pub(crate) fn ones(mut mask: u64) -> impl Iterator<Item = usize> + Clone {
-    std::iter::from_fn(move || {
-        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
-        mask &= mask.wrapping_sub(1);
-        lowest
-    })
+pub(crate) fn ones(mask: u64) -> impl DoubleEndedIterator<Item = usize> + Clone {
+    Ones(mask)
+}
+
+#[derive(Clone)]
+struct Ones(u64);
+
+impl Iterator for Ones {
+    type Item = usize;
+
+    fn next(&mut self) -> Option<usize> {
+        let lowest = (self.0 != 0).then(|| self.0.trailing_zeros())?;
+        self.0 &= self.0 - 1;
+        Some(lowest as usize)
+    }
+}
+
+impl DoubleEndedIterator for Ones {
+    fn next_back(&mut self) -> Option<usize> {
+        let highest = self.0.checked_ilog2()?;
+        self.0 ^= 1 << highest;
+        Some(highest as usize)
+    }
+}
+
+/// The mask with these bits set, all of which are below 64.
+pub(crate) fn of(positions: impl IntoIterator<Item = usize>) -> u64 {
+    positions.into_iter().fold(0, |mask, position| mask | 1 << position)
 }
 
 /// The mask of the lowest `count` bits.
@@ -23,7 +45,12 @@ pub(crate) fn width(mask: u64) -> usize {
 
 /// Moves bit `k` of `value` to `positions[k]`.
 pub(crate) fn scatter(value: u64, positions: &[usize]) -> u64 {
-    ones(value).fold(0, |scattered, bit| scattered | 1 << positions[bit])
+    of(ones(value).map(|bit| positions[bit]))
+}
+
+/// Moves bit `positions[k]` of `value` to bit `k`.
+pub(crate) fn gather(value: u64, positions: &[usize]) -> u64 {
+    positions.iter().rev().fold(0, |gathered, position| gathered << 1 | value >> position & 1)
 }
 
 /// The mask of `qubits`, which must be distinct and below `qubit_count`.

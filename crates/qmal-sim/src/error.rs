@@ -54,6 +54,19 @@ pub enum Error {
     QasmExport { position: usize, reason: String },
     #[error("a vector of {length} zeros has no direction to encode")]
     ZeroVector { length: usize },
+    #[error("the vectors differ in length: {first} and {second}")]
+    VectorLengths { first: usize, second: usize },
+    #[error(
+        "instruction {position} of the circuit is a {kind}, so it has no single final state; \
+         sample it instead"
+    )]
+    NoSingleState { position: usize, kind: &'static str },
+    #[error("a state of squared length {norm_sqr} has no probabilities")]
+    NoProbabilities { norm_sqr: f64 },
+    #[error("the outcome {outcome} of the qubits {qubits:?} has probability 0")]
+    ImpossibleOutcome { qubits: Vec<usize>, outcome: u64 },
+    #[error("the number of shots must be at least 1")]
+    NoShots,
     #[error(transparent)]
     OverBudget(#[from] OverBudget),
     #[error(transparent)]

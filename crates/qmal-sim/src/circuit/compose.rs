@@ -1,5 +1,6 @@
 //! Circuits made from other circuits.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{Angle, Circuit, Condition, Controls, Instruction, Operation, check_values};
@@ -78,6 +79,32 @@ impl Circuit {
             barrier => barrier.clone(),
         });
         Ok(Self { instructions: instructions.collect(), fault: None, ..*self })
+    }
+
+    /// This circuit without its final measurements, and without resets of qubits that are still
+    /// in their initial 0. Fails if any other measurement, reset or condition remains.
+    pub fn unitary_part(&self) -> Result<Cow<'_, Circuit>> {
+        if self.operations().is_ok() {
+            return Ok(Cow::Borrowed(self));
+        }
+        let mut gates = Vec::new();
+        let (mut touched, mut measured) = (0, 0);
+        for (position, instruction) in self.instructions()?.iter().enumerate() {
+            let qubits = instruction.operation().map_or(0, |gate| bits::of(gate.qubits()));
+            match *instruction {
+                Instruction::Measure { qubit, .. } => measured |= 1 << qubit,
+                Instruction::Reset(qubit) if touched >> qubit & 1 == 0 => {}
+                Instruction::Gate(_) | Instruction::Barrier(_) if qubits & measured == 0 => {
+                    touched |= qubits;
+                    gates.push(instruction.clone());
+                }
+                _ => {
+                    let kind = instruction.non_unitary_kind().unwrap_or("gate on a measured qubit");
+                    return Err(Error::NoSingleState { position, kind });
+                }
+            }
+        }
+        Ok(Cow::Owned(Self { instructions: gates, bit_count: 0, fault: None, ..*self }))
     }
 
     /// This circuit with each parameter replaced by its value.

@@ -43,6 +43,16 @@ impl Condition {
 }
 
 impl Instruction {
+    /// Its conditions, and what runs if they all hold.
+    pub(crate) fn split(&self) -> (Vec<&Condition>, &Self) {
+        let (mut conditions, mut body) = (Vec::new(), self);
+        while let Self::If(condition, inner) = body {
+            conditions.push(condition);
+            body = inner;
+        }
+        (conditions, body)
+    }
+
     /// The operation of a gate, whether or not it is under a condition.
     pub(crate) fn operation(&self) -> Option<&Operation> {
         match self {
@@ -93,7 +103,7 @@ impl Instruction {
     }
 
     /// This instruction with qubit `k` moved to `qubits[k]`.
-    pub(super) fn moved(&self, qubits: &[usize]) -> Self {
+    pub(crate) fn moved(&self, qubits: &[usize]) -> Self {
         match self {
             Self::Gate(operation) => Self::Gate(operation.moved(qubits)),
             Self::Measure { qubit, bit } => Self::Measure { qubit: qubits[*qubit], bit: *bit },

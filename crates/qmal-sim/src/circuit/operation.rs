@@ -74,7 +74,7 @@ impl Controls {
     /// Each of `ones` must be 1, and each of `zeros`, the open controls, must be 0.
     pub fn new(ones: &[usize], zeros: &[usize]) -> Result<Self> {
         let mask = bits::mask_of(ones.iter().chain(zeros).copied(), Circuit::MAX_QUBITS)?;
-        Ok(Self { mask, values: ones.iter().fold(0, |values, qubit| values | 1 << qubit) })
+        Ok(Self { mask, values: bits::of(ones.iter().copied()) })
     }
 
     /// The qubits of `mask` must have the bits that `values` has there.

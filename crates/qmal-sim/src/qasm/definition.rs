@@ -6,8 +6,8 @@ use super::MAX_NESTING;
 use super::expression::{Arguments, Scope};
 use super::lexer::{Lexer, Parsed, Token};
 use super::library::{self, Build, Entry};
-use crate::Circuit;
 use crate::circuit::Instruction;
+use crate::{Circuit, bits};
 
 const KEYWORDS: [&str; 11] = [
     "OPENQASM", "include", "qreg", "creg", "gate", "opaque", "measure", "reset", "barrier", "if",
@@ -234,7 +234,7 @@ impl<'a> Gates<'a> {
 
 /// A barrier inside a definition.
 fn barrier<'c>(circuit: &'c mut Circuit, _: &[f64], qubits: &[usize]) -> &'c mut Circuit {
-    circuit.push(Instruction::Barrier(qubits.iter().fold(0, |mask, qubit| mask | 1 << qubit)))
+    circuit.push(Instruction::Barrier(bits::of(qubits.iter().copied())))
 }
 
 /// Reads a name that is being declared.

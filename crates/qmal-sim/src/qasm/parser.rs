@@ -186,7 +186,7 @@ impl<'a> Parser<'a> {
                 self.read_operands()?;
                 self.spend(first, Cost::ONE_INSTRUCTION, 1)?;
                 let qubits = self.operands.iter().flat_map(|operand| operand.wires.clone());
-                match qubits.fold(0, |mask, qubit| mask | 1 << qubit) {
+                match bits::of(qubits) {
                     0 => circuit.barrier(),
                     mask => circuit.push(Instruction::Barrier(mask)),
                 };

@@ -2,8 +2,11 @@
 
 mod chain;
 mod circuits;
+mod gradients;
+mod measurement;
 mod naive;
 mod openqasm;
 mod random;
 mod reference;
+mod simulator;
 mod state;

@@ -48,8 +48,14 @@ pub(crate) fn apply(state: &[Complex64], operation: &Operation, values: &[f64]) 
 
 /// `<state| observable |state>`.
 pub(crate) fn expectation(state: &[Complex64], observable: &PauliSum) -> f64 {
-    let terms = observable.terms().iter();
-    terms.map(|&(weight, string)| weight * overlap(state, &apply_pauli(state, string)).re).sum()
+    overlap(state, &apply_observable(state, observable)).re
+}
+
+/// `observable |state>`.
+pub(crate) fn apply_observable(state: &[Complex64], observable: &PauliSum) -> Vec<Complex64> {
+    observable.terms().iter().fold(vec![Complex64::ZERO; state.len()], |sum, &(weight, string)| {
+        sum.iter().zip(apply_pauli(state, string)).map(|(sum, term)| sum + weight * term).collect()
+    })
 }
 
 /// `<bra|ket>`.

@@ -1,6 +1,6 @@
 //! Circuits whose states Qiskit, Cirq and PennyLane computed.
 
-use qmal_sim::{Circuit, Complex64, qasm};
+use qmal_sim::{Circuit, Complex64, Simulator, qasm};
 use serde_json::Value;
 
 use crate::naive::{self, assert_close, assert_close_up_to_phase};
@@ -24,11 +24,13 @@ fn circuit(case: &Value) -> Circuit {
 #[test]
 fn reference_circuits_agree_in_state_and_expectations() {
     for case in cases("circuits.json") {
-        let state = naive::run(&circuit(&case), &[]);
-        assert_close(&state, &amplitudes(&case["statevector"]), 1e-12);
+        let (circuit, expected) = (circuit(&case), amplitudes(&case["statevector"]));
+        assert_close(&naive::run(&circuit, &[]), &expected, 1e-12);
+        let state = Simulator::default().state(&circuit, &[]).unwrap();
+        assert_close(&state.amplitudes().collect::<Vec<_>>(), &expected, 1e-12);
         for expected in case["expectations"].as_array().unwrap() {
             let observable = expected["pauli"].as_str().unwrap().parse().unwrap();
-            let found = naive::expectation(&state, &observable);
+            let found = state.expectation(&observable).unwrap();
             assert!((found - expected["value"].as_f64().unwrap()).abs() < 1e-12, "{expected}");
         }
     }
