@@ -66,3 +66,26 @@ pub(crate) fn mask_of(qubits: impl IntoIterator<Item = usize>, qubit_count: usiz
         }
     })
 }
+
+/// Whether an odd number of bits is set.
+#[inline(always)]
+pub(crate) fn is_odd(bits: u64) -> bool {
+    bits.count_ones() % 2 == 1
+}
+
+/// Every subset of `mask`, in rising order.
+pub(crate) fn subsets(mask: u64) -> impl Iterator<Item = u64> {
+    std::iter::successors(Some(0), move |&subset| {
+        (subset != mask).then(|| (subset | !mask).wrapping_add(1) & mask)
+    })
+}
+
+/// Moves the lowest bits of `value` to the set bits of `mask`.
+pub(crate) fn deposit(value: u64, mask: u64) -> u64 {
+    ones(mask).enumerate().fold(0, |bits, (from, to)| bits | (value >> from & 1) << to)
+}
+
+/// Moves the bits of `value` that are set in `mask` to the lowest places.
+pub(crate) fn extract(value: u64, mask: u64) -> u64 {
+    ones(mask).enumerate().fold(0, |bits, (to, from)| bits | (value >> from & 1) << to)
+}

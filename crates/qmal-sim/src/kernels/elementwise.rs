@@ -5,6 +5,7 @@ use num_complex::{Complex, Complex64};
 
 use super::lanes::{Complexes, Lanes};
 use super::{Planes, PlanesMut};
+use crate::bits::is_odd;
 
 #[inline(always)]
 fn vectors<L: Lanes>(planes: Planes<'_, L::Real>) -> impl Iterator<Item = Complexes<L>> {
@@ -44,16 +45,60 @@ pub(super) fn split_phases<L: Lanes>(
     }
 }
 
-#[inline(always)]
-pub(super) fn inner_product<L: Lanes>(
+/// The amplitudes of a run, read with the index XORed by some flips.
+struct Flipped<'a, L: Lanes> {
     lanes: L,
-    a: Planes<L::Real>,
-    b: Planes<L::Real>,
+    planes: Complex<&'a [L::Vector]>,
+    flips: usize,
+    exchange: L::Vector,
+}
+
+impl<'a, L: Lanes> Flipped<'a, L> {
+    #[inline(always)]
+    fn new(lanes: L, planes: Planes<'a, L::Real>, flips: usize) -> Self {
+        let planes = Complex::new(cast_slice(planes.re), cast_slice(planes.im));
+        let exchange = lanes.order(|lane| (lane ^ flips) % L::LANES);
+        Self { lanes, planes, flips: flips / L::LANES, exchange }
+    }
+
+    /// `ket` times the conjugate of the vector at `index`.
+    #[inline(always)]
+    fn times(&self, index: usize, ket: Complexes<L>) -> Complexes<L> {
+        let bra =
+            Complex::new(self.planes.re[index ^ self.flips], self.planes.im[index ^ self.flips]);
+        self.lanes.complex_mul_conjugate(ket, self.lanes.complex_permute(bra, self.exchange))
+    }
+}
+
+#[inline(always)]
+pub(super) fn products<L: Lanes>(
+    lanes: L,
+    bra: Planes<L::Real>,
+    ket: Planes<L::Real>,
+    flips: usize,
+    products: PlanesMut<L::Real>,
+) {
+    let bra = Flipped::new(lanes, bra, flips);
+    for (index, (ket, (re, im))) in vectors::<L>(ket).zip(vectors_mut::<L>(products)).enumerate() {
+        Complex { re: *re, im: *im } = bra.times(index, ket);
+    }
+}
+
+#[inline(always)]
+pub(super) fn overlap<L: Lanes>(
+    lanes: L,
+    bra: Planes<L::Real>,
+    ket: Planes<L::Real>,
+    flips: usize,
+    signs: usize,
 ) -> Complex64 {
+    let bra = Flipped::new(lanes, bra, flips);
+    let even = lanes.signs(signs % L::LANES);
+    let by_parity = [even, lanes.sub(Zeroable::zeroed(), even)];
     let mut sum = Complexes::<L>::zeroed();
-    for (a, b) in vectors::<L>(a).zip(vectors::<L>(b)) {
-        let product = lanes.complex_mul_conjugate(b, a);
-        sum = Complex::new(lanes.add(sum.re, product.re), lanes.add(sum.im, product.im));
+    for (index, ket) in vectors::<L>(ket).enumerate() {
+        let sign = by_parity[usize::from(is_odd((index & (signs / L::LANES)) as u64))];
+        sum = lanes.scale_add(sign, bra.times(index, ket), sum);
     }
     Complex::new(lanes.sum(sum.re).into(), lanes.sum(sum.im).into())
 }

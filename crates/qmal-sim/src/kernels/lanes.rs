@@ -7,6 +7,10 @@ use num_complex::Complex;
 use pulp::Simd;
 
 use crate::Real;
+use crate::bits::is_odd;
+
+/// The most numbers in any vector.
+pub(super) const MAX_LANES: usize = 16;
 
 /// A vector of complex numbers: real parts in one register, imaginary parts in another.
 pub(super) type Complexes<L> = Complex<<L as Lanes>::Vector>;
@@ -73,6 +77,11 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
     /// Moves lanes by an [`order`](Self::order).
     fn permute(self, vector: Self::Vector, order: Self::Vector) -> Self::Vector;
 
+    #[inline(always)]
+    fn constant(self, value: f64) -> Self::Vector {
+        self.splat(Real::from_f64(value))
+    }
+
     /// The vector whose lane `l` is `value(l)`.
     #[inline(always)]
     fn build(self, value: impl Fn(usize) -> Self::Real) -> Self::Vector {
@@ -97,7 +106,9 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
     /// -1 in the lanes whose number has odd parity under `mask`, and 1 in the others.
     #[inline(always)]
     fn signs(self, mask: usize) -> Self::Vector {
-        self.build(|lane| Self::Real::from_f64(if is_odd(lane & mask) { -1.0 } else { 1.0 }))
+        self.build(|lane| {
+            Self::Real::from_f64(if is_odd((lane & mask) as u64) { -1.0 } else { 1.0 })
+        })
     }
 
     #[inline(always)]
@@ -108,6 +119,31 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
         }
     }
 
+    /// `c + a * b`.
+    #[inline(always)]
+    fn complex_mul_add(
+        self,
+        a: Complexes<Self>,
+        b: Complexes<Self>,
+        c: Complexes<Self>,
+    ) -> Complexes<Self> {
+        Complex {
+            re: self.mul_sub(a.im, b.im, self.mul_add(a.re, b.re, c.re)),
+            im: self.mul_add(a.im, b.re, self.mul_add(a.re, b.im, c.im)),
+        }
+    }
+
+    /// `c + a * b`, for a real `a`.
+    #[inline(always)]
+    fn scale_add(self, a: Self::Vector, b: Complexes<Self>, c: Complexes<Self>) -> Complexes<Self> {
+        Complex::new(self.mul_add(a, b.re, c.re), self.mul_add(a, b.im, c.im))
+    }
+
+    #[inline(always)]
+    fn complex_permute(self, value: Complexes<Self>, order: Self::Vector) -> Complexes<Self> {
+        Complex::new(self.permute(value.re, order), self.permute(value.im, order))
+    }
+
     /// `a` times the conjugate of `b`.
     #[inline(always)]
     fn complex_mul_conjugate(self, a: Complexes<Self>, b: Complexes<Self>) -> Complexes<Self> {
@@ -116,12 +152,6 @@ pub(super) trait Lanes: Copy + Send + Sync + 'static {
             im: self.mul_sub(a.re, b.im, self.mul(a.im, b.re)),
         }
     }
-}
-
-/// Whether an odd number of bits is set.
-#[inline(always)]
-pub(crate) fn is_odd(bits: usize) -> bool {
-    bits.count_ones() % 2 == 1
 }
 
 /// The instruction set `S` at the precision `T`.

@@ -2,6 +2,7 @@
 
 use super::Kernels;
 use super::lanes::On;
+use crate::Real;
 
 /// An instruction set that this machine can run. The default is the widest.
 ///
@@ -36,6 +37,16 @@ impl SimdLevel {
             pulp::aarch64::Neon::try_new().map(Level::Neon),
         ];
         levels.into_iter().flatten().map(Self)
+    }
+
+    /// The numbers of the precision `T` in one vector.
+    pub fn lanes<T: Real>(self) -> usize {
+        T::kernels(self).lanes()
+    }
+
+    /// This level, unless its vectors are longer than `length`.
+    pub(crate) fn at_most<T: Real>(self, length: usize) -> Self {
+        if self.lanes::<T>() <= length { self } else { Self::SCALAR }
     }
 
     /// `"scalar"`, `"avx2"`, `"avx512"` or `"neon"`.

@@ -1,17 +1,40 @@
 //! The inner loops, each written once over [`lanes::Lanes`] and run on one thread.
 //!
 //! Slices given to a kernel are whole vectors, aligned as a [`Buffer`](crate::state::Buffer) is.
+#![allow(unsafe_code)]
+
+/// Runs a kernel call with the instruction set of `$lanes` enabled.
+macro_rules! vectorized {
+    ($lanes:expr, $call:expr) => {
+        $lanes.vectorize(
+            #[inline(always)]
+            || $call,
+        )
+    };
+}
 
 mod elementwise;
 mod hadamard;
 mod lanes;
 mod level;
+mod program;
+mod shared;
+mod tile;
+mod walk;
+mod wide;
 
 use num_complex::{Complex, Complex64};
 
 use self::lanes::Lanes;
 pub(crate) use self::level::Dispatch;
 pub use self::level::SimdLevel;
+pub(crate) use self::program::{
+    Condition, Entries, MAX_TABLES, MAX_TILE_QUBITS, MAX_TILE_TARGETS, MatrixPass, Pass, Program,
+    Rotation, RotationPass, SLOTS, Scatter, Shape, Table, Term, WideMatrix,
+};
+pub(crate) use self::shared::SharedPlanes;
+pub(crate) use self::tile::TileJob;
+pub(crate) use self::wide::PanelJob;
 use crate::Real;
 
 /// The real and the imaginary parts of a run of amplitudes.
@@ -31,24 +54,23 @@ pub(crate) trait Kernels<T>: Send + Sync {
     fn multiply(&self, values: PlanesMut<T>, factors: Planes<T>);
     /// `(a, b) = (a * b, a * conj(b))`, with `b` set to `constant` first, if there is one.
     fn split_phases(&self, a: PlanesMut<T>, b: PlanesMut<T>, constant: Option<Complex<T>>);
-    /// The sum of `conj(a) * b`.
-    fn inner_product(&self, a: Planes<T>, b: Planes<T>) -> Complex64;
+    /// `products[i] = conj(bra[i ^ flips]) * ket[i]`.
+    fn products(&self, bra: Planes<T>, ket: Planes<T>, flips: usize, products: PlanesMut<T>);
+    /// The sum of those products, each negated if `i & signs` has odd parity.
+    fn overlap(&self, bra: Planes<T>, ket: Planes<T>, flips: usize, signs: usize) -> Complex64;
+    /// # Safety
+    ///
+    /// No other thread may be using this tile of the state.
+    unsafe fn run_tile(&self, job: &TileJob<T>, scratch: &mut [T]);
+    /// # Safety
+    ///
+    /// No other thread may be using these columns of the state.
+    unsafe fn multiply_panel(&self, job: &PanelJob<T>, scratch: &mut [T]);
 }
 
 /// The widest kernels whose vectors are no longer than `length`.
 pub(crate) fn kernels_for<T: Real>(length: usize) -> Box<dyn Kernels<T>> {
-    let widest = T::kernels(SimdLevel::default());
-    if widest.lanes() <= length { widest } else { T::kernels(SimdLevel::SCALAR) }
-}
-
-/// Runs a kernel call with the instruction set of `$lanes` enabled.
-macro_rules! vectorized {
-    ($lanes:expr, $call:expr) => {
-        $lanes.vectorize(
-            #[inline(always)]
-            || $call,
-        )
-    };
+    T::kernels(SimdLevel::default().at_most::<T>(length))
 }
 
 impl<T: Real, L: Lanes<Real = T>> Kernels<T> for L {
@@ -72,7 +94,21 @@ impl<T: Real, L: Lanes<Real = T>> Kernels<T> for L {
         vectorized!(self, elementwise::split_phases(*self, a, b, constant));
     }
 
-    fn inner_product(&self, a: Planes<T>, b: Planes<T>) -> Complex64 {
-        vectorized!(self, elementwise::inner_product(*self, a, b))
+    fn products(&self, bra: Planes<T>, ket: Planes<T>, flips: usize, products: PlanesMut<T>) {
+        vectorized!(self, elementwise::products(*self, bra, ket, flips, products));
+    }
+
+    fn overlap(&self, bra: Planes<T>, ket: Planes<T>, flips: usize, signs: usize) -> Complex64 {
+        vectorized!(self, elementwise::overlap(*self, bra, ket, flips, signs))
+    }
+
+    unsafe fn run_tile(&self, job: &TileJob<T>, scratch: &mut [T]) {
+        // SAFETY: passed on to the caller.
+        unsafe { vectorized!(self, tile::run(*self, job, scratch)) }
+    }
+
+    unsafe fn multiply_panel(&self, job: &PanelJob<T>, scratch: &mut [T]) {
+        // SAFETY: passed on to the caller.
+        unsafe { vectorized!(self, wide::multiply(*self, job, scratch)) }
     }
 }

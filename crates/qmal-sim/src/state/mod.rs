@@ -4,17 +4,20 @@ mod blocks;
 mod buffer;
 mod diagonal;
 mod hadamard;
+mod overlaps;
+mod stages;
 
 use std::fmt;
 
 use num_complex::{Complex, Complex64};
 use qmal_runtime::MemoryBudget;
 
-use self::blocks::{BLOCK, block, for_each, sum_blocks};
+use self::blocks::{BLOCK, for_each};
 use self::buffer::Buffer;
 pub use self::diagonal::ZEvolution;
-use crate::kernels::{Planes, PlanesMut, kernels_for};
-use crate::{Error, Real, Result};
+pub(crate) use self::overlaps::pauli_overlaps;
+use crate::kernels::{Planes, PlanesMut};
+use crate::{Error, PauliString, Real, Result};
 
 /// The `2^n` amplitudes of `n` qubits. Bit `q` of an index is qubit `q`, as in Qiskit.
 ///
@@ -43,17 +46,22 @@ pub struct Statevector<T: Real = f64> {
     qubit_count: usize,
     values: Buffer<T>,
     /// The qubits that may be 1: an amplitude whose index has any other bit set is zero.
-    support: usize,
+    support: u64,
 }
 
 impl<T: Real> Statevector<T> {
     /// The state `|0...0>`. Refused at once if it exceeds `budget`.
     pub fn zero(qubit_count: usize, budget: MemoryBudget) -> Result<Self> {
+        Self::require_fit(qubit_count, budget)?;
+        Ok(Self::allocate(qubit_count))
+    }
+
+    /// Refuses a width that exceeds `budget` or the address space.
+    pub(crate) fn require_fit(qubit_count: usize, budget: MemoryBudget) -> Result<()> {
         let what =
             format_args!("a state of {qubit_count} qubits in {}", std::any::type_name::<T>());
         let addressable = MemoryBudget::bytes(isize::MAX as usize);
-        budget.min(addressable).require(what, Self::bytes(qubit_count))?;
-        Ok(Self::allocate(qubit_count))
+        Ok(budget.min(addressable).require(what, Self::bytes(qubit_count))?)
     }
 
     /// `|0...0>`, for a width that is known to fit.
@@ -121,9 +129,7 @@ impl<T: Real> Statevector<T> {
     /// `<self|other>`, summed in `f64` across blocks.
     pub fn inner_product(&self, other: &Self) -> Result<Complex64> {
         other.require_qubits(self.qubit_count)?;
-        let kernels = kernels_for::<T>(self.dimension());
-        let (bra, ket) = (self.complex_planes(), other.complex_planes());
-        Ok(sum_blocks(self.dimension(), |at| kernels.inner_product(block(bra, at), block(ket, at))))
+        Ok(pauli_overlaps(self, other, &[PauliString::default()])[0])
     }
 
     /// The real parts and the imaginary parts, each in index order.
@@ -143,7 +149,7 @@ impl<T: Real> Statevector<T> {
     }
 
     fn as_planar_mut(&mut self) -> &mut [T] {
-        self.support = self.dimension() - 1;
+        self.support = self.dimension() as u64 - 1;
         &mut self.values
     }
 

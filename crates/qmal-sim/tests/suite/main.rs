@@ -6,6 +6,7 @@ mod gradients;
 mod measurement;
 mod naive;
 mod openqasm;
+mod plan;
 mod random;
 mod reference;
 mod simulator;
