@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use qmal_core::{Column, Context, Features};
 
 use crate::matrix::Layout;
-use crate::text::{Chunk, Reader, Reading, Value};
+use crate::text::{Chunk, Reader, Reading};
 use crate::{Error, Result, TableOptions};
 
 /// About 8 MiB of text.
@@ -101,11 +101,7 @@ impl Batches {
             for (row, column, text) in chunk.words() {
                 if self.readings[column] == Reading::Numbers {
                     let cell = self.reader.header.cell(chunk.lines[row], column, text);
-                    return Err(match self.reader.notation.read(text) {
-                        Value::Infinite => Error::Infinite(cell),
-                        Value::Ambiguous => Error::AmbiguousNumber(cell),
-                        _ => Error::NotAModelInput(cell),
-                    });
+                    return Err(self.reader.notation.refusal(cell, Error::NotAModelInput));
                 }
                 ids.extend((Some(column) == self.id).then(|| text.to_owned()));
             }

@@ -74,7 +74,9 @@ pub enum Error {
     #[error("{0} is not a finite number; correct or empty the cell")]
     Infinite(Cell),
     /// A number's value depends on a decimal mark that the file does not settle.
-    #[error("{0} depends on the decimal mark; give --decimal point or --decimal comma, or correct the cell")]
+    #[error(
+        "{0} depends on the decimal mark; give --decimal point or --decimal comma, or correct the cell"
+    )]
     AmbiguousNumber(Cell),
     /// A cell of the time column is empty or no time.
     #[error(

@@ -60,14 +60,16 @@ impl Layout {
         }
         budget.require(format_args!("a table of {rows} x {}", self.width), 8 * cells)?;
         let mut values = vec![0.0; cells as usize];
-        parts(&mut values, chunks.iter().map(|chunk| chunk.lines.len() * self.width)).zip(chunks).for_each(|(part, chunk)| {
-            for row in 0..chunk.lines.len() {
-                self.numbers(chunk, row)
-                    .for_each(|(feature, value)| part[row * self.width + feature] = value);
-            }
-            self.indicators(chunk)
-                .for_each(|(row, feature)| part[row * self.width + feature] = 1.0);
-        });
+        parts(&mut values, chunks.iter().map(|chunk| chunk.lines.len() * self.width))
+            .zip(chunks)
+            .for_each(|(part, chunk)| {
+                for row in 0..chunk.lines.len() {
+                    self.numbers(chunk, row)
+                        .for_each(|(feature, value)| part[row * self.width + feature] = value);
+                }
+                self.indicators(chunk)
+                    .for_each(|(row, feature)| part[row * self.width + feature] = 1.0);
+            });
         Ok(Array2::from_shape_vec((rows, self.width), values)
             .map_err(qmal_core::Error::other)?
             .into())
@@ -75,7 +77,8 @@ impl Layout {
 
     fn build_sparse(&self, chunks: &[Chunk]) -> Result<Features> {
         let row_lengths = |chunk: &Chunk| {
-            let mut lengths: Vec<_> = (0..chunk.lines.len()).map(|row| self.numbers(chunk, row).count()).collect();
+            let mut lengths: Vec<_> =
+                (0..chunk.lines.len()).map(|row| self.numbers(chunk, row).count()).collect();
             self.indicators(chunk).for_each(|(row, _)| lengths[row] += 1);
             lengths
         };
@@ -125,6 +128,9 @@ impl Layout {
 }
 
 /// Consecutive parts of these sizes, to be filled in parallel.
-fn parts<T: Send>(mut whole: &mut [T], sizes: impl Iterator<Item = usize>) -> rayon::vec::IntoIter<&mut [T]> {
+fn parts<T: Send>(
+    mut whole: &mut [T],
+    sizes: impl Iterator<Item = usize>,
+) -> rayon::vec::IntoIter<&mut [T]> {
     sizes.map_while(|size| whole.split_off_mut(..size)).collect::<Vec<_>>().into_par_iter()
 }

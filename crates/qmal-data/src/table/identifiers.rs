@@ -59,5 +59,5 @@ pub(super) fn is_identifier(cells: &Cells<'_>, column: usize) -> bool {
         .chunks
         .iter()
         .flat_map(|chunk| (0..chunk.lines.len()).map(|row| chunk.number(row, column)));
-    could_be(top.take(1_000).collect()) && could_be(cells.numbers(column))
+    could_be(top.take(200).collect()) && could_be(cells.numbers(column))
 }

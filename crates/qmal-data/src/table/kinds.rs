@@ -7,7 +7,8 @@ use crate::text::{Header, Reading, Value, is_date, is_numeric_date};
 use crate::{Error, Result};
 
 /// Names, as [`letters`], under which plain numbers may be dates.
-const DATE_NAMES: &[&str] = &["date", "period", "month", "yearmonth", "firstseen", "scandate", "dexdate"];
+const DATE_NAMES: &[&str] =
+    &["date", "period", "month", "yearmonth", "firstseen", "scandate", "dexdate"];
 
 /// Columns by kind, each ascending.
 #[derive(Default)]
@@ -31,11 +32,7 @@ impl Kinds {
                     kinds.dates.push(column);
                 } else if is_kept || !(is_unnamed || holds_text(cells, column)) {
                     let cell = cells.cell(row, column, text);
-                    return Err(match cells.notation.read(text) {
-                        Value::Infinite => Error::Infinite(cell),
-                        Value::Ambiguous => Error::AmbiguousNumber(cell),
-                        _ => Error::NotANumber(cell),
-                    });
+                    return Err(cells.notation.refusal(cell, Error::NotANumber));
                 }
                 kinds.text.push(column);
             } else if !is_kept && holds_numeric_dates(cells, column) {
@@ -84,7 +81,9 @@ fn holds_dates(cells: &Cells<'_>, column: usize) -> bool {
 
 /// Whether a column of numbers is called a date, varies, and reads as dates throughout.
 fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {
-    if cells.counts[column].integers == 0 || !DATE_NAMES.contains(&&*letters(&cells.header.names[column])) {
+    if cells.counts[column].integers == 0
+        || !DATE_NAMES.contains(&&*letters(&cells.header.names[column]))
+    {
         return false;
     }
     let mut values = cells.numbers(column);

@@ -17,9 +17,10 @@ const SUSPECT_FROM: f64 = 0.9;
 const LEAST_ROWS: usize = 200;
 const LEAST_CLASS_ROWS: usize = 5;
 const MOST_CLASSES: usize = 32;
-/// Only columns that reach `SCREEN_FROM` on this many rows of each class are judged on all rows.
-/// The margin to `SUSPECT_FROM` is over five standard errors.
+/// Only columns that reach `SCREEN_FROM` on a sample are judged on all rows. It has `SCREEN_ROWS` of
+/// the two largest classes, for a margin of five standard errors, and fewer of those that count less.
 const SCREEN_ROWS: usize = 200;
+const LEAST_SCREEN_ROWS: usize = 16;
 const SCREEN_FROM: f64 = 0.8;
 
 /// Returns the suspects, or fails if any that is not kept gives the label away.
@@ -56,7 +57,7 @@ pub(super) fn check(
     }
 }
 
-/// The rows of each class that is judged.
+/// The rows of each class that is judged, the largest first.
 fn largest_classes(dataset: &Dataset) -> Vec<Vec<usize>> {
     let mut classes = vec![Vec::new(); dataset.classes().count()];
     for (row, class) in dataset.labels().iter().enumerate() {
@@ -75,7 +76,9 @@ fn numeric_scores(
     classes: &[Vec<usize>],
 ) -> Vec<(usize, f64)> {
     let thin = |rows: &Vec<usize>| {
-        rows.iter().copied().step_by((rows.len() / SCREEN_ROWS).max(1)).collect()
+        let wanted =
+            (SCREEN_ROWS * rows.len() / classes[1].len()).clamp(LEAST_SCREEN_ROWS, SCREEN_ROWS);
+        rows.iter().copied().step_by((rows.len() / wanted).max(1)).collect()
     };
     let sample: Vec<Vec<_>> = classes.iter().map(thin).collect();
     // Two classes that are mostly 0 in a column mostly tie there, which rules out most sparse columns.

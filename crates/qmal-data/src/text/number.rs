@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::DecimalMark;
+use crate::{Cell, DecimalMark, Error};
 
 /// Cells that say nothing, in any column.
 const MISSING: &[&str] = &["", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "\\n"];
@@ -77,6 +77,15 @@ impl Notation {
             None if is_among(text, &["true", "yes"]) => Value::Number(1.0),
             None if is_among(text, &["false", "no"]) => Value::Number(0.0),
             None => Value::Word,
+        }
+    }
+
+    /// The error for a cell that should be a number; `for_word` makes it for a mere word.
+    pub(crate) fn refusal(self, cell: Cell, for_word: fn(Cell) -> Error) -> Error {
+        match self.read(&cell.value) {
+            Value::Infinite => Error::Infinite(cell),
+            Value::Ambiguous => Error::AmbiguousNumber(cell),
+            _ => for_word(cell),
         }
     }
 

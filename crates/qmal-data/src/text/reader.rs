@@ -72,7 +72,8 @@ impl Reader {
     ) -> Result<Vec<Chunk>> {
         let Self { header, notation, separator, source } = self;
         let parser = Parser::new(header, *separator, *notation, readings);
-        let (held, waiting, failed) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
+        let (held, waiting, failed) =
+            (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
         let (results, received) = mpsc::channel();
         let parse = |block: Block| {
             let chunk = parser.parse(&block).and_then(|chunk| {
