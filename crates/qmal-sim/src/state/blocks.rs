@@ -9,7 +9,7 @@ use crate::kernels::{Planes, PlanesMut};
 /// Runs of fewer amplitudes stay on the calling thread.
 pub(crate) const PARALLEL_LENGTH: usize = 1 << 17;
 /// The amplitudes in one piece of work.
-pub(super) const BLOCK: usize = 1 << 12;
+pub(crate) const BLOCK: usize = 1 << 12;
 
 /// Calls `work` on each item, in parallel if they hold `length` amplitudes and that is many.
 pub(crate) fn for_each<I: Send>(
@@ -41,6 +41,6 @@ pub(crate) fn block<'a, T>(planes: Planes<'a, T>, start: usize) -> Planes<'a, T>
     Complex::new(&planes.re[start..end], &planes.im[start..end])
 }
 
-pub(super) fn blocks_mut<T>(planes: PlanesMut<'_, T>) -> impl Iterator<Item = PlanesMut<'_, T>> {
+pub(crate) fn blocks_mut<T>(planes: PlanesMut<'_, T>) -> impl Iterator<Item = PlanesMut<'_, T>> {
     planes.re.chunks_mut(BLOCK).zip(planes.im.chunks_mut(BLOCK)).map(|(re, im)| Complex { re, im })
 }

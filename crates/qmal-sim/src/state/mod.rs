@@ -1,6 +1,6 @@
 //! The statevector, and the whole-state transforms that need no plan.
 
-mod blocks;
+pub(crate) mod blocks;
 mod buffer;
 mod diagonal;
 mod hadamard;
@@ -13,7 +13,7 @@ use num_complex::{Complex, Complex64};
 use qmal_runtime::MemoryBudget;
 
 use self::blocks::{BLOCK, for_each};
-use self::buffer::Buffer;
+pub(crate) use self::buffer::Buffer;
 pub use self::diagonal::ZEvolution;
 pub(crate) use self::overlaps::pauli_overlaps;
 use crate::kernels::{Planes, PlanesMut};
