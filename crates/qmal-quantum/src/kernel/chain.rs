@@ -1,0 +1,95 @@
+//! Tiles by the chain contraction, for maps that join only neighbours.
+
+use ndarray::ArrayViewMut2;
+use qmal_core::{MemoryBudget, Result};
+use qmal_runtime::Task;
+use qmal_sim::chain::{Angles, Chain, ChainStates, Links};
+
+use super::Method;
+use super::tiles::{Backend, Rows, Shape};
+use crate::from_simulator;
+use crate::map::Encoding;
+
+/// When the contraction applies, for error messages.
+pub(super) const CONDITION: &str = "only z and zz maps with linear or circular entanglement and up \
+                                    to 8 repetitions can do without a statevector";
+
+/// What one qubit's sines cost, in the operations of a matrix product.
+const SITE_OPERATIONS: f64 = 3000.0;
+
+pub(super) struct ChainBackend<'a> {
+    encoding: &'a Encoding<'a>,
+    chain: Chain,
+    /// For each term, the angle that it adds to.
+    slots: Vec<Slot>,
+    memory: MemoryBudget,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Slot {
+    Field(usize),
+    Coupling(usize),
+}
+
+impl<'a> ChainBackend<'a> {
+    /// `None` unless the map is a chain.
+    pub(super) fn new(encoding: &'a Encoding<'a>, memory: MemoryBudget) -> Option<Self> {
+        let last = encoding.qubit_count - 1;
+        let slots = encoding.terms.iter().map(|term| match term.qubits[..] {
+            [qubit] => Some(Slot::Field(qubit)),
+            [first, second] if first + 1 == second => Some(Slot::Coupling(first)),
+            [0, end] | [end, 0] if end == last => Some(Slot::Coupling(last)),
+            _ => None,
+        });
+        let slots: Vec<_> = encoding.is_diagonal().then(|| slots.collect::<Option<_>>())??;
+        let links = if slots.contains(&Slot::Coupling(last)) {
+            Links::Ring
+        } else if slots.contains(&Slot::Coupling(0)) {
+            Links::Line
+        } else {
+            Links::None
+        };
+        let chain = Chain::new(encoding.qubit_count, encoding.map.repetitions, links).ok()?;
+        Some(Self { encoding, chain, slots, memory })
+    }
+
+    fn prepare(&self, rows: Rows<'_>) -> qmal_sim::Result<ChainStates> {
+        let encoding = self.encoding;
+        self.chain.prepare(rows.len(), |row, qubits: &mut [Angles]| {
+            for (slot, angle) in self.slots.iter().zip(encoding.angles(rows.get(row))) {
+                match *slot {
+                    Slot::Field(qubit) => qubits[qubit].field += angle,
+                    Slot::Coupling(qubit) => qubits[qubit].coupling += angle,
+                }
+            }
+        })
+    }
+}
+
+impl Backend for ChainBackend<'_> {
+    fn method(&self) -> Method {
+        Method::Chain
+    }
+
+    fn operations(&self, tile: Shape) -> Option<f64> {
+        // As much again is left for the threads, each of which packs a few rows into vectors.
+        let bytes = self.chain.bytes_per_state().checked_mul(2 * tile.states())?;
+        let sines = (tile.states() * self.encoding.qubit_count) as f64 * SITE_OPERATIONS;
+        let contractions = tile.pairs() as f64 * self.chain.operations_per_pair();
+        (bytes <= self.memory.as_bytes()).then_some(sines + contractions)
+    }
+
+    fn fill(
+        &self,
+        rows: Rows<'_>,
+        columns: Option<Rows<'_>>,
+        output: ArrayViewMut2<'_, f64>,
+        task: &Task<'_>,
+    ) -> Result<()> {
+        let outcome = self.prepare(rows).and_then(|states| match columns {
+            Some(columns) => states.fidelities(&self.prepare(columns)?, output, task),
+            None => states.lower_fidelities(output, task),
+        });
+        outcome.map_err(from_simulator)
+    }
+}

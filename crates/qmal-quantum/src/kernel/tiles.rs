@@ -1,0 +1,147 @@
+//! The seam between a kernel matrix and whatever computes its tiles.
+
+use std::fmt;
+
+use ndarray::{ArrayViewMut2, s};
+use qmal_core::{Features, Result, Row};
+use qmal_runtime::Task;
+
+use super::Method;
+
+/// Larger tiles would save next to nothing.
+const LARGEST_SIDE: usize = 4096;
+
+/// Some rows of a table.
+#[derive(Clone, Copy)]
+pub(super) struct Rows<'a> {
+    pub(super) table: &'a Features,
+    pub(super) positions: &'a [usize],
+}
+
+impl<'a> Rows<'a> {
+    pub(super) fn len(self) -> usize {
+        self.positions.len()
+    }
+
+    pub(super) fn get(self, index: usize) -> Row<'a> {
+        self.table.row(self.positions[index])
+    }
+
+    /// Runs of `side` rows, each with its offset.
+    fn blocks(self, side: usize) -> impl Iterator<Item = (usize, Self)> {
+        let blocks = self.positions.chunks(side).map(move |positions| Self { positions, ..self });
+        (0..).step_by(side).zip(blocks)
+    }
+}
+
+/// The size of a matrix or tile. Without columns, it is the lower triangle of a Gram matrix.
+#[derive(Clone, Copy)]
+pub(super) struct Shape {
+    pub(super) rows: usize,
+    pub(super) columns: Option<usize>,
+}
+
+impl Shape {
+    pub(super) fn of(rows: Rows<'_>, columns: Option<Rows<'_>>) -> Self {
+        Self { rows: rows.len(), columns: columns.map(Rows::len) }
+    }
+
+    pub(super) fn pairs(self) -> usize {
+        self.columns.map_or(self.rows * (self.rows + 1) / 2, |columns| self.rows * columns)
+    }
+
+    pub(super) fn states(self) -> usize {
+        self.rows + self.columns.unwrap_or(0)
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} x {} distinct rows", self.rows, self.columns.unwrap_or(self.rows))
+    }
+}
+
+/// One way to compute tiles, within memory of its own. Duplicates, symmetry and the choice of
+/// tiles are not its concern.
+pub(super) trait Backend {
+    fn method(&self) -> Method;
+
+    /// The time for a tile, as the operations of a matrix product; `None` if it does not fit.
+    fn operations(&self, tile: Shape) -> Option<f64>;
+
+    /// Computes a tile that fits, and advances `task` by its [pairs](Shape::pairs).
+    fn fill(
+        &self,
+        rows: Rows<'_>,
+        columns: Option<Rows<'_>>,
+        output: ArrayViewMut2<'_, f64>,
+        task: &Task<'_>,
+    ) -> Result<()>;
+}
+
+/// A back end, and the largest tile that it is given.
+pub(super) struct Tiling<'a> {
+    backend: Box<dyn Backend + 'a>,
+    height: usize,
+    width: usize,
+    pub(super) operations: f64,
+}
+
+impl<'a> Tiling<'a> {
+    /// The back end and the tiles that compute `shape` soonest; `None` if no tile fits any.
+    pub(super) fn quickest(backends: Vec<Box<dyn Backend + 'a>>, shape: Shape) -> Option<Self> {
+        let best_tiles = |backend: Box<dyn Backend + 'a>| {
+            let sides = (0..=LARGEST_SIDE.ilog2()).map(|halvings| LARGEST_SIDE >> halvings);
+            let (height, width, operations) = sides
+                .filter_map(|side| estimate(&*backend, shape, side))
+                .min_by(|left, right| left.2.total_cmp(&right.2))?;
+            Some(Self { backend, height, width, operations })
+        };
+        let tilings = backends.into_iter().filter_map(best_tiles);
+        tilings.min_by(|left, right| left.operations.total_cmp(&right.operations))
+    }
+
+    pub(super) fn method(&self) -> Method {
+        self.backend.method()
+    }
+
+    /// Computes the tiles one after another; each is parallel within.
+    pub(super) fn fill(
+        &self,
+        rows: Rows<'_>,
+        columns: Option<Rows<'_>>,
+        mut output: ArrayViewMut2<'_, f64>,
+        task: &Task<'_>,
+    ) -> Result<()> {
+        for (top, band) in rows.blocks(self.height) {
+            for (left, block) in columns.unwrap_or(rows).blocks(self.width) {
+                let tile = output.slice_mut(s![top..top + band.len(), left..left + block.len()]);
+                if columns.is_none() && left == top {
+                    self.backend.fill(band, None, tile, task)?;
+                    break;
+                }
+                self.backend.fill(band, Some(block), tile, task)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The height and width of even tiles of at most `side`, and the operations of them all.
+fn estimate(backend: &dyn Backend, shape: Shape, side: usize) -> Option<(usize, usize, f64)> {
+    let divide = |length: usize| {
+        let parts = length.div_ceil(side).max(1);
+        (parts as f64, length.div_ceil(parts).max(1))
+    };
+    let (bands, height) = divide(shape.rows);
+    let (blocks, width) = divide(shape.columns.unwrap_or(shape.rows));
+    let (triangles, rectangles) = match shape.columns {
+        Some(_) => (0.0, bands * blocks),
+        None => (bands, bands * (bands - 1.0) / 2.0),
+    };
+    let cost = |count: f64, columns| {
+        let tile = Shape { rows: height, columns };
+        if count == 0.0 { Some(0.0) } else { Some(count * backend.operations(tile)?) }
+    };
+    Some((height, width, cost(triangles, None)? + cost(rectangles, Some(width))?))
+}

@@ -1,0 +1,63 @@
+//! Which qubits a term of several letters acts on.
+
+use std::fmt;
+use std::iter::successors;
+use std::str::FromStr;
+
+use qmal_core::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+/// The sets of qubits for a term of several letters, in Qiskit's order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Entanglement {
+    /// Each run of neighbours.
+    #[default]
+    Linear,
+    /// The runs that wrap from the last qubit to the first, then the linear ones.
+    Circular,
+    /// Every ascending combination.
+    Full,
+}
+
+impl Entanglement {
+    /// The sets of `size` among `width` qubits; none if there are too few.
+    pub(super) fn sets(self, size: usize, width: usize) -> Box<dyn Iterator<Item = Vec<usize>>> {
+        let run = move |start| (start..start + size).map(|qubit| qubit % width).collect();
+        let starts = 0..width.saturating_sub(size - 1);
+        if self == Self::Full {
+            let first = (size <= width).then(|| run(0));
+            return Box::new(successors(first, move |set: &Vec<_>| next_combination(set, width)));
+        }
+        let wraps = if self == Self::Circular && size < width { size - 1 } else { 0 };
+        Box::new((width - wraps..width).rev().chain(starts).map(run))
+    }
+}
+
+fn next_combination(set: &[usize], width: usize) -> Option<Vec<usize>> {
+    let moving = (0..set.len()).rfind(|&place| set[place] + set.len() - place < width)?;
+    Some(set[..moving].iter().copied().chain(set[moving] + 1..).take(set.len()).collect())
+}
+
+impl FromStr for Entanglement {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let mut all = [Self::Linear, Self::Circular, Self::Full].into_iter();
+        all.find(|kind| kind.to_string().eq_ignore_ascii_case(text)).ok_or_else(|| {
+            let expected = "linear, circular or full";
+            Error::parameter("the entanglement", format_args!("`{text}`"), expected)
+        })
+    }
+}
+
+impl fmt::Display for Entanglement {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Linear => "linear",
+            Self::Circular => "circular",
+            Self::Full => "full",
+        })
+    }
+}

@@ -1,0 +1,115 @@
+//! Havlicek's feature maps: from a row of numbers to a quantum state.
+
+mod encoding;
+mod entanglement;
+mod paulis;
+mod phi;
+mod simulator;
+
+use qmal_core::{Error, MemoryBudget, Result, Row, ensure};
+use qmal_sim::{Circuit, Statevector};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::encoding::Encoding;
+pub use self::entanglement::Entanglement;
+pub use self::paulis::Paulis;
+pub use self::phi::Phi;
+pub(crate) use self::simulator::Simulator;
+
+/// A map from `n` features to a state of `n` qubits; feature `k` goes to qubit `k`.
+///
+/// From `|0...0>`, each repetition applies H to every qubit and then, for each of `paulis` and each
+/// set `S` of qubits that `entanglement` gives it, `exp(-i alpha phi(x_S) (P_S - 1) / 2)`. That is
+/// Qiskit's `pauli_feature_map`, global phase included. The default is its `zz_feature_map` with
+/// linear entanglement and two repetitions.
+///
+/// ```
+/// use qmal_core::MemoryBudget;
+/// use qmal_quantum::{Entanglement, FeatureMap};
+///
+/// let map = FeatureMap {
+///     paulis: "Z,YY".parse()?,
+///     entanglement: Entanglement::Full,
+///     ..FeatureMap::default()
+/// };
+/// let state = map.state(&[0.1, 0.2, 0.3], MemoryBudget::default())?;
+/// assert_eq!(state.dimension(), 8);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
+pub struct FeatureMap {
+    /// The kinds of term, in the order in which they are applied.
+    pub paulis: Paulis,
+    /// The sets of qubits on which a term of several letters acts.
+    pub entanglement: Entanglement,
+    /// From 1 to [`Self::MAX_REPETITIONS`].
+    pub repetitions: usize,
+    /// The factor on every angle: [`Self::QISKIT_ALPHA`] by default, or [`Self::PAPER_ALPHA`].
+    pub alpha: f64,
+    /// A function in place of the usual `phi`. A map that has one cannot be saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phi: Option<Phi>,
+}
+
+impl FeatureMap {
+    /// Qiskit's convention, `exp(-i phi P)`.
+    pub const QISKIT_ALPHA: f64 = 2.0;
+    /// The convention of Havlicek et al., `exp(+i phi P)`. Its kernel differs from Qiskit's only
+    /// if a term has an odd number of Y letters.
+    pub const PAPER_ALPHA: f64 = -2.0;
+    /// The most repetitions.
+    pub const MAX_REPETITIONS: usize = 64;
+    /// The most terms in one repetition.
+    pub const MAX_TERMS: usize = 250_000;
+
+    /// The state of one row, in O(repetitions x n x 2^n) if all letters are Z.
+    pub fn state(&self, row: &[f64], budget: MemoryBudget) -> Result<Statevector> {
+        let encoding = Encoding::new(self, row.len(), 1.0)?;
+        let mut simulator = Simulator::new(&encoding, budget)?;
+        simulator.run(Row::Dense(row))?;
+        Ok(simulator.into_state())
+    }
+
+    /// The circuit that prepares the [`state`](Self::state) of one row.
+    pub fn circuit(&self, row: &[f64]) -> Result<Circuit> {
+        Encoding::new(self, row.len(), 1.0)?.circuit(Row::Dense(row))
+    }
+
+    fn check(&self) -> Result<()> {
+        if !(1..=Self::MAX_REPETITIONS).contains(&self.repetitions) {
+            let expected = format_args!("from 1 to {}", Self::MAX_REPETITIONS);
+            return Err(Error::parameter("the number of repetitions", self.repetitions, expected));
+        }
+        ensure::positive("the size of alpha", self.alpha.abs())
+    }
+}
+
+impl Default for FeatureMap {
+    fn default() -> Self {
+        Self {
+            paulis: Paulis::zz(),
+            entanglement: Entanglement::default(),
+            repetitions: 2,
+            alpha: Self::QISKIT_ALPHA,
+            phi: None,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Stored {
+    paulis: Paulis,
+    entanglement: Entanglement,
+    repetitions: usize,
+    alpha: f64,
+}
+
+impl TryFrom<Stored> for FeatureMap {
+    type Error = Error;
+
+    fn try_from(Stored { paulis, entanglement, repetitions, alpha }: Stored) -> Result<Self> {
+        let map = Self { paulis, entanglement, repetitions, alpha, phi: None };
+        map.check().map(|()| map)
+    }
+}

@@ -1,0 +1,51 @@
+//! The quantum classifiers' tests, as one binary.
+
+mod kernel;
+mod map;
+mod qsvm;
+
+use ndarray::Array2;
+use qmal_core::Seed;
+use qmal_quantum::{FeatureMap, FidelityKernel, Method};
+use rand::RngExt;
+use serde_json::Value;
+
+fn reference(name: &str) -> Value {
+    let path = format!("{}/tests/reference/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
+}
+
+fn read<T: serde::de::DeserializeOwned>(value: &Value) -> T {
+    T::deserialize(value).unwrap()
+}
+
+fn matrix(rows: &Value) -> Array2<f64> {
+    let rows: Vec<Vec<f64>> = read(rows);
+    Array2::from_shape_vec((rows.len(), rows[0].len()), rows.concat()).unwrap()
+}
+
+fn map(paulis: &str, entanglement: &str, repetitions: usize) -> FeatureMap {
+    let (paulis, entanglement) = (paulis.parse().unwrap(), entanglement.parse().unwrap());
+    FeatureMap { paulis, entanglement, repetitions, ..FeatureMap::default() }
+}
+
+fn reference_map(case: &Value) -> FeatureMap {
+    let paulis = read::<Vec<String>>(&case["paulis"]).join(",");
+    let named = map(&paulis, case["entanglement"].as_str().unwrap(), read(&case["reps"]));
+    FeatureMap { alpha: read(&case["alpha"]), ..named }
+}
+
+fn kernel_of(map: FeatureMap, scale: f64, method: Method) -> FidelityKernel {
+    FidelityKernel { map, scale: Some(scale), method }
+}
+
+fn uniform(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
+    let mut rng = Seed::new(seed).rng();
+    Array2::from_shape_simple_fn((rows, columns), || rng.random())
+}
+
+#[track_caller]
+fn assert_close(found: &Array2<f64>, expected: &Array2<f64>) {
+    assert_eq!(found.dim(), expected.dim());
+    assert!((found - expected).iter().all(|gap| gap.abs() < 1e-11), "{found}\n{expected}");
+}
