@@ -7,13 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::grow::Rule;
 use super::tree::{LARGEST_VALUE, Tree};
-
-/// This many walks advance in step, so that their loads overlap.
-const LANES: usize = 8;
-/// Rows pass through a tree in blocks of this many, while its nodes are in the cache.
-const BLOCK_ROWS: usize = 256;
-/// A block of sparse rows is spread over at most this many values, or is one row.
-const BLOCK_VALUES: usize = 1 << 18;
+use super::walk::Walker;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Parts")]
@@ -92,63 +86,17 @@ impl Ensemble {
         let bytes = rows as u128 * (outputs * size_of::<f64>()) as u128;
         context.budget().require(format_args!("a table of {rows} x {outputs} scores"), bytes)?;
 
-        let is_sparse = features.as_sparse().is_some();
-        let most_rows = if is_sparse { BLOCK_ROWS.min(BLOCK_VALUES / width) } else { BLOCK_ROWS };
-        let block_rows = most_rows.min(rows).max(1);
+        let (walker, block_rows) = Walker::choose(features);
         let task = context.task("scoring rows", rows);
-        let score_block = |spread: &mut Vec<f64>, (block, sums): (usize, &mut [f64])| {
-            let rows = block * block_rows..block * block_rows + sums.len() / outputs;
-            let trees = &self.trees[..tree_count];
-            if is_sparse {
-                let entries = rows.clone().enumerate().flat_map(|(at, row)| {
-                    let placed = move |(column, value)| (at * width + column, value);
-                    features.row(row).non_zeros().map(placed)
-                });
-                entries.clone().for_each(|(place, value)| spread[place] = value);
-                add_leaves(trees, &spread[..rows.len() * width], width, sums);
-                entries.for_each(|(place, _)| spread[place] = 0.0);
-            } else {
-                let values = &features.stored_values()[rows.start * width..rows.end * width];
-                add_leaves(trees, values, width, sums);
-            }
-            task.advance(rows.len())
+        let score_block = |walker: &mut Walker, (block, sums): (usize, &mut [f64])| {
+            let (first, count) = (block * block_rows, sums.len() / outputs);
+            walker.add_leaves(&self.trees[..tree_count], features, first..first + count, sums);
+            task.advance(count)
         };
         let mut sums = self.intercepts.repeat(rows);
-        let spread = || vec![0.0; if is_sparse { block_rows * width } else { 0 }];
         sums.par_chunks_mut(block_rows * outputs)
             .enumerate()
-            .try_for_each_init(spread, score_block)?;
+            .try_for_each_with(walker, score_block)?;
         Array2::from_shape_vec((rows, outputs), sums).map_err(Error::other)
-    }
-}
-
-/// Walks each of `rows` down each tree. The lanes hold several rows or, of few rows, several trees.
-fn add_leaves(trees: &[Tree], rows: &[f64], width: usize, sums: &mut [f64]) {
-    let row_count = rows.len() / width;
-    let outputs = sums.len() / row_count;
-    let (mut tree, mut row) = (0, 0);
-    let walk_count = trees.len() * row_count;
-    for done in (0..walk_count).step_by(LANES) {
-        // Lanes past the end repeat walks in the last tree, and are ignored.
-        let walks: [_; LANES] = std::array::from_fn(|_| {
-            let walk = (&trees[tree.min(trees.len() - 1)], row);
-            (tree, row) = if row + 1 == row_count { (tree + 1, 0) } else { (tree, row + 1) };
-            walk
-        });
-        let lanes = walks.map(|(tree, row)| (tree.nodes(), &rows[row * width..][..width]));
-        let mut places = [0; LANES];
-        let mut moved = true;
-        while moved {
-            moved = false;
-            for (place, (nodes, row)) in places.iter_mut().zip(&lanes) {
-                let next = nodes[*place].step(row);
-                moved |= std::mem::replace(place, next) != next;
-            }
-        }
-        for ((tree, row), leaf) in walks.into_iter().zip(places).take(walk_count - done) {
-            tree.leaf(leaf)
-                .iter()
-                .for_each(|&(output, value)| sums[row * outputs + output] += value);
-        }
     }
 }

@@ -20,6 +20,7 @@ mod forest;
 mod gini;
 mod grow;
 mod tree;
+mod walk;
 
 pub use boosted::{BoostedTrees, BoostedTreesModel, Importance};
 pub use decision_tree::{DecisionTree, DecisionTreeModel};

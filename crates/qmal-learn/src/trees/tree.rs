@@ -18,27 +18,23 @@ pub(super) struct Tree {
 
 /// A leaf is its own left child and sends every row left, so a step from it needs no branch.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Node {
+struct Node {
     threshold: f64,
     feature: u32,
     /// The right child comes next.
     left: u32,
 }
 
-impl Node {
-    /// The node that a row of finite values goes to from here.
-    #[inline]
-    pub(super) fn step(self, row: &[f64]) -> usize {
-        self.left as usize + usize::from(row[self.feature as usize] > self.threshold)
-    }
-}
-
 impl Tree {
-    pub(super) fn nodes(&self) -> &[Node] {
-        &self.nodes
+    /// The node that a row of finite values goes to from this one.
+    #[inline]
+    pub(super) fn step(&self, node: usize, row: &[f64]) -> usize {
+        let Node { threshold, feature, left } = self.nodes[node];
+        left as usize + usize::from(row[feature as usize] > threshold)
     }
 
     /// A node's feature, threshold and left child, unless it is a leaf.
+    #[inline]
     pub(super) fn split(&self, node: usize) -> Option<(usize, f64, usize)> {
         let Node { threshold, feature, left } = self.nodes[node];
         (left as usize != node).then_some((feature as usize, threshold, left as usize))

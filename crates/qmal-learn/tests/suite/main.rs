@@ -1,4 +1,4 @@
 //! Tests of the learners through their public interface.
 mod clustering;
-mod trees;
 mod svm;
+mod trees;

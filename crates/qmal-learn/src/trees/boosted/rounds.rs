@@ -14,11 +14,12 @@ const MIN_GAIN: f64 = 1e-6;
 const LEAST_PRIOR: f64 = 1e-6;
 /// A refit grows one round in this many afresh.
 const RENEWAL_PERIOD: usize = 4;
-/// Leaf values are kept within ± this, and odds within its reach of overflow.
+/// A leaf over a vanishing Hessian moves a margin no further than this.
 const LARGEST_STEP: f64 = 100.0;
+/// Odds up to this survive the largest step.
 const LARGEST_ODDS: f64 = 1e250;
 /// Rows that one thread takes at a time.
-const CHUNK: usize = 4096;
+const CHUNK: usize = 8192;
 
 /// Fits all rounds, taking most splits from `previous` if there is one.
 pub(super) fn boost(
@@ -120,13 +121,7 @@ impl<'a> Booster<'a> {
         guide: Option<&Tree>,
     ) -> Result<(Tree, Vec<Rule>)> {
         let &BoostedTrees { learning_rate, lambda, gamma, .. } = self.parameters;
-        let pairs = match odds_sums {
-            [] => self.gradients(1, 1.0, odds.iter().map(|odds| odds / (1.0 + odds))),
-            // XGBoost doubles the Hessian of softmax, since all classes move at once.
-            sums => {
-                self.gradients(output, 2.0, odds.iter().zip(sums).map(|(odds, sum)| odds / sum))
-            }
-        };
+        let pairs = self.gradients(output, odds, odds_sums);
         let mut rows: Vec<_> = (0..odds.len() as u32).collect();
         let criterion = Newton { pairs: &pairs, lambda, is_gini: false };
         let mut grown = self.grower.grow(&criterion, &mut rows, seed, guide)?;
@@ -144,21 +139,17 @@ impl<'a> Booster<'a> {
         Ok((tree, grown.rules()))
     }
 
-    /// Each row's weighted g = p − y and h = `curvature` p (1 − p), for its probability of `class`.
-    fn gradients(
-        &self,
-        class: usize,
-        curvature: f64,
-        probabilities: impl Iterator<Item = f64>,
-    ) -> Vec<[f64; 2]> {
+    /// Each row's weighted gradient p − y and Hessian p (1 − p), for one output.
+    fn gradients(&self, output: usize, odds: &[f64], odds_sums: &[f64]) -> Vec<[f64; 2]> {
+        // XGBoost doubles the Hessian of softmax, since all classes move at once.
+        let (class, curvature) = if odds_sums.is_empty() { (1, 1.0) } else { (output, 2.0) };
         let rounding = self.rounding;
-        let pair = |(p, (&label, weight)): (f64, (&usize, &f64))| {
-            let y = if label == class { 1.0 } else { 0.0 };
-            [
-                rounding.nearest(weight * (p - y)),
-                rounding.positive(weight * curvature * p * (1.0 - p)),
-            ]
+        let pair = move |(row, (odds, &label, weight)): (usize, (&f64, &usize, &f64))| {
+            let p = odds / odds_sums.get(row).map_or(1.0 + odds, |&sum| sum);
+            let (g, h) = (p - f64::from(label == class), curvature * p * (1.0 - p));
+            [rounding.nearest(weight * g), rounding.positive(weight * h)]
         };
-        probabilities.zip(self.table.labels.iter().zip(&self.table.weights)).map(pair).collect()
+        let rows = (odds, &self.table.labels, &self.table.weights).into_par_iter();
+        rows.enumerate().with_min_len(CHUNK).map(pair).collect()
     }
 }

@@ -1,5 +1,7 @@
 //! Cutting each column into bins of neighbouring values.
 
+use std::cmp::Ordering;
+
 use qmal_core::{Features, SparseMatrix};
 use rayon::prelude::*;
 
@@ -84,7 +86,9 @@ struct Binner<'a> {
 
 impl Binner<'_> {
     fn bin(&self, feature: usize, entries: &mut [Entry]) -> Option<BinnedColumn> {
-        entries.sort_unstable_by(|left, right| left.0.total_cmp(&right.0));
+        entries.sort_unstable_by(|left, right| {
+            left.0.partial_cmp(&right.0).unwrap_or(Ordering::Equal)
+        });
         let (ranges, sizes) = self.merge(&self.levels(entries));
         if ranges.len() < 2 {
             return None;

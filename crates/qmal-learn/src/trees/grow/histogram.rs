@@ -8,6 +8,8 @@ use super::{PARALLEL_WORK, locked};
 
 /// Dense columns are summed this many at a time: their cells then fit the first-level cache.
 const GROUP: usize = 4;
+/// The samples of this many rows stay in the second-level cache while the groups take turns.
+const CHUNK: usize = 8192;
 
 /// Builds and recycles the histograms of a table's first `column_count` columns.
 pub(super) struct Histograms<'a> {
@@ -105,11 +107,17 @@ impl<'a> Histograms<'a> {
         if dense.is_empty() {
             return;
         }
-        let samples: Vec<_> = rows.iter().map(|&row| (row, criterion.sample(row, sign))).collect();
         let (groups, rest) = dense.as_chunks::<GROUP>();
-        groups.iter().for_each(|group| add_dense(criterion, histogram, group, &samples));
-        for column in rest {
-            add_dense(criterion, histogram, std::array::from_ref(column), &samples);
+        let (pairs, rest) = rest.as_chunks::<2>();
+        let mut samples = Vec::new();
+        for rows in rows.chunks(CHUNK) {
+            samples.clear();
+            samples.extend(rows.iter().map(|&row| (row, criterion.sample(row, sign))));
+            groups.iter().for_each(|group| add_dense(criterion, histogram, group, &samples));
+            pairs.iter().for_each(|pair| add_dense(criterion, histogram, pair, &samples));
+            for column in rest {
+                add_dense(criterion, histogram, std::array::from_ref(column), &samples);
+            }
         }
     }
 }

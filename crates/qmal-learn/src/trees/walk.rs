@@ -1,0 +1,155 @@
+//! Sending a block of rows down trees. Every way adds a row's leaves in the order of the trees.
+
+use std::ops::Range;
+
+use qmal_core::Features;
+
+use super::tree::Tree;
+
+/// Rows pass through a tree in blocks of at most this many, while its nodes are in the cache.
+const BLOCK_ROWS: usize = 512;
+/// Fewer rows than this share too few nodes to gain from walking as sets.
+const LEAST_SET_ROWS: usize = 32;
+/// A block of sparse rows is spread over at most this many values, or is one row.
+const SPREAD_VALUES: usize = 1 << 18;
+/// Steps that a row takes between two looks at whether it has arrived.
+const STRIDE: usize = 3;
+
+/// A bit for each row of a block.
+type RowSet = [u64; BLOCK_ROWS / 64];
+
+/// The form in which a block of rows is walked.
+#[derive(Clone)]
+pub(super) enum Walker {
+    /// Dense rows, read where they are.
+    InPlace,
+    /// Sparse rows, spread out to dense ones. All is 0 between blocks.
+    Spread(Vec<f64>),
+    /// Rows of 0 and 1, as the set of rows that have each feature.
+    Sets(Vec<RowSet>),
+}
+
+impl Walker {
+    /// The fastest walker for these rows, and the number of rows in its blocks.
+    pub(super) fn choose(features: &Features) -> (Self, usize) {
+        let (rows, width) = (features.nrows(), features.ncols());
+        let are_flags = |values: &[f64]| {
+            values.iter().fold(true, |all, &value| all & ((value == 0.0) | (value == 1.0)))
+        };
+        if rows >= LEAST_SET_ROWS && features.stored_values().chunks(1024).all(are_flags) {
+            (Self::Sets(Vec::new()), BLOCK_ROWS)
+        } else if features.as_sparse().is_some() {
+            (Self::Spread(Vec::new()), (SPREAD_VALUES / width).min(rows).clamp(1, BLOCK_ROWS))
+        } else {
+            (Self::InPlace, BLOCK_ROWS)
+        }
+    }
+
+    /// Adds the leaves that `rows` reach to their `sums`, which have a row of outputs for each.
+    pub(super) fn add_leaves(
+        &mut self,
+        trees: &[Tree],
+        features: &Features,
+        rows: Range<usize>,
+        sums: &mut [f64],
+    ) {
+        let (width, outputs) = (features.ncols(), sums.len() / rows.len());
+        let add = |row: usize, leaf: &[(usize, f64)]| {
+            leaf.iter().for_each(|&(output, value)| sums[row * outputs + output] += value);
+        };
+        let entries = rows.clone().enumerate().flat_map(|(at, row)| {
+            features.row(row).non_zeros().map(move |(column, value)| (at, column, value))
+        });
+        match self {
+            Self::InPlace => {
+                let values = &features.stored_values()[rows.start * width..rows.end * width];
+                walk_rows(trees, values, width, add);
+            }
+            Self::Spread(values) => {
+                if values.len() < rows.len() * width {
+                    *values = vec![0.0; rows.len() * width];
+                }
+                entries.clone().for_each(|(at, column, value)| values[at * width + column] = value);
+                walk_rows(trees, &values[..rows.len() * width], width, add);
+                entries.for_each(|(at, column, _)| values[at * width + column] = 0.0);
+            }
+            Self::Sets(having) => {
+                having.clear();
+                having.resize(width, RowSet::default());
+                entries.for_each(|(at, column, _)| insert(&mut having[column], at));
+                walk_sets(trees, having, rows.len(), add);
+            }
+        }
+    }
+}
+
+/// Moves all rows that are still on their way a few steps at a time. No branch depends on a row,
+/// so the loads of many overlap.
+fn walk_rows(
+    trees: &[Tree],
+    values: &[f64],
+    width: usize,
+    mut reach: impl FnMut(usize, &[(usize, f64)]),
+) {
+    let row_count = values.len() / width;
+    let (mut places, mut moving) = (vec![0; row_count], Vec::with_capacity(row_count));
+    for tree in trees {
+        places.fill(0);
+        moving.extend(0..row_count);
+        while !moving.is_empty() {
+            let mut still_moving = 0;
+            for at in 0..moving.len() {
+                let row = moving[at];
+                let values = &values[row * width..];
+                let place = (0..STRIDE).fold(places[row], |place, _| tree.step(place, values));
+                places[row] = place;
+                moving[still_moving] = row;
+                still_moving += usize::from(tree.split(place).is_some());
+            }
+            moving.truncate(still_moving);
+        }
+        places.iter().enumerate().for_each(|(row, &leaf)| reach(row, tree.leaf(leaf)));
+    }
+}
+
+/// Visits each node once, with the set of all rows that reach it.
+fn walk_sets(
+    trees: &[Tree],
+    having: &[RowSet],
+    row_count: usize,
+    mut reach: impl FnMut(usize, &[(usize, f64)]),
+) {
+    let mut all = RowSet::default();
+    (0..row_count).for_each(|row| insert(&mut all, row));
+    let mut waiting = Vec::new();
+    for tree in trees {
+        waiting.push((0, all));
+        while let Some((node, rows)) = waiting.pop() {
+            let Some((feature, threshold, left)) = tree.split(node) else {
+                let leaf = tree.leaf(node);
+                for (mut word, first) in rows.into_iter().zip((0..).step_by(64)) {
+                    while word != 0 {
+                        reach(first + word.trailing_zeros() as usize, leaf);
+                        word &= word - 1;
+                    }
+                }
+                continue;
+            };
+            // A tree may have seen other values than 0 and 1, and then send both one way.
+            let [zeros, ones] =
+                [0.0, 1.0].map(|value| if value > threshold { u64::MAX } else { 0 });
+            let right: RowSet =
+                std::array::from_fn(|word| rows[word] & (zeros | (ones & having[feature][word])));
+            let rest = std::array::from_fn(|word| rows[word] ^ right[word]);
+            for (child, rows) in [(left, rest), (left + 1, right)] {
+                if rows.iter().fold(0, |any, word| any | word) != 0 {
+                    waiting.push((child, rows));
+                }
+            }
+        }
+    }
+}
+
+fn insert(set: &mut RowSet, row: usize) {
+    set[row / 64] |= 1 << (row % 64);
+}
