@@ -2,6 +2,7 @@
 
 mod svm;
 mod tables;
+mod trees;
 
 use std::io::Write;
 use std::time::Instant;
@@ -14,11 +15,13 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 #[derive(Parser)]
 enum Job {
     Svm(svm::Job),
+    Trees(trees::Job),
 }
 
 fn main() -> Result<()> {
     let report = match Job::parse() {
         Job::Svm(job) => job.run()?,
+        Job::Trees(job) => job.run()?,
     };
     Ok(writeln!(std::io::stdout(), "{report}")?)
 }
