@@ -1,0 +1,181 @@
+//! A tensor as a weighted sum of outer products.
+
+use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2};
+use qmal_core::{Error, Result, ensure};
+use qmal_runtime::MemoryBudget;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::items_per_thread;
+use crate::tensor::{DenseTensor, check_shape, ensure_count};
+
+/// The most components that a decomposition may have.
+pub const MAX_RANK: usize = 2048;
+
+/// A way to measure a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Norm {
+    /// The sum of magnitudes.
+    One,
+    /// The root of the sum of squares.
+    Two,
+}
+
+/// The tensor `X[i, j, ...] = sum over r of weights[r] A[i, r] B[j, r] ...`, with one factor matrix
+/// `A`, `B`, ... for each mode.
+///
+/// ```
+/// use ndarray::array;
+/// use qmal_tensor::{Kruskal, Norm};
+///
+/// let model = Kruskal::new(array![2.0], vec![array![[1.0], [3.0]], array![[5.0]]])?;
+/// assert_eq!(model.normalised(Norm::One).weights(), array![40.0]);
+/// assert_eq!(model.to_dense(Default::default())?.array()[[1, 0]], 30.0);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Kruskal {
+    pub(crate) weights: Array1<f64>,
+    pub(crate) factors: Vec<Array2<f64>>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    weights: Array1<f64>,
+    factors: Vec<Array2<f64>>,
+}
+
+impl TryFrom<Unchecked> for Kruskal {
+    type Error = Error;
+
+    fn try_from(stored: Unchecked) -> Result<Self> {
+        Self::new(stored.weights, stored.factors)
+    }
+}
+
+impl Kruskal {
+    /// Takes finite weights, and finite factors with a column for each weight.
+    pub fn new(weights: Array1<f64>, factors: Vec<Array2<f64>>) -> Result<Self> {
+        let shape: Vec<_> = factors.iter().map(Array2::nrows).collect();
+        check_shape(&shape)?;
+        check_factors(&factors, &shape, weights.len())?;
+        let finite = weights.iter().all(|weight| weight.is_finite());
+        ensure::well_formed("Kruskal tensor", finite, "a weight is not finite")?;
+        Ok(Self { weights, factors })
+    }
+
+    /// The weight of each component.
+    pub fn weights(&self) -> ArrayView1<'_, f64> {
+        self.weights.view()
+    }
+
+    /// For each mode, a matrix with a row for each index and a column for each component.
+    pub fn factors(&self) -> &[Array2<f64>] {
+        &self.factors
+    }
+
+    /// The weights and the factors.
+    pub fn into_parts(self) -> (Array1<f64>, Vec<Array2<f64>>) {
+        (self.weights, self.factors)
+    }
+
+    /// The number of components.
+    pub fn rank(&self) -> usize {
+        self.weights.len()
+    }
+
+    /// The size of each mode.
+    pub fn shape(&self) -> Vec<usize> {
+        self.factors.iter().map(Array2::nrows).collect()
+    }
+
+    /// The same tensor with columns of norm 1 (or of zeros), in descending order of weight.
+    ///
+    /// Columns whose entry of largest magnitude is negative are negated in pairs, from the first
+    /// mode on; an odd one out stays negative.
+    #[must_use]
+    pub fn normalised(&self, norm: Norm) -> Self {
+        let factors: Vec<_> = self.factors.iter().map(Array2::view).collect();
+        Self::arranged(self.weights.clone(), &factors, norm)
+    }
+
+    /// Every cell, at a cost of cells x order x rank.
+    pub fn to_dense(&self, budget: MemoryBudget) -> Result<DenseTensor> {
+        let shape = self.shape();
+        let bytes = shape.iter().fold(8, |bytes: u128, &size| bytes.saturating_mul(size as u128));
+        budget.require("the dense form of the tensor", bytes)?;
+        DenseTensor::new(ArrayD::from_shape_fn(shape, |cell| {
+            let term = |(component, &weight): (usize, &f64)| {
+                let modes = self.factors.iter().enumerate();
+                modes.fold(weight, |term, (mode, factor)| term * factor[[cell[mode], component]])
+            };
+            self.weights.iter().enumerate().map(term).sum::<f64>()
+        }))
+    }
+
+    /// [`Kruskal::normalised`], from borrowed factors.
+    pub(crate) fn arranged(
+        mut weights: Array1<f64>,
+        factors: &[ArrayView2<'_, f64>],
+        norm: Norm,
+    ) -> Self {
+        let size = factors.iter().map(ArrayView2::len).sum::<usize>() / factors.len();
+        let modes = || factors.par_iter().with_min_len(items_per_thread(size));
+        let (mut scales, mut peaks): (Vec<_>, Vec<_>) =
+            modes().map(|factor| (column_norms(*factor, norm), column_peaks(*factor))).unzip();
+        for scale in &mut scales {
+            weights *= &*scale;
+            scale.mapv_inplace(reciprocal_or_zero);
+        }
+        for (component, weight) in weights.iter_mut().enumerate() {
+            scales[0][component] *= weight.signum();
+            peaks[0][component] *= weight.signum();
+            *weight = weight.abs();
+            let negative: Vec<_> =
+                (0..factors.len()).filter(|&mode| peaks[mode][component] < 0.0).collect();
+            negative.chunks_exact(2).flatten().for_each(|&mode| scales[mode][component] *= -1.0);
+        }
+        let mut order: Vec<_> = (0..weights.len()).collect();
+        order.sort_by(|&first, &second| weights[second].total_cmp(&weights[first]));
+        let factors = modes().zip(&scales).map(|(factor, scale)| {
+            let entry = |(row, place): (_, usize)| factor[[row, order[place]]] * scale[order[place]];
+            Array2::from_shape_fn(factor.dim(), entry)
+        });
+        let factors = factors.collect();
+        Self { weights: order.iter().map(|&component| weights[component]).collect(), factors }
+    }
+}
+
+/// There is one finite matrix of `rank` columns for each mode of `shape`.
+pub(crate) fn check_factors(factors: &[Array2<f64>], shape: &[usize], rank: usize) -> Result<()> {
+    ensure_count("the rank", rank, MAX_RANK)?;
+    ensure::length("factors", shape.len(), factors.len())?;
+    factors.iter().zip(shape).try_for_each(|(factor, &size)| {
+        ensure::length("rows in a factor", size, factor.nrows())?;
+        ensure::length("columns in a factor", rank, factor.ncols())?;
+        let finite = factor.fold(true, |finite, entry| finite & entry.is_finite());
+        ensure::well_formed("factor", finite, "an entry is not finite")
+    })
+}
+
+pub(crate) fn column_norms(factor: ArrayView2<'_, f64>, norm: Norm) -> Array1<f64> {
+    match norm {
+        Norm::One => fold_columns(factor, |sum, entry| sum + entry.abs()),
+        Norm::Two => fold_columns(factor, |sum, entry| sum + entry * entry).mapv_into(f64::sqrt),
+    }
+}
+
+/// Each column's entry of largest magnitude.
+fn column_peaks(factor: ArrayView2<'_, f64>) -> Array1<f64> {
+    fold_columns(factor, |peak, entry| if entry.abs() > peak.abs() { entry } else { peak })
+}
+
+fn fold_columns(factor: ArrayView2<'_, f64>, fold: impl Fn(f64, f64) -> f64) -> Array1<f64> {
+    factor.fold_axis(ndarray::Axis(0), 0.0, |&folded, &entry| fold(folded, entry))
+}
+
+/// What scales a column of this norm to norm 1; a column of zeros stays one.
+pub(crate) fn reciprocal_or_zero(norm: f64) -> f64 {
+    if norm.is_normal() { norm.recip() } else { 0.0 }
+}
