@@ -96,7 +96,7 @@ impl Kruskal {
     /// mode on; an odd one out stays negative.
     #[must_use]
     pub fn normalised(&self, norm: Norm) -> Self {
-        let factors: Vec<_> = self.factors.iter().map(Array2::view).collect();
+        let factors: Vec<_> = self.factors.iter().map(|factor| factor.view()).collect();
         Self::arranged(self.weights.clone(), &factors, norm)
     }
 
@@ -139,7 +139,8 @@ impl Kruskal {
         let mut order: Vec<_> = (0..weights.len()).collect();
         order.sort_by(|&first, &second| weights[second].total_cmp(&weights[first]));
         let factors = modes().zip(&scales).map(|(factor, scale)| {
-            let entry = |(row, place): (_, usize)| factor[[row, order[place]]] * scale[order[place]];
+            let entry =
+                |(row, place): (_, usize)| factor[[row, order[place]]] * scale[order[place]];
             Array2::from_shape_fn(factor.dim(), entry)
         });
         let factors = factors.collect();

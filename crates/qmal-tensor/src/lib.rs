@@ -18,6 +18,7 @@ mod cp;
 mod kruskal;
 mod mttkrp;
 mod tensor;
+pub mod tns;
 
 pub use cp::{CpAls, CpApr, Decomposition, Stop};
 pub use kruskal::{Kruskal, MAX_RANK, Norm};

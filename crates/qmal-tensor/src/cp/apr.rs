@@ -116,9 +116,11 @@ impl CpApr {
 
     /// Updates one factor, and tells whether it was settled already.
     fn regress(&self, state: &mut State, mode: usize) -> bool {
-        Zip::from(state.factors.view_mut(mode)).and(state.phi.view(mode)).for_each(|entry, &phi| {
-            *entry += if *entry < STUCK && phi > 1.0 { NUDGE } else { 0.0 };
-        });
+        Zip::from(state.factors.view_mut(mode)).and(state.phi.view(mode)).for_each(
+            |entry, &phi| {
+                *entry += if *entry < STUCK && phi > 1.0 { NUDGE } else { 0.0 };
+            },
+        );
         state.factors.scale(mode, &state.weights.to_vec());
         let steps = (0..self.max_steps).take_while(|_| state.step(mode, self.tolerance)).count();
         state.weights = state.normalise(mode);

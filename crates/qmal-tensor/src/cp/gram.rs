@@ -14,7 +14,10 @@ pub(super) fn gram(factor: ArrayView2<'_, f64>) -> Result<Array2<f64>> {
     product(factor.t(), factor)
 }
 
-pub(super) fn product(left: ArrayView2<'_, f64>, right: ArrayView2<'_, f64>) -> Result<Array2<f64>> {
+pub(super) fn product(
+    left: ArrayView2<'_, f64>,
+    right: ArrayView2<'_, f64>,
+) -> Result<Array2<f64>> {
     let mut product = Array2::zeros((left.nrows(), right.ncols()));
     multiply(product.view_mut(), Update::Overwrite, left, right).map_err(Error::other)?;
     Ok(product)

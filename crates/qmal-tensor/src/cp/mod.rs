@@ -84,7 +84,12 @@ fn randomise(factors: &mut Factors, mode: usize, seed: Seed) {
 }
 
 /// The normalised model, with rows of zeros for the indices that hold no cell.
-fn whole_model(weights: Array1<f64>, factors: &Factors, occupied: &Occupied, norm: Norm) -> Kruskal {
+fn whole_model(
+    weights: Array1<f64>,
+    factors: &Factors,
+    occupied: &Occupied,
+    norm: Norm,
+) -> Kruskal {
     let views: Vec<_> = (0..factors.order()).map(|mode| factors.view(mode)).collect();
     let Kruskal { weights, factors } = Kruskal::arranged(weights, &views, norm);
     let factors = factors.into_iter().enumerate().map(|(mode, rows)| occupied.expand(mode, rows));

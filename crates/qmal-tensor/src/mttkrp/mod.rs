@@ -68,7 +68,8 @@ impl<'a> Mttkrp<'a> {
         }
         self.load(0, factors);
         self.update(mode)?;
-        Ok(self.occupied.expand(mode, self.latest(mode).0.to_owned()))
+        let rows = self.latest(mode).0.to_owned();
+        Ok(self.occupied.expand(mode, rows))
     }
 
     /// Prepares the products of the first few modes only.

@@ -25,10 +25,17 @@ pub(crate) struct Slices {
 
 impl Slices {
     /// The layouts for `modes`, each by one counting sort.
-    pub(crate) fn build(tensor: &SparseTensor, modes: Range<usize>) -> Result<(Occupied, Vec<Self>)> {
+    pub(crate) fn build(
+        tensor: &SparseTensor,
+        modes: Range<usize>,
+    ) -> Result<(Occupied, Vec<Self>)> {
         let (occupied, places) = Occupied::of(tensor);
         let first_rows = running_totals(occupied.heights());
-        ensure_count("the number of indices in use", first_rows[places.len()].max(1), MAX_MODE_SIZE)?;
+        ensure_count(
+            "the number of indices in use",
+            first_rows[places.len()].max(1),
+            MAX_MODE_SIZE,
+        )?;
         let modes = modes.into_par_iter().with_min_len(items_per_thread(tensor.values().len()));
         let slices = modes.map(|mode| Self::new(tensor.values(), &places, &first_rows, mode));
         Ok((occupied, slices.collect()))
@@ -116,7 +123,8 @@ impl Slices {
         let (width, stack) = (factors.width(), factors.stack());
         let mut product = vec![0.0; width];
         for (own, cells) in own.chunks_exact(width).zip(self.starts.windows(2)) {
-            let records = &self.records[cells[0] * self.record_length..cells[1] * self.record_length];
+            let records =
+                &self.records[cells[0] * self.record_length..cells[1] * self.record_length];
             for record in records.chunks_exact(self.record_length) {
                 product.copy_from_slice(own);
                 for &row in &record[VALUE_WORDS..] {

@@ -40,7 +40,12 @@ impl<'a> Tree<'a> {
         self.kept = None;
     }
 
-    pub(super) fn mttkrp(&mut self, factors: &Factors, mode: usize, output: &mut [f64]) -> Result<()> {
+    pub(super) fn mttkrp(
+        &mut self,
+        factors: &Factors,
+        mode: usize,
+        output: &mut [f64],
+    ) -> Result<()> {
         let group = usize::from(mode >= self.cut);
         if self.kept != Some(group) {
             self.keep(group, factors)?;

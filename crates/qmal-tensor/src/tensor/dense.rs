@@ -23,8 +23,11 @@ impl DenseTensor {
     /// Takes an array of any order. It is copied only if it is not in row-major layout.
     pub fn new<D: Dimension>(array: Array<f64, D>) -> Result<Self> {
         check_shape(array.shape())?;
-        let array =
-            if array.is_standard_layout() { array } else { array.as_standard_layout().into_owned() };
+        let array = if array.is_standard_layout() {
+            array
+        } else {
+            array.as_standard_layout().into_owned()
+        };
         let mut tensor = Self { array: array.into_dyn(), norm: 0.0 };
         tensor.norm = checked_norm(tensor.values())?;
         Ok(tensor)
