@@ -1,5 +1,7 @@
 //! How a model describes itself, as plain data.
 
+use std::fmt;
+
 use serde::{Serialize, Serializer};
 
 /// Named facts about a fitted model, in the order in which a report should show them.
@@ -88,5 +90,48 @@ impl Diagnostics {
 impl Serialize for Diagnostics {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.iter().map(|fact| (&fact.name, &fact.value)))
+    }
+}
+
+/// An indented line for each fact, leaving out series and empty lists.
+impl fmt::Display for Diagnostics {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let worth_a_line = |fact: &&Diagnostic| match &fact.value {
+            Value::Series(_) => false,
+            Value::Names(names) => !names.is_empty(),
+            _ => true,
+        };
+        let mut facts = self.iter().filter(worth_a_line);
+        facts.try_for_each(|fact| {
+            writeln!(formatter, "  {:<22} {}", fact.name.replace('_', " "), fact.value)
+        })
+    }
+}
+
+/// A short form for people: four significant digits, and the start of a long list.
+impl fmt::Display for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const NAMES_SHOWN: usize = 8;
+        match self {
+            Self::Flag(flag) => formatter.write_str(if *flag { "yes" } else { "no" }),
+            Self::Count(count) => write!(formatter, "{count}"),
+            Self::Number(number) => match format!("{number:.3e}").parse::<f64>() {
+                Ok(rounded) if rounded == 0.0 || (1e-4..1e7).contains(&rounded.abs()) => {
+                    write!(formatter, "{rounded}")
+                }
+                _ => write!(formatter, "{number:.3e}"),
+            },
+            Self::Text(text) => formatter.write_str(text),
+            Self::Names(names) if names.len() > NAMES_SHOWN => {
+                write!(
+                    formatter,
+                    "{} and {} more",
+                    names[..NAMES_SHOWN].join(", "),
+                    names.len() - NAMES_SHOWN
+                )
+            }
+            Self::Names(names) => formatter.write_str(&names.join(", ")),
+            Self::Series(values) => write!(formatter, "{} values", values.len()),
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use foldhash::{HashMap, HashMapExt, HashSet};
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Features, Row};
 
@@ -45,12 +45,6 @@ impl Features {
     /// ```
     pub fn distinct_rows(&self) -> DistinctRows {
         DistinctRows::of(self.rows().map(ByValue))
-    }
-
-    /// For each row, whether `other` has an equal one.
-    pub fn rows_found_in(&self, other: &Self) -> Vec<bool> {
-        let known: HashSet<_> = other.rows().map(ByValue).collect();
-        self.rows().map(|row| known.contains(&ByValue(row))).collect()
     }
 }
 

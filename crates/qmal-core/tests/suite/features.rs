@@ -33,10 +33,10 @@ fn a_column_major_array_reads_the_same() {
 }
 
 #[test]
-fn rows_are_equal_across_storage_signed_zero_and_missing_cells() {
+fn rows_are_equal_across_signed_zero_and_missing_cells() {
     let known = Features::from(array![[0.0, f64::NAN], [1.0, 2.0]]).to_sparse();
     let asked = Features::from(array![[-0.0, -f64::NAN], [2.0, 1.0]]);
-    assert_eq!(asked.rows_found_in(&known), [true, false]);
+    assert_eq!(known.stack(&asked).unwrap().distinct_rows().group_of, [0, 1, 0, 2]);
 }
 
 #[test]

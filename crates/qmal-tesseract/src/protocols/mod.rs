@@ -64,6 +64,17 @@ impl Protocol {
             None => Holdout::default().into(),
         }
     }
+
+    /// This protocol for a data set that keeps only `rows`, which ascend. Given splits are renumbered.
+    #[must_use]
+    pub fn restricted_to(mut self, rows: &[usize]) -> Self {
+        if let Self::Given { splits, .. } = &mut self {
+            for side in splits.iter_mut().flat_map(|split| [&mut split.train, &mut split.test]) {
+                *side = side.iter().filter_map(|row| rows.binary_search(row).ok()).collect();
+            }
+        }
+        self
+    }
 }
 
 impl fmt::Display for Protocol {

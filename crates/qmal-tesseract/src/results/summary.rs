@@ -32,6 +32,10 @@ type Figures<'a> = (&'a Metrics, &'a Intervals, bool);
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        for model in self.models() {
+            let which = if model.runs.len() > 1 { ", as fitted on the first split" } else { "" };
+            write!(out, "\n{}{which}\n{}", model.model, model.runs[0].diagnostics)?;
+        }
         self.over_time(out)?;
         let title = format!("All test rows: {}", extent(&self.model.all));
         self.scores(out, &title, |model| Some(&model.all), |gap| Some(&gap.all))?;
