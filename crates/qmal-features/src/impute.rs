@@ -1,0 +1,83 @@
+//! Filling missing cells, and dropping columns that say nothing.
+
+use qmal_core::{
+    Column, Context, Dataset, Error, Features, Result, Transform, Transformer, ensure,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Selection;
+use crate::distribution::Distribution;
+
+/// Fills each missing cell with its column's training median, and drops the columns that are empty
+/// or constant in training.
+///
+/// The median is the lower one, so a 0/1 column stays 0/1. Fitting costs a sort of each column.
+///
+/// ```
+/// use ndarray::array;
+/// use qmal_core::{Context, Dataset, Transform, Transformer};
+/// use qmal_features::Imputer;
+///
+/// let data = Dataset::new(array![[7.0, 1.0], [7.0, f64::NAN], [7.0, 4.0], [7.0, 9.0]]);
+/// let context = Context::default();
+/// let filled = Imputer.fit(&data, &context)?.transform(data.features(), &context)?;
+/// assert_eq!(filled.stored_values(), [1.0, 4.0, 4.0, 9.0]);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Imputer;
+
+/// A fitted [`Imputer`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Imputation {
+    kept: Selection,
+    /// One for each kept column.
+    medians: Vec<f64>,
+    missing_cells: usize,
+}
+
+impl Transformer for Imputer {
+    type Fitted = Imputation;
+
+    fn fit(&self, data: &Dataset, _: &Context) -> Result<Imputation> {
+        let columns = Distribution::of_columns(data)?;
+        let varies = |&column: &usize| columns[column].weighted_values.len() > 1;
+        let kept: Vec<_> = (0..data.ncols()).filter(varies).collect();
+        if kept.is_empty() {
+            return Err(Error::NoFeatures);
+        }
+        Ok(Imputation {
+            medians: kept.iter().filter_map(|&column| columns[column].median()).collect(),
+            missing_cells: kept.iter().map(|&column| columns[column].missing_cells).sum(),
+            kept: Selection::new(data.ncols(), kept),
+        })
+    }
+}
+
+impl Imputation {
+    /// The columns that vary in training.
+    pub fn kept(&self) -> &Selection {
+        &self.kept
+    }
+
+    /// The number of training cells that were filled.
+    pub fn missing_cells(&self) -> usize {
+        self.missing_cells
+    }
+}
+
+impl Transform for Imputation {
+    fn transform(&self, features: &Features, context: &Context) -> Result<Features> {
+        let kept = self.kept.transform(features, context)?;
+        ensure::length("medians", kept.ncols(), self.medians.len())?;
+        if kept.check_complete(kept.ncols()).is_ok() {
+            return Ok(kept);
+        }
+        features.check_values(|value| !value.is_infinite())?;
+        Ok(kept.map(|column, value| if value.is_nan() { self.medians[column] } else { value }))
+    }
+
+    fn columns(&self, input: &[Column]) -> Vec<Column> {
+        self.kept.columns(input)
+    }
+}

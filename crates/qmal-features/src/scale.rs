@@ -1,0 +1,134 @@
+//! Bringing every column to a range of length 1.
+
+use qmal_core::{
+    Column, Context, Dataset, Error, Features, Result, Transform, Transformer, ensure,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::distribution::Distribution;
+
+/// A column of more distinct values is described by about this many, and interpolated between them.
+const MOST_KNOTS: f64 = 256.0;
+
+/// Maps each column to a range of length 1, and leaves 0/1 columns alone.
+///
+/// 0 always stays 0, so sparse features stay sparse: a column without negative values lands in
+/// `[0, 1]`. Values past the training range count as its ends. Fitting costs a sort of each column.
+///
+/// ```
+/// use ndarray::array;
+/// use qmal_core::{Context, Dataset, Transform, Transformer};
+/// use qmal_features::Scaler;
+///
+/// let (data, context) = (Dataset::new(array![[10.0], [20.0], [9e9]]), Context::default());
+/// let scaled = Scaler::Quantile.fit(&data, &context)?.transform(data.features(), &context)?;
+/// assert_eq!(scaled.stored_values(), [0.0, 0.5, 1.0]);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scaler {
+    /// A value becomes its mid-rank among the training values, so heavy tails do not crowd the rest.
+    #[default]
+    Quantile,
+    /// A straight line from the least training value to the greatest.
+    MinMax,
+    /// Every column is left alone.
+    None,
+}
+
+/// A fitted [`Scaler`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scaling {
+    /// One for each column; `None` leaves it alone.
+    curves: Vec<Option<Curve>>,
+}
+
+/// A rising, piecewise linear function through `(input, output)` knots, flat past its ends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Vec<(f64, f64)>")]
+struct Curve(Vec<(f64, f64)>);
+
+impl Transformer for Scaler {
+    type Fitted = Scaling;
+
+    fn fit(&self, data: &Dataset, _: &Context) -> Result<Scaling> {
+        if *self == Self::None {
+            return Ok(Scaling { curves: vec![None; data.ncols()] });
+        }
+        let columns = Distribution::of_columns(data)?;
+        Ok(Scaling { curves: columns.iter().map(|column| self.curve(column)).collect() })
+    }
+}
+
+impl Scaler {
+    fn curve(self, column: &Distribution) -> Option<Curve> {
+        let values = &column.weighted_values;
+        if values.iter().all(|&(value, _)| value == 0.0 || value == 1.0) {
+            return None;
+        }
+        let mut knots = mid_ranks(column);
+        let (first, last) = (knots[0], knots[knots.len() - 1]);
+        let span = (last.1 - first.1).max(f64::MIN_POSITIVE);
+        knots.iter_mut().for_each(|knot| knot.1 = (knot.1 - first.1) / span);
+        if self == Self::MinMax {
+            knots.retain(|knot| knot.0 == first.0 || knot.0 == last.0);
+        } else if knots.len() as f64 > MOST_KNOTS {
+            // The first knot of each step of the output; only the last knot is on the top step.
+            knots.dedup_by_key(|knot| (knot.1 * MOST_KNOTS) as usize);
+        }
+        let mut curve = Curve(knots);
+        let at_zero = curve.at(0.0);
+        curve.0.iter_mut().for_each(|knot| knot.1 -= at_zero);
+        Some(curve)
+    }
+}
+
+fn mid_ranks(column: &Distribution) -> Vec<(f64, f64)> {
+    let weights = column.weighted_values.iter().map(|&(_, weight)| weight);
+    let mid_rank = |((value, so_far), weight): ((f64, f64), f64)| (value, so_far - weight / 2.0);
+    column.cumulative().zip(weights).map(mid_rank).collect()
+}
+
+impl Curve {
+    fn at(&self, input: f64) -> f64 {
+        let knots = &self.0;
+        match knots.partition_point(|knot| knot.0 <= input) {
+            0 => knots[0].1,
+            above if above == knots.len() => knots[above - 1].1,
+            above => {
+                let (left, right) = (knots[above - 1], knots[above]);
+                // The distance between knots near the ends of f64 overflows, which can give NaN.
+                let along = ((input - left.0) / (right.0 - left.0)).min(1.0);
+                left.1 + along * (right.1 - left.1)
+            }
+        }
+    }
+}
+
+impl TryFrom<Vec<(f64, f64)>> for Curve {
+    type Error = Error;
+
+    fn try_from(knots: Vec<(f64, f64)>) -> Result<Self> {
+        let rises = !knots.is_empty() && knots.is_sorted_by(|left, right| left.0 < right.0);
+        ensure::well_formed("scaling", rises, "a curve needs knots whose inputs ascend")?;
+        Ok(Self(knots))
+    }
+}
+
+impl Transform for Scaling {
+    fn transform(&self, features: &Features, _: &Context) -> Result<Features> {
+        features.check_complete(self.curves.len())?;
+        if self.curves.iter().all(Option::is_none) {
+            return Ok(features.clone());
+        }
+        Ok(features.map(|column, value| match &self.curves[column] {
+            Some(curve) if value != 0.0 => curve.at(value),
+            _ => value,
+        }))
+    }
+
+    fn columns(&self, input: &[Column]) -> Vec<Column> {
+        input.to_vec()
+    }
+}
