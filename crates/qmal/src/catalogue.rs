@@ -1,0 +1,177 @@
+//! qmal's own classifiers as one closed type, for the command line and the model file.
+
+use std::fmt;
+use std::str::FromStr;
+
+use qmal_core::{
+    Classifier, Context, Dataset, Diagnostics, Error, Features, Model, Predictions, Result,
+};
+use qmal_learn::svm::{Rbf, Svm, SvmModel};
+use qmal_learn::trees::{
+    BoostedTrees, BoostedTreesModel, DecisionTree, DecisionTreeModel, RandomForest,
+    RandomForestModel,
+};
+use serde::{Deserialize, Serialize};
+
+/// Writes the three enums, and their forwarding, from one list. A name is part of the model file.
+macro_rules! catalogue {
+    ($(#[doc = $doc:literal] $variant:ident = $name:literal: $classifier:ty => $model:ty,)*) => {
+        /// The name of one of qmal's classifiers. It parses from, and prints as, what `--model` takes.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum ModelKind {
+            $(#[doc = $doc] $variant,)*
+        }
+
+        /// The parameters of any of qmal's classifiers.
+        #[derive(Clone, Debug)]
+        #[non_exhaustive]
+        pub enum AnyClassifier {
+            $(#[doc = $doc] $variant($classifier),)*
+        }
+
+        /// The fitted model of any of qmal's classifiers.
+        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum AnyModel {
+            $(#[doc = $doc] #[serde(rename = $name)] $variant(Box<$model>),)*
+        }
+
+        impl ModelKind {
+            /// Every kind.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that `--model` takes.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+
+        $(
+            impl From<$classifier> for AnyClassifier {
+                fn from(classifier: $classifier) -> Self {
+                    Self::$variant(classifier)
+                }
+            }
+
+            impl From<$model> for AnyModel {
+                fn from(model: $model) -> Self {
+                    Self::$variant(Box::new(model))
+                }
+            }
+        )*
+
+        impl Classifier for AnyClassifier {
+            type Model = AnyModel;
+
+            fn name(&self) -> String {
+                match self { $(Self::$variant(inner) => inner.name(),)* }
+            }
+
+            fn fit(&self, data: &Dataset, context: &Context) -> Result<AnyModel> {
+                match self { $(Self::$variant(inner) => inner.fit(data, context).map(Into::into),)* }
+            }
+
+            fn refit(&self, previous: &AnyModel, data: &Dataset, context: &Context) -> Result<AnyModel> {
+                match (self, previous) {
+                    $((Self::$variant(inner), AnyModel::$variant(previous)) => {
+                        inner.refit(previous, data, context).map(Into::into)
+                    })*
+                    _ => self.fit(data, context),
+                }
+            }
+
+            fn candidates(&self, data: &Dataset) -> Vec<Self> {
+                match self {
+                    $(Self::$variant(inner) => {
+                        inner.candidates(data).into_iter().map(Into::into).collect()
+                    })*
+                }
+            }
+
+            fn predict_grid(
+                candidates: &[Self],
+                training: &Dataset,
+                validation: &Features,
+                context: &Context,
+            ) -> Result<Vec<Predictions>> {
+                let mut predictions = Vec::new();
+                for alike in candidates.chunk_by(|a, b| std::mem::discriminant(a) == std::mem::discriminant(b)) {
+                    predictions.extend(match alike[0] {
+                        $(Self::$variant(_) => {
+                            let inner = alike.iter().filter_map(|candidate| match candidate {
+                                Self::$variant(inner) => Some(inner.clone()),
+                                _ => None,
+                            });
+                            let inner: Vec<_> = inner.collect();
+                            <$classifier>::predict_grid(&inner, training, validation, context)?
+                        })*
+                    });
+                }
+                Ok(predictions)
+            }
+
+            fn needs_scaling(&self) -> bool {
+                match self { $(Self::$variant(inner) => inner.needs_scaling(),)* }
+            }
+
+            fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
+                match self { $(Self::$variant(inner) => inner.check(data, context),)* }
+            }
+        }
+
+        impl AnyModel {
+            fn inner(&self) -> &dyn Model {
+                match self { $(Self::$variant(inner) => &**inner,)* }
+            }
+        }
+    };
+}
+
+catalogue! {
+    /// A support vector machine with the RBF kernel.
+    RbfSvm = "rbf-svm": Svm<Rbf> => SvmModel<Rbf>,
+    /// A random forest.
+    Forest = "forest": RandomForest => RandomForestModel,
+    /// Boosted trees, as in XGBoost.
+    Boosted = "boosted": BoostedTrees => BoostedTreesModel,
+    /// One decision tree.
+    Tree = "tree": DecisionTree => DecisionTreeModel,
+}
+
+impl Model for AnyModel {
+    fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
+        self.inner().predict(features, context)
+    }
+
+    fn diagnostics(&self) -> Diagnostics {
+        self.inner().diagnostics()
+    }
+}
+
+impl ModelKind {
+    /// The classical model that a quantum or tensor one should stand beside.
+    pub fn usual_baseline(self) -> Option<Self> {
+        match self {
+            Self::RbfSvm | Self::Forest | Self::Boosted | Self::Tree => None,
+        }
+    }
+}
+
+impl FromStr for ModelKind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let kinds = Self::ALL.iter().copied();
+        kinds.clone().find(|kind| kind.name().eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
+            let names: Vec<_> = kinds.map(Self::name).collect();
+            Error::parameter("the model", text, format!("one of {}", names.join(", ")))
+        })
+    }
+}
+
+impl fmt::Display for ModelKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name())
+    }
+}

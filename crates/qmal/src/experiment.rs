@@ -1,0 +1,212 @@
+//! A classifier beside its baseline.
+
+use std::fmt;
+
+use qmal_core::split::stratified_sample;
+use qmal_core::{Classes, Classifier, Context, Dataset, Result, ensure};
+use qmal_tesseract::{Comparison, Evaluation, Evaluator, KFold, Protocol, Summary, TestRatio};
+use serde::Serialize;
+
+/// The folds of the reference that shows how much a random split flatters a timeline.
+const REFERENCE_FOLDS: usize = 5;
+
+/// One classifier, and perhaps a baseline, evaluated on the same rows, splits and seed.
+///
+/// ```
+/// use qmal::core::Context;
+/// use qmal::{Experiment, ModelKind, Recipe};
+///
+/// let context = Context::default();
+/// let data = qmal::data::Synthetic { rows: 300, ..Default::default() }.generate(&context)?;
+/// let recipe = Recipe::default();
+/// let outcome = Experiment::new(recipe.pipeline(ModelKind::Tree))
+///     .baseline(recipe.pipeline(ModelKind::Forest))
+///     .run(&data, &context)?;
+/// assert!(outcome.to_string().contains("On F1, tree"));
+/// # Ok::<(), qmal::core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Experiment<C, B = C> {
+    /// The classifier in question.
+    pub model: C,
+    /// What it is compared with.
+    pub baseline: Option<B>,
+    /// How rows are divided; by default the timeline if they have times, and otherwise a hold-out.
+    pub protocol: Option<Protocol>,
+    /// The share of malware that test sets should have.
+    pub test_ratio: TestRatio,
+    /// The size of a seeded, stratified sample to use in place of all the rows.
+    pub samples: Option<usize>,
+    /// Whether a timeline is set beside 5-fold cross-validation, on a sample of all times whose
+    /// folds train on as many rows as the timeline's first window has. It costs five more fits.
+    pub kfold_reference: bool,
+}
+
+/// What an [`Experiment`] found. It prints as tables, and serialises as `qmal evaluate --json` does.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The classifier's results.
+    #[serde(flatten)]
+    pub model: Evaluation,
+    /// The baseline's, and the difference.
+    #[serde(flatten)]
+    pub baseline: Option<Baseline>,
+    /// The classifier's results under k-fold, if that reference was asked for.
+    pub kfold: Option<Evaluation>,
+    /// The names of the classes; of two, the second is malware.
+    pub classes: Classes,
+    /// The number of rows of each class that the experiment used.
+    pub class_counts: Vec<usize>,
+    /// The number of feature columns before selection.
+    pub columns: usize,
+    /// The protocol and the expected share of malware.
+    #[serde(flatten)]
+    pub evaluator: Evaluator,
+    /// The seed.
+    pub seed: u64,
+}
+
+/// The baseline's side of an [`Outcome`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Baseline {
+    /// The baseline's own results.
+    #[serde(rename = "baseline")]
+    pub evaluation: Evaluation,
+    /// The classifier's figures minus the baseline's.
+    pub difference: Comparison,
+}
+
+impl<C: Classifier> Experiment<C> {
+    /// The classifier alone, on all rows, by the default protocol.
+    pub fn new(model: C) -> Self {
+        Self {
+            model,
+            baseline: None,
+            protocol: None,
+            test_ratio: TestRatio::default(),
+            samples: None,
+            kfold_reference: false,
+        }
+    }
+}
+
+impl<C: Classifier, B: Classifier> Experiment<C, B> {
+    /// Sets the baseline.
+    pub fn baseline<N: Classifier>(self, baseline: N) -> Experiment<C, N> {
+        let Self { model, protocol, test_ratio, samples, kfold_reference, .. } = self;
+        Experiment {
+            model,
+            baseline: Some(baseline),
+            protocol,
+            test_ratio,
+            samples,
+            kfold_reference,
+        }
+    }
+
+    /// Sets the protocol.
+    #[must_use]
+    pub fn protocol(self, protocol: impl Into<Protocol>) -> Self {
+        Self { protocol: Some(protocol.into()), ..self }
+    }
+
+    /// Sets the size of the sample.
+    #[must_use]
+    pub fn samples(self, samples: usize) -> Self {
+        Self { samples: Some(samples), ..self }
+    }
+
+    /// Evaluates the classifier and the baseline.
+    pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
+        let mut protocol = self.protocol.clone().unwrap_or_else(|| Protocol::default_for(data));
+        let mut data = data.clone();
+        if let Some(samples) = self.samples {
+            ensure::at_least("the number of samples", samples, 2)?;
+            let rows = stratified_sample(data.labels(), samples, context.seed().child("samples"));
+            protocol = protocol.restricted_to(&rows);
+            data = data.select_rows(&rows);
+        }
+        let evaluator = Evaluator { protocol, test_ratio: self.test_ratio };
+
+        let model = evaluator.evaluate(&self.model, &data, context)?;
+        let baseline = self.baseline.as_ref().map(|baseline| {
+            let evaluation = evaluator.evaluate(baseline, &data, context)?;
+            Comparison::new(&model, &evaluation)
+                .map(|difference| Baseline { evaluation, difference })
+        });
+        Ok(Outcome {
+            baseline: baseline.transpose()?,
+            kfold: self.kfold_reference(&model, &data, context)?,
+            classes: data.classes().clone(),
+            class_counts: data.class_counts(),
+            columns: data.ncols(),
+            seed: context.seed().value(),
+            evaluator,
+            model,
+        })
+    }
+
+    fn kfold_reference(
+        &self,
+        model: &Evaluation,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<Option<Evaluation>> {
+        let Some(timeline) = model.timeline.as_ref().filter(|_| self.kfold_reference) else {
+            return Ok(None);
+        };
+        let size = timeline.slots[0].training_rows * REFERENCE_FOLDS / (REFERENCE_FOLDS - 1);
+        let sample = data.select_rows(&stratified_sample(
+            data.labels(),
+            size,
+            context.seed().child("reference"),
+        ));
+        let protocol = KFold { folds: REFERENCE_FOLDS, repeats: 1 }.into();
+        Evaluator { protocol, test_ratio: self.test_ratio }
+            .evaluate(&self.model, &sample, context)
+            .map(Some)
+    }
+}
+
+impl Outcome {
+    /// The two evaluations and their difference, as the text and the report take them.
+    pub fn summary(&self) -> Summary<'_> {
+        let baseline =
+            self.baseline.as_ref().map(|baseline| (&baseline.evaluation, &baseline.difference));
+        Summary { classes: &self.classes, model: &self.model, baseline }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let rows: usize = self.class_counts.iter().sum();
+        write!(out, "Data: {rows} labelled rows, {} columns, ", self.columns)?;
+        match self.classes.positive() {
+            Some(malware) => writeln!(
+                out,
+                "{} malware (`{}`)",
+                self.class_counts[malware],
+                self.classes.names()[malware]
+            )?,
+            None => writeln!(out, "{} classes (figures are macro averages)", self.classes.count())?,
+        }
+        write!(out, "Protocol: {}", self.evaluator.protocol)?;
+        if self.model.runs.len() > 1 {
+            write!(out, "; {} splits", self.model.runs.len())?;
+        }
+        writeln!(out, "; seed {}", self.seed)?;
+        writeln!(out, "Figures are percentages, with 95% intervals.")?;
+        write!(out, "{}", self.summary())?;
+        match self.kfold.as_ref().and_then(|kfold| kfold.all.metrics.f1) {
+            Some(f1) => writeln!(
+                out,
+                "Ignoring time, {REFERENCE_FOLDS}-fold would report F1 {:.2} for {}.",
+                100.0 * f1,
+                self.model.model
+            ),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! Does this quantum or tensor classifier really work on my malware data, against a fair classical
+//! baseline, and does it still work next year?
+//!
+//! This crate joins the others. A [`Pipeline`] prepares columns for a classifier and tunes it, an
+//! [`Experiment`] evaluates one beside its baseline, and a [`SavedModel`] is a trained one as a file.
+//! A [`Recipe`] builds a pipeline from the settings that the command line takes.
+//!
+//! ```
+//! use qmal::core::{Classifier, Context, Model};
+//! use qmal::{ModelKind, Recipe, SavedModel};
+//!
+//! let context = Context::default().with_seed(7);
+//! let data = qmal::data::Synthetic { rows: 300, ..Default::default() }.generate(&context)?;
+//! let recipe = Recipe { select: "xgboost:8".parse()?, ..Recipe::default() };
+//! let model = recipe.pipeline(ModelKind::RbfSvm).fit(&data, &context)?;
+//!
+//! let reopened = SavedModel::from_bytes(&model.to_bytes()?)?;
+//! let predictions = reopened.predict(data.features(), &context)?;
+//! assert_eq!(predictions, model.predict(data.features(), &context)?);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Module | What it holds | Cargo feature |
+//! |---|---|---|
+//! | [`core`] | Data sets, the classifier traits, metrics, splitters | |
+//! | [`runtime`] | Seeds, progress and cancellation, the memory budget | |
+//! | [`sim`] | Circuits, the statevector simulator, OpenQASM | |
+//! | [`learn`] | Classical learners | |
+//! | [`features`] | Imputation, scaling, selection | |
+//! | [`data`] | Reading tables, writing files | `data` |
+//! | [`tesseract`] | Protocols, constraints, intervals | `evaluation` |
+
+mod catalogue;
+#[cfg(feature = "evaluation")]
+mod experiment;
+mod model_file;
+mod pipeline;
+mod recipe;
+
+pub use qmal_core as core;
+#[cfg(feature = "data")]
+pub use qmal_data as data;
+pub use qmal_features as features;
+pub use qmal_learn as learn;
+pub use qmal_runtime as runtime;
+pub use qmal_sim as sim;
+#[cfg(feature = "evaluation")]
+pub use qmal_tesseract as tesseract;
+
+pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
+#[cfg(feature = "evaluation")]
+pub use experiment::{Baseline, Experiment, Outcome};
+pub use model_file::{FORMAT_VERSION, ModelFileError, SavedModel};
+pub use pipeline::{FittedPipeline, Pipeline, Tuning};
+pub use recipe::Recipe;

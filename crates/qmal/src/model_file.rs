@@ -1,0 +1,127 @@
+//! The model file: a trained pipeline as versioned, data-only JSON.
+
+use std::io;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::{AnyModel, FittedPipeline};
+
+/// The version of the model file that this build writes, and the newest that it opens.
+pub const FORMAT_VERSION: u64 = 1;
+
+const FORMAT_NAME: &str = "qmal-model";
+const LARGEST_FILE: u64 = 4 << 30;
+
+/// A trained pipeline of one of qmal's own classifiers, which can be saved and opened.
+///
+/// A [`Recipe`](crate::Recipe)'s pipeline fits to this; any other of qmal's models becomes one by
+/// [`convert`](FittedPipeline::convert). The file holds numbers and names only, so opening it runs
+/// no code, and the reopened model predicts the same, bit for bit.
+pub type SavedModel = FittedPipeline<AnyModel>;
+
+/// Why a model file could not be written or opened.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ModelFileError {
+    /// The file could not be read or written; the message names it.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// The bytes are something else, or are cut short.
+    #[error("this is not a whole qmal model file: {0}")]
+    NotAModel(String),
+    /// A later version of qmal wrote the file.
+    #[error(
+        "the model file has format version {found}, but this qmal opens up to {FORMAT_VERSION}"
+    )]
+    Newer {
+        /// The file's version.
+        found: u64,
+    },
+    /// The contents do not match their checksum.
+    #[error("the model file was altered or damaged: its checksum does not match")]
+    Altered,
+    /// The model breaks one of its invariants, or has a part that cannot be stored.
+    #[error("the model is not valid as a file: {0}")]
+    Invalid(String),
+}
+
+/// What every version of the file starts with.
+#[derive(Deserialize)]
+struct Header {
+    format: String,
+    version: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a> {
+    format: &'a str,
+    version: u64,
+    /// XXH3-128 of `pipeline`'s text. It catches accidents, and is no signature.
+    checksum: String,
+    #[serde(borrow)]
+    pipeline: &'a RawValue,
+}
+
+impl SavedModel {
+    /// The contents of the model file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>, ModelFileError> {
+        let pipeline = serde_json::value::to_raw_value(self).map_err(invalid)?;
+        // JSON writes a number that is not finite as null; better to fail now than when it is opened.
+        serde_json::from_str::<Self>(pipeline.get()).map_err(invalid)?;
+        let (format, version) = (FORMAT_NAME, FORMAT_VERSION);
+        serde_json::to_vec(&Envelope {
+            format,
+            version,
+            checksum: checksum(&pipeline),
+            pipeline: &pipeline,
+        })
+        .map_err(invalid)
+    }
+
+    /// Opens the contents of a model file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelFileError> {
+        let not_a_model = |error: serde_json::Error| ModelFileError::NotAModel(error.to_string());
+        let Header { format, version } = serde_json::from_slice(bytes).map_err(not_a_model)?;
+        if format != FORMAT_NAME {
+            return Err(ModelFileError::NotAModel(format!("its format is `{format}`")));
+        }
+        if version > FORMAT_VERSION {
+            return Err(ModelFileError::Newer { found: version });
+        }
+        let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(not_a_model)?;
+        if envelope.checksum != checksum(envelope.pipeline) {
+            return Err(ModelFileError::Altered);
+        }
+        serde_json::from_str(envelope.pipeline.get()).map_err(invalid)
+    }
+
+    /// Writes the model file. On any failure an older file at `path` stays whole.
+    #[cfg(feature = "data")]
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), ModelFileError> {
+        let bytes = self.to_bytes()?;
+        Ok(qmal_data::write_atomically(path, |file| file.write_all(&bytes))?)
+    }
+
+    /// Opens a model file, of at most 4 GiB.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ModelFileError> {
+        let path = path.as_ref();
+        let unreadable = |error: io::Error| {
+            io::Error::new(error.kind(), format!("cannot read {}: {error}", path.display()))
+        };
+        if std::fs::metadata(path).map_err(unreadable)?.len() > LARGEST_FILE {
+            return Err(ModelFileError::NotAModel("it is larger than 4 GiB".into()));
+        }
+        Self::from_bytes(&std::fs::read(path).map_err(unreadable)?)
+    }
+}
+
+fn checksum(pipeline: &RawValue) -> String {
+    format!("{:032x}", xxh3_128(pipeline.get().as_bytes()))
+}
+
+fn invalid(error: serde_json::Error) -> ModelFileError {
+    ModelFileError::Invalid(error.to_string())
+}

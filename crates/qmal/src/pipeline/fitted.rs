@@ -1,0 +1,83 @@
+//! A trained pipeline.
+
+use qmal_core::{
+    Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result,
+    Transform, ensure,
+};
+use qmal_features::Selection;
+use serde::{Deserialize, Serialize};
+
+use super::preparation::Preparation;
+use super::tuning::Tuned;
+
+/// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
+/// are [those of the training table](Self::columns).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FittedPipeline<M, S = Selection> {
+    columns: Vec<Column>,
+    classes: Classes,
+    preparation: Preparation<S>,
+    tuned: Option<Tuned>,
+    model: M,
+}
+
+impl<M: Model, S: Transform> FittedPipeline<M, S> {
+    pub(super) fn new(
+        data: &Dataset,
+        preparation: Preparation<S>,
+        tuned: Option<Tuned>,
+        model: M,
+    ) -> Self {
+        let (columns, classes) = (data.columns().to_vec(), data.classes().clone());
+        Self { columns, classes, preparation, tuned, model }
+    }
+
+    pub(super) fn tuned(&self) -> Option<&Tuned> {
+        self.tuned.as_ref()
+    }
+
+    /// The columns that rows to classify must have, in order.
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The columns that reach the classifier, in its order.
+    pub fn selected_columns(&self) -> Vec<Column> {
+        self.preparation.columns(&self.columns)
+    }
+
+    /// The names behind the predicted class numbers.
+    pub fn classes(&self) -> &Classes {
+        &self.classes
+    }
+
+    /// The classifier's own model, which takes [prepared](Self::prepare) rows.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// Raw rows as the classifier sees them: imputed, selected and scaled.
+    pub fn prepare(&self, features: &Features, context: &Context) -> Result<Features> {
+        self.preparation.transform(features, context)
+    }
+
+    /// The same pipeline with its model as another type, such as [`AnyModel`](crate::AnyModel),
+    /// which can be saved.
+    pub fn convert<N: From<M>>(self) -> FittedPipeline<N, S> {
+        let Self { columns, classes, preparation, tuned, model } = self;
+        FittedPipeline { columns, classes, preparation, tuned, model: model.into() }
+    }
+}
+
+impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
+    fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
+        let predictions = self.model.predict(&self.prepare(features, context)?, context)?;
+        ensure::length("scores for each row", self.classes.count(), predictions.scores().ncols())?;
+        Ok(predictions)
+    }
+
+    fn diagnostics(&self) -> Diagnostics {
+        let tuning = self.tuned.as_ref().map(Tuned::diagnostics).unwrap_or_default();
+        self.model.diagnostics().and(tuning).and(self.preparation.diagnostics(&self.columns))
+    }
+}

@@ -1,0 +1,149 @@
+//! Impute, select, scale, resample, classify: each step fitted on training rows alone.
+
+mod fitted;
+mod preparation;
+mod tuning;
+
+use std::sync::Arc;
+
+use qmal_core::{Classifier, Context, Dataset, Resampler, Result, Transformer};
+use qmal_features::{Scaler, Selector};
+
+pub use fitted::FittedPipeline;
+use preparation::Preparation;
+pub use tuning::Tuning;
+
+/// A classifier with the steps that prepare its rows, tuned as a whole.
+///
+/// A fit imputes, selects, scales, resamples and classifies. Settings that the classifier leaves
+/// open are first chosen by [inner cross-validation](Tuning), in which every step is fitted afresh
+/// on each fold. A pipeline is itself a [`Classifier`], so an evaluation never shows any step a
+/// test row.
+///
+/// ```
+/// use ndarray::Array2;
+/// use qmal::core::{Classifier, Context, Dataset, Model};
+/// use qmal::{Pipeline, learn::trees::DecisionTree};
+///
+/// let bits = Array2::from_shape_fn((64, 6), |(row, bit)| (row >> bit & 1) as f64);
+/// let data = Dataset::labelled(bits, (0..64).map(|row| row >> 2 & 1))?;
+/// let context = Context::default();
+///
+/// let pipeline = Pipeline::new(DecisionTree::default()).select("tree:1".parse()?);
+/// let model = pipeline.fit(&data, &context)?;
+/// assert_eq!(model.selected_columns(), ["x2".into()]);
+/// assert_eq!(model.predict(data.features(), &context)?.labels(), data.labels());
+/// # Ok::<(), qmal::core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Pipeline<C, S = Selector> {
+    classifier: C,
+    selector: S,
+    scaler: Scaler,
+    resampler: Option<Arc<dyn Resampler>>,
+    tuning: Tuning,
+}
+
+impl<C: Classifier> Pipeline<C> {
+    /// All columns that vary, as quantiles if the classifier needs scaling, without resampling.
+    pub fn new(classifier: C) -> Self {
+        let scaler = if classifier.needs_scaling() { Scaler::Quantile } else { Scaler::None };
+        Self {
+            classifier,
+            selector: Selector::All,
+            scaler,
+            resampler: None,
+            tuning: Tuning::default(),
+        }
+    }
+}
+
+impl<C: Classifier, S: Transformer> Pipeline<C, S> {
+    /// Sets which columns are kept.
+    pub fn select(self, selector: Selector) -> Pipeline<C> {
+        self.select_with(selector)
+    }
+
+    /// Puts any transformer, a user's own included, in the selector's place.
+    pub fn select_with<T: Transformer>(self, selector: T) -> Pipeline<C, T> {
+        let Self { classifier, scaler, resampler, tuning, .. } = self;
+        Pipeline { classifier, selector, scaler, resampler, tuning }
+    }
+
+    /// Sets how the selected columns are scaled.
+    #[must_use]
+    pub fn scale(self, scaler: Scaler) -> Self {
+        Self { scaler, ..self }
+    }
+
+    /// Resamples the training rows after scaling. Validation and test rows are never resampled.
+    #[must_use]
+    pub fn resample(self, resampler: impl Resampler + 'static) -> Self {
+        Self { resampler: Some(Arc::new(resampler)), ..self }
+    }
+
+    /// Sets the budget of the inner cross-validation.
+    #[must_use]
+    pub fn tune(self, tuning: Tuning) -> Self {
+        Self { tuning, ..self }
+    }
+
+    fn prepare(
+        &self,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<(Preparation<S::Fitted>, Dataset)> {
+        data.check_two_classes()?;
+        Preparation::fit(&self.selector, self.scaler, data, &context.child("selection"))
+    }
+
+    fn resampled(&self, prepared: Dataset, context: &Context) -> Result<Dataset> {
+        match &self.resampler {
+            Some(resampler) => resampler.resample(&prepared, &context.child("resampling")),
+            None => Ok(prepared),
+        }
+    }
+}
+
+impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
+    type Model = FittedPipeline<C::Model, S::Fitted>;
+
+    fn name(&self) -> String {
+        self.classifier.name()
+    }
+
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<Self::Model> {
+        let (preparation, prepared) = self.prepare(data, context)?;
+        self.classifier.check(&prepared, context)?;
+        let (classifier, tuned) = self.choose(data, &prepared, &context.child("tuning"))?;
+        let training = self.resampled(prepared, context)?;
+        let model = classifier.fit(&training, &context.child("classifier"))?;
+        Ok(FittedPipeline::new(data, preparation, tuned, model))
+    }
+
+    /// Keeps the settings that tuning chose, and prepares the columns afresh. The classifier starts
+    /// from its previous model if the same columns reach it.
+    fn refit(
+        &self,
+        previous: &Self::Model,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<Self::Model> {
+        let (preparation, prepared) = self.prepare(data, context)?;
+        let classifier = self.chosen_before(previous.tuned(), &prepared);
+        let training = self.resampled(prepared, context)?;
+        let context = context.child("classifier");
+        let model = if previous.selected_columns() == training.columns()
+            && previous.classes() == data.classes()
+        {
+            classifier.refit(previous.model(), &training, &context)?
+        } else {
+            classifier.fit(&training, &context)?
+        };
+        Ok(FittedPipeline::new(data, preparation, previous.tuned().cloned(), model))
+    }
+
+    fn needs_scaling(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,58 @@
+//! The fitted steps between a table's columns and a classifier's.
+
+use qmal_core::{Column, Context, Dataset, Diagnostics, Features, Result, Transform, Transformer};
+use qmal_features::{Imputation, Imputer, Scaler, Scaling};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Preparation<S> {
+    imputation: Imputation,
+    selection: S,
+    scaling: Scaling,
+}
+
+impl<S: Transform> Preparation<S> {
+    /// Fits each step on the output of the one before, and returns the last output too.
+    pub(super) fn fit(
+        selector: &impl Transformer<Fitted = S>,
+        scaler: Scaler,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<(Self, Dataset)> {
+        let (imputation, imputed) = fit_and_apply(&Imputer, data, context)?;
+        let (selection, selected) = fit_and_apply(selector, &imputed, context)?;
+        let (scaling, scaled) = fit_and_apply(&scaler, &selected, context)?;
+        Ok((Self { imputation, selection, scaling }, scaled))
+    }
+
+    pub(super) fn diagnostics(&self, input: &[Column]) -> Diagnostics {
+        fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<String> {
+            columns.into_iter().map(Column::to_string).collect()
+        }
+        Diagnostics::default()
+            .with("features", names(&self.columns(input)))
+            .with("constant_columns", names(self.imputation.kept().dropped(input)))
+            .with("imputed_cells", self.imputation.missing_cells())
+    }
+}
+
+impl<S: Transform> Transform for Preparation<S> {
+    fn transform(&self, features: &Features, context: &Context) -> Result<Features> {
+        let imputed = self.imputation.transform(features, context)?;
+        self.scaling.transform(&self.selection.transform(&imputed, context)?, context)
+    }
+
+    fn columns(&self, input: &[Column]) -> Vec<Column> {
+        self.selection.columns(&self.imputation.columns(input))
+    }
+}
+
+fn fit_and_apply<T: Transformer>(
+    step: &T,
+    data: &Dataset,
+    context: &Context,
+) -> Result<(T::Fitted, Dataset)> {
+    let fitted = step.fit(data, context)?;
+    let output = fitted.transform_dataset(data, context)?;
+    Ok((fitted, output))
+}

@@ -1,0 +1,53 @@
+//! Pipelines from a handful of settings.
+
+use qmal_features::{Scaler, Selector};
+use qmal_learn::svm::{Rbf, Svm};
+use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
+
+use crate::{AnyClassifier, ModelKind, Pipeline, Tuning};
+
+/// The settings that the command line takes, from which a pipeline of any [`ModelKind`] is built.
+///
+/// A model and its baseline from one recipe have the same features and tuning budget. A setting
+/// that is `None` is tuned, and a kind ignores the settings that it does not have.
+///
+/// ```
+/// use qmal::{ModelKind, Recipe, core::Classifier};
+///
+/// let recipe = Recipe { select: "xgboost:20".parse()?, c: Some(8.0), ..Recipe::default() };
+/// assert_eq!(recipe.pipeline(ModelKind::RbfSvm).name(), "rbf-svm");
+/// # Ok::<(), qmal::core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Recipe {
+    /// Which columns are kept.
+    pub select: Selector,
+    /// How columns are scaled, in place of the model's own default.
+    pub scaler: Option<Scaler>,
+    /// The budget of the inner cross-validation.
+    pub tuning: Tuning,
+    /// The cost of a row on the wrong side of an SVM's margin.
+    pub c: Option<f64>,
+    /// The RBF kernel's gamma.
+    pub gamma: Option<f64>,
+}
+
+impl Recipe {
+    /// The pipeline around a classifier of this kind.
+    pub fn pipeline(&self, kind: ModelKind) -> Pipeline<AnyClassifier> {
+        let pipeline = Pipeline::new(self.classifier(kind)).select(self.select).tune(self.tuning);
+        match self.scaler {
+            Some(scaler) => pipeline.scale(scaler),
+            None => pipeline,
+        }
+    }
+
+    fn classifier(&self, kind: ModelKind) -> AnyClassifier {
+        match kind {
+            ModelKind::RbfSvm => Svm { c: self.c, ..Svm::new(Rbf { gamma: self.gamma }) }.into(),
+            ModelKind::Forest => RandomForest::default().into(),
+            ModelKind::Boosted => BoostedTrees::default().into(),
+            ModelKind::Tree => DecisionTree::default().into(),
+        }
+    }
+}
