@@ -1,0 +1,69 @@
+//! `qmal evaluate`
+
+use clap::Args;
+use qmal::core::Context;
+use qmal::data::Summary;
+use qmal::{Experiment, ModelKind, Outcome};
+use serde::Serialize;
+
+use crate::failure::Result;
+use crate::options::{PipelineOptions, ProtocolOptions, TableOptions, one_of};
+use crate::output::{print, print_json};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  qmal evaluate apps.csv --model qsvm --select xgboost:20 --samples 10000 --test-size 0.5
+  qmal evaluate dated.csv --model boosted --label-budget 50 --json")]
+pub(crate) struct Evaluate {
+    /// The model to compare with [default: rbf-svm for a quantum model, forest for rfot, else none]
+    #[arg(long, value_name = "MODEL", value_parser = one_of(baselines()))]
+    baseline: Option<Baseline>,
+    /// Beside a timeline, show what 5-fold cross-validation would report
+    #[arg(long)]
+    kfold_reference: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    table: TableOptions,
+    #[command(flatten)]
+    pipeline: PipelineOptions,
+    #[command(flatten)]
+    protocol: ProtocolOptions,
+}
+
+#[derive(Clone, Copy)]
+struct Baseline(Option<ModelKind>);
+
+fn baselines() -> impl Iterator<Item = (&'static str, Baseline)> {
+    let models = ModelKind::ALL.iter().map(|&kind| (kind.name(), Baseline(Some(kind))));
+    models.chain([("none", Baseline(None))])
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    outcome: &'a Outcome,
+    table: &'a Summary,
+}
+
+impl Evaluate {
+    pub(super) fn run(self, context: &Context) -> Result {
+        let table = self.table.read(self.protocol.split.clone(), context)?;
+        let (recipe, model) = (self.pipeline.recipe(), self.pipeline.model);
+        let baseline = self.baseline.map_or(model.usual_baseline(), |Baseline(chosen)| chosen);
+        let experiment = Experiment {
+            model: recipe.pipeline(model),
+            baseline: baseline.map(|kind| recipe.pipeline(kind)),
+            protocol: Some(self.protocol.protocol(&table)?),
+            test_ratio: self.protocol.test_ratio(),
+            samples: self.protocol.samples,
+            kfold_reference: self.kfold_reference,
+        };
+        let outcome = experiment.run(&table.dataset, context)?;
+        if self.json {
+            return Ok(print_json(&Json { outcome: &outcome, table: &table.summary })?);
+        }
+        Ok(print(outcome)?)
+    }
+}

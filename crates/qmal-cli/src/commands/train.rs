@@ -1,0 +1,40 @@
+//! `qmal train`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use qmal::core::{Classifier, Context, Model};
+
+use crate::failure::Result;
+use crate::options::{PipelineOptions, TableOptions};
+use crate::output::{check_destination, note};
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  qmal train apps.csv --model qsvm --select xgboost:20 --out apps.qmal"
+)]
+pub(crate) struct Train {
+    /// The model file to write
+    #[arg(long, value_name = "MODEL")]
+    out: PathBuf,
+    #[command(flatten)]
+    table: TableOptions,
+    #[command(flatten)]
+    pipeline: PipelineOptions,
+}
+
+impl Train {
+    pub(super) fn run(self, context: &Context) -> Result {
+        check_destination(&self.out, &[&self.table.path])?;
+        let data = self.table.read(None, context)?.dataset;
+        let model = self.pipeline.recipe().pipeline(self.pipeline.model).fit(&data, context)?;
+        model.save(&self.out)?;
+        let (kind, rows, out) =
+            (self.pipeline.model, data.labelled_rows().len(), self.out.display());
+        note(format_args!(
+            "{}Saved {kind}, trained on {rows} labelled rows, to {out}",
+            model.diagnostics()
+        ));
+        Ok(())
+    }
+}

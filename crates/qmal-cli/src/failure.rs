@@ -1,0 +1,50 @@
+//! How a command ends badly.
+
+use std::error::Error;
+use std::io;
+use std::process::ExitCode;
+
+use crate::output::note;
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
+
+pub(crate) enum Failure {
+    /// The options contradict each other.
+    Usage(String),
+    Failed(Box<dyn Error>),
+}
+
+impl<E: Error + 'static> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Failed(Box::new(error))
+    }
+}
+
+impl Failure {
+    /// Tells the user, and gives the exit status.
+    pub(crate) fn report(self) -> ExitCode {
+        let error = match self {
+            Self::Usage(message) => {
+                note(format_args!("error: {message}"));
+                return ExitCode::from(2);
+            }
+            Self::Failed(error) => error,
+        };
+        // The reader of the results has all that it wants, as with `| head`.
+        if error
+            .downcast_ref()
+            .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return ExitCode::SUCCESS;
+        }
+        note(format_args!("error: {error}"));
+        match error.downcast_ref() {
+            Some(qmal::core::Error::TooWide { .. }) => {
+                note("Keep fewer features, as with --select xgboost:12.")
+            }
+            Some(qmal::core::Error::OverBudget(_)) => note("--memory sets the budget."),
+            _ => {}
+        }
+        ExitCode::FAILURE
+    }
+}

@@ -1,0 +1,41 @@
+//! The `qmal` command line: it parses, calls the library, and prints.
+
+mod commands;
+mod failure;
+mod options;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::options::RunOptions;
+
+/// Quantum and tensor classifiers for malware, beside fair classical baselines.
+///
+/// Results go to standard output, and progress and messages to standard error. The exit status is 0
+/// when done, 1 on failure and 2 on wrong usage.
+#[derive(Parser)]
+#[command(name = "qmal", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    run: RunOptions,
+}
+
+const EXAMPLES: &str = "Examples:
+  qmal demo
+  qmal evaluate apps.csv --model qsvm --select xgboost:20
+  qmal train apps.csv --model qsvm --select xgboost:20 --out apps.qmal
+  qmal predict apps.qmal new.csv > verdicts.csv";
+
+fn main() -> ExitCode {
+    let Arguments { command, run } = Arguments::parse();
+    match run.context().and_then(|context| command.run(&context)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}

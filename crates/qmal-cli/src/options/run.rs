@@ -1,0 +1,39 @@
+//! The seed, memory and threads of any command.
+
+use bytesize::ByteSize;
+use clap::Args;
+use qmal::core::{Context, MemoryBudget};
+
+use super::count;
+use crate::failure::Result;
+use crate::progress::Progress;
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub(crate) struct RunOptions {
+    /// Fixes every random choice, whatever the number of threads
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The memory budget, such as 4GiB [default: half of what is available]
+    #[arg(long, global = true, value_name = "SIZE")]
+    memory: Option<ByteSize>,
+    /// The number of threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = count)]
+    threads: Option<usize>,
+    /// Show no progress
+    #[arg(long, global = true)]
+    quiet: bool,
+}
+
+impl RunOptions {
+    pub(crate) fn context(&self) -> Result<Context> {
+        if let Some(threads) = self.threads {
+            rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
+        }
+        let mut context = Context::default().with_seed(self.seed);
+        if let Some(ByteSize(bytes)) = self.memory {
+            context = context.with_budget(MemoryBudget::bytes(bytes.try_into()?));
+        }
+        Ok(if self.quiet { context } else { context.with_observer(Progress::start()) })
+    }
+}

@@ -1,0 +1,105 @@
+//! The table to read, and the roles of its columns.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use qmal::core::{Context, Diagnostics};
+use qmal::data::{self, DateOrder, DecimalMark, Summary, Table, TimeColumn};
+
+use super::one_of;
+use crate::failure::Result;
+use crate::output::note;
+
+#[derive(Args)]
+#[command(next_help_heading = "Table")]
+pub(crate) struct TableOptions {
+    /// A CSV or TSV file with a header, plain or gzip
+    #[arg(value_name = "DATA", help_heading = "Arguments")]
+    pub(crate) path: PathBuf,
+    /// The label column [default: the one with a usual name, such as label or class]
+    #[arg(long, value_name = "COL")]
+    label: Option<String>,
+    /// Which of two classes is malware [default: by usual names, such as malware or 1]
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    positive: Option<String>,
+    /// The column of times, or none [default: the only column of dates]
+    #[arg(long, value_name = "COL")]
+    time: Option<String>,
+    /// Columns that are not features
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    drop: Vec<String>,
+    /// Columns that stay features although they give the label away or look like row numbers
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    keep: Vec<String>,
+    /// Columns that become one 0/1 feature for each of their values
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    categorical: Vec<String>,
+    /// A column whose equal values mark rows that a random split keeps together
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+    /// How to read 01/02/2024, where the column does not settle it
+    #[arg(long, value_name = "ORDER")]
+    #[arg(value_parser = one_of([("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)]))]
+    date_order: Option<DateOrder>,
+    #[command(flatten)]
+    spelling: SpellingOptions,
+}
+
+/// What a table to predict needs as well as a table to train on.
+#[derive(Args)]
+pub(crate) struct SpellingOptions {
+    /// A column that identifies each row, and is not a feature
+    #[arg(long, value_name = "COL")]
+    pub(crate) id: Option<String>,
+    /// How to read 1,234, where the file does not settle it
+    #[arg(long, value_name = "MARK")]
+    #[arg(value_parser = one_of([("point", DecimalMark::Point), ("comma", DecimalMark::Comma)]))]
+    decimal: Option<DecimalMark>,
+}
+
+impl SpellingOptions {
+    pub(crate) fn options(&self) -> data::TableOptions {
+        data::TableOptions { id: self.id.clone(), decimal_mark: self.decimal, ..Default::default() }
+    }
+}
+
+impl TableOptions {
+    pub(crate) fn options(&self) -> data::TableOptions {
+        data::TableOptions {
+            label: self.label.clone(),
+            positive: self.positive.clone(),
+            time: match &self.time {
+                None => TimeColumn::Automatic,
+                Some(name) if name == "none" => TimeColumn::None,
+                Some(name) => TimeColumn::Named(name.clone()),
+            },
+            drop: self.drop.clone(),
+            keep: self.keep.clone(),
+            categorical: self.categorical.clone(),
+            group: self.group.clone(),
+            date_order: self.date_order,
+            ..self.spelling.options()
+        }
+    }
+
+    /// Reads a labelled table, perhaps with a `split` column, and says what was noticed in it.
+    pub(crate) fn read(&self, split: Option<String>, context: &Context) -> Result<Table> {
+        let table =
+            Table::read(&self.path, &data::TableOptions { split, ..self.options() }, context)?;
+        describe(&table.summary);
+        Ok(table)
+    }
+}
+
+/// Tells the user what was decided about the table, and what was left out of it.
+pub(crate) fn describe(summary: &Summary) {
+    let suspects: Vec<_> = summary.suspects.iter().map(ToString::to_string).collect();
+    let facts = Diagnostics::default()
+        .with("label", Vec::from_iter(summary.label.clone()))
+        .with("time", Vec::from_iter(summary.time.clone()))
+        .with("missing_cells", summary.missing_cells)
+        .with("text_left_out", summary.text_columns.clone())
+        .with("identifiers_left_out", summary.identifier_columns.clone())
+        .with("suspiciously_good", suspects);
+    note(format_args!("Table\n{facts}"));
+}

@@ -1,0 +1,39 @@
+//! Standard output for results, standard error for everything else.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::failure::{Failure, Result};
+
+/// Writes a result. Unlike `print!`, it does not panic on a closed pipe.
+pub(crate) fn print(result: impl Display) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    stdout.write_all(result.to_string().as_bytes())?;
+    stdout.flush()
+}
+
+/// Writes a result as one JSON value.
+pub(crate) fn print_json(result: &impl Serialize) -> io::Result<()> {
+    print(serde_json::to_string_pretty(result)? + "\n")
+}
+
+/// Writes a line for the user. If standard error is closed there is nobody to tell.
+pub(crate) fn note(message: impl Display) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Refuses, before any long work, a file that cannot be written or that is one of the `inputs`.
+pub(crate) fn check_destination(destination: &Path, inputs: &[&Path]) -> Result {
+    if let Ok(existing) = destination.canonicalize()
+        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing))
+    {
+        return Err(Failure::Usage(format!(
+            "writing {} would destroy the input",
+            destination.display()
+        )));
+    }
+    Ok(qmal::data::check_writable(destination)?)
+}
