@@ -9,7 +9,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.svm import SVC
-
 from tables import Table, continuous, drebin, split
 from timing import best_seconds, stopwatch
 

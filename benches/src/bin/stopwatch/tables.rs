@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
-use qmal_core::{Classifier, Context, Dataset, Features, Model};
+use qmal_core::{Classifier, Context, Dataset, Features, MemoryBudget, Model};
 use serde_json::{Value, json};
 
 use crate::{Result, best_seconds};
@@ -17,15 +17,23 @@ pub(crate) struct Table {
     /// Store the rows sparsely.
     #[arg(long)]
     sparse: bool,
+    /// The fits of which the fastest counts.
+    #[arg(long, default_value_t = 3)]
+    repeats: usize,
+    /// The memory budget in MiB.
+    #[arg(long)]
+    budget: Option<usize>,
 }
 
 impl Table {
     /// The `seconds` of a fit, `predict_seconds` and `accuracy` on the test rows, and the `model`'s
     /// diagnostics.
     pub(crate) fn time(&self, classifier: &impl Classifier) -> Result<Value> {
-        let (training, test, context) =
-            (self.read("train")?, self.read("test")?, Context::default());
-        let (seconds, model) = best_seconds(3, || Ok(classifier.fit(&training, &context)?))?;
+        let (training, test) = (self.read("train")?, self.read("test")?);
+        let budget = self.budget.map(|mebibytes| MemoryBudget::bytes(mebibytes << 20));
+        let context = Context::default().with_budget(budget.unwrap_or_default());
+        let (seconds, model) =
+            best_seconds(self.repeats, || Ok(classifier.fit(&training, &context)?))?;
         let (predict_seconds, predictions) =
             best_seconds(1, || Ok(model.predict(test.features(), &context)?))?;
         let right = predictions.labels().iter().zip(test.labels()).filter(|(a, b)| a == b).count();

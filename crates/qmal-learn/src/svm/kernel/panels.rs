@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::pairwise::Formula;
+use crate::svm::combine::vectorised;
 
 /// The rows of a panel, each in its own vector lane.
 const LANES: usize = 32;
@@ -89,7 +90,7 @@ impl<T: Cell> Table<'_, T> {
     fn tile(&self, formula: Formula, rows: &[usize], columns: &[usize], out: Vec<&mut [f64]>) {
         let panels: Vec<_> = columns.chunks(LANES).map(|rows| self.panel(rows)).collect();
         let mut values = vec![[0.0; LANES]; panels.len()];
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for (&row, out) in rows.iter().zip(out) {

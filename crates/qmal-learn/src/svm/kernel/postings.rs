@@ -4,6 +4,7 @@ use qmal_core::{DistinctRows, SparseMatrix};
 use rayon::prelude::*;
 
 use super::pairwise::Formula;
+use crate::svm::combine::vectorised;
 
 /// Sparse rows over the features that occur, so that no table grows with the nominal width.
 pub(super) struct SparseRows {
@@ -45,7 +46,7 @@ impl SparseRows {
                 }
             }
             let own_length = self.squared_lengths[row];
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || {
                     if formula.uses_distance() {

@@ -3,6 +3,7 @@
 use qmal_core::{Context, Result};
 use rayon::prelude::*;
 
+use super::slab::Slab;
 use super::steps::padded;
 use crate::svm::GramParts;
 use crate::svm::combine::add_rows;
@@ -20,7 +21,7 @@ pub(super) struct RowCache<'a> {
     /// The source has these very rows in memory, so nothing is copied.
     borrowed: bool,
     capacity: usize,
-    values: Vec<f64>,
+    values: Slab,
     slots: Vec<Slot>,
     slot_of: Vec<Option<usize>>,
     clock: u64,
@@ -43,7 +44,7 @@ impl<'a> RowCache<'a> {
             members,
             borrowed,
             capacity,
-            values: Vec::new(),
+            values: Slab::Small(Vec::new()),
             slots: Vec::new(),
             slot_of: vec![None; rows],
             clock: 0,
@@ -129,7 +130,7 @@ impl<'a> RowCache<'a> {
             return Ok(());
         }
         if self.values.is_empty() {
-            self.values = vec![0.0; self.capacity * self.members.len()];
+            self.values = Slab::zeros(self.capacity * self.members.len())?;
         }
         self.assign_slots(&missing);
         let is_new = |slot: &Slot| slot.last_use == self.clock;

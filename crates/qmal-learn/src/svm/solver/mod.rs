@@ -7,6 +7,7 @@
 mod cache;
 mod dual;
 mod rounds;
+mod slab;
 mod steps;
 
 use ndarray::ArrayView2;

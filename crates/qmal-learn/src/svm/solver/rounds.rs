@@ -6,6 +6,7 @@ use super::StopReason;
 use super::cache::RowCache;
 use super::dual::Dual;
 use super::steps::{MAX_WORKING_SET, take_steps};
+use crate::svm::combine::vectorised;
 
 /// Early guesses are poor and each row that moves costs a kernel row, so sets start small.
 const FIRST_WORKING_SET: usize = 64;
@@ -91,8 +92,11 @@ impl Rounds<'_> {
 
 fn check_finite(values: &[f64]) -> Result<()> {
     // Without an early exit the loop is vectorised.
-    let all = || values.iter().fold(true, |finite, value| finite & value.is_finite());
-    if pulp::Arch::new().dispatch(all) {
+    let faults = vectorised(
+        #[inline(always)]
+        || values.iter().filter(|value| !value.is_finite()).count(),
+    );
+    if faults == 0 {
         return Ok(());
     }
     Err(Error::malformed("Gram matrix", "its values, times C, are not all finite"))
