@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashMapExt};
 use ndarray::Array2;
-use qmal_core::{Context, Diagnostics, Features, Result, ensure};
+use qmal_core::{Context, Diagnostics, Error, Features, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::pairwise::{Formula, Pairwise};
@@ -126,7 +126,9 @@ impl<K: Classical> Kernel for K {
     fn block(&self, left: &Features, right: &Features, context: &Context) -> Result<Array2<f64>> {
         self.check(left.ncols(), context)?;
         let both = left.stack(right)?;
-        let formula = self.formula(self.gamma_for(left));
+        // A gamma taken from these rows would not be that of the training rows' Gram matrix.
+        let open = || Error::parameter("gamma", "open", "given, or resolved on the training rows");
+        let formula = self.formula(self.gamma().ok_or_else(open)?);
         Pairwise::new(&both, formula).block(0..left.nrows(), left.nrows()..both.nrows(), context)
     }
 

@@ -64,3 +64,10 @@ fn a_matrix_past_the_budget_is_refused() {
     let refusal = Rbf::default().gram(&uniform(20, 2, 1).into(), &context);
     assert!(matches!(refusal, Err(Error::OverBudget(_))));
 }
+
+#[test]
+fn a_block_needs_a_resolved_width() {
+    let rows = Features::from(uniform(3, 2, 1));
+    let refusal = Rbf::default().block(&rows, &rows, &Context::default());
+    assert!(matches!(refusal, Err(Error::InvalidParameter { .. })));
+}
