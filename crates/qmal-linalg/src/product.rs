@@ -6,11 +6,11 @@ use crate::backend::{self, Part};
 use crate::error::{Result, ensure_shape};
 
 /// The most rows or columns of the output that one thread takes at a time.
-const TILE: usize = 192;
-/// Tiles start at multiples of this, the height of the widest micro-kernel.
-const TILE_STEP: usize = 48;
+const TILE: usize = 336;
+/// Tiles start at multiples of this, a whole number of vectors.
+const TILE_STEP: usize = 16;
 /// An output of one tile is shared among threads by its inner dimension, in pieces of at most this.
-const DEPTH: usize = 4096;
+const DEPTH: usize = 1024;
 
 /// What a product does to the matrix that receives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -26,4 +26,4 @@ pub use plan::{Plan, Tuning};
 pub use qmal_runtime::{Context, MemoryBudget, Seed};
 pub use real::Real;
 pub use simulator::Simulator;
-pub use state::{Statevector, ZEvolution};
+pub use state::{Buffer, Statevector, ZEvolution};

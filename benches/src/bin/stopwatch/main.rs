@@ -1,5 +1,6 @@
 //! qmal's side of the comparisons in `benches/peers`: times one job and prints a JSON object.
 
+mod gram;
 mod svm;
 mod tables;
 mod trees;
@@ -14,12 +15,16 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Times one job. The printed object has `seconds`, and what else the job reports.
 #[derive(Parser)]
 enum Job {
+    Gram(gram::Job),
+    Product(gram::ProductJob),
     Svm(svm::Job),
     Trees(trees::Job),
 }
 
 fn main() -> Result<()> {
     let report = match Job::parse() {
+        Job::Gram(job) => job.run()?,
+        Job::Product(job) => job.run()?,
         Job::Svm(job) => job.run()?,
         Job::Trees(job) => job.run()?,
     };

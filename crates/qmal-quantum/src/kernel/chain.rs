@@ -10,9 +10,9 @@ use super::tiles::{Backend, Rows, Shape};
 use crate::from_simulator;
 use crate::map::Encoding;
 
-/// When the contraction applies, for error messages.
-pub(super) const CONDITION: &str = "only z and zz maps with linear or circular entanglement and up \
-                                    to 8 repetitions can do without a statevector";
+/// What the method must be where the contraction does not apply.
+pub(super) const CONDITION: &str =
+    "another, unless the map has only Z terms and ZZ terms of neighbours, and up to 8 repetitions";
 
 /// What one qubit's sines cost, in the operations of a matrix product.
 const SITE_OPERATIONS: f64 = 3000.0;

@@ -18,10 +18,11 @@ use self::tiles::{Backend, Shape, Tiling};
 use crate::FeatureMap;
 use crate::map::{Encoding, Simulator};
 
-/// The training set for which a width is judged while the rows are not known.
+/// The least work that a width must allow, judged while the rows are not known.
 const SMALLEST_FIT: Shape = Shape { rows: 2, columns: None };
-/// The training set for which a method's habits are reported.
-const USUAL_FIT: Shape = Shape { rows: 2000, columns: None };
+/// The work, and its memory, by which the solver is told which method to expect.
+const USUAL_FIT: (Shape, MemoryBudget) =
+    (Shape { rows: 2000, columns: None }, MemoryBudget::bytes(1 << 30));
 
 /// The kernel `K(x, y) = |<psi(s x)|psi(s y)>|^2` of a [`FeatureMap`], computed exactly.
 ///
@@ -47,7 +48,7 @@ pub struct FidelityKernel {
     /// The factor `s` on every feature, which acts as a bandwidth.
     ///
     /// `None` is open to tuning, on a grid that follows the map and the spread of the rows. A plain
-    /// fit then takes a scale at which a typical pair of rows has a kernel value near 0.15.
+    /// fit then takes a scale at which a typical pair of rows has a kernel value near 0.2.
     #[serde(deserialize_with = "scale::deserialize")]
     pub scale: Option<f64>,
     /// How to compute it. This changes only the last digits, and is not saved.
@@ -74,6 +75,29 @@ impl FidelityKernel {
     /// and a half on two cores. More is [`Error::TooWide`].
     pub const MAX_OPERATIONS: f64 = 1e15;
 
+    /// The back ends that the method allows and the map and `workspace` admit; at least one.
+    fn backends<'a>(
+        &self,
+        encoding: &'a Encoding<'a>,
+        workspace: MemoryBudget,
+    ) -> Result<Vec<Box<dyn Backend + 'a>>> {
+        let chain =
+            ChainBackend::new(encoding, workspace).filter(|_| self.method != Method::States);
+        let columns = encoding.qubit_count;
+        let what = format_args!("simulating {columns} qubits");
+        let states = (workspace.require(what, Simulator::bytes(encoding)))
+            .map(|()| Box::new(StateBackend::new(encoding, workspace)));
+        match (self.method, chain, states) {
+            (Method::Chain, None, _) => {
+                Err(Error::parameter("the method", "the chain", chain::CONDITION))
+            }
+            (Method::Automatic, Some(chain), Ok(states)) => Ok(vec![Box::new(chain), states]),
+            (_, Some(chain), _) => Ok(vec![Box::new(chain)]),
+            (_, None, Ok(states)) => Ok(vec![states]),
+            (_, None, Err(refusal)) => Err(Error::TooWide { columns, reason: refusal.to_string() }),
+        }
+    }
+
     /// The quickest way to compute a matrix of distinct rows in `workspace`.
     fn plan<'a>(
         &self,
@@ -81,29 +105,11 @@ impl FidelityKernel {
         shape: Shape,
         workspace: MemoryBudget,
     ) -> Result<Tiling<'a>> {
-        let mut backends: Vec<Box<dyn Backend>> = Vec::new();
-        if self.method != Method::States
-            && let Some(chain) = ChainBackend::new(encoding, workspace)
-        {
-            backends.push(Box::new(chain));
-        }
         let too_wide = |reason| Error::TooWide { columns: encoding.qubit_count, reason };
-        if self.method != Method::Chain {
-            let what = format_args!("simulating {} qubits", encoding.qubit_count);
-            match workspace.require(what, Simulator::bytes(encoding)) {
-                Ok(()) => backends.push(Box::new(StateBackend::new(encoding, workspace))),
-                Err(refusal) if backends.is_empty() => {
-                    return Err(too_wide(format!("{refusal}; {}", chain::CONDITION)));
-                }
-                Err(_) => {}
-            }
-        } else if backends.is_empty() {
-            return Err(Error::malformed("choice of method", chain::CONDITION));
-        }
-
-        let tiling = Tiling::quickest(backends, shape).ok_or_else(|| {
-            too_wide(format!("not even two rows fit the {workspace} left of the memory budget"))
-        })?;
+        let tiling =
+            Tiling::quickest(self.backends(encoding, workspace)?, shape).ok_or_else(|| {
+                too_wide(format!("not even two rows fit the {workspace} left of the memory budget"))
+            })?;
         if tiling.operations > Self::MAX_OPERATIONS {
             return Err(too_wide(format!(
                 "the kernel of {shape} would take about {:.1e} operations, and the limit is {:.0e}",
@@ -119,7 +125,7 @@ impl FidelityKernel {
         Encoding::new(&self.map, width, scale)
     }
 
-    /// [`Self::plan`] for rows that are not at hand, and the name of its method.
+    /// The method that would be chosen for rows that are not at hand.
     fn method_for(&self, width: usize, shape: Shape, budget: MemoryBudget) -> Result<Method> {
         let encoding = self.encoding(width, self.scale.unwrap_or(1.0))?;
         Ok(self.plan(&encoding, shape, budget)?.method())
@@ -132,10 +138,13 @@ impl FidelityKernel {
         context: &Context,
     ) -> Result<Array2<f64>> {
         let matrix = Matrix::new(rows, columns)?;
-        let scale = self.scale.unwrap_or_else(|| scale::usual(&self.map, rows));
-        let encoding = self.encoding(rows.ncols(), scale)?;
+        let encoding = self.encoding(rows.ncols(), self.scale_for(rows))?;
         let tiling = self.plan(&encoding, matrix.shape(), matrix.workspace(context.budget())?)?;
         matrix.compute(&tiling, context)
+    }
+
+    fn scale_for(&self, rows: &Features) -> f64 {
+        self.scale.unwrap_or_else(|| scale::usual(&self.map, rows))
     }
 
     fn with_scale(&self, scale: f64) -> Self {
@@ -157,12 +166,12 @@ impl Kernel for FidelityKernel {
     }
 
     fn is_cheap_by_row(&self, width: usize) -> bool {
-        let method = self.method_for(width, USUAL_FIT, MemoryBudget::bytes(1 << 30));
-        matches!(method, Ok(Method::Chain))
+        let (shape, budget) = USUAL_FIT;
+        matches!(self.method_for(width, shape, budget), Ok(Method::Chain))
     }
 
     fn resolve(&self, rows: &Features) -> Self {
-        self.with_scale(self.scale.unwrap_or_else(|| scale::usual(&self.map, rows)))
+        self.with_scale(self.scale_for(rows))
     }
 
     fn candidates(&self, rows: &Features) -> Vec<Self> {

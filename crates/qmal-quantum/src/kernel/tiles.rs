@@ -27,6 +27,10 @@ impl<'a> Rows<'a> {
         self.table.row(self.positions[index])
     }
 
+    pub(super) fn iter(self) -> impl Iterator<Item = Row<'a>> {
+        self.positions.iter().map(|&position| self.table.row(position))
+    }
+
     /// Runs of `side` rows, each with its offset.
     fn blocks(self, side: usize) -> impl Iterator<Item = (usize, Self)> {
         let blocks = self.positions.chunks(side).map(move |positions| Self { positions, ..self });

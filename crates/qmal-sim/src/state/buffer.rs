@@ -12,7 +12,7 @@ const HUGE_PAGE: usize = 2 << 20;
 
 /// Numbers that start on a cache line. Large buffers ask for huge pages: with small ones, page
 /// faults cost more than a shallow circuit does.
-pub(crate) struct Buffer<T> {
+pub struct Buffer<T> {
     memory: Memory<T>,
     aligned: Range<usize>,
 }
@@ -23,7 +23,8 @@ enum Memory<T> {
 }
 
 impl<T: Real> Buffer<T> {
-    pub(crate) fn zeroed(length: usize) -> Self {
+    /// `length` zeros. As with a `Vec`, the caller must know that they fit.
+    pub fn zeroed(length: usize) -> Self {
         let bytes = length * size_of::<T>();
         let (memory, alignment) = match (bytes >= HUGE_PAGE / 2).then(|| map_huge(bytes)) {
             Some(Ok(map)) => (Memory::Mapped(map), HUGE_PAGE),

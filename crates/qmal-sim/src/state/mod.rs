@@ -13,7 +13,7 @@ use num_complex::{Complex, Complex64};
 use qmal_runtime::MemoryBudget;
 
 use self::blocks::{BLOCK, for_each};
-pub(crate) use self::buffer::Buffer;
+pub use self::buffer::Buffer;
 pub use self::diagonal::ZEvolution;
 pub(crate) use self::overlaps::pauli_overlaps;
 use crate::kernels::{Planes, PlanesMut};

@@ -5,9 +5,10 @@ mod partial;
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayViewMut2, Axis, s};
-use qmal_core::{MemoryBudget, Result, Row};
+use ndarray::{ArrayViewMut2, Axis, s};
+use qmal_core::{Error, MemoryBudget, Result, Row};
 use qmal_runtime::Task;
+use qmal_sim::Buffer;
 use rayon::prelude::*;
 
 use self::overlaps::{Overlaps, PLANES, Side};
@@ -21,7 +22,7 @@ const STEP: usize = 1 << 14;
 /// Numbers added to each stored row, so that the rows do not all fall into the same cache sets.
 const PADDING: usize = 8;
 /// What the first touch of a byte costs, in the operations of a matrix product.
-const PAGE_OPERATIONS: f64 = 40.0;
+const PAGE_OPERATIONS: f64 = 10.0;
 /// The simulators may take one part in this many of the memory, if that is enough for one.
 const SIMULATOR_SHARE: usize = 16;
 
@@ -91,7 +92,7 @@ impl<'a> StateBackend<'a> {
         slicing: Slicing,
         slice: Range<usize>,
         rows: &[(Row<'_>, Side)],
-        stored: &mut Array2<f64>,
+        stored: &mut ArrayViewMut2<'_, f64>,
         task: &Task<'_>,
     ) -> Result<()> {
         let share = rows.len().div_ceil(slicing.simulators.min(rayon::current_num_threads()));
@@ -138,13 +139,12 @@ impl Backend for StateBackend<'_> {
     ) -> Result<()> {
         let (tile, dimension) = (Shape::of(rows, columns), 1_usize << self.encoding.qubit_count);
         let slicing = self.quickest_slicing(tile).expect("tiles are no larger than one that fits");
-        let on = |rows: Rows<'_>, side| (0..rows.len()).map(move |row| (row, side));
-        let mut all: Vec<_> = on(rows, Side::Row).map(|(at, side)| (rows.get(at), side)).collect();
-        if let Some(columns) = columns {
-            all.extend(on(columns, Side::Column).map(|(at, side)| (columns.get(at), side)));
-        }
+        let mut all: Vec<_> = rows.iter().map(|row| (row, Side::Row)).collect();
+        all.extend(columns.into_iter().flat_map(Rows::iter).map(|row| (row, Side::Column)));
 
-        let mut stored = Array2::zeros((all.len(), PLANES * slicing.length + PADDING));
+        let size = (all.len(), PLANES * slicing.length + PADDING);
+        let mut buffer = Buffer::zeroed(size.0 * size.1);
+        let mut stored = ArrayViewMut2::from_shape(size, &mut buffer).map_err(Error::other)?;
         let mut overlaps = Overlaps::new(tile, output);
         let pairs_by =
             |done: usize| (tile.pairs() as u128 * done as u128 / dimension as u128) as usize;
