@@ -3,13 +3,11 @@
 use std::sync::Mutex;
 
 use super::criterion::Criterion;
-use super::table::{Column, Layout, Table};
+use super::table::{Layout, Table};
 use super::{PARALLEL_WORK, locked};
 
-/// Dense columns are summed this many at a time: their cells then fit the first-level cache.
-const GROUP: usize = 4;
-/// The samples of this many rows stay in the second-level cache while the groups take turns.
-const CHUNK: usize = 8192;
+/// This many rows stay in the second-level cache while groups of their columns take turns.
+const CHUNK: usize = 2048;
 
 /// Builds and recycles the histograms of a table's first `column_count` columns.
 pub(super) struct Histograms<'a> {
@@ -18,17 +16,28 @@ pub(super) struct Histograms<'a> {
     pub(super) cell_count: usize,
     /// The mean number of cells that a row falls in.
     cells_per_row: usize,
+    /// The bins of the dense columns, row after row: a small node then reads whole cache lines.
+    dense_rows: Vec<u16>,
     zeroed: Mutex<Vec<Vec<f64>>>,
 }
 
 impl<'a> Histograms<'a> {
     pub(super) fn new(table: &'a Table, column_count: usize) -> Self {
         let sparse_cells = table.sparse_rows.cells.len().div_ceil(table.nrows());
+        let dense = &table.columns[table.sparse_count..column_count];
+        let mut dense_rows = Vec::with_capacity(table.nrows() * dense.len());
+        for row in 0..table.nrows() {
+            dense_rows.extend(dense.iter().filter_map(|column| match &column.layout {
+                Layout::Dense(bins) => Some(bins[row]),
+                Layout::Sparse { .. } => None,
+            }));
+        }
         Self {
             table,
             column_count,
             cell_count: table.columns[..column_count].last().map_or(0, |last| last.cells.end),
-            cells_per_row: sparse_cells + column_count - table.sparse_count,
+            cells_per_row: sparse_cells + dense.len(),
+            dense_rows,
             zeroed: Mutex::default(),
         }
     }
@@ -103,43 +112,43 @@ impl<'a> Histograms<'a> {
                 }
             }
         }
-        let dense = &self.table.columns[self.table.sparse_count..self.column_count];
-        if dense.is_empty() {
+        let width = self.column_count - self.table.sparse_count;
+        if width == 0 {
             return;
         }
-        let (groups, rest) = dense.as_chunks::<GROUP>();
-        let (pairs, rest) = rest.as_chunks::<2>();
         let mut samples = Vec::new();
         for rows in rows.chunks(CHUNK) {
             samples.clear();
-            samples.extend(rows.iter().map(|&row| (row, criterion.sample(row, sign))));
-            groups.iter().for_each(|group| add_dense(criterion, histogram, group, &samples));
-            pairs.iter().for_each(|pair| add_dense(criterion, histogram, pair, &samples));
-            for column in rest {
-                add_dense(criterion, histogram, std::array::from_ref(column), &samples);
-            }
+            let placed = |&row: &u32| (row as usize * width, criterion.sample(row, sign));
+            samples.extend(rows.iter().map(placed));
+            let done = self.add_dense::<_, 8>(criterion, histogram, &samples, 0);
+            let done = self.add_dense::<_, 4>(criterion, histogram, &samples, done);
+            let done = self.add_dense::<_, 2>(criterion, histogram, &samples, done);
+            self.add_dense::<_, 1>(criterion, histogram, &samples, done);
         }
     }
-}
 
-#[inline(never)]
-fn add_dense<C: Criterion, const N: usize>(
-    criterion: &C,
-    histogram: &mut [f64],
-    columns: &[Column; N],
-    samples: &[(u32, C::Sample)],
-) {
-    let first_cells = columns.each_ref().map(|column| column.cells.start);
-    let bins = columns.each_ref().map(|column| match &column.layout {
-        Layout::Dense(bins) => bins.as_slice(),
-        Layout::Sparse { .. } => unreachable!("sparse columns come before dense ones"),
-    });
-    // Slices of one length share one bounds check.
-    let row_count = bins[0].len();
-    let bins = bins.map(|bins| &bins[..row_count]);
-    for &(row, sample) in samples {
-        for (first_cell, bins) in first_cells.iter().zip(bins) {
-            criterion.add(sample, histogram, first_cell + usize::from(bins[row as usize]));
+    /// Sums the dense columns past the first `done` in groups of `N`, whose cells fit the
+    /// first-level cache, and returns how many are done then. Each sample has its row's offset.
+    #[inline(never)]
+    fn add_dense<C: Criterion, const N: usize>(
+        &self,
+        criterion: &C,
+        histogram: &mut [f64],
+        samples: &[(usize, C::Sample)],
+        mut done: usize,
+    ) -> usize {
+        let columns = &self.table.columns[self.table.sparse_count + done..self.column_count];
+        for group in columns.as_chunks::<N>().0 {
+            let first_cells = group.each_ref().map(|column| column.cells.start);
+            let bins = &self.dense_rows[done..];
+            for &(offset, sample) in samples {
+                for (first_cell, &bin) in first_cells.iter().zip(&bins[offset..offset + N]) {
+                    criterion.add(sample, histogram, first_cell + usize::from(bin));
+                }
+            }
+            done += N;
         }
+        done
     }
 }
