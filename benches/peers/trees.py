@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.ensemble import RandomForestClassifier
-from xgboost import XGBClassifier
-
 from tables import Table, continuous, drebin, split
 from timing import best_seconds, stopwatch
+from xgboost import XGBClassifier
 
 PEERS: dict[str, tuple[str, Callable[[], Any]]] = {
     "boosted": ("XGBoost", partial(XGBClassifier, tree_method="hist", n_jobs=-1)),
