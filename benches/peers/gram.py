@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-
 from quantum_ml import Matrix, expert_gram, qiskit_gram
 from timing import best_seconds, stopwatch
 
