@@ -1,6 +1,7 @@
 //! qmal's side of the comparisons in `benches/peers`: times one job and prints a JSON object.
 
 mod gram;
+mod reading;
 mod svm;
 mod tables;
 mod trees;
@@ -17,6 +18,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Job {
     Gram(gram::Job),
     Product(gram::ProductJob),
+    Reading(reading::Job),
     Svm(svm::Job),
     Trees(trees::Job),
 }
@@ -25,6 +27,7 @@ fn main() -> Result<()> {
     let report = match Job::parse() {
         Job::Gram(job) => job.run()?,
         Job::Product(job) => job.run()?,
+        Job::Reading(job) => job.run()?,
         Job::Svm(job) => job.run()?,
         Job::Trees(job) => job.run()?,
     };

@@ -39,7 +39,7 @@ impl<'a> Cells<'a> {
             }
             (words, lines)
         };
-        let ((words, lines), counts) = rayon::join(by_column, || count(chunks, width));
+        let ((words, lines), counts) = rayon::join(by_column, || count_in_parallel(chunks, width));
         if lines.is_empty() {
             return Err(Error::NoRows { path: header.path.clone() });
         }
@@ -69,6 +69,18 @@ impl<'a> Cells<'a> {
     pub(super) fn cell(&self, row: usize, column: usize, text: &str) -> Cell {
         self.header.cell(self.lines[row], column, text)
     }
+}
+
+fn count_in_parallel(chunks: &[Chunk], width: usize) -> Vec<Counts> {
+    let share = chunks.len().div_ceil(rayon::current_num_threads()).max(1);
+    let add = |mut totals: Vec<Counts>, more: Vec<Counts>| {
+        for (total, more) in totals.iter_mut().zip(more) {
+            total.missing += more.missing;
+            total.integers += more.integers;
+        }
+        totals
+    };
+    chunks.par_chunks(share).map(|chunks| count(chunks, width)).reduce_with(add).unwrap_or_default()
 }
 
 fn count(chunks: &[Chunk], width: usize) -> Vec<Counts> {
