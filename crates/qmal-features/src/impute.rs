@@ -20,12 +20,15 @@ use crate::distribution::Distribution;
 ///
 /// let data = Dataset::new(array![[7.0, 1.0], [7.0, f64::NAN], [7.0, 4.0], [7.0, 9.0]]);
 /// let context = Context::default();
-/// let filled = Imputer.fit(&data, &context)?.transform(data.features(), &context)?;
+/// let filled = Imputer::default().fit(&data, &context)?.transform(data.features(), &context)?;
 /// assert_eq!(filled.stored_values(), [1.0, 4.0, 4.0, 9.0]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Imputer;
+pub struct Imputer {
+    /// Keeps every column; an empty one is filled with 0.
+    pub keep_constant_columns: bool,
+}
 
 /// A fitted [`Imputer`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,13 +44,15 @@ impl Transformer for Imputer {
 
     fn fit(&self, data: &Dataset, _: &Context) -> Result<Imputation> {
         let columns = Distribution::of_columns(data)?;
-        let varies = |&column: &usize| columns[column].weighted_values.len() > 1;
-        let kept: Vec<_> = (0..data.ncols()).filter(varies).collect();
+        let stays = |&column: &usize| {
+            self.keep_constant_columns || columns[column].weighted_values.len() > 1
+        };
+        let kept: Vec<_> = (0..data.ncols()).filter(stays).collect();
         if kept.is_empty() {
             return Err(Error::NoFeatures);
         }
         Ok(Imputation {
-            medians: kept.iter().filter_map(|&column| columns[column].median()).collect(),
+            medians: kept.iter().map(|&column| columns[column].median().unwrap_or(0.0)).collect(),
             missing_cells: kept.iter().map(|&column| columns[column].missing_cells).sum(),
             kept: Selection::new(data.ncols(), kept),
         })

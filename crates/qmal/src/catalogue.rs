@@ -11,6 +11,7 @@ use qmal_learn::trees::{
     BoostedTrees, BoostedTreesModel, DecisionTree, DecisionTreeModel, RandomForest,
     RandomForestModel,
 };
+use qmal_quantum::{Qsvm, QsvmModel};
 use serde::{Deserialize, Serialize};
 
 /// Writes the three enums, and their forwarding, from one list. A name is part of the model file.
@@ -129,6 +130,8 @@ macro_rules! catalogue {
 }
 
 catalogue! {
+    /// A support vector machine with the quantum fidelity kernel.
+    Qsvm = "qsvm": Qsvm => QsvmModel,
     /// A support vector machine with the RBF kernel.
     RbfSvm = "rbf-svm": Svm<Rbf> => SvmModel<Rbf>,
     /// A random forest.
@@ -153,6 +156,7 @@ impl ModelKind {
     /// The classical model that a quantum or tensor one should stand beside.
     pub fn usual_baseline(self) -> Option<Self> {
         match self {
+            Self::Qsvm => Some(Self::RbfSvm),
             Self::RbfSvm | Self::Forest | Self::Boosted | Self::Tree => None,
         }
     }

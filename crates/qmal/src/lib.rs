@@ -12,7 +12,7 @@
 //! let context = Context::default().with_seed(7);
 //! let data = qmal::data::Synthetic { rows: 300, ..Default::default() }.generate(&context)?;
 //! let recipe = Recipe { select: "xgboost:8".parse()?, ..Recipe::default() };
-//! let model = recipe.pipeline(ModelKind::RbfSvm).fit(&data, &context)?;
+//! let model = recipe.pipeline(ModelKind::Qsvm).fit(&data, &context)?;
 //!
 //! let reopened = SavedModel::from_bytes(&model.to_bytes()?)?;
 //! let predictions = reopened.predict(data.features(), &context)?;
@@ -26,6 +26,8 @@
 //! | [`runtime`] | Seeds, progress and cancellation, the memory budget | |
 //! | [`sim`] | Circuits, the statevector simulator, OpenQASM | |
 //! | [`learn`] | Classical learners | |
+//! | [`quantum`] | Feature maps, quantum kernels and classifiers | |
+//! | [`tensor`] | Tensors and their CP decompositions | |
 //! | [`features`] | Imputation, scaling, selection | |
 //! | [`data`] | Reading tables, writing files | `data` |
 //! | [`tesseract`] | Protocols, constraints, intervals | `evaluation` |
@@ -42,8 +44,10 @@ pub use qmal_core as core;
 pub use qmal_data as data;
 pub use qmal_features as features;
 pub use qmal_learn as learn;
+pub use qmal_quantum as quantum;
 pub use qmal_runtime as runtime;
 pub use qmal_sim as sim;
+pub use qmal_tensor as tensor;
 #[cfg(feature = "evaluation")]
 pub use qmal_tesseract as tesseract;
 

@@ -3,6 +3,7 @@
 use qmal_features::{Scaler, Selector};
 use qmal_learn::svm::{Rbf, Svm};
 use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
+use qmal_quantum::{FeatureMap, FidelityKernel};
 
 use crate::{AnyClassifier, ModelKind, Pipeline, Tuning};
 
@@ -26,6 +27,10 @@ pub struct Recipe {
     pub scaler: Option<Scaler>,
     /// The budget of the inner cross-validation.
     pub tuning: Tuning,
+    /// A quantum model's feature map.
+    pub map: FeatureMap,
+    /// The factor on every feature before the map.
+    pub scale: Option<f64>,
     /// The cost of a row on the wrong side of an SVM's margin.
     pub c: Option<f64>,
     /// The RBF kernel's gamma.
@@ -42,8 +47,13 @@ impl Recipe {
         }
     }
 
+    fn fidelity_kernel(&self) -> FidelityKernel {
+        FidelityKernel { map: self.map.clone(), scale: self.scale, ..FidelityKernel::default() }
+    }
+
     fn classifier(&self, kind: ModelKind) -> AnyClassifier {
         match kind {
+            ModelKind::Qsvm => Svm { c: self.c, ..Svm::new(self.fidelity_kernel()) }.into(),
             ModelKind::RbfSvm => Svm { c: self.c, ..Svm::new(Rbf { gamma: self.gamma }) }.into(),
             ModelKind::Forest => RandomForest::default().into(),
             ModelKind::Boosted => BoostedTrees::default().into(),

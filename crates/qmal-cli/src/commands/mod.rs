@@ -1,6 +1,8 @@
 //! One module for each command.
 
+mod demo;
 mod evaluate;
+mod kernel;
 mod predict;
 mod train;
 
@@ -11,17 +13,23 @@ use crate::failure::Result;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Run the main job on a built-in synthetic table
+    Demo(demo::Demo),
     /// Score a model with intervals, beside a classical baseline
     Evaluate(Box<evaluate::Evaluate>),
     /// Train a model and save it; rows with an empty label are unlabelled
     Train(Box<train::Train>),
     /// Classify rows with a saved model, as CSV: row, label, score, and a score for each class
     Predict(predict::Predict),
+    /// Write the quantum kernel's Gram matrix of a table's rows
+    Kernel(Box<kernel::GramMatrix>),
 }
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
         match self {
+            Self::Demo(command) => command.run(context),
+            Self::Kernel(command) => command.run(context),
             Self::Evaluate(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),

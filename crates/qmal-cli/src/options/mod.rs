@@ -1,5 +1,6 @@
 //! Groups of options that several commands share.
 
+mod map;
 mod pipeline;
 mod protocol;
 mod run;
@@ -7,6 +8,7 @@ mod table;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+pub(crate) use map::MapOptions;
 pub(crate) use pipeline::PipelineOptions;
 pub(crate) use protocol::ProtocolOptions;
 pub(crate) use run::RunOptions;

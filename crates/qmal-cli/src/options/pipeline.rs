@@ -4,13 +4,13 @@ use clap::Args;
 use qmal::features::{Scaler, Selector};
 use qmal::{ModelKind, Recipe, Tuning};
 
-use super::{count, one_of, positive};
+use super::{MapOptions, count, one_of, positive};
 
 #[derive(Args)]
 #[command(next_help_heading = "Pipeline")]
 pub(crate) struct PipelineOptions {
     /// The classifier
-    #[arg(long, value_name = "MODEL", default_value = "rbf-svm")]
+    #[arg(long, value_name = "MODEL", default_value = "qsvm")]
     #[arg(value_parser = one_of(ModelKind::ALL.iter().map(|&kind| (kind.name(), kind))))]
     pub(crate) model: ModelKind,
     /// The features to keep: xgboost:N, tree:N or all
@@ -29,6 +29,11 @@ pub(crate) struct PipelineOptions {
     /// Tune on at most about this many distinct rows
     #[arg(long, value_name = "N", value_parser = count, default_value_t = Tuning::default().distinct_rows)]
     tuning_rows: usize,
+    /// The factor on every feature before the map [default: tuned]
+    #[arg(long, value_name = "X", value_parser = positive)]
+    scale: Option<f64>,
+    #[command(flatten)]
+    map: MapOptions,
 }
 
 impl PipelineOptions {
@@ -37,6 +42,8 @@ impl PipelineOptions {
             select: self.select,
             scaler: self.scaler,
             tuning: Tuning { distinct_rows: self.tuning_rows, ..Tuning::default() },
+            map: self.map.feature_map(),
+            scale: self.scale,
             c: self.c,
             gamma: self.gamma,
         }

@@ -64,7 +64,7 @@ impl SpellingOptions {
 }
 
 impl TableOptions {
-    pub(crate) fn options(&self) -> data::TableOptions {
+    fn options(&self) -> data::TableOptions {
         data::TableOptions {
             label: self.label.clone(),
             positive: self.positive.clone(),
@@ -89,10 +89,17 @@ impl TableOptions {
         describe(&table.summary);
         Ok(table)
     }
+
+    /// Reads a table that needs no label; one that it has is set aside.
+    pub(crate) fn read_unlabelled(&self, context: &Context) -> Result<Table> {
+        let table = Table::read_unlabelled(&self.path, &self.options(), context)?;
+        describe(&table.summary);
+        Ok(table)
+    }
 }
 
 /// Tells the user what was decided about the table, and what was left out of it.
-pub(crate) fn describe(summary: &Summary) {
+fn describe(summary: &Summary) {
     let suspects: Vec<_> = summary.suspects.iter().map(ToString::to_string).collect();
     let facts = Diagnostics::default()
         .with("label", Vec::from_iter(summary.label.clone()))

@@ -1,4 +1,7 @@
 //! The real binary, driven as a user would.
 
+mod evaluate;
+mod kernel;
+mod real_data;
 mod sandbox;
 mod train_and_predict;

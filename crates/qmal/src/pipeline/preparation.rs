@@ -19,7 +19,7 @@ impl<S: Transform> Preparation<S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<(Self, Dataset)> {
-        let (imputation, imputed) = fit_and_apply(&Imputer, data, context)?;
+        let (imputation, imputed) = fit_and_apply(&Imputer::default(), data, context)?;
         let (selection, selected) = fit_and_apply(selector, &imputed, context)?;
         let (scaling, scaled) = fit_and_apply(&scaler, &selected, context)?;
         Ok((Self { imputation, selection, scaling }, scaled))

@@ -1,0 +1,68 @@
+//! A crate depends only on crates in lower layers, as `docs/architecture.md` lists them.
+
+use std::process::Command;
+
+use serde_json::Value;
+
+const LAYERS: &[&[&str]] = &[
+    &["qmal-runtime", "qmal-linalg"],
+    &["qmal-core", "qmal-sim"],
+    &["qmal-data", "qmal-learn"],
+    &["qmal-features", "qmal-quantum", "qmal-tensor"],
+    &["qmal-tesseract"],
+    &["qmal"],
+    &["qmal-cli"],
+    &["qmal-benches", "qmal-examples"],
+];
+
+fn layer(name: &str) -> usize {
+    let found = LAYERS.iter().position(|layer| layer.contains(&name));
+    found.unwrap_or_else(|| panic!("{name} has no layer"))
+}
+
+/// Each `(crate, dependency)` of the workspace, apart from those that only tests use.
+fn dependencies() -> Vec<(String, String)> {
+    let arguments = ["metadata", "--format-version=1", "--no-deps", "--offline"];
+    let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
+    let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let name = |item: &Value| item["name"].as_str().unwrap().to_owned();
+    let mut edges = Vec::new();
+    for package in metadata["packages"].as_array().unwrap() {
+        let used =
+            package["dependencies"].as_array().unwrap().iter().filter(|used| used["kind"] != "dev");
+        edges.extend(used.map(|used| (name(package), name(used))));
+    }
+    edges
+}
+
+fn users_of(dependency: &str) -> Vec<String> {
+    dependencies()
+        .into_iter()
+        .filter(|(_, used)| used == dependency)
+        .map(|(user, _)| user)
+        .collect()
+}
+
+#[test]
+fn dependencies_point_downward() {
+    let mut ours = dependencies();
+    ours.retain(|(_, used)| used.starts_with("qmal"));
+    assert!(!ours.is_empty());
+    for (user, used) in ours {
+        assert!(layer(&used) < layer(&user), "{user} must not depend on {used}");
+    }
+}
+
+#[test]
+fn evaluation_depends_on_no_learner() {
+    for learner in ["qmal-learn", "qmal-features", "qmal-quantum", "qmal-tensor"] {
+        assert!(!users_of(learner).contains(&"qmal-tesseract".to_owned()), "{learner}");
+    }
+}
+
+#[test]
+fn one_crate_bridges_to_the_linear_algebra_back_ends() {
+    for back_end in ["faer", "ndarray-linalg"] {
+        assert_eq!(users_of(back_end), ["qmal-linalg"]);
+    }
+}
