@@ -12,8 +12,9 @@ use serde::{Deserialize, Deserializer};
 use crate::FeatureMap;
 use crate::map::Encoding;
 
-/// The grid's first distance, and the ratio of one to the next: those of the RBF kernel's grid.
-const GRID: (f64, f64) = (2.0 / 9.0, 3.0);
+/// The grid's first distance, and the ratio of one to the next. Below it the kernel is all but
+/// linear, and past its end all but the identity.
+const GRID: (f64, f64) = (0.375, 2.0);
 /// The distance of a fit that is not tuned.
 const USUAL_DISTANCE: f64 = 2.0;
 /// The most rows on which the distance is measured.

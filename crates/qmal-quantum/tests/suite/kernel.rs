@@ -158,7 +158,7 @@ fn the_grid_spans_the_useful_kernel_values_of_any_map_and_spread() {
         assert!(grid.len() == 7 && grid.is_sorted_by(|a, b| a.scale < b.scale));
         let mean =
             |kernel: &FidelityKernel| kernel.gram(&rows, &Context::default()).unwrap().mean();
-        assert!(mean(&grid[0]) > Some(0.7) && mean(&grid[6]) < Some(0.04));
+        assert!(mean(&grid[0]) > Some(0.6) && mean(&grid[6]) < Some(0.15));
         assert!((0.1..0.5).contains(&mean(&kernel.resolve(&rows)).unwrap()));
     }
     let constant = FidelityKernel::default().resolve(&Array2::zeros((3, 3)).into());
