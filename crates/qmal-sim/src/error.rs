@@ -1,5 +1,7 @@
 //! What can go wrong.
 
+use std::path::PathBuf;
+
 use qmal_runtime::{Cancelled, OverBudget};
 
 use crate::Circuit;
@@ -48,6 +50,10 @@ pub enum Error {
     NotAGate { position: usize, kind: &'static str },
     #[error("cannot read the Pauli operator {text:?}: {reason}")]
     PauliSyntax { text: String, reason: String },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: Box<Error> },
+    #[error("cannot be read as text: {reason}")]
+    Unreadable { reason: String },
     #[error("line {line}, column {column}: {message}")]
     Qasm { line: usize, column: usize, message: String },
     #[error("instruction {position} of the circuit cannot be written as OpenQASM 2: {reason}")]

@@ -1,6 +1,22 @@
 //! Quantum circuits and a fast statevector simulator.
 //!
 //! Bit order, gate matrices and global phases are Qiskit's: qubit `k` is bit `k` of an index.
+//!
+//! Build a [`Circuit`] or read one with [`qasm`], and run it with a [`Simulator`]. To run one
+//! circuit at many parameter values, compile it to a [`Plan`] and keep a [`Statevector`].
+//!
+//! ```
+//! use qmal_sim::{Circuit, Simulator};
+//!
+//! let mut circuit = Circuit::new(2);
+//! let theta = circuit.parameter();
+//! circuit.ry(theta, 0).cx(0, 1);
+//!
+//! let gradient = Simulator::default().gradient(&circuit, &[0.3], &"XX".parse()?)?;
+//! assert!((gradient.value - 0.3f64.sin()).abs() < 1e-12);
+//! assert!((gradient.derivatives[0] - 0.3f64.cos()).abs() < 1e-12);
+//! # Ok::<(), qmal_sim::Error>(())
+//! ```
 
 mod bits;
 pub mod chain;

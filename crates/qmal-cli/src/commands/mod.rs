@@ -4,6 +4,7 @@ mod demo;
 mod evaluate;
 mod kernel;
 mod predict;
+mod simulate;
 mod train;
 
 use clap::Subcommand;
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Predict(predict::Predict),
     /// Write the quantum kernel's Gram matrix of a table's rows
     Kernel(Box<kernel::GramMatrix>),
+    /// Run an OpenQASM 2 file, for an expectation, the state or counts
+    Simulate(simulate::Simulate),
 }
 
 impl Command {
@@ -33,6 +36,7 @@ impl Command {
             Self::Evaluate(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
+            Self::Simulate(command) => command.run(context),
         }
     }
 }

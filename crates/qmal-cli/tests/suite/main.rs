@@ -4,4 +4,5 @@ mod evaluate;
 mod kernel;
 mod real_data;
 mod sandbox;
+mod simulate;
 mod train_and_predict;

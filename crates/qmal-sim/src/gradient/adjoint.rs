@@ -10,8 +10,10 @@ use crate::{Circuit, Context, PauliSum, Plan, Real, Result, Statevector};
 
 /// A unitary circuit, compiled for exact gradients.
 ///
-/// A gradient takes two states and about three runs of the circuit, however many parameters it
-/// has. The circuit is undone a stage at a time, and a stage is as many gates as commute, such as
+/// A gradient takes two states, a run of the circuit and two runs of its inverse, however many
+/// parameters it has.
+///
+/// The circuit is undone a stage at a time, and a stage is as many gates as commute, such as
 /// a layer of rotations: each is one [`Plan`], and its derivatives share their passes.
 ///
 /// ```

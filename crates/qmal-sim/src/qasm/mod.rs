@@ -19,6 +19,10 @@ mod library;
 mod parser;
 mod writer;
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
 use crate::{Circuit, Error, Result};
 
 /// The longest program, in bytes.
@@ -48,6 +52,16 @@ pub fn parse(text: &str) -> Result<Circuit> {
             message: fault.message,
         }
     })
+}
+
+/// [Parses](parse) a file, of which no more than the limit is read. Errors name the file.
+pub fn read(path: impl AsRef<Path>) -> Result<Circuit> {
+    let path = path.as_ref();
+    File::open(path)
+        .and_then(|file| io::read_to_string(file.take(MAX_BYTES as u64 + 1)))
+        .map_err(|error| Error::Unreadable { reason: error.to_string() })
+        .and_then(|text| parse(&text))
+        .map_err(|cause| Error::File { path: path.to_owned(), cause: Box::new(cause) })
 }
 
 /// Writes a circuit, whose parameters must be [bound](Circuit::bind), for `qelib1.inc`.
