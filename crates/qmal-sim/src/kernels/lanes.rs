@@ -61,6 +61,7 @@ impl Permute for pulp::x86::V4 {
 pub(super) trait Lanes: Copy + Send + Sync + 'static {
     type Real: Real;
     type Vector: Pod;
+    const REGISTERS: usize;
     const LANES: usize = size_of::<Self::Vector>() / size_of::<Self::Real>();
 
     /// Runs `kernel` with this instruction set enabled. Only inlined code benefits.
@@ -178,6 +179,7 @@ macro_rules! lanes {
         impl<S: Permute> Lanes for On<S, $real> {
             type Real = $real;
             type Vector = S::$vector;
+            const REGISTERS: usize = S::REGISTER_COUNT;
 
             #[inline(always)]
             fn vectorize<R>(self, kernel: impl FnOnce() -> R) -> R {

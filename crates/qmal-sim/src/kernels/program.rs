@@ -71,6 +71,8 @@ pub(crate) struct RotationPass {
     pub(super) tables: Vec<Table>,
     /// Those between vectors come first, in the order of `slots`; then those within vectors.
     pub(super) rotations: Vec<Rotation>,
+    /// How many of them are between vectors.
+    pub(super) slots_used: usize,
     /// The directions that span the vectors which are in registers together.
     pub(super) slots: [Cursor; SLOTS],
     /// Single bits that lead to every other such group.
@@ -90,7 +92,9 @@ impl RotationPass {
         let free = lowest(shape.padded_qubits()) & !lowest(shape.lane_qubits) & !pivots;
         let mut steps = Vec::with_capacity(shape.padded_qubits());
         steps.extend(ones(free).map(|bit| cursor(1 << bit)));
-        Self { slots: directions.map(cursor), steps, tables, rotations }
+        let slots_used =
+            rotations.partition_point(|rotation| shape.vector(rotation.direction) != 0);
+        Self { slots_used, slots: directions.map(cursor), steps, tables, rotations }
     }
 }
 

@@ -9,6 +9,7 @@ use num_complex::Complex;
 use super::PlanesMut;
 
 /// The planes of a state, borrowed for as long as this lives. Bounds are checked.
+#[derive(Clone, Copy)]
 pub(crate) struct SharedPlanes<'a, T> {
     planes: Complex<*mut T>,
     length: usize,

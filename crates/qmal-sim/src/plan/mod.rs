@@ -203,10 +203,3 @@ fn turns_of(angles: &[Angle], values: &[f64]) -> Result<Vec<Complex64>> {
     }
     Ok(turns)
 }
-
-impl<T: Real> Statevector<T> {
-    /// Applies one operation of a circuit of this width. A [`Plan`] of many is much faster.
-    pub(crate) fn apply(&mut self, operation: &Operation, values: &[f64]) -> Result<()> {
-        Plan::from_operations(self.qubit_count(), values.len(), [operation])?.run(self, values)
-    }
-}

@@ -7,6 +7,8 @@ use crate::bits::{lowest, ones};
 
 /// How many steps ahead a stage looks, which keeps planning linear in the length of a circuit.
 const HORIZON: usize = 4096;
+/// How often the chosen tile may trade one of its qubits for another.
+const MAX_SWAPS: usize = 4;
 /// Stands in a wide matrix's footprint for a qubit that no tile has.
 const OUTSIDE_ANY_TILE: u64 = 1 << 63;
 
@@ -45,7 +47,8 @@ pub(super) fn take_admitted(steps: &mut VecDeque<Step>, tile: u64) -> VecDeque<S
 
 /// `size` qubits that admit many steps, the first among them, and include all of `required`.
 ///
-/// Starting from every qubit, it drops the one that is missed least, again and again.
+/// Starting from every qubit, it drops the one that is missed least, again and again. Then it
+/// trades single qubits while that admits more.
 pub(super) fn choose(
     steps: &VecDeque<Step>,
     qubit_count: usize,
@@ -62,6 +65,16 @@ pub(super) fn choose(
     for _ in size..qubit_count {
         let smaller = ones(tile & !required).map(|qubit| tile ^ 1 << qubit);
         tile = smaller.max_by_key(|&tile| progress(&ahead, tile)).unwrap_or(tile);
+    }
+    for _ in 0..MAX_SWAPS {
+        let outside = lowest(qubit_count) & !tile;
+        let swaps = ones(tile & !required)
+            .flat_map(|old| ones(outside).map(move |new| tile ^ 1 << old ^ 1 << new));
+        let best = swaps.chain([tile]).max_by_key(|&tile| progress(&ahead, tile)).unwrap_or(tile);
+        if best == tile {
+            break;
+        }
+        tile = best;
     }
     tile
 }

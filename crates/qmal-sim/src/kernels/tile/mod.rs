@@ -1,7 +1,12 @@
 //! Runs a [`Program`] on one tile: gather, passes, scatter.
 #![allow(unsafe_code)]
+#![expect(
+    clippy::needless_range_loop,
+    reason = "counted loops unroll, so their arrays stay in registers"
+)]
 
 mod matrix;
+mod registers;
 mod rotation;
 mod table;
 mod transfer;
@@ -82,8 +87,8 @@ pub(super) unsafe fn run<L: Lanes>(lanes: L, job: &TileJob<L::Real>, scratch: &m
     unsafe { tile.gather(job) };
     for pass in &program.passes {
         match pass {
-            Pass::Rotations(pass) => vectorized!(lanes, tile.rotate(pass)),
-            Pass::Matrix(pass) => vectorized!(lanes, tile.multiply(pass)),
+            Pass::Rotations(pass) => tile.rotate(pass),
+            Pass::Matrix(pass) => tile.multiply(pass),
         }
     }
     // SAFETY: passed on to the caller.

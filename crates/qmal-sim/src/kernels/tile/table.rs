@@ -8,12 +8,13 @@ use crate::kernels::lanes::{Complexes, Lanes};
 use crate::kernels::program::{MAX_TABLE_RANK, Table, Term};
 
 impl<L: Lanes> Tile<'_, L> {
-    /// Fills the table with this `number`.
+    /// Fills the table with this `number`. It takes over the tile's scale.
     #[inline(always)]
     pub(super) fn build_table(&mut self, number: usize, table: &Table) {
         let lanes = self.lanes;
         let start = number << MAX_TABLE_RANK;
-        self.tables[start] = Complex::new(lanes.constant(1.0), lanes.constant(0.0));
+        let scale = std::mem::replace(&mut self.scale, 1.0);
+        self.tables[start] = Complex::new(lanes.constant(scale), lanes.constant(0.0));
         let mut length = 1;
         for terms in table.terms.chunk_by(|first, second| first.index == second.index) {
             let (index, even) = (terms[0].index, self.product(terms));

@@ -7,7 +7,6 @@ use super::{Tile, TileJob, span};
 use crate::Real;
 use crate::bits::ones;
 use crate::kernels::lanes::{Complexes, Lanes, MAX_LANES};
-use crate::kernels::program::MAX_TILE_QUBITS;
 use crate::kernels::walk::Walk;
 
 impl<L: Lanes> Tile<'_, L> {
@@ -18,11 +17,12 @@ impl<L: Lanes> Tile<'_, L> {
     pub(super) unsafe fn gather(&mut self, job: &TileJob<L::Real>) {
         let lane_bits = L::LANES as u64 - 1;
         let steps = ones(job.program.tile & !lane_bits).map(|qubit| 1 << qubit);
+        let (state, support) = (*job.state, job.support);
         let mut vectors = self.vectors.iter_mut();
         for (index, vector) in Walk::new(job.base, steps).zip(&mut vectors) {
-            *vector = match index & !job.support {
+            *vector = match index & !support {
                 // SAFETY: the walk flips only the tile's qubits.
-                0 => unsafe { job.state.read(index as usize) },
+                0 => unsafe { state.read(index as usize) },
                 _ => Zeroable::zeroed(),
             };
         }
@@ -36,41 +36,72 @@ impl<L: Lanes> Tile<'_, L> {
     /// No other thread may be using this tile of the state.
     #[inline(always)]
     pub(super) unsafe fn scatter(&self, job: &TileJob<L::Real>, start: u64) {
-        let (lanes, scatter) = (self.lanes, &job.program.scatter);
-        // The lanes of one vector of the state may lie in several vectors of the tile.
-        let places =
-            span::<MAX_LANES>(
-                |qubit| if 1 << qubit < L::LANES { scatter.directions[qubit] } else { 0 },
-            );
+        let directions = &job.program.scatter.directions;
+        let places = span(|qubit| if 1 << qubit < L::LANES { directions[qubit] } else { 0 });
+        // The lanes of one vector of the state may lie in 1, 2, 4, 8 or 16 vectors of the tile.
+        let in_first = places[..L::LANES].iter().filter(|&&place| place < L::LANES as u64).count();
+        // SAFETY: passed on to the caller.
+        unsafe {
+            match L::LANES / in_first {
+                2 if L::LANES >= 2 => self.scatter_from::<2>(job, start, places),
+                4 if L::LANES >= 4 => self.scatter_from::<4>(job, start, places),
+                8 if L::LANES >= 8 => self.scatter_from::<8>(job, start, places),
+                16 if L::LANES >= 16 => self.scatter_from::<16>(job, start, places),
+                _ => self.scatter_from::<1>(job, start, places),
+            }
+        }
+    }
+
+    /// `places` has the direction from the first lane of a vector of the state to each other.
+    #[inline(always)]
+    unsafe fn scatter_from<const SOURCES: usize>(
+        &self,
+        job: &TileJob<L::Real>,
+        start: u64,
+        places: [u64; MAX_LANES],
+    ) {
+        let (lanes, state, vectors) = (self.lanes, *job.state, &*self.vectors);
         let source_of = |lane: usize| places[lane] as usize / L::LANES;
-        let (mut sources, mut count) = ([(0, L::Vector::zeroed()); MAX_LANES], 0);
+        let firsts = (0..L::LANES)
+            .filter(|&lane| (0..lane).all(|other| source_of(other) != source_of(lane)));
+        let (mut offsets, mut takes) = ([0; SOURCES], [L::Vector::zeroed(); SOURCES]);
+        for (source, lane) in firsts.enumerate() {
+            offsets[source] = source_of(lane);
+            takes[source] =
+                lanes.build(|other| Real::from_f64(f64::from(source_of(other) == source_of(lane))));
+        }
         let mut orders = [L::Vector::zeroed(); MAX_LANES];
         for (lane, order) in orders[..L::LANES].iter_mut().enumerate() {
             *order = lanes.order(|other| (places[other] as usize ^ lane) % L::LANES);
-            if (0..lane).all(|earlier| source_of(earlier) != source_of(lane)) {
-                let takes = |other| Real::from_f64(f64::from(source_of(other) == source_of(lane)));
-                sources[count] = (source_of(lane), lanes.build(takes));
-                count += 1;
-            }
         }
         let factor = job.phase * self.scale;
         let factor = Complex::new(lanes.constant(factor.re), lanes.constant(factor.im));
-        let pack = |index: u64, position: u64| {
-            u128::from(index) << u64::BITS | u128::from(position % (1 << MAX_TILE_QUBITS))
-        };
+        assert!(
+            vectors.len().is_power_of_two() && offsets.iter().all(|&offset| offset < vectors.len())
+        );
+        let offsets = offsets.map(|offset| offset * size_of::<Complexes<L>>());
+
+        let pack =
+            |index: u64, position: u64| u128::from(index) << u64::BITS | u128::from(position);
+        let scatter = &job.program.scatter;
         let steps = scatter.steps.iter().map(|&qubits| qubits & job.program.tile);
-        let steps = steps.map(|qubits| pack(qubits, scatter.direction(qubits)));
-        for cursor in Walk::new(pack(job.base, start), steps) {
+        for cursor in Walk::new(
+            pack(job.base, start),
+            steps.map(|qubits| pack(qubits, scatter.direction(qubits))),
+        ) {
             let (index, position) = ((cursor >> u64::BITS) as usize, cursor as usize);
+            let base = (position / L::LANES & (vectors.len() - 1)) * size_of::<Complexes<L>>();
             let order = orders[position % L::LANES];
             let mut sum = Complexes::<L>::zeroed();
-            for &(offset, takes) in &sources[..count] {
-                let source =
-                    lanes.complex_permute(self.vectors[position / L::LANES ^ offset], order);
-                sum = lanes.scale_add(takes, source, sum);
+            for source in 0..SOURCES {
+                // SAFETY: both offsets are below the length, a power of two, so their XOR is too.
+                let vector = unsafe { *vectors.as_ptr().byte_add(base ^ offsets[source]) };
+                let vector = lanes.complex_permute(vector, order);
+                sum =
+                    if SOURCES == 1 { vector } else { lanes.scale_add(takes[source], vector, sum) };
             }
             // SAFETY: the walk flips only the tile's qubits.
-            unsafe { job.state.write(index, lanes.complex_mul(sum, factor)) };
+            unsafe { state.write(index, lanes.complex_mul(sum, factor)) };
         }
     }
 }
