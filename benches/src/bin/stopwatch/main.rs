@@ -2,6 +2,7 @@
 
 mod gram;
 mod reading;
+mod simulator;
 mod svm;
 mod tables;
 mod trees;
@@ -19,6 +20,7 @@ enum Job {
     Gram(gram::Job),
     Product(gram::ProductJob),
     Reading(reading::Job),
+    Simulator(simulator::Job),
     Svm(svm::Job),
     Trees(trees::Job),
 }
@@ -28,6 +30,7 @@ fn main() -> Result<()> {
         Job::Gram(job) => job.run()?,
         Job::Product(job) => job.run()?,
         Job::Reading(job) => job.run()?,
+        Job::Simulator(job) => job.run()?,
         Job::Svm(job) => job.run()?,
         Job::Trees(job) => job.run()?,
     };

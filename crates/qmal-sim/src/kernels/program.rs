@@ -65,6 +65,20 @@ pub(crate) enum Pass {
     Matrix(MatrixPass),
 }
 
+impl Pass {
+    /// Real multiplications for each amplitude.
+    pub(crate) fn products(&self) -> f64 {
+        match self {
+            Self::Rotations(pass) => (4 * pass.tables.len() + 2 * pass.rotations.len()) as f64,
+            Self::Matrix(pass) => matrix_products(pass.targets.len(), pass.controls.len()),
+        }
+    }
+}
+
+fn matrix_products(target_count: usize, control_count: usize) -> f64 {
+    4.0 * (target_count as f64 - control_count as f64).exp2()
+}
+
 /// Phase tables, then rotations on distinct qubits.
 #[derive(Clone, Debug)]
 pub(crate) struct RotationPass {
@@ -238,4 +252,11 @@ pub(crate) struct WideMatrix {
     pub(crate) unitary: Unitary,
     pub(crate) targets: Vec<usize>,
     pub(crate) controls: Controls,
+}
+
+impl WideMatrix {
+    /// Real multiplications for each amplitude.
+    pub(crate) fn products(&self) -> f64 {
+        matrix_products(self.targets.len(), self.controls.mask().count_ones() as usize)
+    }
 }

@@ -28,7 +28,7 @@ pub use self::tuning::Tuning;
 use crate::bits::lowest;
 use crate::circuit::{Operation, check_values};
 use crate::error::require_finite;
-use crate::kernels::{Entries, Program, WideMatrix};
+use crate::kernels::{Entries, Pass, Program, WideMatrix};
 use crate::{Angle, Circuit, Real, Result, SimdLevel, Statevector};
 
 /// A unitary circuit, compiled once to run for any values of its parameters, on any state.
@@ -144,6 +144,16 @@ impl<T: Real> Plan<T> {
     /// How often a run reads and writes the state, at most.
     pub fn stage_count(&self) -> usize {
         self.stages.len()
+    }
+
+    /// The real multiplications that the gates cost for each amplitude, when none is known to be
+    /// zero. A rotation takes 2 and a table of phases 4; a dense one-qubit gate would take 8.
+    pub fn products_per_amplitude(&self) -> f64 {
+        let products = |stage: &Stage| match stage {
+            Stage::Tiled(program) => program.passes.iter().map(Pass::products).sum(),
+            Stage::Wide(matrix) => matrix.products(),
+        };
+        self.stages.iter().map(products).sum()
     }
 
     /// Applies the circuit to `state`, with a value for each parameter.
