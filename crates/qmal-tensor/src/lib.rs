@@ -20,7 +20,7 @@ mod mttkrp;
 mod tensor;
 pub mod tns;
 
-pub use cp::{CpAls, CpApr, Decomposition, Stop};
+pub use cp::{CpAls, CpApr, Decomposition, Stop, Summary};
 pub use kruskal::{Kruskal, MAX_RANK, Norm};
 pub use mttkrp::Mttkrp;
 pub use tensor::{DenseTensor, MAX_MODE_SIZE, MAX_ORDER, SparseTensor, TensorRef};

@@ -5,6 +5,7 @@ mod reading;
 mod simulator;
 mod svm;
 mod tables;
+mod tensors;
 mod trees;
 
 use std::io::Write;
@@ -22,6 +23,7 @@ enum Job {
     Reading(reading::Job),
     Simulator(simulator::Job),
     Svm(svm::Job),
+    Tensors(tensors::Job),
     Trees(trees::Job),
 }
 
@@ -32,6 +34,7 @@ fn main() -> Result<()> {
         Job::Reading(job) => job.run()?,
         Job::Simulator(job) => job.run()?,
         Job::Svm(job) => job.run()?,
+        Job::Tensors(job) => job.run()?,
         Job::Trees(job) => job.run()?,
     };
     Ok(writeln!(std::io::stdout(), "{report}")?)

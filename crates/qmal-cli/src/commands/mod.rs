@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod demo;
+mod decompose;
 mod evaluate;
 mod kernel;
 mod predict;
@@ -26,6 +27,8 @@ pub(crate) enum Command {
     Kernel(Box<kernel::GramMatrix>),
     /// Run an OpenQASM 2 file, for an expectation, the state or counts
     Simulate(simulate::Simulate),
+    /// Find the CP factors of a sparse tensor in a .tns file
+    Decompose(decompose::Decompose),
 }
 
 impl Command {
@@ -37,6 +40,7 @@ impl Command {
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
+            Self::Decompose(command) => command.run(context),
         }
     }
 }

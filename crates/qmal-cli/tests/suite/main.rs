@@ -3,6 +3,7 @@
 mod evaluate;
 mod kernel;
 mod real_data;
+mod decompose;
 mod sandbox;
 mod simulate;
 mod train_and_predict;

@@ -3,17 +3,20 @@
 mod als;
 mod apr;
 mod gram;
+mod report;
 
 use std::fmt;
 
 use ndarray::Array1;
-use qmal_runtime::Seed;
+use qmal_core::Result;
+use qmal_runtime::{Context, Seed};
 use rand::RngExt;
 use rayon::prelude::*;
 use serde::Serialize;
 
 pub use als::CpAls;
 pub use apr::CpApr;
+pub use report::Summary;
 
 use crate::mttkrp::{Factors, Occupied};
 use crate::{Kruskal, Norm, items_per_thread};
@@ -59,9 +62,9 @@ impl fmt::Display for Stop {
 fn iterate(
     name: &str,
     max_sweeps: usize,
-    context: &qmal_runtime::Context,
-    mut sweep: impl FnMut(usize) -> qmal_core::Result<bool>,
-) -> qmal_core::Result<(usize, Stop)> {
+    context: &Context,
+    mut sweep: impl FnMut(usize) -> Result<bool>,
+) -> Result<(usize, Stop)> {
     let task = context.task(name, max_sweeps);
     for number in 1..=max_sweeps {
         let converged = sweep(number)?;

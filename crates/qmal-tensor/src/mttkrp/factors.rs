@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use rayon::prelude::*;
 
 use super::Occupied;
 use super::kernel::padded_width;
+use crate::items_per_thread;
 
 const CACHE_LINE: usize = 64;
 
@@ -114,10 +116,9 @@ impl Factors {
 
     /// Multiplies each column of one factor by its scale.
     pub(crate) fn scale(&mut self, mode: usize, scales: &[f64]) {
-        use rayon::prelude::*;
         let width = self.width();
         let rows = self.flat_mut(mode).par_chunks_exact_mut(width);
-        rows.with_min_len(crate::items_per_thread(width)).for_each(|row| {
+        rows.with_min_len(items_per_thread(width)).for_each(|row| {
             row.iter_mut().zip(scales).for_each(|(entry, scale)| *entry *= scale);
         });
     }

@@ -8,7 +8,7 @@ mod tree;
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 use qmal_core::{Error, Result};
 use qmal_runtime::MemoryBudget;
 
@@ -112,10 +112,7 @@ impl<'a> Mttkrp<'a> {
     }
 
     /// The occupied rows of the product that was just computed, and the factor to solve for.
-    pub(crate) fn latest(
-        &mut self,
-        mode: usize,
-    ) -> (ArrayView2<'_, f64>, ndarray::ArrayViewMut2<'_, f64>) {
+    pub(crate) fn latest(&mut self, mode: usize) -> (ArrayView2<'_, f64>, ArrayViewMut2<'_, f64>) {
         (self.product.view(0..self.factors.height(mode)), self.factors.view_mut(mode))
     }
 }

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use ndarray::{ArrayView2, ArrayViewMut2};
+use ndarray::ArrayView2;
 use qmal_core::{Error, Result};
 use qmal_linalg::{Update, multiply};
 use rayon::prelude::*;
@@ -77,7 +77,7 @@ impl<'a> Tree<'a> {
             (kept, summed) = (summed, kept);
         }
         khatri_rao(factors, summed_modes, summed.flat_mut(0..matrix.ncols()));
-        let output: ArrayViewMut2<'_, f64> = kept.view_mut(0..matrix.nrows());
+        let output = kept.view_mut(0..matrix.nrows());
         multiply(output, Update::Overwrite, matrix, summed.view(0..matrix.ncols()))
             .map_err(Error::other)?;
         self.kept = Some(group);

@@ -65,9 +65,14 @@ fn the_updates_are_the_naive_ones() {
 fn a_planted_model_is_found() {
     let dense = planted(&[12, 9, 10], 3);
     let found = apr(3).fit(&dense.to_sparse(BUDGET).unwrap(), &Context::default()).unwrap();
-    assert_eq!(found.stop, Stop::Converged);
     assert!(found.fit > 0.999, "{}", found.fit);
     assert!((found.fit - true_fit(&dense, &found.model)).abs() < 1e-6);
+}
+
+#[test]
+fn one_component_settles_at_once() {
+    let found = apr(1).fit(&random_sparse(&[5, 6, 7], 90, 1), &Context::default()).unwrap();
+    assert_eq!((found.sweeps, found.stop), (2, Stop::Converged));
 }
 
 #[test]

@@ -1,0 +1,89 @@
+//! `qmal decompose`
+
+use std::path::PathBuf;
+use std::{fs, io};
+
+use clap::{Args, ValueEnum};
+use qmal::core::Context;
+use qmal::data::write_npy;
+use qmal::tensor::{CpAls, CpApr, Decomposition, SparseTensor, tns};
+
+use crate::failure::Result;
+use crate::options::count;
+use crate::output::{print, print_json};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  qmal decompose calls.tns.gz --rank 8 --out factors")]
+pub(crate) struct Decompose {
+    /// A FROSTT file, plain or gzip: a line for each cell, with its indices from 1 and its value
+    file: PathBuf,
+    /// The number of components
+    #[arg(long, value_name = "R", value_parser = count)]
+    rank: usize,
+    /// What the model is fitted to
+    #[arg(long, default_value = "als")]
+    method: Method,
+    /// The most sweeps over all modes
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = CpAls::default().max_sweeps)]
+    sweeps: usize,
+    /// When to stop early; 0 never does [default: 1e-6 for als, 1e-4 for apr]
+    #[arg(long, value_name = "T", value_parser = non_negative, allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    /// Write weights.npy, and mode1.npy, mode2.npy, ... with a row for each index, in this folder
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Print the fit, the weights and, without --out, the factors as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Method {
+    /// Least squares
+    Als,
+    /// The Poisson likelihood of counts, with non-negative factors
+    Apr,
+}
+
+impl Decompose {
+    pub(super) fn run(self, context: &Context) -> Result {
+        let tensor = tns::read(&self.file, context)
+            .map_err(|error| io::Error::other(format!("{}: {error}", self.file.display())))?;
+        if let Some(folder) = &self.out {
+            fs::create_dir_all(folder)
+                .map_err(|error| io::Error::other(format!("{}: {error}", folder.display())))?;
+        }
+        let found = self.fit(&tensor, context)?;
+        if let Some(folder) = &self.out {
+            write_npy(folder.join("weights.npy"), &found.model.weights())?;
+            for (mode, factor) in (1..).zip(found.model.factors()) {
+                write_npy(folder.join(format!("mode{mode}.npy")), factor)?;
+            }
+        }
+        match (self.json, self.out) {
+            (false, _) => print(found)?,
+            (true, Some(_)) => print_json(&found.summary())?,
+            (true, None) => print_json(&found.summary().with_factors(context.budget())?)?,
+        }
+        Ok(())
+    }
+
+    fn fit(&self, tensor: &SparseTensor, context: &Context) -> qmal::core::Result<Decomposition> {
+        let (rank, max_sweeps) = (self.rank, self.sweeps);
+        match self.method {
+            Method::Als => {
+                let tolerance = self.tolerance.unwrap_or(CpAls::default().tolerance);
+                CpAls { rank, max_sweeps, tolerance }.fit(tensor, context)
+            }
+            Method::Apr => {
+                let tolerance = self.tolerance.unwrap_or(CpApr::default().tolerance);
+                CpApr { rank, max_sweeps, tolerance, ..CpApr::default() }.fit(tensor, context)
+            }
+        }
+    }
+}
+
+fn non_negative(text: &str) -> std::result::Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|&value: &f64| value >= 0.0 && value.is_finite());
+    number.ok_or("expected a number, 0 or more")
+}
