@@ -12,7 +12,7 @@ use crate::{Result, best_seconds};
 
 /// Times a CP decomposition. A sparse tensor's sort and layout are timed too.
 #[derive(clap::Args)]
-pub struct Job {
+pub(crate) struct Job {
     method: Method,
     /// Holds `values.npy`, `factor0.npy` and so on, and for a sparse tensor `indices.npy`.
     folder: PathBuf,
@@ -28,7 +28,7 @@ enum Method {
 }
 
 impl Job {
-    pub fn run(self) -> Result<Value> {
+    pub(crate) fn run(self) -> Result<Value> {
         let start = (0..self.order).map(|mode| Ok(read_npy(self.file(&format!("factor{mode}")))?));
         let start = start.collect::<Result<Vec<Array2<f64>>>>()?;
         let (seconds, found) = self.time(&start)?;

@@ -1,7 +1,7 @@
 //! One module for each command.
 
-mod demo;
 mod decompose;
+mod demo;
 mod evaluate;
 mod kernel;
 mod predict;
