@@ -1,5 +1,15 @@
 //! Classical learners: the baselines, and the solver behind the quantum support vector machine.
 
+mod adapter;
 pub mod clustering;
+pub mod linear;
+pub mod neighbours;
+mod pairs;
+mod scores;
 pub mod svm;
 pub mod trees;
+
+pub use adapter::{Smartcore, SmartcoreModel};
+pub use pairs::pair_cells;
+/// The version of smartcore that [`Smartcore`] adapts.
+pub use smartcore;

@@ -56,8 +56,14 @@ pub enum ClassWeights {
 }
 
 impl ClassWeights {
+    pub(crate) fn check(&self, data: &Dataset) -> Result<()> {
+        let Self::Given(factors) = self else { return Ok(()) };
+        ensure::length("class weights", data.classes().count(), factors.len())?;
+        factors.iter().try_for_each(|&factor| ensure::positive("a class weight", factor))
+    }
+
     /// The weight of each row of `data`, times the factor of its class.
-    pub(super) fn apply(&self, data: &Supervised) -> Vec<f64> {
+    pub(crate) fn apply(&self, data: &Supervised) -> Vec<f64> {
         let rows = || data.labels.iter().zip(&data.weights);
         let factors = match self {
             Self::Equal => vec![1.0; data.class_count],
@@ -135,10 +141,7 @@ impl<K: Kernel> Classifier for Svm<K> {
 
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         ensure::positive("C", self.c_or_usual())?;
-        if let ClassWeights::Given(factors) = &self.class_weights {
-            ensure::length("class weights", data.classes().count(), factors.len())?;
-            factors.iter().try_for_each(|&factor| ensure::positive("a class weight", factor))?;
-        }
+        self.class_weights.check(data)?;
         self.solver.check(data.nrows(), context)?;
         self.kernel.check(data.ncols(), context)
     }

@@ -4,7 +4,7 @@
 ///
 /// The bound matters: any other kind of closure is called through a shim that lacks them.
 #[inline(always)]
-pub(super) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     pulp::Arch::new().dispatch(work)
 }
 

@@ -10,6 +10,7 @@ mod solver;
 mod training;
 
 pub use classifier::{C_CANDIDATES, ClassWeights, Svm};
+pub(crate) use combine::vectorised;
 pub use decision::Machine;
 pub use kernel::{GramParts, KERNEL_CANDIDATES, Kernel, Polynomial, Rbf};
 pub use model::{SvmModel, TrainingGram};

@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::{Expansion, Machine, pairs};
 use super::{Kernel, StopReason};
-
-/// The most classes that a stored model may name, whether or not they had training rows.
-const MAX_CLASSES: usize = 1 << 24;
+use crate::scores::MAX_CLASSES;
 
 /// A fitted [`Svm`](super::Svm). A prediction costs one kernel value per support vector.
 ///

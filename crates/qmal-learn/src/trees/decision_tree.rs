@@ -5,9 +5,9 @@ use qmal_core::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::ensemble::normalised;
 use super::gini::{ShareTrees, grow_tree};
 use super::grow::{Grower, MOST_BINS, Plan, Table};
+use crate::scores::normalised;
 
 /// A CART tree. Each split most lowers the weighted Gini impurity W (1 − Σ pₖ²).
 ///

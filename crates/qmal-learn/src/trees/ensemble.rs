@@ -45,12 +45,6 @@ pub(super) fn are_totals(values: &[f64]) -> bool {
     values.iter().all(|value| (0.0..=LARGEST_VALUE * LARGEST_VALUE).contains(value))
 }
 
-/// Scales values to a sum of 1, unless all are 0.
-pub(super) fn normalised(values: &[f64]) -> Vec<f64> {
-    let sum: f64 = values.iter().sum();
-    values.iter().map(|value| if sum > 0.0 { value / sum } else { 0.0 }).collect()
-}
-
 impl Ensemble {
     /// No trees yet, but room for `tree_count` if even that many single leaves fit the budget.
     pub(super) fn new(

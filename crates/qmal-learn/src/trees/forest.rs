@@ -8,9 +8,9 @@ use rand::distr::Uniform;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::ensemble::normalised;
 use super::gini::{ShareTrees, grow_tree};
 use super::grow::{Grower, Plan, Rounding, Table};
+use crate::scores::normalised;
 
 /// Breiman's random forest: Gini trees on bootstrap samples, each split among random columns.
 ///

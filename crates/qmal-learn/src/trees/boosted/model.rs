@@ -4,7 +4,8 @@ use ndarray::{Array2, s};
 use qmal_core::{Context, Diagnostics, Error, Features, Model, Predictions, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::trees::ensemble::{Ensemble, are_totals, normalised};
+use crate::scores::normalised;
+use crate::trees::ensemble::{Ensemble, are_totals};
 use crate::trees::grow::Rule;
 use crate::trees::tree::Tree;
 

@@ -9,13 +9,13 @@ use ndarray::Array2;
 use qmal_core::{Dataset, Seed};
 use rand::RngExt;
 
-fn uniform(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
+pub(crate) fn uniform(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
     let mut rng = Seed::new(seed).rng();
     Array2::from_shape_simple_fn((rows, columns), || rng.random())
 }
 
 /// Classes in bands across the first two columns, blurred by a column that is then hidden.
-fn bands(rows: usize, classes: usize, seed: u64) -> Dataset {
+pub(crate) fn bands(rows: usize, classes: usize, seed: u64) -> Dataset {
     let table = uniform(rows, 5, seed);
     let place = |row: usize| 0.45 * (table[[row, 0]] + table[[row, 1]]) + 0.1 * table[[row, 4]];
     let labels = (0..rows).map(|row| (place(row) * classes as f64) as usize);
@@ -23,7 +23,7 @@ fn bands(rows: usize, classes: usize, seed: u64) -> Dataset {
 }
 
 #[track_caller]
-fn assert_close<'a>(
+pub(crate) fn assert_close<'a>(
     found: impl IntoIterator<Item = &'a f64>,
     expected: impl IntoIterator<Item = &'a f64>,
     tolerance: f64,

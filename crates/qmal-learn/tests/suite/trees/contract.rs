@@ -60,7 +60,7 @@ fn storage_and_threads_change_nothing(classifier: &impl Classifier<Model: Partia
     }
 }
 
-fn a_row_scores_the_same_in_any_company(classifier: &impl Classifier) {
+pub(crate) fn a_row_scores_the_same_in_any_company(classifier: &impl Classifier) {
     let model = classifier.fit(&mixed(500, 3, 4), &Context::default()).unwrap();
     let numbers = mixed(600, 3, 5);
     let flags = Dataset::new(numbers.features().map(|_, value| f64::from(value > 0.0)));
@@ -74,7 +74,7 @@ fn a_row_scores_the_same_in_any_company(classifier: &impl Classifier) {
     }
 }
 
-fn a_saved_model_is_the_same<C>(classifier: &C)
+pub(crate) fn a_saved_model_is_the_same<C>(classifier: &C)
 where
     C: Classifier<Model: Serialize + DeserializeOwned + PartialEq + Debug>,
 {
@@ -95,7 +95,7 @@ fn pointers(value: &Value, prefix: &str) -> Vec<String> {
     nested.chain([prefix.to_owned()]).collect()
 }
 
-fn an_altered_file_is_refused_or_harmless<C>(classifier: &C)
+pub(crate) fn an_altered_file_is_refused_or_harmless<C>(classifier: &C)
 where
     C: Classifier<Model: Serialize + DeserializeOwned>,
 {
@@ -107,8 +107,10 @@ where
             *altered.pointer_mut(&pointer).unwrap() = value;
             if let Ok(model) = serde_json::from_value::<C::Model>(altered) {
                 let in_range = |score: &f64| (0.0..=1.0).contains(score);
-                assert!(scores(&model, &data).iter().all(in_range), "{pointer}");
-                assert!(model.diagnostics().get("leaves").is_some());
+                if let Ok(predictions) = model.predict(data.features(), &Context::default()) {
+                    assert!(predictions.scores().iter().all(in_range), "{pointer}");
+                }
+                assert!(model.diagnostics().iter().next().is_some());
             }
         }
     }
@@ -127,7 +129,7 @@ fn awkward_values_are_told_apart(classifier: &impl Classifier) {
     assert_eq!(fit([3.0, 3.0]), 0.5);
 }
 
-fn a_wide_table_stays_sparse(classifier: &impl Classifier) {
+pub(crate) fn a_wide_table_stays_sparse(classifier: &impl Classifier) {
     let mut table = SparseMatrix::new(200_000);
     for row in 0..1000 {
         table.push_row([(row % 2, 2.0), (199_999 - row % 3, 1.0)]).unwrap();

@@ -1,7 +1,7 @@
 //! The decision tree, the random forest and boosted trees.
 
 mod boosted;
-mod contract;
+pub(crate) mod contract;
 mod gini;
 mod reference;
 
@@ -9,18 +9,18 @@ use ndarray::Array2;
 use qmal_core::{Classes, Context, Dataset, Labels, Model, Seed};
 use rand::RngExt;
 
-fn sparse(data: &Dataset) -> Dataset {
+pub(crate) fn sparse(data: &Dataset) -> Dataset {
     data.clone().with_features(data.features().to_sparse(), data.columns()).unwrap()
 }
 
-fn labelled(table: Array2<f64>, labels: &[usize], classes: usize) -> Dataset {
+pub(crate) fn labelled(table: Array2<f64>, labels: &[usize], classes: usize) -> Dataset {
     let labels = Labels::new(Classes::new(0..classes), labels.iter().copied().map(Some));
     Dataset::new(table).with_labels(labels.unwrap()).unwrap()
 }
 
 /// A column of each kind that the grower stores differently; the first four decide the class, but
 /// for one row in ten.
-fn mixed(rows: usize, classes: usize, seed: u64) -> Dataset {
+pub(crate) fn mixed(rows: usize, classes: usize, seed: u64) -> Dataset {
     let mut rng = Seed::new(seed).rng();
     let table = Array2::from_shape_fn((rows, 9), |(_, column)| {
         let draw: f64 = rng.random();
@@ -44,7 +44,7 @@ fn mixed(rows: usize, classes: usize, seed: u64) -> Dataset {
     labelled(table, &labels, classes)
 }
 
-fn scores(model: &impl Model, data: &Dataset) -> Array2<f64> {
+pub(crate) fn scores(model: &impl Model, data: &Dataset) -> Array2<f64> {
     model.predict(data.features(), &Context::default()).unwrap().scores().to_owned()
 }
 
