@@ -1,7 +1,7 @@
 //! Standard output for results, standard error for everything else.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::Path;
 
 use serde::Serialize;
@@ -13,6 +13,16 @@ pub(crate) fn print(result: impl Display) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     stdout.write_all(result.to_string().as_bytes())?;
     stdout.flush()
+}
+
+/// Prints what `write` writes once it has succeeded, so that a fault in a late row cannot leave a list
+/// that looks complete. Past 16 MiB the result waits in a temporary file.
+pub(crate) fn print_whole(write: impl FnOnce(&mut dyn Write) -> Result) -> Result {
+    let mut held = tempfile::spooled_tempfile(16 << 20);
+    write(&mut held)?;
+    held.rewind()?;
+    io::copy(&mut held, &mut io::stdout().lock())?;
+    Ok(())
 }
 
 /// Writes a result as one JSON value.

@@ -2,7 +2,7 @@
 
 use qmal_runtime::Context;
 
-use crate::{Column, Dataset, Diagnostics, Features, Predictions, Result};
+use crate::{Column, Dataset, Diagnostics, Features, Predictions, Resampled, Result};
 
 /// The parameters of a classifier. Only [`name`](Self::name) and [`fit`](Self::fit) are required.
 ///
@@ -132,6 +132,6 @@ pub trait Transform: Send + Sync {
 
 /// A step that adds or removes training rows. It is never applied to validation or test rows.
 pub trait Resampler: Send + Sync {
-    /// The rows to train on in place of `data`'s.
-    fn resample(&self, data: &Dataset, context: &Context) -> Result<Dataset>;
+    /// The rows to train on in place of `data`'s, and what each stage did.
+    fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled>;
 }

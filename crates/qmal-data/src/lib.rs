@@ -31,6 +31,6 @@ mod text;
 pub use batches::{Batch, Batches};
 pub use error::{Cell, Error, Result};
 pub use options::{DateOrder, DecimalMark, TableOptions, TimeColumn};
-pub use output::{PredictionWriter, check_writable, write_atomically, write_npy};
+pub use output::{PredictionWriter, RecordWriter, check_writable, write_atomically, write_npy};
 pub use synthetic::Synthetic;
 pub use table::{Summary, Suspect, Table};

@@ -1,13 +1,24 @@
-//! Steps that prepare columns for a classifier: [`Imputer`], [`Selector`] and [`Scaler`].
+//! Steps that prepare a table for a classifier.
 //!
-//! Each is a [`Transformer`](qmal_core::Transformer): fitted on training rows, then applied to any.
-//! Sparse features stay sparse, and give the same values as dense ones.
+//! [`Imputer`], [`Selector`], [`Pca`] and [`Scaler`] are [transformers](qmal_core::Transformer):
+//! fitted on training rows, then applied to any. A [`Resampling`] changes the training rows alone.
+//! Sparse features stay sparse, and give the same values as dense ones. [`MarkovChain`] makes
+//! features from call graphs.
 
 mod distribution;
 mod impute;
+mod markov;
+mod pca;
+mod resample;
 mod scale;
 mod select;
 
 pub use impute::{Imputation, Imputer};
+pub use markov::MarkovChain;
+pub use pca::{Pca, Projection};
+pub use resample::{
+    Adasyn, Bits, Centroids, Cleaned, Enn, Keep, RandomOver, RandomUnder, Resampling, Smote, Step,
+    Tomek,
+};
 pub use scale::{Scaler, Scaling};
-pub use select::{Ranking, Selection, Selector};
+pub use select::{Ranking, Reduction, Selection, Selector};

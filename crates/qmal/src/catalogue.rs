@@ -6,6 +6,8 @@ use std::str::FromStr;
 use qmal_core::{
     Classifier, Context, Dataset, Diagnostics, Error, Features, Model, Predictions, Result,
 };
+use qmal_learn::linear::{LinearModel, LinearSvm, LogLoss, Logistic, SquaredHinge};
+use qmal_learn::neighbours::{Knn, KnnModel};
 use qmal_learn::svm::{Rbf, Svm, SvmModel};
 use qmal_learn::trees::{
     BoostedTrees, BoostedTreesModel, DecisionTree, DecisionTreeModel, RandomForest,
@@ -140,6 +142,12 @@ catalogue! {
     Boosted = "boosted": BoostedTrees => BoostedTreesModel,
     /// One decision tree.
     Tree = "tree": DecisionTree => DecisionTreeModel,
+    /// Drebin's linear support vector machine.
+    LinearSvm = "linear-svm": LinearSvm => LinearModel<SquaredHinge>,
+    /// Logistic regression.
+    Logistic = "logistic": Logistic => LinearModel<LogLoss>,
+    /// A vote among the nearest rows.
+    Knn = "knn": Knn => KnnModel,
 }
 
 impl Model for AnyModel {
@@ -158,6 +166,7 @@ impl ModelKind {
         match self {
             Self::Qsvm => Some(Self::RbfSvm),
             Self::RbfSvm | Self::Forest | Self::Boosted | Self::Tree => None,
+            Self::LinearSvm | Self::Logistic | Self::Knn => None,
         }
     }
 }

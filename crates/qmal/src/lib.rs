@@ -28,13 +28,14 @@
 //! | [`learn`] | Classical learners | |
 //! | [`quantum`] | Feature maps, quantum kernels and classifiers | |
 //! | [`tensor`] | Tensors and their CP decompositions | |
-//! | [`features`] | Imputation, scaling, selection | |
+//! | [`features`] | Imputation, scaling, selection, resampling | |
 //! | [`data`] | Reading tables, writing files | `data` |
 //! | [`tesseract`] | Protocols, constraints, intervals | `evaluation` |
 
 mod catalogue;
 #[cfg(feature = "evaluation")]
 mod experiment;
+mod explanation;
 mod model_file;
 mod pipeline;
 mod recipe;
@@ -54,6 +55,7 @@ pub use qmal_tesseract as tesseract;
 pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
 pub use experiment::{Baseline, Experiment, Outcome};
+pub use explanation::Explanation;
 pub use model_file::{FORMAT_VERSION, ModelFileError, SavedModel};
 pub use pipeline::{FittedPipeline, Pipeline, Tuning};
 pub use recipe::Recipe;

@@ -1,10 +1,14 @@
 //! Pipelines from a handful of settings.
 
-use qmal_features::{Scaler, Selector};
+use qmal_core::{Context, Dataset, Diagnostics, Result};
+use qmal_features::{Resampling, Scaler, Selector};
+use qmal_learn::linear::{LinearSvm, Logistic};
+use qmal_learn::neighbours::Knn;
 use qmal_learn::svm::{Rbf, Svm};
 use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
 use qmal_quantum::{FeatureMap, FidelityKernel};
 
+use crate::pipeline::{Preparation, resampling};
 use crate::{AnyClassifier, ModelKind, Pipeline, Tuning};
 
 /// The settings that the command line takes, from which a pipeline of any [`ModelKind`] is built.
@@ -25,6 +29,8 @@ pub struct Recipe {
     pub select: Selector,
     /// How columns are scaled, in place of the model's own default.
     pub scaler: Option<Scaler>,
+    /// How training rows are resampled.
+    pub resample: Resampling,
     /// The budget of the inner cross-validation.
     pub tuning: Tuning,
     /// A quantum model's feature map.
@@ -35,16 +41,33 @@ pub struct Recipe {
     pub c: Option<f64>,
     /// The RBF kernel's gamma.
     pub gamma: Option<f64>,
+    /// The number of neighbours that vote.
+    pub neighbours: Option<usize>,
 }
 
 impl Recipe {
     /// The pipeline around a classifier of this kind.
     pub fn pipeline(&self, kind: ModelKind) -> Pipeline<AnyClassifier> {
         let pipeline = Pipeline::new(self.classifier(kind)).select(self.select).tune(self.tuning);
+        let pipeline = match self.resample.0[..] {
+            [] => pipeline,
+            // Resamplers measure distances, even for a model that does not.
+            _ => pipeline.scale(Scaler::Quantile).resample(self.resample.clone()),
+        };
         match self.scaler {
             Some(scaler) => pipeline.scale(scaler),
             None => pipeline,
         }
+    }
+
+    /// The engineered table, and what was done: all of `data` imputed, selected, scaled if a scaler
+    /// is given, and resampled. Every row takes part, so scores on a split of it would be too good.
+    pub fn prepare(&self, data: &Dataset, context: &Context) -> Result<(Dataset, Diagnostics)> {
+        let scaler = self.scaler.unwrap_or(Scaler::None);
+        let (preparation, prepared) = Preparation::fit(&self.select, scaler, data, context)?;
+        let (resampled, stages) = resampling::resample(Some(&self.resample), prepared, context)?;
+        let counts = resampling::diagnostics(&stages, data.classes());
+        Ok((resampled, preparation.diagnostics(data.columns()).and(counts)))
     }
 
     fn fidelity_kernel(&self) -> FidelityKernel {
@@ -58,6 +81,9 @@ impl Recipe {
             ModelKind::Forest => RandomForest::default().into(),
             ModelKind::Boosted => BoostedTrees::default().into(),
             ModelKind::Tree => DecisionTree::default().into(),
+            ModelKind::LinearSvm => LinearSvm { c: self.c, ..LinearSvm::default() }.into(),
+            ModelKind::Logistic => Logistic { c: self.c, ..Logistic::default() }.into(),
+            ModelKind::Knn => Knn { k: self.neighbours }.into(),
         }
     }
 }

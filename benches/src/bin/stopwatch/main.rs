@@ -2,6 +2,7 @@
 
 mod gram;
 mod reading;
+mod resampling;
 mod simulator;
 mod svm;
 mod tables;
@@ -21,6 +22,7 @@ enum Job {
     Gram(gram::Job),
     Product(gram::ProductJob),
     Reading(reading::Job),
+    Resampling(resampling::Job),
     Simulator(simulator::Job),
     Svm(svm::Job),
     Tensors(tensors::Job),
@@ -32,6 +34,7 @@ fn main() -> Result<()> {
         Job::Gram(job) => job.run()?,
         Job::Product(job) => job.run()?,
         Job::Reading(job) => job.run()?,
+        Job::Resampling(job) => job.run()?,
         Job::Simulator(job) => job.run()?,
         Job::Svm(job) => job.run()?,
         Job::Tensors(job) => job.run()?,

@@ -19,7 +19,7 @@ pub(crate) struct Table {
     sparse: bool,
     /// The fits of which the fastest counts.
     #[arg(long, default_value_t = 3)]
-    repeats: usize,
+    pub(crate) repeats: usize,
     /// The memory budget in MiB.
     #[arg(long)]
     budget: Option<usize>,
@@ -45,7 +45,7 @@ impl Table {
         }))
     }
 
-    fn read(&self, part: &str) -> Result<Dataset> {
+    pub(crate) fn read(&self, part: &str) -> Result<Dataset> {
         let rows: Array2<f64> = read_npy(self.folder.join(format!("{part}_x.npy")))?;
         let labels: Array1<i64> = read_npy(self.folder.join(format!("{part}_y.npy")))?;
         let dense = Features::from(rows);

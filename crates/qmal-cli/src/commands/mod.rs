@@ -3,8 +3,10 @@
 mod decompose;
 mod demo;
 mod evaluate;
+mod explain;
 mod kernel;
 mod predict;
+mod prepare;
 mod simulate;
 mod train;
 
@@ -23,6 +25,10 @@ pub(crate) enum Command {
     Train(Box<train::Train>),
     /// Classify rows with a saved model, as CSV: row, label, score, and a score for each class
     Predict(predict::Predict),
+    /// List the features behind a linear model's verdicts, as CSV: a line for each row and feature
+    Explain(explain::Explain),
+    /// Write a table with its features imputed and selected, and its rows resampled
+    Prepare(Box<prepare::Prepare>),
     /// Write the quantum kernel's Gram matrix of a table's rows
     Kernel(Box<kernel::GramMatrix>),
     /// Run an OpenQASM 2 file, for an expectation, the state or counts
@@ -39,6 +45,8 @@ impl Command {
             Self::Evaluate(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
+            Self::Explain(command) => command.run(context),
+            Self::Prepare(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
             Self::Decompose(command) => command.run(context),
         }

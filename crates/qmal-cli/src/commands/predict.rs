@@ -1,6 +1,5 @@
 //! `qmal predict`
 
-use std::io::{self, Seek};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -10,9 +9,7 @@ use qmal::data::{Batches, PredictionWriter};
 
 use crate::failure::Result;
 use crate::options::SpellingOptions;
-
-/// Results wait in memory up to this size, and past it in a temporary file.
-const HELD_IN_MEMORY: usize = 16 << 20;
+use crate::output::print_whole;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  qmal predict apps.qmal new.csv --id sha256 > verdicts.csv")]
@@ -30,18 +27,14 @@ impl Predict {
         let model = SavedModel::load(&self.model)?;
         let batches =
             Batches::open(&self.data, model.columns(), &self.spelling.options(), context)?;
-
-        // A fault in a late row must not leave a list that looks complete.
-        let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
-        let mut writer =
-            PredictionWriter::new(&mut held, model.classes(), self.spelling.id.as_deref())?;
-        for batch in batches {
-            let batch = batch?;
-            writer.write(&model.predict(&batch.features, context)?, batch.ids.as_deref())?;
-        }
-        writer.finish()?;
-        held.rewind()?;
-        io::copy(&mut held, &mut io::stdout().lock())?;
-        Ok(())
+        print_whole(|out| {
+            let mut writer =
+                PredictionWriter::new(out, model.classes(), self.spelling.id.as_deref())?;
+            for batch in batches {
+                let batch = batch?;
+                writer.write(&model.predict(&batch.features, context)?, batch.ids.as_deref())?;
+            }
+            Ok(writer.finish()?)
+        })
     }
 }

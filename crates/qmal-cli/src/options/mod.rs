@@ -1,5 +1,6 @@
 //! Groups of options that several commands share.
 
+mod features;
 mod map;
 mod pipeline;
 mod protocol;
@@ -8,6 +9,7 @@ mod table;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+pub(crate) use features::FeatureOptions;
 pub(crate) use map::MapOptions;
 pub(crate) use pipeline::PipelineOptions;
 pub(crate) use protocol::ProtocolOptions;

@@ -2,6 +2,7 @@
 
 mod decompose;
 mod evaluate;
+mod features;
 mod kernel;
 mod real_data;
 mod sandbox;

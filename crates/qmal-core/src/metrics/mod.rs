@@ -4,4 +4,4 @@ mod confusion;
 mod ranking;
 
 pub use confusion::{ClassOutcome, Confusion, Metrics};
-pub use ranking::{average_precision, roc_auc};
+pub use ranking::{average_precision, roc_auc, roc_curve};

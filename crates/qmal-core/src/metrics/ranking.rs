@@ -18,6 +18,24 @@ pub fn roc_auc(rows: impl IntoIterator<Item = (f64, bool)>) -> Option<f64> {
     (positives > 0.0 && negatives > 0.0).then(|| area / (positives * negatives))
 }
 
+/// The `(false positive rate, true positive rate)` at every threshold, from (0, 0) to (1, 1).
+///
+/// Rows that tie make one step, which may be diagonal. One class alone has no points.
+///
+/// ```
+/// let curve = qmal_core::metrics::roc_curve([(0.9, true), (0.5, false), (0.5, true)]);
+/// assert_eq!(curve, [(0.0, 0.0), (0.0, 0.5), (1.0, 1.0)]);
+/// ```
+pub fn roc_curve(rows: impl IntoIterator<Item = (f64, bool)>) -> Vec<(f64, f64)> {
+    let (mut negatives, mut positives, mut counts) = (0.0, 0.0, vec![(0.0, 0.0)]);
+    for tie in ties_from_the_top(rows) {
+        (negatives, positives) = (negatives + tie.negatives, positives + tie.positives);
+        counts.push((negatives, positives));
+    }
+    counts.retain(|_| positives > 0.0 && negatives > 0.0);
+    counts.into_iter().map(|(alarms, caught)| (alarms / negatives, caught / positives)).collect()
+}
+
 /// The sum, over thresholds, of precision times the step in recall, without interpolation.
 ///
 /// It takes `(score, is_positive)` pairs and costs a sort. Without a positive row there is none.

@@ -2,6 +2,7 @@
 
 mod atomic;
 mod predictions;
+mod records;
 
 use std::io;
 use std::path::Path;
@@ -11,6 +12,7 @@ use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
 
 pub use atomic::{check_writable, write_atomically};
 pub use predictions::PredictionWriter;
+pub use records::RecordWriter;
 
 /// Writes an array in NumPy's `.npy` format, [atomically](write_atomically).
 pub fn write_npy<A: WritableElement, D: Dimension>(

@@ -69,14 +69,14 @@ impl<W: Write> PredictionWriter<W> {
 }
 
 /// Text that a spreadsheet will not run.
-fn inert(text: &str) -> Cow<'_, str> {
+pub(super) fn inert(text: &str) -> Cow<'_, str> {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
         && !text.parse().is_ok_and(f64::is_finite);
     if is_formula { format!("'{text}").into() } else { text.into() }
 }
 
 /// Keeps the kind of an I/O error, so that a closed pipe can be told from a fault.
-fn io_error(error: csv::Error) -> io::Error {
+pub(super) fn io_error(error: csv::Error) -> io::Error {
     let message = error.to_string();
     match error.into_kind() {
         csv::ErrorKind::Io(error) => error,

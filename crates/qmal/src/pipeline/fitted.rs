@@ -1,22 +1,24 @@
 //! A trained pipeline.
 
 use qmal_core::{
-    Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result,
+    Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Stage,
     Transform, ensure,
 };
-use qmal_features::Selection;
+use qmal_features::Reduction;
 use serde::{Deserialize, Serialize};
 
 use super::preparation::Preparation;
+use super::resampling;
 use super::tuning::Tuned;
 
 /// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
 /// are [those of the training table](Self::columns).
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct FittedPipeline<M, S = Selection> {
+pub struct FittedPipeline<M, S = Reduction> {
     columns: Vec<Column>,
     classes: Classes,
     preparation: Preparation<S>,
+    stages: Vec<Stage>,
     tuned: Option<Tuned>,
     model: M,
 }
@@ -25,11 +27,12 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     pub(super) fn new(
         data: &Dataset,
         preparation: Preparation<S>,
+        stages: Vec<Stage>,
         tuned: Option<Tuned>,
         model: M,
     ) -> Self {
         let (columns, classes) = (data.columns().to_vec(), data.classes().clone());
-        Self { columns, classes, preparation, tuned, model }
+        Self { columns, classes, preparation, stages, tuned, model }
     }
 
     pub(super) fn tuned(&self) -> Option<&Tuned> {
@@ -44,6 +47,11 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The columns that reach the classifier, in its order.
     pub fn selected_columns(&self) -> Vec<Column> {
         self.preparation.columns(&self.columns)
+    }
+
+    /// The rows of each class as they were `given` and after each stage of resampling, if any.
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
     }
 
     /// The names behind the predicted class numbers.
@@ -64,8 +72,8 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The same pipeline with its model as another type, such as [`AnyModel`](crate::AnyModel),
     /// which can be saved.
     pub fn convert<N: From<M>>(self) -> FittedPipeline<N, S> {
-        let Self { columns, classes, preparation, tuned, model } = self;
-        FittedPipeline { columns, classes, preparation, tuned, model: model.into() }
+        let Self { columns, classes, preparation, stages, tuned, model } = self;
+        FittedPipeline { columns, classes, preparation, stages, tuned, model: model.into() }
     }
 }
 
@@ -78,6 +86,8 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
 
     fn diagnostics(&self) -> Diagnostics {
         let tuning = self.tuned.as_ref().map(Tuned::diagnostics).unwrap_or_default();
-        self.model.diagnostics().and(tuning).and(self.preparation.diagnostics(&self.columns))
+        let preparation = self.preparation.diagnostics(&self.columns);
+        let counts = resampling::diagnostics(&self.stages, &self.classes);
+        self.model.diagnostics().and(tuning).and(preparation).and(counts)
     }
 }

@@ -2,15 +2,16 @@
 
 mod fitted;
 mod preparation;
+pub(crate) mod resampling;
 mod tuning;
 
 use std::sync::Arc;
 
-use qmal_core::{Classifier, Context, Dataset, Resampler, Result, Transformer};
+use qmal_core::{Classifier, Context, Dataset, Resampler, Result, Stage, Transformer};
 use qmal_features::{Scaler, Selector};
 
 pub use fitted::FittedPipeline;
-use preparation::Preparation;
+pub(crate) use preparation::Preparation;
 pub use tuning::Tuning;
 
 /// A classifier with the steps that prepare its rows, tuned as a whole.
@@ -94,14 +95,11 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
         context: &Context,
     ) -> Result<(Preparation<S::Fitted>, Dataset)> {
         data.check_two_classes()?;
-        Preparation::fit(&self.selector, self.scaler, data, &context.child("selection"))
+        Preparation::fit(&self.selector, self.scaler, data, context)
     }
 
-    fn resampled(&self, prepared: Dataset, context: &Context) -> Result<Dataset> {
-        match &self.resampler {
-            Some(resampler) => resampler.resample(&prepared, &context.child("resampling")),
-            None => Ok(prepared),
-        }
+    fn resampled(&self, prepared: Dataset, context: &Context) -> Result<(Dataset, Vec<Stage>)> {
+        resampling::resample(self.resampler.as_deref(), prepared, context)
     }
 }
 
@@ -116,9 +114,9 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
         let (preparation, prepared) = self.prepare(data, context)?;
         self.classifier.check(&prepared, context)?;
         let (classifier, tuned) = self.choose(data, &prepared, &context.child("tuning"))?;
-        let training = self.resampled(prepared, context)?;
+        let (training, stages) = self.resampled(prepared, context)?;
         let model = classifier.fit(&training, &context.child("classifier"))?;
-        Ok(FittedPipeline::new(data, preparation, tuned, model))
+        Ok(FittedPipeline::new(data, preparation, stages, tuned, model))
     }
 
     /// Keeps the settings that tuning chose, and prepares the columns afresh. The classifier starts
@@ -131,7 +129,7 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
     ) -> Result<Self::Model> {
         let (preparation, prepared) = self.prepare(data, context)?;
         let classifier = self.chosen_before(previous.tuned(), &prepared);
-        let training = self.resampled(prepared, context)?;
+        let (training, stages) = self.resampled(prepared, context)?;
         let context = context.child("classifier");
         let model = if previous.selected_columns() == training.columns()
             && previous.classes() == data.classes()
@@ -140,7 +138,7 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
         } else {
             classifier.fit(&training, &context)?
         };
-        Ok(FittedPipeline::new(data, preparation, previous.tuned().cloned(), model))
+        Ok(FittedPipeline::new(data, preparation, stages, previous.tuned().cloned(), model))
     }
 
     fn needs_scaling(&self) -> bool {

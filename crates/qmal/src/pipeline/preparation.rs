@@ -5,7 +5,7 @@ use qmal_features::{Imputation, Imputer, Scaler, Scaling};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Preparation<S> {
+pub(crate) struct Preparation<S> {
     imputation: Imputation,
     selection: S,
     scaling: Scaling,
@@ -13,19 +13,19 @@ pub(super) struct Preparation<S> {
 
 impl<S: Transform> Preparation<S> {
     /// Fits each step on the output of the one before, and returns the last output too.
-    pub(super) fn fit(
+    pub(crate) fn fit(
         selector: &impl Transformer<Fitted = S>,
         scaler: Scaler,
         data: &Dataset,
         context: &Context,
     ) -> Result<(Self, Dataset)> {
         let (imputation, imputed) = fit_and_apply(&Imputer::default(), data, context)?;
-        let (selection, selected) = fit_and_apply(selector, &imputed, context)?;
+        let (selection, selected) = fit_and_apply(selector, &imputed, &context.child("selection"))?;
         let (scaling, scaled) = fit_and_apply(&scaler, &selected, context)?;
         Ok((Self { imputation, selection, scaling }, scaled))
     }
 
-    pub(super) fn diagnostics(&self, input: &[Column]) -> Diagnostics {
+    pub(crate) fn diagnostics(&self, input: &[Column]) -> Diagnostics {
         fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<String> {
             columns.into_iter().map(Column::to_string).collect()
         }

@@ -130,7 +130,7 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
         let (preparation, prepared) = self.prepare(training, context)?;
         let rows = preparation.transform(validation.features(), context)?;
         let answers =
-            C::predict_grid(candidates, &self.resampled(prepared, context)?, &rows, context)?;
+            C::predict_grid(candidates, &self.resampled(prepared, context)?.0, &rows, context)?;
         ensure::length("predictions, one for each candidate", candidates.len(), answers.len())?;
         let mut scored = confusions.iter_mut().zip(&answers);
         scored.try_for_each(|(confusion, answers)| {

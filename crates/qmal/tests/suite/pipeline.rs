@@ -3,8 +3,8 @@ use std::sync::{Arc, Mutex};
 
 use ndarray::Array2;
 use qmal::core::{
-    Classifier, Context, Dataset, Error, Features, Model, Period, Predictions, Resampler, Result,
-    Seed, Value,
+    Classifier, Context, Dataset, Error, Features, Model, Period, Predictions, Resampled,
+    Resampler, Result, Seed, Value,
 };
 use qmal::features::Scaler;
 use qmal::quantum::Qsvm;
@@ -113,8 +113,9 @@ fn folds_run_forward_when_rows_have_times() {
 fn validation_rows_are_never_resampled() {
     struct Twice;
     impl Resampler for Twice {
-        fn resample(&self, data: &Dataset, _: &Context) -> Result<Dataset> {
-            Ok(data.select_rows(&(0..2 * data.nrows()).map(|row| row / 2).collect::<Vec<_>>()))
+        fn resample(&self, data: &Dataset, _: &Context) -> Result<Resampled> {
+            let rows: Vec<_> = (0..2 * data.nrows()).map(|row| row / 2).collect();
+            Ok(Resampled::new("twice", data.select_rows(&rows), Vec::new()))
         }
     }
     for (training, validation) in folds_of(|pipeline| pipeline.resample(Twice), &keyed(1)) {

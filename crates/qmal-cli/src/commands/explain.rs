@@ -1,0 +1,58 @@
+//! `qmal explain`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use qmal::SavedModel;
+use qmal::core::Context;
+use qmal::data::{Batches, RecordWriter};
+
+use crate::failure::Result;
+use crate::options::{SpellingOptions, count};
+use crate::output::print_whole;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  qmal explain drebin.qmal new.csv --top 5 > reasons.csv")]
+pub(crate) struct Explain {
+    /// A file from `qmal train --model linear-svm` or `--model logistic`
+    model: PathBuf,
+    /// The rows to explain; columns are matched by name, and others are ignored
+    data: PathBuf,
+    /// The most features for each row
+    #[arg(long, value_name = "N", value_parser = count, default_value_t = 5)]
+    top: usize,
+    #[command(flatten)]
+    spelling: SpellingOptions,
+}
+
+impl Explain {
+    pub(super) fn run(self, context: &Context) -> Result {
+        let model = SavedModel::load(&self.model)?;
+        let batches =
+            Batches::open(&self.data, model.columns(), &self.spelling.options(), context)?;
+        print_whole(|out| {
+            let (mut writer, mut row) = (RecordWriter::new(out), 0);
+            let header = ["row", "label", "feature", "value", "contribution"];
+            writer.write(header.into_iter().chain(self.spelling.id.as_ref().map(|_| "id")))?;
+            for batch in batches {
+                let batch = batch?;
+                let explanations = model.explain(&batch.features, self.top, context)?;
+                for (at, explanation) in explanations.into_iter().enumerate() {
+                    let verdict =
+                        [row.to_string(), model.classes().names()[explanation.class].clone()];
+                    let id = batch.ids.as_ref().map(|ids| &ids[at]);
+                    let cells = explanation.reasons.iter().map(|(column, part)| {
+                        [column.to_string(), part.value.to_string(), part.margin.to_string()]
+                    });
+                    // A row that the intercept alone decides still gets a line.
+                    for reason in cells.chain(explanation.reasons.is_empty().then(Default::default))
+                    {
+                        writer.write(verdict.iter().chain(&reason).chain(id))?;
+                    }
+                    row += 1;
+                }
+            }
+            Ok(writer.finish()?)
+        })
+    }
+}

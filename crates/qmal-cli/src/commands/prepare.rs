@@ -1,0 +1,66 @@
+//! `qmal prepare`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use qmal::core::{Context, Dataset};
+use qmal::data::{RecordWriter, Table, write_atomically};
+
+use crate::failure::Result;
+use crate::options::{FeatureOptions, TableOptions};
+use crate::output::{check_destination, note};
+
+#[derive(Args)]
+#[command(after_help = "Example:
+  qmal prepare apps.csv --select xgboost:20 --resample smote --out engineered.csv
+
+Every row takes part, so scores on a split of the result are too good.
+To measure a method, give the same options to `qmal evaluate`.")]
+pub(crate) struct Prepare {
+    /// The CSV file to write
+    #[arg(long, value_name = "FILE.csv")]
+    out: PathBuf,
+    #[command(flatten)]
+    table: TableOptions,
+    #[command(flatten)]
+    features: FeatureOptions,
+}
+
+impl Prepare {
+    pub(super) fn run(self, context: &Context) -> Result {
+        check_destination(&self.out, &[&self.table.path])?;
+        let table = self.table.read(None, context)?;
+        // A new row joins the group of the row that it comes from, so these groups trace each one.
+        let traced = table.dataset.clone().with_groups(0..table.dataset.nrows())?;
+        let (data, diagnostics) = self.features.recipe().prepare(&traced, context)?;
+        write_atomically(&self.out, |file| {
+            let mut writer = RecordWriter::new(file);
+            writer.write_dataset(&data, &text_columns(&table, &data))?;
+            writer.finish()
+        })?;
+        let (rows, columns, out) = (data.nrows(), data.ncols(), self.out.display());
+        note(format_args!("{diagnostics}Wrote {rows} rows of {columns} features to {out}"));
+        Ok(())
+    }
+}
+
+/// The label of each prepared row, and any time, id and group of the table's row behind it.
+fn text_columns(table: &Table, prepared: &Dataset) -> Vec<(String, Vec<String>)> {
+    let (data, sources) = (&table.dataset, prepared.groups().unwrap_or_default());
+    let column = |name: &str, cell: &dyn Fn(usize) -> String| {
+        (name.to_owned(), sources.iter().map(|&row| cell(row)).collect())
+    };
+    let label = |row: usize| data.labels()[row].map_or("", |class| &data.classes().names()[class]);
+    let (summary, times) = (&table.summary, data.times());
+    let columns = [
+        summary.label.as_ref().map(|name| column(name, &|row| label(row).into())),
+        summary
+            .time
+            .as_ref()
+            .zip(times)
+            .map(|(name, all)| column(name, &|row| all[row].to_string())),
+        table.ids.as_ref().map(|ids| column("id", &|row| ids[row].clone())),
+        data.groups().map(|groups| column("group", &|row| format!("g{}", groups[row]))),
+    ];
+    columns.into_iter().flatten().collect()
+}

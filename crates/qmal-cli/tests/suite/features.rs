@@ -1,0 +1,59 @@
+//! `qmal prepare`, `--resample` and `qmal explain`.
+
+use qmal::data::Synthetic;
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn prepare_writes_a_table_that_qmal_reads_back() {
+    let table = Synthetic { rows: 300, months: Some(3), ..Synthetic::default() };
+    let (sandbox, data) = Sandbox::with_table(table);
+    sandbox.output("prepare apps.csv --select mrmr:4 --resample smote --out out.csv");
+    let (text, largest) = (sandbox.read("out.csv"), data.class_counts()[0]);
+    assert!(text.lines().next().unwrap().ends_with(",label,month"));
+    assert_eq!(text.matches(",malware,2020-0").count(), largest);
+
+    let result = sandbox.json("evaluate out.csv --model tree --train-months 1 --json");
+    assert_eq!((&result["columns"], &result["class_counts"][1]), (&4.into(), &largest.into()));
+    sandbox.refuses("prepare apps.csv --out apps.csv", 2, "destroy the input");
+    sandbox.refuses("prepare apps.csv --resample smite --out new.csv", 2, "smote-enn");
+}
+
+#[test]
+fn prepare_keeps_values_and_ids_and_writes_no_formula() {
+    let sandbox = Sandbox::new();
+    sandbox.write("apps.csv", "name,=size,same,label\n@a,0.1,7,0\nb,?,7,1\nc,-2.5,7,\n");
+    sandbox.output("prepare apps.csv --id name --out out.csv");
+    assert_eq!(sandbox.read("out.csv"), "'=size,label,id\n0.1,0,'@a\n-2.5,1,b\n-2.5,,c\n");
+}
+
+#[test]
+fn evaluate_reports_each_stage_and_scores_only_real_rows() {
+    let (sandbox, _) = Sandbox::with_apps(200);
+    let options = "--model knn --select pca:5 --test-size 0.5 --repeats 1 --json";
+    let result = sandbox.json(&format!("evaluate apps.csv --resample smote:k=90+tomek {options}"));
+    let facts = &result["runs"][0]["diagnostics"];
+    let benign = facts["rows_given"][0].as_str().unwrap();
+    assert_eq!(facts["rows_after_smote"][1], benign.replace("benign", "malware"));
+    assert!(facts["rows_after_tomek"].is_array() && facts["features"][4] == "pc5");
+    assert!(facts["resampling_notes"][0].as_str().unwrap().starts_with("smote: k lowered from 90"));
+    assert_eq!(result["rows"], 100.0);
+}
+
+#[test]
+fn explain_lists_the_features_behind_each_verdict() {
+    let sandbox = Sandbox::new();
+    let rows = "1,0,1,malware\n1,1,0,malware\n0,1,1,benign\n0,1,0,benign\n0,0,0,benign\n";
+    sandbox.write("apps.csv", format!("SEND_SMS,CAMERA,INTERNET,label\n{}", rows.repeat(4)));
+    sandbox.output("train apps.csv --model linear-svm --c 1 --out svm.qmal");
+    let reasons = sandbox.output("explain svm.qmal apps.csv --top 1");
+    let lines: Vec<_> = reasons.lines().collect();
+    assert_eq!((lines.len(), lines[0]), (21, "row,label,feature,value,contribution"));
+    assert!(
+        lines[1].starts_with("0,malware,SEND_SMS,1,1.") && lines[5] == "4,benign,,,",
+        "{reasons}"
+    );
+
+    sandbox.output("train apps.csv --model tree --out tree.qmal");
+    sandbox.refuses("explain tree.qmal apps.csv", 1, "linear-svm or logistic");
+}

@@ -1,0 +1,53 @@
+//! Repeating and dropping rows at random.
+
+use qmal_core::{Context, Dataset, Resampled, Resampler, Result};
+use rand::seq::IndexedRandom;
+
+use super::rows::Census;
+
+/// Appends copies of rows, drawn with replacement, to every class that is too small.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RandomOver {
+    /// Each class is raised to this share of the largest; 1 by default.
+    pub ratio: f64,
+}
+
+/// Drops rows at random from every class that is too large. The others keep their order.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RandomUnder {
+    /// Each class is cut until the smallest is this share of it; 1 by default.
+    pub ratio: f64,
+}
+
+impl Default for RandomOver {
+    fn default() -> Self {
+        Self { ratio: 1.0 }
+    }
+}
+
+impl Default for RandomUnder {
+    fn default() -> Self {
+        Self { ratio: 1.0 }
+    }
+}
+
+impl Resampler for RandomOver {
+    fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
+        let (census, mut rng) = (Census::new(data)?, context.seed().rng());
+        let mut rows: Vec<_> = (0..data.nrows()).collect();
+        for (class, lacking) in census.lacking(self.ratio, context)? {
+            rows.extend((0..lacking).filter_map(|_| class.rows.choose(&mut rng)));
+        }
+        Ok(Resampled::new("over", data.select_rows(&rows), Vec::new()))
+    }
+}
+
+impl Resampler for RandomUnder {
+    fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
+        let (census, mut rng) = (Census::new(data)?, context.seed().rng());
+        let (classes, target) = census.exceeding(self.ratio)?;
+        let dropped =
+            classes.iter().flat_map(|class| class.rows.sample(&mut rng, class.rows.len() - target));
+        Ok(Resampled::new("under", data.select_rows(&census.others(dropped.copied())), Vec::new()))
+    }
+}
