@@ -136,9 +136,7 @@ impl Features {
         }
         match &*self.0 {
             Storage::Dense(matrix) => matrix.select(Axis(0), rows).into(),
-            Storage::Sparse(matrix) => {
-                sparse_from_rows(self.ncols(), rows.iter().map(|&row| matrix.row(row).non_zeros()))
-            }
+            Storage::Sparse(matrix) => matrix.select_rows(rows).into(),
         }
     }
 

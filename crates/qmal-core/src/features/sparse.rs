@@ -88,6 +88,24 @@ impl SparseMatrix {
         self.offsets.push(self.values.len());
     }
 
+    /// These rows, in this order. Each run of neighbours is one copy.
+    pub(super) fn select_rows(&self, rows: &[usize]) -> Self {
+        let mut offsets = Vec::with_capacity(rows.len() + 1);
+        let mut end = 0;
+        offsets.push(end);
+        offsets.extend(rows.iter().map(|&row| {
+            end += self.offsets[row + 1] - self.offsets[row];
+            end
+        }));
+        let (mut columns, mut values) = (Vec::with_capacity(end), Vec::with_capacity(end));
+        for run in rows.chunk_by(|row, next| row + 1 == *next) {
+            let span = self.offsets[run[0]]..self.offsets[run[run.len() - 1] + 1];
+            columns.extend_from_slice(&self.columns[span.clone()]);
+            values.extend_from_slice(&self.values[span]);
+        }
+        Self { width: self.width, offsets, columns, values }
+    }
+
     /// The number of rows.
     pub fn nrows(&self) -> usize {
         self.offsets.len() - 1

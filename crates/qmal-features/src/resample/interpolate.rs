@@ -1,7 +1,7 @@
 //! New rows between two old ones.
 
-use ndarray::{Array2, s};
-use qmal_core::{Dataset, Features, Result, Seed, SparseMatrix};
+use ndarray::Array2;
+use qmal_core::{Dataset, Error, Features, Result, Seed, SparseMatrix};
 use qmal_learn::pair_cells;
 use rand::RngExt;
 
@@ -31,35 +31,32 @@ pub(super) fn with_new_rows(
     let (rows, width) = (old.nrows(), old.ncols());
     let stays_a_bit = if bits == Bits::Fractional { Vec::new() } else { bit_columns(old) };
     let mut rng = seed.rng();
-    let mut cells = Vec::new();
-    let mut between = |[row, partner]: [usize; 2], cells: &mut Vec<(usize, f64)>| {
-        let step: f64 = rng.random();
-        cells.extend(pair_cells(old.row(row), old.row(partner)).map(|(column, from, to)| {
-            let value = match bits {
-                _ if from == to => from,
-                // Unlike `from + step * (to - from)`, this cannot overflow.
-                _ if stays_a_bit.get(column) != Some(&true) => (1.0 - step) * from + step * to,
-                Bits::Drawn if rng.random_bool(step) => to,
-                Bits::Rounded if step > 0.5 => to,
-                _ => from,
-            };
-            (column, value)
-        }));
+    let steps: Vec<f64> = pairs.iter().map(|_| rng.random()).collect();
+    let mut between = |step: f64, column: usize, from: f64, to: f64| match bits {
+        _ if from == to => from,
+        // Unlike `from + step * (to - from)`, this cannot overflow.
+        _ if stays_a_bit.get(column) != Some(&true) => (1.0 - step) * from + step * to,
+        Bits::Drawn if rng.random_bool(step) => to,
+        Bits::Rounded if step > 0.5 => to,
+        _ => from,
     };
 
-    let features: Features = if let Some(dense) = old.as_dense() {
-        let mut table = Array2::zeros((rows + pairs.len(), width));
-        table.slice_mut(s![..rows, ..]).assign(&dense);
-        for (mut new, &pair) in table.slice_mut(s![rows.., ..]).outer_iter_mut().zip(pairs) {
-            between(pair, &mut cells);
-            cells.drain(..).for_each(|(column, value)| new[column] = value);
+    let features: Features = if old.as_dense().is_some() {
+        let row = |row: usize| &old.stored_values()[row * width..][..width];
+        let mut table = Vec::with_capacity((rows + pairs.len()) * width);
+        table.extend_from_slice(old.stored_values());
+        for (&[own, partner], step) in pairs.iter().zip(steps) {
+            let cells = row(own).iter().zip(row(partner)).enumerate();
+            table.extend(cells.map(|(column, (&from, &to))| between(step, column, from, to)));
         }
-        table.into()
+        Array2::from_shape_vec((rows + pairs.len(), width), table).map_err(Error::other)?.into()
     } else {
         let mut table = SparseMatrix::new(width);
-        for &pair in pairs {
-            between(pair, &mut cells);
-            table.push_row(cells.drain(..))?;
+        for (&[own, partner], step) in pairs.iter().zip(steps) {
+            let cells = pair_cells(old.row(own), old.row(partner));
+            table.push_row(
+                cells.map(|(column, from, to)| (column, between(step, column, from, to))),
+            )?;
         }
         old.stack(&table.into())?
     };
