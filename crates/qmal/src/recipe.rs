@@ -79,7 +79,7 @@ impl Recipe {
             ModelKind::Qsvm => Svm { c: self.c, ..Svm::new(self.fidelity_kernel()) }.into(),
             ModelKind::RbfSvm => Svm { c: self.c, ..Svm::new(Rbf { gamma: self.gamma }) }.into(),
             ModelKind::Forest => RandomForest::default().into(),
-            ModelKind::Boosted => BoostedTrees::default().into(),
+            ModelKind::Boosted => BoostedTrees::detector().into(),
             ModelKind::Tree => DecisionTree::default().into(),
             ModelKind::LinearSvm => LinearSvm { c: self.c, ..LinearSvm::default() }.into(),
             ModelKind::Logistic => Logistic { c: self.c, ..Logistic::default() }.into(),

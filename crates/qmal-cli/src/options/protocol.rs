@@ -75,7 +75,7 @@ struct TimelineOptions {
     /// How many slots pass before new labels arrive [default: 0]
     #[arg(long, value_name = "N")]
     label_delay: Option<usize>,
-    /// How many times a newly labelled row counts [default: 1]
+    /// How many times a newly labelled row counts [default: 10 with a budget, else 1]
     #[arg(long, value_name = "X", value_parser = positive)]
     label_weight: Option<f64>,
     /// Quarantine predictions by confidence:SCORE, share:SHARE, quartile or conformal:LEVEL
@@ -201,16 +201,16 @@ impl TimelineOptions {
             }
             return Ok(None);
         }
-        let usual = Updates::default();
+        let usual = Updates::new(match (self.label_budget, self.labelling) {
+            (None, _) => Labelling::All,
+            (Some(budget), Some(Spending::Random)) => Labelling::Random(budget),
+            (Some(budget), _) => Labelling::Uncertain(budget),
+        });
         Ok(Some(Updates {
-            labelling: match (self.label_budget, self.labelling) {
-                (None, _) => Labelling::All,
-                (Some(budget), Some(Spending::Random)) => Labelling::Random(budget),
-                (Some(budget), _) => Labelling::Uncertain(budget),
-            },
             delay: self.label_delay.unwrap_or(usual.delay),
             weight: self.label_weight.unwrap_or(usual.weight),
             sliding: window == Window::Sliding,
+            ..usual
         }))
     }
 }

@@ -30,7 +30,7 @@ use crate::{Evaluation, TestRatio};
 /// ```
 /// use qmal_tesseract::{Budget, Labelling, Timeline, Updates};
 ///
-/// let active = Updates { labelling: Labelling::Uncertain(Budget::Rows(50)), ..Updates::default() };
+/// let active = Updates::new(Labelling::Uncertain(Budget::Rows(50)));
 /// let timeline = Timeline { slot: "quarter".parse()?, updates: Some(active), ..Timeline::default() };
 /// assert!(timeline.to_string().contains("slots of 1 quarter"));
 /// # Ok::<(), qmal_core::Error>(())

@@ -87,6 +87,13 @@ impl fmt::Display for Budget {
 }
 
 impl Updates {
+    /// These labels, at once, in a growing window. Under a budget each counts 10 times, as a few
+    /// rows would otherwise barely move a model of many.
+    pub fn new(labelling: Labelling) -> Self {
+        let weight = if labelling == Labelling::All { 1.0 } else { 10.0 };
+        Self { labelling, weight, ..Self::default() }
+    }
+
     pub(super) fn validate(&self) -> Result<()> {
         if let Labelling::Uncertain(Budget::Share(share))
         | Labelling::Random(Budget::Share(share)) = self.labelling

@@ -3,13 +3,17 @@
 mod model;
 mod rounds;
 
-use qmal_core::{Classifier, Context, Dataset, Features, Predictions, Result, ensure};
+use qmal_core::{Classifier, Context, Dataset, Error, Features, Predictions, Result, ensure};
 
 pub use self::model::{BoostedTreesModel, Importance};
 use super::grow::Table;
 
 const DEFAULT_ROUNDS: usize = 100;
 const DEFAULT_DEPTH: usize = 6;
+/// Tuning sees a sample of about this many rows, so it cannot find the depth that more rows bear.
+/// Its grid is a level deeper for each doubling past it, up to this many levels.
+const SAMPLE_ROWS: f64 = 2000.0;
+const MOST_EXTRA_DEPTH: f64 = 6.0;
 
 /// XGBoost's algorithm, with its defaults: the logistic loss for two classes, else softmax.
 ///
@@ -48,6 +52,9 @@ pub struct BoostedTrees {
     pub min_child_weight: f64,
     /// The share of the columns that a node tries, drawn at random: 1 by default.
     pub column_share: f64,
+    /// Each class's weights are multiplied by `(heaviest class / this class) ^ balance`: from 0, as
+    /// by default, to 1, where all classes weigh the same.
+    pub balance: f64,
     /// Whether margins start from the class shares, as by default, or from 0.
     pub start_from_prior: bool,
     /// A column with more distinct values than this is cut at its quantiles. From 2 to 65,536;
@@ -65,6 +72,7 @@ impl Default for BoostedTrees {
             gamma: 0.0,
             min_child_weight: 1.0,
             column_share: 1.0,
+            balance: 0.0,
             start_from_prior: true,
             max_bins: 256,
         }
@@ -72,6 +80,29 @@ impl Default for BoostedTrees {
 }
 
 impl BoostedTrees {
+    /// The defaults with a [`balance`](Self::balance) of 0.5, which trades a little precision for
+    /// recall where malware is rare or drifts.
+    pub fn detector() -> Self {
+        Self { balance: 0.5, ..Self::default() }
+    }
+
+    fn balanced(&self, data: &Dataset) -> Result<Dataset> {
+        if self.balance == 0.0 {
+            return Ok(data.clone());
+        }
+        let mut totals = vec![0.0; data.classes().count()];
+        let rows =
+            || data.labels().iter().enumerate().map(|(row, &class)| (class, data.weight(row)));
+        rows().for_each(|(class, weight)| class.iter().for_each(|&class| totals[class] += weight));
+        let heaviest = totals.iter().copied().fold(0.0, f64::max);
+        let factor =
+            |&total: &f64| if total > 0.0 { (heaviest / total).powf(self.balance) } else { 0.0 };
+        let factors: Vec<_> = totals.iter().map(factor).collect();
+        data.clone().with_weights(
+            rows().map(|(class, weight)| class.map_or(0.0, |class| weight * factors[class])),
+        )
+    }
+
     fn round_count(&self) -> usize {
         self.rounds.unwrap_or(DEFAULT_ROUNDS)
     }
@@ -87,6 +118,7 @@ impl BoostedTrees {
         context: &Context,
     ) -> Result<BoostedTreesModel> {
         self.check(data, context)?;
+        let data = &self.balanced(data)?;
         // Entering the pool once spares each of many short parallel steps the handover.
         rayon::scope(|_| rounds::boost(self, &Table::new(data, self.max_bins)?, previous, context))
     }
@@ -111,6 +143,9 @@ impl Classifier for BoostedTrees {
         ensure::non_negative("gamma", self.gamma)?;
         ensure::non_negative("min_child_weight", self.min_child_weight)?;
         ensure::share("column_share", self.column_share)?;
+        if !(0.0..=1.0).contains(&self.balance) {
+            return Err(Error::parameter("balance", self.balance, "from 0 to 1"));
+        }
         Table::check(data, self.max_bins, context)
     }
 
@@ -130,8 +165,11 @@ impl Classifier for BoostedTrees {
         self.train(is_alike.then_some(previous), data, context)
     }
 
-    fn candidates(&self, _data: &Dataset) -> Vec<Self> {
-        let depths = self.max_depth.map_or(vec![3, DEFAULT_DEPTH], |depth| vec![depth]);
+    fn candidates(&self, data: &Dataset) -> Vec<Self> {
+        let doublings = (data.labelled_rows().len() as f64 / SAMPLE_ROWS).log2().round();
+        let extra = doublings.clamp(0.0, MOST_EXTRA_DEPTH) as usize;
+        let depths =
+            self.max_depth.map_or(vec![3 + extra, DEFAULT_DEPTH + extra], |depth| vec![depth]);
         let rounds = self.rounds.map_or(vec![DEFAULT_ROUNDS, 300], |rounds| vec![rounds]);
         let of_depth = |&depth| {
             let max_depth = Some(depth);

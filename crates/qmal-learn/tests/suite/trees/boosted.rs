@@ -94,3 +94,13 @@ fn scores_stay_finite_without_any_restraint() {
         assert!(scores(&model, &data).iter().chain(&model.importances()).all(|x| x.is_finite()));
     }
 }
+
+#[test]
+fn balance_is_a_weight_on_the_rarer_class() {
+    let labels: Vec<_> = (0..100).map(|row| usize::from(row % 5 == 0)).collect();
+    let table = ndarray::Array2::from_shape_fn((100, 1), |(row, _)| (row % 7) as f64);
+    let (data, context) = (super::labelled(table, &labels, 2), Context::default());
+    let weighted = data.clone().with_weights(labels.iter().map(|&class| [1.0, 2.0][class]));
+    let expected = BoostedTrees::default().fit(&weighted.unwrap(), &context).unwrap();
+    assert_eq!(BoostedTrees::detector().fit(&data, &context).unwrap(), expected);
+}
