@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
+use qmal::tesseract::Report;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
@@ -28,6 +29,18 @@ pub(crate) fn print_whole(write: impl FnOnce(&mut dyn Write) -> Result) -> Resul
 /// Writes a result as one JSON value.
 pub(crate) fn print_json(result: &impl Serialize) -> io::Result<()> {
     print(serde_json::to_string_pretty(result)? + "\n")
+}
+
+/// Writes a report, with the command that made it among its settings.
+pub(crate) fn write_report(path: &Path, mut report: Report<'_>) -> Result {
+    let given = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    let words: Vec<_> = ["qmal".to_owned()].into_iter().chain(given).collect();
+    report.settings =
+        report.settings.with("command", shlex::try_join(words.iter().map(String::as_str))?);
+    let page = report.to_html()?;
+    qmal::data::write_atomically(path, |file| file.write_all(page.as_bytes()))?;
+    note(format_args!("Wrote the report to {}", path.display()));
+    Ok(())
 }
 
 /// Writes a line for the user. If standard error is closed there is nobody to tell.

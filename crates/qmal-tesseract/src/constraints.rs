@@ -241,22 +241,29 @@ impl Verdicts {
     }
 }
 
+impl Verdicts {
+    /// Each constraint without a violation, with whether it holds or was not checked, in words.
+    pub(crate) fn unbroken(&self) -> impl Iterator<Item = (Constraint, &'static str)> {
+        let is_unbroken =
+            |&which: &Constraint| self.violations.iter().all(|found| found.constraint != which);
+        let state = |constraint| match constraint {
+            _ if self.checked.contains(&constraint) => "holds",
+            Constraint::C1 => "not checked: it needs times",
+            Constraint::C2 => "not checked: it needs times and two classes",
+            Constraint::C3 => "not checked: it needs two classes",
+        };
+        let all = [Constraint::C1, Constraint::C2, Constraint::C3].into_iter();
+        all.filter(is_unbroken).map(move |constraint| (constraint, state(constraint)))
+    }
+}
+
 impl fmt::Display for Verdicts {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 3;
-        for constraint in [Constraint::C1, Constraint::C2, Constraint::C3] {
-            let Some(violation) =
-                self.violations.iter().find(|found| found.constraint == constraint)
-            else {
-                let verdict = match constraint {
-                    _ if self.checked.contains(&constraint) => "holds",
-                    Constraint::C1 => "not checked: it needs times",
-                    Constraint::C2 => "not checked: it needs times and two classes",
-                    Constraint::C3 => "not checked: it needs two classes",
-                };
-                writeln!(formatter, "  {constraint:?} {verdict}")?;
-                continue;
-            };
+        self.unbroken()
+            .try_for_each(|(which, state)| writeln!(formatter, "  {which:?} {state}"))?;
+        for violation in &self.violations {
+            let constraint = violation.constraint;
             writeln!(formatter, "  {constraint:?} VIOLATED: {}", violation.message)?;
             for place in violation.places.iter().take(SHOWN) {
                 writeln!(formatter, "     {}: {}", place.slot, place.detail)?;

@@ -5,6 +5,7 @@
 //! (Pendlebury et al., USENIX Security 2019). Its [`Evaluation`] gives the figures with 95%
 //! intervals, on all test rows and on those that training did not contain, beside the
 //! [`Violation`]s of TESSERACT's constraints. A [`Comparison`] is the paired difference of two.
+//! The Cargo feature `report`, on by default, adds SVG plots and a page of HTML.
 //!
 //! ```
 //! use qmal_core::{Classifier, Context, Dataset, Result};
@@ -18,7 +19,11 @@
 //! ```
 
 mod constraints;
+#[cfg(feature = "report")]
+pub mod plots;
 mod protocols;
+#[cfg(feature = "report")]
+mod report;
 mod results;
 pub mod statistics;
 mod thinning;
@@ -26,6 +31,8 @@ mod timeline;
 
 pub use constraints::{Constraint, Place, TestRatio, Verdicts, Violation};
 pub use protocols::{Evaluator, Holdout, KFold, Protocol, SemiSupervised};
+#[cfg(feature = "report")]
+pub use report::Report;
 pub use results::{Answered, Comparison, Evaluation, OtherMetrics, Run, Scores, Summary};
 pub use timeline::{
     Budget, Labelling, Length, Partition, RatioSearch, RatioTrial, Rejection, SearchTarget, Slot,

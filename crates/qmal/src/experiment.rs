@@ -177,10 +177,9 @@ impl Outcome {
             self.baseline.as_ref().map(|baseline| (&baseline.evaluation, &baseline.difference));
         Summary { classes: &self.classes, model: &self.model, baseline }
     }
-}
 
-impl fmt::Display for Outcome {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+    /// A line on the data and a line on the protocol.
+    pub(crate) fn introduce(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rows: usize = self.class_counts.iter().sum();
         write!(out, "Data: {rows} labelled rows, {} columns, ", self.columns)?;
         match self.classes.positive() {
@@ -196,7 +195,13 @@ impl fmt::Display for Outcome {
         if self.model.runs.len() > 1 {
             write!(out, "; {} splits", self.model.runs.len())?;
         }
-        writeln!(out, "; seed {}", self.seed)?;
+        writeln!(out, "; seed {}", self.seed)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.introduce(out)?;
         writeln!(out, "Figures are percentages, with 95% intervals.")?;
         write!(out, "{}", self.summary())?;
         match self.kfold.as_ref().and_then(|kfold| kfold.all.metrics.f1) {

@@ -30,7 +30,7 @@
 //! | [`tensor`] | Tensors and their CP decompositions | |
 //! | [`features`] | Imputation, scaling, selection, resampling | |
 //! | [`data`] | Reading tables, writing files | `data` |
-//! | [`tesseract`] | Protocols, constraints, intervals | `evaluation` |
+//! | [`tesseract`] | Protocols, constraints, intervals; plots and the report | `evaluation`; `report` |
 
 mod catalogue;
 #[cfg(feature = "evaluation")]
@@ -39,6 +39,8 @@ mod explanation;
 mod model_file;
 mod pipeline;
 mod recipe;
+#[cfg(feature = "report")]
+mod report;
 
 pub use qmal_core as core;
 #[cfg(feature = "data")]

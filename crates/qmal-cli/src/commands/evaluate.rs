@@ -1,5 +1,7 @@
 //! `qmal evaluate`
 
+use std::path::PathBuf;
+
 use clap::Args;
 use qmal::core::Context;
 use qmal::data::Summary;
@@ -8,7 +10,7 @@ use serde::Serialize;
 
 use crate::failure::Result;
 use crate::options::{PipelineOptions, ProtocolOptions, TableOptions, one_of};
-use crate::output::{print, print_json};
+use crate::output::{check_destination, print, print_json, write_report};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -24,6 +26,9 @@ pub(crate) struct Evaluate {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    /// Also write one self-contained page with plots; a timeline's includes the k-fold reference
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
@@ -49,6 +54,7 @@ struct Json<'a> {
 
 impl Evaluate {
     pub(super) fn run(self, context: &Context) -> Result {
+        self.report.iter().try_for_each(|path| check_destination(path, &[&self.table.path]))?;
         let table = self.table.read(self.protocol.split.clone(), context)?;
         let (recipe, model) = (self.pipeline.recipe(), self.pipeline.model);
         let baseline = self.baseline.map_or(model.usual_baseline(), |Baseline(chosen)| chosen);
@@ -58,9 +64,15 @@ impl Evaluate {
             protocol: Some(self.protocol.protocol(&table)?),
             test_ratio: self.protocol.test_ratio(),
             samples: self.protocol.samples,
-            kfold_reference: self.kfold_reference,
+            kfold_reference: self.kfold_reference || self.report.is_some(),
         };
         let outcome = experiment.run(&table.dataset, context)?;
+        if let Some(path) = &self.report {
+            let name = self.table.path.file_name().unwrap_or_default().display();
+            let mut report = outcome.report(format!("{model} on {name}"));
+            report.settings = report.settings.with("data_hash", &*table.summary.hash);
+            write_report(path, report)?;
+        }
         if self.json {
             return Ok(print_json(&Json { outcome: &outcome, table: &table.summary })?);
         }

@@ -98,3 +98,19 @@ fn the_demo_says_that_it_is_synthetic() {
     let output = Sandbox::new().output("demo");
     assert!(output.contains("synthetic") && output.contains("qsvm"));
 }
+
+#[test]
+fn a_report_has_the_k_fold_line_and_what_it_takes_to_repeat_the_run() {
+    let (sandbox, _) =
+        Sandbox::with_table(Synthetic { rows: 600, months: Some(18), ..Synthetic::default() });
+    let command =
+        "evaluate apps.csv --model logistic --label-budget 5 --seed 7 --json --report page.html";
+    let (result, page) = (sandbox.json(command), sandbox.read("page.html"));
+    for part in
+        [command, result["table"]["hash"].as_str().unwrap(), "logistic, k-fold", "30 rows labelled"]
+    {
+        assert!(page.contains(part), "{part}");
+    }
+    sandbox.refuses("evaluate apps.csv --model tree --report apps.csv", 2, "destroy the input");
+    sandbox.refuses("evaluate apps.csv --model tree --report nowhere/page.html", 1, "nowhere");
+}

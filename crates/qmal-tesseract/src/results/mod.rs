@@ -4,7 +4,7 @@ mod comparison;
 mod evaluation;
 mod run;
 mod scores;
-mod summary;
+pub(crate) mod summary;
 
 pub use comparison::Comparison;
 pub use evaluation::{Answered, Evaluation};

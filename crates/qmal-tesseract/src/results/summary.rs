@@ -53,12 +53,12 @@ impl fmt::Display for Summary<'_> {
         }
         self.answered(out)?;
         write!(out, "\nConstraints\n{}", self.model.verdicts)?;
-        self.verdict(out)
+        out.write_str(&self.verdict().unwrap_or_default())
     }
 }
 
 impl<'a> Summary<'a> {
-    fn models(&self) -> impl Iterator<Item = &'a Evaluation> + use<'a> {
+    pub(crate) fn models(&self) -> impl Iterator<Item = &'a Evaluation> + use<'a> {
         [self.model].into_iter().chain(self.baseline.map(|(baseline, _)| baseline))
     }
 
@@ -167,9 +167,9 @@ impl<'a> Summary<'a> {
         })
     }
 
-    /// Says in words who won.
-    fn verdict(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let Some((baseline, gap)) = self.baseline else { return Ok(()) };
+    /// Says in words who won, after an empty line.
+    pub(crate) fn verdict(&self) -> Option<String> {
+        let (baseline, gap) = self.baseline?;
         let (figure, interval) = match gap.aut_intervals.and_then(|intervals| intervals.f1) {
             Some(interval) => ("AUT(F1)", Some(interval)),
             None => ("F1", gap.all.intervals.f1),
@@ -179,18 +179,17 @@ impl<'a> Summary<'a> {
             Some(interval) if interval.high < 0.0 => "loses to",
             _ => "cannot be told apart from",
         };
-        writeln!(out, "\nOn {figure}, {} {relation} {}.", self.model.model, baseline.model)?;
-        let test = gap.mcnemar;
+        let (model, baseline, test) = (&self.model.model, &baseline.model, gap.mcnemar);
         let (ours, theirs) = (test.only_model, test.only_baseline);
-        writeln!(
-            out,
-            "It alone is right on {ours} rows, the baseline alone on {theirs} (McNemar's p = {:.3}).",
+        Some(format!(
+            "\nOn {figure}, {model} {relation} {baseline}.\nIt alone is right on {ours} rows, the \
+             baseline alone on {theirs} (McNemar's p = {:.3}).\n",
             test.p_value
-        )
+        ))
     }
 }
 
-fn extent(scores: &Scores) -> String {
+pub(crate) fn extent(scores: &Scores) -> String {
     let each = if scores.splits.len() > 1 { " a split" } else { "" };
     let malware = scores.malware_share.map(|share| format!(", {:.1}% malware", 100.0 * share));
     format!("{:.0}{each}{}", scores.rows, malware.unwrap_or_default())
@@ -201,7 +200,7 @@ fn line(out: &mut Formatter<'_>, name: &str, cells: impl Iterator<Item = String>
     writeln!(out, "  {name:<11}{}", cells.trim_end())
 }
 
-fn cell(value: Option<f64>, interval: Option<Interval>, signed: bool) -> String {
+pub(crate) fn cell(value: Option<f64>, interval: Option<Interval>, signed: bool) -> String {
     let percent = |share: f64| {
         if signed { format!("{:+.2}", 100.0 * share) } else { format!("{:.2}", 100.0 * share) }
     };

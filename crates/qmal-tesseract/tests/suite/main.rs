@@ -2,6 +2,8 @@
 
 mod constraints;
 mod memoriser;
+#[cfg(feature = "report")]
+mod report;
 mod splits;
 mod statistics;
 mod timeline;

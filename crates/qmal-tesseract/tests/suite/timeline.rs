@@ -9,7 +9,7 @@ use qmal_tesseract::{
 use crate::memoriser::Memoriser;
 
 /// The keys of each month from January 2014. Odd keys are malware; higher keys get more confidence.
-fn monthly(months: &[&[usize]]) -> Dataset {
+pub(crate) fn monthly(months: &[&[usize]]) -> Dataset {
     let rows: Vec<_> = (0..)
         .zip(months)
         .flat_map(|(month, keys)| keys.iter().map(move |&key| (month, key)))
@@ -27,7 +27,7 @@ fn monthly(months: &[&[usize]]) -> Dataset {
     data.unwrap().with_times(rows.iter().map(time)).unwrap()
 }
 
-fn after_one_month() -> Timeline {
+pub(crate) fn after_one_month() -> Timeline {
     Timeline { training: "month".parse().unwrap(), ..Timeline::default() }
 }
 
@@ -204,4 +204,17 @@ fn the_ratio_search_stays_in_the_training_window_even_at_a_low_share() {
     assert_eq!(result.ratio_trials.len(), 10);
     assert!(result.training_ratio.unwrap() > 0.2);
     assert!(fitted_keys(&classifier).concat().iter().all(|&key| key < 100));
+}
+
+#[test]
+fn losing_old_rows_causes_a_refit_although_no_label_arrived() {
+    let updates = Updates { sliding: true, ..Updates::new(Labelling::Random(Budget::Rows(0))) };
+    let timeline = Timeline {
+        training: "2 months".parse().unwrap(),
+        updates: Some(updates),
+        ..Timeline::default()
+    };
+    let classifier = Memoriser::saying(Some(0));
+    evaluate(timeline, &classifier, &monthly(&[&[0, 1], &[2, 3], &[4, 5], &[6, 7]]));
+    assert_eq!(fitted_keys(&classifier), [vec![0, 1, 2, 3], vec![2, 3]]);
 }

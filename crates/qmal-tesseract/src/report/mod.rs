@@ -1,0 +1,196 @@
+//! An evaluation as one page of HTML.
+
+mod page;
+mod tables;
+
+use qmal_core::{Diagnostics, Result, Value};
+
+use self::page::Html;
+use self::tables::Figures;
+use crate::results::summary::extent;
+use crate::{Comparison, Evaluation, Scores, Summary, plots};
+
+/// One self-contained page for any protocol: the verdict, the constraints, the scores with their
+/// intervals, the [plots], what each model says of itself, and how to repeat the run.
+///
+/// The page runs no script and loads nothing, and every name in it stays text.
+#[derive(Clone, Debug)]
+pub struct Report<'a> {
+    /// The heading.
+    pub title: String,
+    /// Sentences under it, on the data and the protocol.
+    pub introduction: String,
+    /// The model and its baseline.
+    pub summary: Summary<'a>,
+    /// Further models that were tested on the same rows.
+    pub others: Vec<&'a Evaluation>,
+    /// Beside a timeline, what k-fold found: for the model first, then for any others.
+    pub kfold: Vec<&'a Evaluation>,
+    /// What it takes to repeat the run, such as the seed and the data's hash.
+    pub settings: Diagnostics,
+}
+
+impl<'a> Report<'a> {
+    /// The report of a summary alone.
+    pub fn new(title: impl Into<String>, summary: Summary<'a>) -> Self {
+        let (others, kfold, settings) = Default::default();
+        Self { title: title.into(), introduction: String::new(), summary, others, kfold, settings }
+    }
+
+    /// The page.
+    pub fn to_html(&self) -> Result<String> {
+        let models: Vec<_> = self.summary.models().chain(self.others.iter().copied()).collect();
+        let described = models.iter().map(|model| described(model)).collect::<Result<Html>>()?;
+        let text = Html::text(self.summary.to_string()).inside("pre");
+        let body = [
+            Html::text(&self.title).inside("h1"),
+            Html::text(&self.introduction).inside("p"),
+            Html::text(self.verdict()).inside("p class=\"verdict\""),
+            tables::constraints(&self.summary.model.verdicts),
+            self.over_time(&models)?.section("Over time"),
+            self.scores(&models).section("Scores, in percent with 95% intervals"),
+            self.errors(&models)?.section("Errors"),
+            described,
+            tables::facts(&self.settings).wide("").section("To repeat this run"),
+            Html::text("All figures as text").inside("summary").and(text).inside("details"),
+        ];
+        Ok(Html::from_iter(body).page(&self.title))
+    }
+
+    fn verdict(&self) -> String {
+        let model = self.summary.model;
+        let percent = |share: Option<f64>| {
+            share.map_or("undefined".into(), |share| format!("{:.1}%", 100.0 * share))
+        };
+        let mut text = match &model.timeline {
+            Some(timeline) => {
+                format!("AUT(F1) of {} is {}.", model.model, percent(timeline.aut.f1))
+            }
+            None => format!("F1 of {} is {}.", model.model, percent(model.all.metrics.f1)),
+        };
+        if let Some(kfold) = self.kfold.first() {
+            text += &format!(
+                " Ignoring time, k-fold would report F1 {}.",
+                percent(kfold.all.metrics.f1)
+            );
+        }
+        text + self.summary.verdict().unwrap_or_default().trim_end()
+    }
+
+    fn over_time(&self, models: &[&Evaluation]) -> Result<Html> {
+        let Some(timeline) = &self.summary.model.timeline else { return Ok(Html::default()) };
+        let own = models.iter().filter_map(|model| {
+            let timeline = model.timeline.as_ref()?;
+            Some((&*model.model, &timeline.aut, &timeline.aut_intervals, false))
+        });
+        let name = self.difference_name();
+        let gap = (self.summary.baseline).and_then(|(_, gap)| {
+            Some((&*name, gap.aut.as_ref()?, gap.aut_intervals.as_ref()?, true))
+        });
+        let (defined, slots) = (timeline.aut_slots.f1, timeline.slots.len());
+        let (labelled, quarantined) = (timeline.labelled_rows, timeline.quarantined_rows);
+        let costs = format!("Cost: {labelled} rows labelled, {quarantined} quarantined");
+        Ok(Html::from_iter([
+            Html::picture(plots::decay(models, self.kfold.first().copied())?)
+                .wide("F1 in each slot. A gap is a slot that defines none."),
+            tables::figures(own.chain(gap))
+                .wide(&format!("Area under time (AUT). F1 rests on {defined} of {slots} slots.")),
+            Html::picture(plots::class_counts(timeline)?).half("Test rows in each slot"),
+            Html::picture(plots::costs(timeline)?).half(&costs),
+        ]))
+    }
+
+    fn difference_name(&self) -> String {
+        let baseline = self.summary.baseline.map_or("", |(baseline, _)| &baseline.model);
+        format!("{} − {baseline}", self.summary.model.model)
+    }
+
+    fn scores(&self, models: &[&Evaluation]) -> Html {
+        fn row<'a>(name: &'a str, scores: &'a Scores, signed: bool) -> Figures<'a> {
+            (name, &scores.metrics, &scores.intervals, signed)
+        }
+        let name = self.difference_name();
+        let table = |title: &str,
+                     models: &[&Evaluation],
+                     of_model: fn(&Evaluation) -> Option<&Scores>,
+                     of_gap: fn(&Comparison) -> Option<&Scores>| {
+            let first = models.iter().find_map(|model| of_model(model))?;
+            let own =
+                models.iter().filter_map(|model| Some(row(&model.model, of_model(model)?, false)));
+            let gap =
+                self.summary.baseline.and_then(|(_, gap)| Some(row(&name, of_gap(gap)?, true)));
+            Some(tables::figures(own.chain(gap)).wide(&format!("{title}: {}", extent(first))))
+        };
+        let mut all = vec![
+            table("All test rows", models, |model| Some(&model.all), |gap| Some(&gap.all)),
+            table(
+                "Rows unseen in training",
+                models,
+                |model| Some(&model.unseen),
+                |gap| Some(&gap.unseen),
+            ),
+            table(
+                "Rows of classes that training had",
+                models,
+                |model| model.known_classes.as_ref(),
+                |_| None,
+            ),
+            table("K-fold, ignoring time", &self.kfold, |model| Some(&model.all), |_| None),
+        ];
+        // Each model answers its own rows.
+        all.extend(models.chunks(1).map(|model| {
+            table(
+                "Answered rows only",
+                model,
+                |model| Some(&model.answered.as_ref()?.scores),
+                |_| None,
+            )
+        }));
+        all.into_iter().flatten().collect()
+    }
+
+    fn errors(&self, models: &[&Evaluation]) -> Result<Html> {
+        let Summary { classes, model, .. } = self.summary;
+        let (first, summed) = if model.runs.len() > 1 {
+            (", first split", ", summed over the splits")
+        } else {
+            ("", "")
+        };
+        let pictures = [
+            Html::picture(plots::roc(models)?).half(&format!("ROC{first}")),
+            Html::picture(plots::risk_coverage(models)?)
+                .half(&format!("Risk against coverage{first}")),
+        ];
+        let matrices = self.summary.models().map(|model| {
+            let place = if classes.count() > 3 { Html::wide } else { Html::half };
+            place(
+                tables::confusion(model, classes),
+                &format!("What {} predicted{summed}", model.model),
+            )
+        });
+        Ok(pictures.into_iter().chain(matrices).collect())
+    }
+}
+
+/// What a model says of itself.
+fn described(model: &Evaluation) -> Result<Html> {
+    let Some(facts) = model.runs.first().map(|run| &run.diagnostics) else {
+        return Ok(Html::default());
+    };
+    let when = match (&model.timeline, model.runs.len()) {
+        (Some(_), _) => "The last fit",
+        (None, 1) => "The fit",
+        _ => "The fit on the first split",
+    };
+    let mut figures = Vec::from_iter(facts.iter().next().map(|_| tables::facts(facts).half(when)));
+    figures.extend(tables::features(facts));
+    /*M     if let Some(Value::Matrix(kernel)) = facts.get("kernel_matrix") {
+           let picture = Html::picture(plots::heat_map(kernel.view())?);
+           figures.push(picture.half("The kernel on a sample of training rows, sorted by class"));
+       }
+    M*/
+    if let Some(Value::Series(losses)) = facts.get("loss_history") {
+        figures.push(Html::picture(plots::loss_curve(losses)?).half("The loss while training"));
+    }
+    Ok(Html::from_iter(figures).section(&format!("Inside {}", model.model)))
+}

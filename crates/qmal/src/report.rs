@@ -1,0 +1,37 @@
+//! An experiment as a page.
+
+use std::fmt;
+
+use qmal_core::Diagnostics;
+use qmal_tesseract::Report;
+
+use crate::Outcome;
+
+impl Outcome {
+    /// The report of this experiment. Add to its settings what only the caller knows, such as the
+    /// data's hash.
+    ///
+    /// ```
+    /// use qmal::core::Context;
+    /// use qmal::{Experiment, ModelKind, Recipe};
+    ///
+    /// let context = Context::default();
+    /// let data = qmal::data::Synthetic { rows: 300, ..Default::default() }.generate(&context)?;
+    /// let tree = Recipe::default().pipeline(ModelKind::Tree);
+    /// let page = Experiment::new(tree).run(&data, &context)?.report("A synthetic table").to_html()?;
+    /// assert!(page.contains("<svg"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn report(&self, title: impl Into<String>) -> Report<'_> {
+        let settings = Diagnostics::default()
+            .with("protocol", self.evaluator.protocol.to_string())
+            .with("seed", self.seed.to_string())
+            .with("qmal_version", env!("CARGO_PKG_VERSION"));
+        Report {
+            introduction: fmt::from_fn(|out| self.introduce(out)).to_string(),
+            kfold: self.kfold.iter().collect(),
+            settings,
+            ..Report::new(title, self.summary())
+        }
+    }
+}
