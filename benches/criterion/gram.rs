@@ -29,7 +29,7 @@ fn main() {
             repetitions,
             ..FeatureMap::default()
         };
-        let kernel = FidelityKernel { map, scale: Some(0.05), method };
+        let kernel = FidelityKernel { map, scale: Some(0.05), method, ..FidelityKernel::default() };
         let (table, context) = (Features::from(uniform_rows(rows, qubits, 1)), Context::default());
         let name = format!("{method:?}/{paulis} {entanglement} x{repetitions}/{qubits} qubits");
         group.throughput(Throughput::Elements((rows * (rows + 1) / 2) as u64));

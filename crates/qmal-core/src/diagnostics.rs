@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
 /// Named facts about a fitted model, in the order in which a report should show them.
@@ -43,6 +44,8 @@ pub enum Value {
     Names(Vec<String>),
     /// Numbers in order, such as a loss per step or an importance per feature.
     Series(Vec<f64>),
+    /// A table for a picture, such as a kernel's heat map. JSON and text leave it out.
+    Matrix(Array2<f64>),
 }
 
 macro_rules! value_from {
@@ -57,7 +60,7 @@ macro_rules! value_from {
 
 value_from!(
     bool => Flag, usize => Count, f64 => Number, String => Text, &str => Text,
-    Vec<String> => Names, Vec<f64> => Series
+    Vec<String> => Names, Vec<f64> => Series, Array2<f64> => Matrix
 );
 
 impl Diagnostics {
@@ -89,7 +92,8 @@ impl Diagnostics {
 
 impl Serialize for Diagnostics {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.iter().map(|fact| (&fact.name, &fact.value)))
+        let facts = self.iter().filter(|fact| !matches!(fact.value, Value::Matrix(_)));
+        serializer.collect_map(facts.map(|fact| (&fact.name, &fact.value)))
     }
 }
 
@@ -97,7 +101,7 @@ impl Serialize for Diagnostics {
 impl fmt::Display for Diagnostics {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let worth_a_line = |fact: &&Diagnostic| match &fact.value {
-            Value::Series(_) => false,
+            Value::Series(_) | Value::Matrix(_) => false,
             Value::Names(names) => !names.is_empty(),
             _ => true,
         };
@@ -131,6 +135,9 @@ impl fmt::Display for Value {
                 )
             }
             Self::Names(names) => formatter.write_str(&names.join(", ")),
+            Self::Matrix(values) => {
+                write!(formatter, "{} x {} values", values.nrows(), values.ncols())
+            }
             Self::Series(values) => write!(formatter, "{} values", values.len()),
         }
     }

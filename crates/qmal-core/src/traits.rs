@@ -104,6 +104,12 @@ pub trait Model: Send + Sync {
     fn diagnostics(&self) -> Diagnostics {
         Diagnostics::default()
     }
+
+    /// Facts that take some work on the `training` rows, such as the spread of a kernel. An
+    /// evaluation asks for them once.
+    fn examine(&self, _training: &Dataset, _context: &Context) -> Result<Diagnostics> {
+        Ok(Diagnostics::default())
+    }
 }
 
 /// The parameters of a step that changes columns and keeps rows, such as scaling or selection.

@@ -1,5 +1,10 @@
-//! Quantum classifiers on an exact simulation: Havlicek's [`FeatureMap`], its [`FidelityKernel`],
-//! and the support vector machine over that kernel, [`Qsvm`].
+//! Quantum classifiers, simulated exactly, from shots, or with a device's noise.
+//!
+//! | Classifier | What it is |
+//! |---|---|
+//! | [`Qsvm`] | A support vector machine over the [`FidelityKernel`] of a [`FeatureMap`] |
+//! | [`Vqc`] | A feature map and a trained circuit |
+//! | [`HhlSvm`] | A least-squares SVM whose system the [`Hhl`] circuit solves |
 //!
 //! ```
 //! use ndarray::array;
@@ -13,13 +18,30 @@
 //! # Ok::<(), qmal_core::Error>(())
 //! ```
 
+mod artificial;
+mod bundle;
+mod hhl;
 mod kernel;
 mod map;
+mod measurement;
+mod optimiser;
+mod support;
+mod vqc;
 
-pub use kernel::{FidelityKernel, Method};
+pub use artificial::ArtificialData;
+pub use bundle::{Bundle, BundleCounts, BundleResult, Manifest};
+pub use hhl::{Hhl, HhlSolution, HhlSolver, HhlSvm, HhlSvmModel};
+pub use kernel::{
+    AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Diagnosis, FidelityKernel, ProjectedKernel,
+    geometric_difference, nearest_positive_semidefinite, target_alignment,
+};
 pub use map::{Entanglement, FeatureMap, Paulis, Phi};
+pub use measurement::Measurement;
+pub use optimiser::{Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
 use qmal_learn::svm::{Svm, SvmModel};
+use support::{by_name, checkpointed, from_simulator, refuse_to_save, share_out};
+pub use vqc::{Ansatz, AnsatzKind, EarlyStopping, Links, Readout, Vqc, VqcModel};
 
 /// The quantum support vector machine: a classical solver over the [`FidelityKernel`].
 pub type Qsvm = Svm<FidelityKernel>;
@@ -27,11 +49,16 @@ pub type Qsvm = Svm<FidelityKernel>;
 /// A fitted [`Qsvm`].
 pub type QsvmModel = SvmModel<FidelityKernel>;
 
-/// The simulator's error as qmal's, with cancellation and the budget still recognisable.
-fn from_simulator(error: qmal_sim::Error) -> qmal_core::Error {
-    match error {
-        qmal_sim::Error::Cancelled(cancelled) => cancelled.into(),
-        qmal_sim::Error::OverBudget(refusal) => refusal.into(),
-        other => qmal_core::Error::other(other),
-    }
+/// An exact way to simulate a kernel or a variational circuit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// Whichever is estimated to be quicker.
+    #[default]
+    Automatic,
+    /// Statevectors, for any circuit: O(2^qubits) a row or a pair.
+    States,
+    /// For gates between neighbours, in O(qubits): the [chain contraction](qmal_sim::chain) of a
+    /// kernel with Z and ZZ terms, or the [matrix-product state](qmal_sim::mps) of a parity.
+    Chain,
 }

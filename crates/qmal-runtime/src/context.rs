@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Cancelled, MemoryBudget, Observer, Seed, Task};
+use crate::{Cancelled, Checkpoint, MemoryBudget, Observer, Seed, Task};
 
 /// The circumstances of a computation. Threads are those of the caller's rayon pool.
 ///
@@ -20,6 +20,7 @@ pub struct Context {
     seed: Seed,
     budget: MemoryBudget,
     observer: Arc<dyn Observer>,
+    checkpoint: Option<Arc<Checkpoint>>,
 }
 
 impl Context {
@@ -39,6 +40,17 @@ impl Context {
     #[must_use]
     pub fn with_observer(self, observer: impl Observer + 'static) -> Self {
         Self { observer: Arc::new(observer), ..self }
+    }
+
+    /// Sets where long work keeps its finished pieces, and looks for those of an earlier run.
+    #[must_use]
+    pub fn with_checkpoint(self, checkpoint: Checkpoint) -> Self {
+        Self { checkpoint: Some(Arc::new(checkpoint)), ..self }
+    }
+
+    /// The checkpoint, if there is one.
+    pub fn checkpoint(&self) -> Option<&Checkpoint> {
+        self.checkpoint.as_deref()
     }
 
     /// The seed.
@@ -74,7 +86,12 @@ impl Context {
 
 impl Default for Context {
     fn default() -> Self {
-        Self { seed: Seed::default(), budget: MemoryBudget::default(), observer: Arc::new(()) }
+        Self {
+            seed: Seed::default(),
+            budget: MemoryBudget::default(),
+            observer: Arc::new(()),
+            checkpoint: None,
+        }
     }
 }
 

@@ -13,11 +13,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod checkpoint;
 mod context;
 mod memory;
 mod progress;
 mod seed;
 
+pub use checkpoint::Checkpoint;
 pub use context::Context;
 pub use memory::{MemoryBudget, OverBudget};
 pub use progress::{Cancelled, Observer, Task, TaskId};

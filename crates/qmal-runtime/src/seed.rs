@@ -38,7 +38,16 @@ impl Seed {
 
     /// The child for one item of a sequence.
     pub fn nth(self, index: usize) -> Self {
-        Self(split_mix(split_mix(self.0) ^ index as u64))
+        self.mix(index as u64)
+    }
+
+    /// The child for a list of numbers, which also serves as their hash.
+    pub fn of_numbers(self, numbers: impl IntoIterator<Item = f64>) -> Self {
+        numbers.into_iter().fold(self, |seed, number| seed.mix(number.to_bits()))
+    }
+
+    fn mix(self, word: u64) -> Self {
+        Self(split_mix(split_mix(self.0) ^ word))
     }
 
     /// This seed's stream (ChaCha8), which is the same on every platform.

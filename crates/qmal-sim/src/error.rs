@@ -73,6 +73,14 @@ pub enum Error {
     ImpossibleOutcome { qubits: Vec<usize>, outcome: u64 },
     #[error("the number of shots must be at least 1")]
     NoShots,
+    #[error("a sweep of the circuit would hold over {} qubits", crate::mps::Mps::MAX_WINDOW)]
+    WindowTooWide,
+    #[error("cannot simulate this noise: {reason}")]
+    Noise { reason: String },
+    #[error("cannot use this device: {reason}")]
+    Device { reason: String },
+    #[error("{needed} qubits are needed, but the simulated {device} has {available}")]
+    DeviceTooSmall { needed: usize, device: String, available: usize },
     #[error(transparent)]
     OverBudget(#[from] OverBudget),
     #[error(transparent)]

@@ -21,10 +21,13 @@
 mod bits;
 pub mod chain;
 pub mod circuit;
+pub mod device;
 mod error;
 pub mod gradient;
 mod kernels;
 mod measure;
+pub mod mps;
+pub mod noise;
 mod pauli;
 mod plan;
 pub mod qasm;

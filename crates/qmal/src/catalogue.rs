@@ -8,12 +8,14 @@ use qmal_core::{
 };
 use qmal_learn::linear::{LinearModel, LinearSvm, LogLoss, Logistic, SquaredHinge};
 use qmal_learn::neighbours::{Knn, KnnModel};
-use qmal_learn::svm::{Rbf, Svm, SvmModel};
+use qmal_learn::svm::{LsSvm, LsSvmModel, Rbf, Svm, SvmModel};
 use qmal_learn::trees::{
     BoostedTrees, BoostedTreesModel, DecisionTree, DecisionTreeModel, RandomForest,
     RandomForestModel,
 };
-use qmal_quantum::{Qsvm, QsvmModel};
+use qmal_quantum::{
+    AnyKernel, HhlSvm, HhlSvmModel, ProjectedKernel, Qsvm, QsvmModel, Vqc, VqcModel,
+};
 use serde::{Deserialize, Serialize};
 
 /// Writes the three enums, and their forwarding, from one list. A name is part of the model file.
@@ -29,6 +31,7 @@ macro_rules! catalogue {
         /// The parameters of any of qmal's classifiers.
         #[derive(Clone, Debug)]
         #[non_exhaustive]
+        #[allow(clippy::large_enum_variant, reason = "there are only ever a few")]
         pub enum AnyClassifier {
             $(#[doc = $doc] $variant($classifier),)*
         }
@@ -134,6 +137,14 @@ macro_rules! catalogue {
 catalogue! {
     /// A support vector machine with the quantum fidelity kernel.
     Qsvm = "qsvm": Qsvm => QsvmModel,
+    /// A support vector machine with the projected quantum kernel.
+    ProjectedQsvm = "projected-qsvm": Svm<ProjectedKernel> => SvmModel<ProjectedKernel>,
+    /// A variational quantum classifier.
+    Vqc = "vqc": Vqc => VqcModel,
+    /// A least-squares SVM, solved by the HHL circuit.
+    HhlSvm = "hhl-svm": HhlSvm => HhlSvmModel,
+    /// A least-squares SVM, solved directly.
+    LsSvm = "ls-svm": LsSvm<AnyKernel> => LsSvmModel<AnyKernel>,
     /// A support vector machine with the RBF kernel.
     RbfSvm = "rbf-svm": Svm<Rbf> => SvmModel<Rbf>,
     /// A random forest.
@@ -158,13 +169,19 @@ impl Model for AnyModel {
     fn diagnostics(&self) -> Diagnostics {
         self.inner().diagnostics()
     }
+
+    fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
+        self.inner().examine(training, context)
+    }
 }
 
 impl ModelKind {
     /// The classical model that a quantum or tensor one should stand beside.
     pub fn usual_baseline(self) -> Option<Self> {
         match self {
-            Self::Qsvm => Some(Self::RbfSvm),
+            Self::Qsvm | Self::ProjectedQsvm | Self::Vqc | Self::HhlSvm | Self::LsSvm => {
+                Some(Self::RbfSvm)
+            }
             Self::RbfSvm | Self::Forest | Self::Boosted | Self::Tree => None,
             Self::LinearSvm | Self::Logistic | Self::Knn => None,
         }

@@ -31,6 +31,8 @@ pub struct Experiment<C, B = C> {
     pub model: C,
     /// What it is compared with.
     pub baseline: Option<B>,
+    /// The classifier with its entanglement removed, which shows what that contributes.
+    pub control: Option<C>,
     /// How rows are divided; by default the timeline if they have times, and otherwise a hold-out.
     pub protocol: Option<Protocol>,
     /// The share of malware that test sets should have.
@@ -52,6 +54,8 @@ pub struct Outcome {
     /// The baseline's, and the difference.
     #[serde(flatten)]
     pub baseline: Option<Baseline>,
+    /// The control's, and the difference.
+    pub control: Option<Control>,
     /// The classifier's results under k-fold, if that reference was asked for.
     pub kfold: Option<Evaluation>,
     /// The names of the classes; of two, the second is malware.
@@ -78,12 +82,24 @@ pub struct Baseline {
     pub difference: Comparison,
 }
 
+/// The side of an [`Outcome`] on which the classifier has no entanglement.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Control {
+    /// The control's own results.
+    #[serde(flatten)]
+    pub evaluation: Evaluation,
+    /// The classifier's figures minus the control's.
+    pub difference: Comparison,
+}
+
 impl<C: Classifier> Experiment<C> {
     /// The classifier alone, on all rows, by the default protocol.
     pub fn new(model: C) -> Self {
         Self {
             model,
             baseline: None,
+            control: None,
             protocol: None,
             test_ratio: TestRatio::default(),
             samples: None,
@@ -95,10 +111,11 @@ impl<C: Classifier> Experiment<C> {
 impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// Sets the baseline.
     pub fn baseline<N: Classifier>(self, baseline: N) -> Experiment<C, N> {
-        let Self { model, protocol, test_ratio, samples, kfold_reference, .. } = self;
+        let Self { model, control, protocol, test_ratio, samples, kfold_reference, .. } = self;
         Experiment {
             model,
             baseline: Some(baseline),
+            control,
             protocol,
             test_ratio,
             samples,
@@ -131,13 +148,18 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
         let evaluator = Evaluator { protocol, test_ratio: self.test_ratio };
 
         let model = evaluator.evaluate(&self.model, &data, context)?;
-        let baseline = self.baseline.as_ref().map(|baseline| {
-            let evaluation = evaluator.evaluate(baseline, &data, context)?;
-            Comparison::new(&model, &evaluation)
-                .map(|difference| Baseline { evaluation, difference })
-        });
+        let compare = |other: Result<Evaluation>| -> Result<_> {
+            let other = other?;
+            Ok((Comparison::new(&model, &other)?, other))
+        };
+        let baseline =
+            self.baseline.as_ref().map(|other| evaluator.evaluate(other, &data, context));
+        let baseline = baseline.map(compare).transpose()?;
+        let control = self.control.as_ref().map(|other| evaluator.evaluate(other, &data, context));
+        let control = control.map(compare).transpose()?;
         Ok(Outcome {
-            baseline: baseline.transpose()?,
+            baseline: baseline.map(|(difference, evaluation)| Baseline { evaluation, difference }),
+            control: control.map(|(difference, evaluation)| Control { evaluation, difference }),
             kfold: self.kfold_reference(&model, &data, context)?,
             classes: data.classes().clone(),
             class_counts: data.class_counts(),
@@ -204,6 +226,7 @@ impl fmt::Display for Outcome {
         self.introduce(out)?;
         writeln!(out, "Figures are percentages, with 95% intervals.")?;
         write!(out, "{}", self.summary())?;
+        self.control.iter().try_for_each(|control| writeln!(out, "{control}"))?;
         match self.kfold.as_ref().and_then(|kfold| kfold.all.metrics.f1) {
             Some(f1) => writeln!(
                 out,
@@ -213,5 +236,28 @@ impl fmt::Display for Outcome {
             ),
             None => Ok(()),
         }
+    }
+}
+
+/// One sentence on what entanglement adds to F1.
+impl fmt::Display for Control {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (own, gap) = (&self.evaluation.all, &self.difference.all);
+        let (Some(f1), Some(added), Some(interval)) =
+            (own.metrics.f1, gap.metrics.f1, gap.intervals.f1)
+        else {
+            return write!(out, "Without entanglement, F1 is not defined.");
+        };
+        let verdict = match interval {
+            _ if interval.low > 0.0 => "helps",
+            _ if interval.high < 0.0 => "hurts",
+            _ => "makes no clear difference",
+        };
+        let [f1, added, low, high] =
+            [f1, added, interval.low, interval.high].map(|share| 100.0 * share);
+        write!(
+            out,
+            "Without entanglement F1 is {f1:.2}. It adds {added:+.2} [{low:+.2}, {high:+.2}], so it {verdict}."
+        )
     }
 }

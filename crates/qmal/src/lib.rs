@@ -32,12 +32,15 @@
 //! | [`data`] | Reading tables, writing files | `data` |
 //! | [`tesseract`] | Protocols, constraints, intervals; plots and the report | `evaluation`; `report` |
 
+#[cfg(feature = "data")]
+mod bundle_folder;
 mod catalogue;
 #[cfg(feature = "evaluation")]
 mod experiment;
 mod explanation;
 mod model_file;
 mod pipeline;
+mod quantum_recipe;
 mod recipe;
 #[cfg(feature = "report")]
 mod report;
@@ -54,10 +57,13 @@ pub use qmal_tensor as tensor;
 #[cfg(feature = "evaluation")]
 pub use qmal_tesseract as tesseract;
 
+#[cfg(feature = "data")]
+pub use bundle_folder::BundleFolder;
 pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
-pub use experiment::{Baseline, Experiment, Outcome};
+pub use experiment::{Baseline, Control, Experiment, Outcome};
 pub use explanation::Explanation;
 pub use model_file::{FORMAT_VERSION, ModelFileError, SavedModel};
 pub use pipeline::{FittedPipeline, Pipeline, Tuning};
+pub use quantum_recipe::{KernelKind, QuantumRecipe};
 pub use recipe::Recipe;

@@ -6,10 +6,9 @@ use qmal_learn::linear::{LinearSvm, Logistic};
 use qmal_learn::neighbours::Knn;
 use qmal_learn::svm::{Rbf, Svm};
 use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
-use qmal_quantum::{FeatureMap, FidelityKernel};
 
 use crate::pipeline::{Preparation, resampling};
-use crate::{AnyClassifier, ModelKind, Pipeline, Tuning};
+use crate::{AnyClassifier, ModelKind, Pipeline, QuantumRecipe, Tuning};
 
 /// The settings that the command line takes, from which a pipeline of any [`ModelKind`] is built.
 ///
@@ -33,13 +32,11 @@ pub struct Recipe {
     pub resample: Resampling,
     /// The budget of the inner cross-validation.
     pub tuning: Tuning,
-    /// A quantum model's feature map.
-    pub map: FeatureMap,
-    /// The factor on every feature before the map.
-    pub scale: Option<f64>,
+    /// The settings that only quantum models have.
+    pub quantum: QuantumRecipe,
     /// The cost of a row on the wrong side of an SVM's margin.
     pub c: Option<f64>,
-    /// The RBF kernel's gamma.
+    /// The gamma of the RBF kernel, and of the projected one.
     pub gamma: Option<f64>,
     /// The number of neighbours that vote.
     pub neighbours: Option<usize>,
@@ -70,14 +67,25 @@ impl Recipe {
         Ok((resampled, preparation.diagnostics(data.columns()).and(counts)))
     }
 
-    fn fidelity_kernel(&self) -> FidelityKernel {
-        FidelityKernel { map: self.map.clone(), scale: self.scale, ..FidelityKernel::default() }
+    /// The same pipeline with all entanglement removed, if a model of this kind has any.
+    pub fn control(&self, kind: ModelKind) -> Option<Pipeline<AnyClassifier>> {
+        Some(
+            Self { quantum: self.quantum.without_entanglement(kind)?, ..self.clone() }
+                .pipeline(kind),
+        )
     }
 
     fn classifier(&self, kind: ModelKind) -> AnyClassifier {
+        let (quantum, c, gamma) = (&self.quantum, self.c, self.gamma);
         match kind {
-            ModelKind::Qsvm => Svm { c: self.c, ..Svm::new(self.fidelity_kernel()) }.into(),
-            ModelKind::RbfSvm => Svm { c: self.c, ..Svm::new(Rbf { gamma: self.gamma }) }.into(),
+            ModelKind::Qsvm => Svm { c, ..Svm::new(quantum.fidelity_kernel()) }.into(),
+            ModelKind::ProjectedQsvm => {
+                Svm { c, ..Svm::new(quantum.projected_kernel(gamma)) }.into()
+            }
+            ModelKind::Vqc => quantum.vqc().into(),
+            ModelKind::HhlSvm => quantum.hhl_svm(c, gamma).into(),
+            ModelKind::LsSvm => quantum.ls_svm(c, gamma).into(),
+            ModelKind::RbfSvm => Svm { c, ..Svm::new(Rbf { gamma }) }.into(),
             ModelKind::Forest => RandomForest::default().into(),
             ModelKind::Boosted => BoostedTrees::detector().into(),
             ModelKind::Tree => DecisionTree::default().into(),

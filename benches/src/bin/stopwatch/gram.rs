@@ -7,7 +7,8 @@ use ndarray_npy::{read_npy, write_npy};
 use qmal_benches::uniform_rows;
 use qmal_core::{Context, Features, MemoryBudget};
 use qmal_linalg::{Update, multiply};
-use qmal_quantum::{Entanglement, FeatureMap, FidelityKernel, Kernel};
+use qmal_quantum::{Entanglement, FeatureMap, FidelityKernel, Kernel, Measurement};
+use qmal_sim::device::Device;
 use serde_json::{Value, json};
 
 use crate::{Result, best_seconds};
@@ -21,13 +22,18 @@ pub(crate) struct Job {
     output: PathBuf,
     entanglement: Entanglement,
     repeats: usize,
+    /// The simulated device to run on.
+    #[arg(long)]
+    device: Option<Device>,
 }
 
 impl Job {
     pub(crate) fn run(&self) -> Result<Value> {
         let rows = Features::from(read_npy::<_, Array2<f64>>(&self.rows)?);
         let map = FeatureMap { entanglement: self.entanglement, ..FeatureMap::default() };
-        let kernel = FidelityKernel { map, scale: Some(1.0), ..FidelityKernel::default() };
+        let measurement = Measurement { device: self.device.clone(), ..Measurement::default() };
+        let kernel =
+            FidelityKernel { map, scale: Some(1.0), measurement, ..FidelityKernel::default() };
         let context = Context::default().with_budget(MemoryBudget::bytes(4 << 30));
         let (seconds, gram) = best_seconds(self.repeats, || Ok(kernel.gram(&rows, &context)?))?;
         write_npy(&self.output, &gram)?;

@@ -1,5 +1,6 @@
 //! qmal's side of the comparisons in `benches/peers`: times one job and prints a JSON object.
 
+mod devices;
 mod gram;
 mod reading;
 mod resampling;
@@ -8,6 +9,7 @@ mod svm;
 mod tables;
 mod tensors;
 mod trees;
+mod variational;
 
 use std::io::Write;
 use std::time::Instant;
@@ -19,6 +21,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Times one job. The printed object has `seconds`, and what else the job reports.
 #[derive(Parser)]
 enum Job {
+    Devices(devices::Job),
     Gram(gram::Job),
     Product(gram::ProductJob),
     Reading(reading::Job),
@@ -27,10 +30,12 @@ enum Job {
     Svm(svm::Job),
     Tensors(tensors::Job),
     Trees(trees::Job),
+    Variational(variational::Job),
 }
 
 fn main() -> Result<()> {
     let report = match Job::parse() {
+        Job::Devices(job) => job.run()?,
         Job::Gram(job) => job.run()?,
         Job::Product(job) => job.run()?,
         Job::Reading(job) => job.run()?,
@@ -39,6 +44,7 @@ fn main() -> Result<()> {
         Job::Svm(job) => job.run()?,
         Job::Tensors(job) => job.run()?,
         Job::Trees(job) => job.run()?,
+        Job::Variational(job) => job.run()?,
     };
     Ok(writeln!(std::io::stdout(), "{report}")?)
 }

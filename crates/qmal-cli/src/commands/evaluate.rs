@@ -20,6 +20,9 @@ pub(crate) struct Evaluate {
     /// The model to compare with [default: rbf-svm for a quantum model, forest for rfot, else none]
     #[arg(long, value_name = "MODEL", value_parser = one_of(baselines()))]
     baseline: Option<Baseline>,
+    /// Leave out the run with entanglement removed, as `--baseline none` also does
+    #[arg(long)]
+    no_control: bool,
     /// Beside a timeline, show what 5-fold cross-validation would report
     #[arg(long)]
     kfold_reference: bool,
@@ -61,6 +64,7 @@ impl Evaluate {
         let experiment = Experiment {
             model: recipe.pipeline(model),
             baseline: baseline.map(|kind| recipe.pipeline(kind)),
+            control: recipe.control(model).filter(|_| !self.no_control && baseline.is_some()),
             protocol: Some(self.protocol.protocol(&table)?),
             test_ratio: self.protocol.test_ratio(),
             samples: self.protocol.samples,

@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use qmal::BundleFolder;
 use qmal::core::{Context, Transform, Transformer};
 use qmal::data::write_npy;
 use qmal::features::Imputer;
 use qmal::quantum::{FidelityKernel, Kernel};
 
 use crate::failure::Result;
-use crate::options::{MapOptions, TableOptions, positive};
+use crate::options::{MapOptions, MeasurementOptions, TableOptions, positive};
 use crate::output::{check_destination, note};
 
 #[derive(Args)]
@@ -24,28 +25,39 @@ pub(crate) struct GramMatrix {
     #[arg(long, value_name = "X", value_parser = positive)]
     scale: f64,
     /// The NumPy file to write
-    #[arg(long, value_name = "FILE.npy")]
-    out: PathBuf,
+    #[arg(long, value_name = "FILE.npy", required_unless_present = "export")]
+    out: Option<PathBuf>,
+    /// Write the circuits to this new folder instead, to run on any back end; see `qmal import`
+    #[arg(long, value_name = "DIR", conflicts_with = "out")]
+    export: Option<PathBuf>,
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
     map: MapOptions,
+    #[command(flatten)]
+    measurement: MeasurementOptions,
 }
 
 impl GramMatrix {
     pub(super) fn run(self, context: &Context) -> Result {
-        check_destination(&self.out, &[&self.table.path])?;
+        self.out.iter().try_for_each(|out| check_destination(out, &[&self.table.path]))?;
         let data = self.table.read_unlabelled(context)?.dataset;
         let imputation = Imputer { keep_constant_columns: true }.fit(&data, context)?;
         let rows = imputation.transform(data.features(), context)?;
         let kernel = FidelityKernel {
             map: self.map.feature_map(),
             scale: Some(self.scale),
+            measurement: self.measurement.measurement(),
             ..FidelityKernel::default()
         };
-        write_npy(&self.out, &kernel.gram(&rows, context)?)?;
-        let (size, qubits, out) = (rows.nrows(), rows.ncols(), self.out.display());
-        note(format_args!("Wrote the {size} x {size} Gram matrix on {qubits} qubits to {out}"));
+        if let Some(folder) = &self.export {
+            super::bundle::announce(&BundleFolder::export_kernel(&kernel, &rows, folder)?, folder);
+        }
+        if let Some(out) = &self.out {
+            write_npy(out, &kernel.gram(&rows, context)?)?;
+            let (size, qubits, out) = (rows.nrows(), rows.ncols(), out.display());
+            note(format_args!("Wrote the {size} x {size} Gram matrix on {qubits} qubits to {out}"));
+        }
         Ok(())
     }
 }

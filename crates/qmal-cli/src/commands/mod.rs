@@ -1,5 +1,6 @@
 //! One module for each command.
 
+mod bundle;
 mod decompose;
 mod demo;
 mod evaluate;
@@ -31,6 +32,10 @@ pub(crate) enum Command {
     Prepare(Box<prepare::Prepare>),
     /// Write the quantum kernel's Gram matrix of a table's rows
     Kernel(Box<kernel::GramMatrix>),
+    /// Write a trained VQC's circuits for some rows as OpenQASM, to run on any back end
+    Export(bundle::Export),
+    /// Finish an exported job from its circuits' counts
+    Import(bundle::Import),
     /// Run an OpenQASM 2 file, for an expectation, the state or counts
     Simulate(simulate::Simulate),
     /// Find the CP factors of a sparse tensor in a .tns file
@@ -47,6 +52,8 @@ impl Command {
             Self::Predict(command) => command.run(context),
             Self::Explain(command) => command.run(context),
             Self::Prepare(command) => command.run(context),
+            Self::Export(command) => command.run(context),
+            Self::Import(command) => command.run(),
             Self::Simulate(command) => command.run(context),
             Self::Decompose(command) => command.run(context),
         }

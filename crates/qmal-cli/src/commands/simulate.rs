@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum, value_parser};
 use qmal::core::Context;
 use qmal::data::write_atomically;
+use qmal::sim::device::Device;
 use qmal::sim::{Circuit, PauliSum, Real, Simulator, qasm};
 
 use crate::failure::Result;
-use crate::output::{check_destination, print};
+use crate::output::{check_destination, note, print};
 
 const DEFAULT_SHOTS: u64 = 1024;
 
@@ -30,6 +31,9 @@ pub(crate) struct Simulate {
     /// [default: 1024, unless --expect or --state is given]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     shots: Option<u64>,
+    /// Compile for a simulated device and add its noise: manila, quito, or IBM's calibration JSON
+    #[arg(long, value_name = "DEVICE", conflicts_with = "state")]
+    device: Option<Device>,
     /// f32 takes half the memory, and gives about six digits
     #[arg(long, value_enum, default_value_t = Precision::F64)]
     precision: Precision,
@@ -47,10 +51,24 @@ impl Simulate {
             check_destination(path, &[&self.file])?;
         }
         let (circuit, simulator) = (qasm::read(&self.file)?, Simulator::new(context.clone()));
+        if let Some(device) = &self.device {
+            return self.report_noisy(&circuit, device, context);
+        }
         match self.precision {
             Precision::F32 => self.report(&circuit, &simulator.with_precision::<f32>()),
             Precision::F64 => self.report(&circuit, &simulator),
         }
+    }
+
+    fn report_noisy(&self, circuit: &Circuit, device: &Device, context: &Context) -> Result {
+        note(format_args!("This is a simulation of {}, not hardware.", device.name()));
+        if let Some(observable) = &self.expect {
+            print(format_args!("{:?}\n", device.expectation(circuit, &[], observable, context)?))?;
+        }
+        if let Some(shots) = self.shots.or(self.expect.is_none().then_some(DEFAULT_SHOTS)) {
+            print(format_args!("{}\n", device.run(circuit)?.sample(&[], shots, context)?))?;
+        }
+        Ok(())
     }
 
     fn report<T: Real>(&self, circuit: &Circuit, simulator: &Simulator<T>) -> Result {

@@ -2,8 +2,10 @@
 
 mod features;
 mod map;
+mod measurement;
 mod pipeline;
 mod protocol;
+mod quantum;
 mod run;
 mod table;
 
@@ -11,8 +13,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub(crate) use features::FeatureOptions;
 pub(crate) use map::MapOptions;
+pub(crate) use measurement::MeasurementOptions;
 pub(crate) use pipeline::PipelineOptions;
 pub(crate) use protocol::ProtocolOptions;
+pub(crate) use quantum::QuantumOptions;
 pub(crate) use run::RunOptions;
 pub(crate) use table::{SpellingOptions, TableOptions};
 

@@ -3,7 +3,7 @@
 use clap::Args;
 use qmal::{ModelKind, Recipe, Tuning};
 
-use super::{FeatureOptions, MapOptions, count, one_of, positive};
+use super::{FeatureOptions, QuantumOptions, count, one_of, positive};
 
 #[derive(Args)]
 #[command(next_help_heading = "Pipeline")]
@@ -24,11 +24,8 @@ pub(crate) struct PipelineOptions {
     /// Tune on at most about this many distinct rows
     #[arg(long, value_name = "N", value_parser = count, default_value_t = Tuning::default().distinct_rows)]
     tuning_rows: usize,
-    /// The factor on every feature before the map [default: tuned]
-    #[arg(long, value_name = "X", value_parser = positive)]
-    scale: Option<f64>,
     #[command(flatten)]
-    map: MapOptions,
+    quantum: QuantumOptions,
     #[command(flatten)]
     features: FeatureOptions,
 }
@@ -37,8 +34,7 @@ impl PipelineOptions {
     pub(crate) fn recipe(&self) -> Recipe {
         Recipe {
             tuning: Tuning { distinct_rows: self.tuning_rows, ..Tuning::default() },
-            map: self.map.feature_map(),
-            scale: self.scale,
+            quantum: self.quantum.recipe(),
             c: self.c,
             gamma: self.gamma,
             neighbours: self.neighbours,

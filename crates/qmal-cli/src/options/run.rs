@@ -1,8 +1,11 @@
 //! The seed, memory and threads of any command.
 
+use std::path::PathBuf;
+
 use bytesize::ByteSize;
 use clap::Args;
 use qmal::core::{Context, MemoryBudget};
+use qmal::runtime::Checkpoint;
 
 use super::count;
 use crate::failure::Result;
@@ -20,6 +23,9 @@ pub(crate) struct RunOptions {
     /// The number of threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = count)]
     threads: Option<usize>,
+    /// Keep finished pieces of quantum kernels and VQC training here, and resume from them
+    #[arg(long, global = true, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
     /// Show no progress
     #[arg(long, global = true)]
     quiet: bool,
@@ -33,6 +39,9 @@ impl RunOptions {
         let mut context = Context::default().with_seed(self.seed);
         if let Some(ByteSize(bytes)) = self.memory {
             context = context.with_budget(MemoryBudget::bytes(bytes.try_into()?));
+        }
+        if let Some(path) = &self.checkpoint {
+            context = context.with_checkpoint(Checkpoint::open(path)?);
         }
         Ok(if self.quiet { context } else { context.with_observer(Progress::start()) })
     }

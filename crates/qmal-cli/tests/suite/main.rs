@@ -4,6 +4,7 @@ mod decompose;
 mod evaluate;
 mod features;
 mod kernel;
+mod quantum;
 mod real_data;
 mod sandbox;
 mod simulate;

@@ -1,5 +1,7 @@
 //! One row of a dense or sparse matrix.
 
+use qmal_runtime::Seed;
+
 /// A borrowed row of [`Features`](crate::Features).
 #[derive(Clone, Copy, Debug)]
 pub enum Row<'a> {
@@ -38,6 +40,11 @@ impl<'a> Row<'a> {
                 (columns.map_or(position, |columns| columns[position] as usize), value)
             },
         )
+    }
+
+    /// The child of `seed` for these values, however they are stored.
+    pub fn seed(self, seed: Seed) -> Seed {
+        seed.of_numbers(self.non_zeros().flat_map(|(column, value)| [column as f64, value]))
     }
 
     /// Overwrites `dense` with the row's first `dense.len()` values.

@@ -80,7 +80,7 @@ impl<L: Loss> Linear<L> {
         let bytes = vectors as u128 * width as u128 * size_of::<f64>() as u128;
         context.budget().require(format_args!("a linear model of {width} columns"), bytes)?;
 
-        let costs: Vec<_> = self.class_weights.apply(data).iter().map(|each| c * each).collect();
+        let costs: Vec<_> = self.class_weights.apply(data)?.iter().map(|each| c * each).collect();
         let task = context.task("linear weights", sides.len());
         let solve = |&class: &usize| {
             let sign = |(row, &label)| (row, if label == class { 1.0 } else { -1.0 }, costs[row]);
@@ -109,7 +109,7 @@ impl<L: Loss> Classifier for Linear<L> {
     fn check(&self, data: &Dataset, _: &Context) -> Result<()> {
         ensure::positive("C", self.c_or_usual())?;
         ensure::share("the tolerance", self.tolerance)?;
-        self.class_weights.check(data)
+        self.class_weights.check(data.classes().count())
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<LinearModel<L>> {

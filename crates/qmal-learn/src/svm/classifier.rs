@@ -56,14 +56,9 @@ pub enum ClassWeights {
 }
 
 impl ClassWeights {
-    pub(crate) fn check(&self, data: &Dataset) -> Result<()> {
-        let Self::Given(factors) = self else { return Ok(()) };
-        ensure::length("class weights", data.classes().count(), factors.len())?;
-        factors.iter().try_for_each(|&factor| ensure::positive("a class weight", factor))
-    }
-
     /// The weight of each row of `data`, times the factor of its class.
-    pub(crate) fn apply(&self, data: &Supervised) -> Vec<f64> {
+    pub fn apply(&self, data: &Supervised) -> Result<Vec<f64>> {
+        self.check(data.class_count)?;
         let rows = || data.labels.iter().zip(&data.weights);
         let factors = match self {
             Self::Equal => vec![1.0; data.class_count],
@@ -76,7 +71,13 @@ impl ClassWeights {
                 totals.iter().map(|total| mean / total).collect()
             }
         };
-        rows().map(|(&class, weight)| weight * factors[class]).collect()
+        Ok(rows().map(|(&class, weight)| weight * factors[class]).collect())
+    }
+
+    pub(crate) fn check(&self, class_count: usize) -> Result<()> {
+        let Self::Given(factors) = self else { return Ok(()) };
+        ensure::length("class weights", class_count, factors.len())?;
+        factors.iter().try_for_each(|&factor| ensure::positive("a class weight", factor))
     }
 }
 
@@ -141,7 +142,7 @@ impl<K: Kernel> Classifier for Svm<K> {
 
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         ensure::positive("C", self.c_or_usual())?;
-        self.class_weights.check(data)?;
+        self.class_weights.check(data.classes().count())?;
         self.solver.check(data.nrows(), context)?;
         self.kernel.check(data.ncols(), context)
     }

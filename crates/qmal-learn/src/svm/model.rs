@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
-use qmal_core::{Context, Diagnostics, Error, Features, Model, Predictions, Result, ensure};
+use qmal_core::{
+    Context, Dataset, Diagnostics, Error, Features, Model, Predictions, Result, ensure,
+};
 use serde::{Deserialize, Serialize};
 
 use super::decision::{Expansion, Machine, pairs};
@@ -90,6 +92,10 @@ impl<K: Kernel> SvmModel<K> {
 impl<K: Kernel> Model for SvmModel<K> {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         Ok(self.expansion.predict(1, features, context)?.remove(0))
+    }
+
+    fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
+        self.kernel().examine(training, context)
     }
 
     fn diagnostics(&self) -> Diagnostics {

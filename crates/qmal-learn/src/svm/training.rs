@@ -108,7 +108,7 @@ impl Training {
         context: &Context,
     ) -> Result<Vec<Machine>> {
         let c_values: Vec<_> = settings.iter().map(Svm::c_or_usual).collect();
-        let weights = settings[0].class_weights.apply(&self.data);
+        let weights = settings[0].class_weights.apply(&self.data)?;
         let pairs: Vec<_> = pairs(&self.classes).collect();
         let largest = pairs.iter().map(|[first, second]| first.1.len() + second.1.len()).max();
         let together = at_once(pairs.len(), largest.unwrap_or(0), context.budget());

@@ -1,7 +1,8 @@
 //! A feature map at one width and scale: its terms, and their angles for a row.
 
 use qmal_core::{Error, Result, Row, ensure};
-use qmal_sim::{Circuit, Pauli, PauliString};
+use qmal_sim::mps::{Source, Step};
+use qmal_sim::{Angle, Circuit, Parameter, Pauli, PauliString};
 
 use super::{FeatureMap, Paulis, phi};
 use crate::from_simulator;
@@ -10,6 +11,18 @@ use crate::from_simulator;
 pub(crate) struct Term<'a> {
     letters: &'a [Pauli],
     pub(crate) qubits: Vec<usize>,
+}
+
+impl Term<'_> {
+    fn factors(&self) -> impl Iterator<Item = (usize, Pauli)> {
+        self.qubits.iter().copied().zip(self.letters.iter().copied())
+    }
+
+    /// The rotation by a state's own angle at `index`, with each qubit moved to its `place`.
+    pub(crate) fn step(&self, index: usize, place: impl Fn(usize) -> usize) -> Step {
+        let factors = self.factors().map(|(qubit, letter)| (place(qubit), letter));
+        Step::Rotate(factors.collect(), Source::Own(index))
+    }
 }
 
 /// A checked [`FeatureMap`] for rows of one width, which are first multiplied by `scale`.
@@ -23,6 +36,10 @@ pub(crate) struct Encoding<'a> {
 impl<'a> Encoding<'a> {
     pub(crate) fn new(map: &'a FeatureMap, qubit_count: usize, scale: f64) -> Result<Self> {
         map.check()?;
+        ensure::positive("the scale", scale)?;
+        if !map.feature_scales.is_empty() {
+            ensure::length("scales of features", qubit_count, map.feature_scales.len())?;
+        }
         ensure::at_least("the number of features", qubit_count, 1)?;
         let terms_of = |letters: &'a [Pauli]| {
             let sets = map.entanglement.sets(letters.len(), qubit_count);
@@ -56,6 +73,7 @@ impl<'a> Encoding<'a> {
     pub(crate) fn angles(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
         let mut dense = vec![0.0; self.qubit_count];
         row.copy_to(&mut dense);
+        dense.iter_mut().zip(&self.map.feature_scales).for_each(|(value, scale)| *value *= scale);
         let mut features = [0.0; Paulis::MAX_LETTERS];
         self.terms.iter().map(move |Term { qubits, .. }| {
             for (feature, &qubit) in features.iter_mut().zip(qubits) {
@@ -63,6 +81,11 @@ impl<'a> Encoding<'a> {
             }
             -0.5 * self.map.alpha * phi::evaluate(self.map.phi.as_ref(), &features[..qubits.len()])
         })
+    }
+
+    /// For each term `P`, the `t` of `exp(-i t P / 2)`.
+    pub(crate) fn turns(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
+        self.angles(row).map(|angle| -2.0 * angle)
     }
 
     /// The terms of a diagonal map as bit masks with their angles, and last its global phase.
@@ -76,17 +99,28 @@ impl<'a> Encoding<'a> {
 
     pub(crate) fn circuit(&self, row: Row<'_>) -> Result<Circuit> {
         let angles: Vec<_> = self.angles(row).collect();
+        let mut circuit = self.circuit_of(|term| angles[term].into())?;
+        circuit.global_phase(self.map.repetitions as f64 * global_phase(angles.iter().copied()));
+        Ok(circuit)
+    }
+
+    /// The circuit of any row, up to a global phase. Its [angles](Self::angles) are the parameters
+    /// from `first` on.
+    pub(crate) fn template(&self, first: usize) -> Result<Circuit> {
+        self.circuit_of(|term| Parameter(first + term).into())
+    }
+
+    fn circuit_of(&self, angle: impl Fn(usize) -> Angle) -> Result<Circuit> {
         let mut circuit = Circuit::new(self.qubit_count);
         circuit.instructions().map_err(from_simulator)?;
         for _ in 0..self.map.repetitions {
-            for qubit in 0..self.qubit_count {
-                circuit.h(qubit);
+            (0..self.qubit_count).fold(&mut circuit, Circuit::h);
+            for (number, term) in self.terms.iter().enumerate() {
+                circuit.evolve(
+                    -angle(number),
+                    PauliString::new(term.factors()).map_err(from_simulator)?,
+                );
             }
-            for (term, angle) in self.terms.iter().zip(&angles) {
-                let factors = term.qubits.iter().copied().zip(term.letters.iter().copied());
-                circuit.evolve(-angle, PauliString::new(factors).map_err(from_simulator)?);
-            }
-            circuit.global_phase(global_phase(angles.iter().copied()));
         }
         circuit.instructions().map_err(from_simulator)?;
         Ok(circuit)

@@ -44,11 +44,8 @@ impl FromStr for Entanglement {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut all = [Self::Linear, Self::Circular, Self::Full].into_iter();
-        all.find(|kind| kind.to_string().eq_ignore_ascii_case(text)).ok_or_else(|| {
-            let expected = "linear, circular or full";
-            Error::parameter("the entanglement", format_args!("`{text}`"), expected)
-        })
+        let all = [("linear", Self::Linear), ("circular", Self::Circular), ("full", Self::Full)];
+        crate::by_name("the entanglement", &all, text)
     }
 }
 

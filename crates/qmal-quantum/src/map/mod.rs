@@ -4,9 +4,10 @@ mod encoding;
 mod entanglement;
 mod paulis;
 mod phi;
+pub(crate) mod scale;
 mod simulator;
 
-use qmal_core::{Error, MemoryBudget, Result, Row, ensure};
+use qmal_core::{Diagnostics, Error, MemoryBudget, Result, Row, ensure};
 use qmal_sim::{Circuit, Statevector};
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +48,9 @@ pub struct FeatureMap {
     pub repetitions: usize,
     /// The factor on every angle: [`Self::QISKIT_ALPHA`] by default, or [`Self::PAPER_ALPHA`].
     pub alpha: f64,
+    /// A factor for each feature, as [`Alignment`](crate::Alignment) trains them; or none.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub feature_scales: Vec<f64>,
     /// A function in place of the usual `phi`. A map that has one cannot be saved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phi: Option<Phi>,
@@ -76,11 +80,23 @@ impl FeatureMap {
         Encoding::new(self, row.len(), 1.0)?.circuit(Row::Dense(row))
     }
 
+    pub(crate) fn diagnostics(&self, qubits: usize, scale: Option<f64>) -> Diagnostics {
+        let facts = Diagnostics::default()
+            .with("qubits", qubits)
+            .with("map", self.paulis.to_string())
+            .with("entanglement", self.entanglement.to_string())
+            .with("repetitions", self.repetitions);
+        scale.into_iter().fold(facts, |facts, scale| facts.with("scale", scale))
+    }
+
     fn check(&self) -> Result<()> {
         if !(1..=Self::MAX_REPETITIONS).contains(&self.repetitions) {
             let expected = format_args!("from 1 to {}", Self::MAX_REPETITIONS);
             return Err(Error::parameter("the number of repetitions", self.repetitions, expected));
         }
+        self.feature_scales
+            .iter()
+            .try_for_each(|&scale| ensure::positive("a feature's scale", scale))?;
         ensure::positive("the size of alpha", self.alpha.abs())
     }
 }
@@ -92,6 +108,7 @@ impl Default for FeatureMap {
             entanglement: Entanglement::default(),
             repetitions: 2,
             alpha: Self::QISKIT_ALPHA,
+            feature_scales: Vec::new(),
             phi: None,
         }
     }
@@ -103,13 +120,16 @@ struct Stored {
     entanglement: Entanglement,
     repetitions: usize,
     alpha: f64,
+    #[serde(default)]
+    feature_scales: Vec<f64>,
 }
 
 impl TryFrom<Stored> for FeatureMap {
     type Error = Error;
 
-    fn try_from(Stored { paulis, entanglement, repetitions, alpha }: Stored) -> Result<Self> {
-        let map = Self { paulis, entanglement, repetitions, alpha, phi: None };
+    fn try_from(stored: Stored) -> Result<Self> {
+        let Stored { paulis, entanglement, repetitions, alpha, feature_scales } = stored;
+        let map = Self { paulis, entanglement, repetitions, alpha, feature_scales, phi: None };
         map.check().map(|()| map)
     }
 }

@@ -36,6 +36,13 @@ impl Paulis {
         Self(vec![vec![Pauli::Z], vec![Pauli::Z; 2]])
     }
 
+    /// The words of one letter, which entangle nothing; `Z` if there are none.
+    #[must_use]
+    pub fn single_letters(&self) -> Self {
+        let words: Vec<_> = self.0.iter().filter(|word| word.len() == 1).cloned().collect();
+        if words.is_empty() { Self::z() } else { Self(words) }
+    }
+
     /// Each word's letters, in the order of its qubits.
     pub(super) fn words(&self) -> impl Iterator<Item = &[Pauli]> {
         self.0.iter().map(Vec::as_slice)

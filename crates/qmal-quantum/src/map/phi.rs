@@ -52,9 +52,7 @@ impl PartialEq for Phi {
 }
 
 impl Serialize for Phi {
-    fn serialize<S: Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
-        Err(serde::ser::Error::custom(
-            "a feature map with its own phi cannot be saved, because a model file holds no code",
-        ))
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        crate::refuse_to_save(self, serializer)
     }
 }

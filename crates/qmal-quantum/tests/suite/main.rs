@@ -1,11 +1,15 @@
 //! The quantum classifiers' tests, as one binary.
 
+mod diagnosis;
+mod hhl;
 mod kernel;
 mod map;
+mod measured;
 mod qsvm;
+mod vqc;
 
 use ndarray::Array2;
-use qmal_core::Seed;
+use qmal_core::{Context, Dataset, Model, Seed};
 use qmal_quantum::{FeatureMap, FidelityKernel, Method};
 use rand::RngExt;
 use serde_json::Value;
@@ -36,12 +40,31 @@ fn reference_map(case: &Value) -> FeatureMap {
 }
 
 fn kernel_of(map: FeatureMap, scale: f64, method: Method) -> FidelityKernel {
-    FidelityKernel { map, scale: Some(scale), method }
+    FidelityKernel { map, scale: Some(scale), method, ..FidelityKernel::default() }
 }
 
 fn uniform(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
     let mut rng = Seed::new(seed).rng();
     Array2::from_shape_simple_fn((rows, columns), || rng.random())
+}
+
+/// Uniform rows but for the first feature, whose band is the class.
+fn banded(rows: usize, columns: usize, classes: usize) -> Dataset {
+    let mut features = uniform(rows, columns, 7);
+    for (row, value) in features.column_mut(0).iter_mut().enumerate() {
+        *value = 2.0 * ((row % classes) as f64 + 0.7 * *value) / classes as f64;
+    }
+    Dataset::labelled(features, (0..rows).map(|row| row % classes)).unwrap()
+}
+
+fn accuracy(model: &impl Model, data: &Dataset) -> f64 {
+    let said = model.predict(data.features(), &Context::default()).unwrap();
+    let right = said.labels().iter().zip(data.labels()).filter(|(said, truth)| said == truth);
+    right.count() as f64 / data.nrows() as f64
+}
+
+fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
 
 #[track_caller]

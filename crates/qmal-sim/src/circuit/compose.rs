@@ -1,6 +1,7 @@
 //! Circuits made from other circuits.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::{Angle, Circuit, Condition, Controls, Instruction, Operation, check_values};
@@ -105,6 +106,21 @@ impl Circuit {
             }
         }
         Ok(Cow::Owned(Self { instructions: gates, bit_count: 0, fault: None, ..*self }))
+    }
+
+    /// The `(qubit, bit)` of each classical bit's last measurement, by bit, and the number of bits.
+    /// A circuit that measures nothing is taken to measure every qubit.
+    pub(crate) fn final_measurements(&self) -> Result<(Vec<(usize, usize)>, usize)> {
+        let mut qubit_of = BTreeMap::new();
+        for instruction in self.instructions()? {
+            if let &Instruction::Measure { qubit, bit } = instruction {
+                qubit_of.insert(bit, qubit);
+            }
+        }
+        if qubit_of.is_empty() {
+            return Ok(((0..self.qubit_count).zip(0..).collect(), self.qubit_count));
+        }
+        Ok((qubit_of.into_iter().map(|(bit, qubit)| (qubit, bit)).collect(), self.bit_count))
     }
 
     /// This circuit with each parameter replaced by its value.

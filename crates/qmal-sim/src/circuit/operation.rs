@@ -143,7 +143,7 @@ impl Operation {
     }
 
     /// This operation with qubit `k` moved to `qubits[k]`.
-    pub(super) fn moved(&self, qubits: &[usize]) -> Self {
+    pub(crate) fn moved(&self, qubits: &[usize]) -> Self {
         let moved = |mask| bits::scatter(mask, qubits);
         let gate = match &self.gate {
             Gate::OneQubit(gate, target) => Gate::OneQubit(*gate, qubits[*target]),

@@ -40,18 +40,22 @@ impl<T: Real> Statevector<T> {
     pub(crate) fn project(&mut self, mask: u64, values: u64, probability: f64) {
         let (length, scale) = (self.dimension(), T::from_f64(probability.sqrt().recip()));
         let selection = Selection::new(length, mask, values, scale);
+        let support = self.support();
         let (re, im) = self.planes_mut();
         let blocks = [re, im].into_iter().flat_map(|plane| plane.chunks_mut(BLOCK).enumerate());
+        let blocks = blocks.filter(|(index, _)| (index * BLOCK) as u64 & !support == 0);
         for_each(length, blocks, |(index, block)| match selection.factors(index * BLOCK) {
             Some(factors) => block.iter_mut().zip(factors).for_each(|(value, &by)| *value *= by),
             None => block.fill(T::zero()),
         });
+        self.narrow_support(support & (values | !mask));
     }
 
     fn probability_of(&self, mask: u64, values: u64) -> f64 {
         let selection = Selection::new(self.dimension(), mask, values, 1.0);
         sum_blocks(self.dimension(), |start| {
-            selection.factors(start).map_or(0.0, |factors| {
+            let may_count = start as u64 & !self.support() == 0;
+            selection.factors(start).filter(|_| may_count).map_or(0.0, |factors| {
                 let weights = weights(block(self.complex_planes(), start));
                 weights.zip(factors).map(|(weight, factor)| weight * factor).sum()
             })

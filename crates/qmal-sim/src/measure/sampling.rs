@@ -60,6 +60,21 @@ impl<T: Real> Statevector<T> {
     }
 }
 
+impl Counts {
+    /// Draws `shots` outcomes, each of which is a position among `weights`, in O(weights).
+    pub fn draw(weights: &[f64], shots: u64, seed: impl Into<Seed>) -> Result<Self> {
+        if shots == 0 {
+            return Err(Error::NoShots);
+        }
+        let size = weights.len().next_power_of_two();
+        let padded = (0..size).map(|at| weights.get(at).map_or(0.0, |weight| weight.max(0.0)));
+        let mut drawn = Vec::new();
+        let mut keep = |outcome, count| drawn.push((outcome as u64, count));
+        SumTree::new(padded).checked()?.share(1, shots, &mut seed.into().rng(), &mut keep);
+        Ok(Self::new(size.ilog2() as usize, drawn))
+    }
+}
+
 /// How many of `shots` fall on the second of two outcomes with these weights.
 pub(crate) fn binomial(shots: u64, [first, second]: [f64; 2], rng: &mut impl Rng) -> u64 {
     /// Below this, a draw for each shot is quicker than setting up the distribution.

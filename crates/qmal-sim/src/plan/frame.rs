@@ -61,7 +61,7 @@ impl Frame {
     pub(super) fn matrix_pass(&self, matrix: &Matrix, entries: Entries<usize>) -> MatrixPass {
         let (controls, values) = (matrix.controls.mask(), matrix.controls.values());
         let condition = |qubit: usize| Condition {
-            parity: self.parities[qubit] ^ (values >> qubit & 1) * ALWAYS,
+            parity: self.parities[qubit] ^ ((values >> qubit & 1) * ALWAYS),
             direction: self.directions[qubit],
         };
         let targets: Vec<_> = matrix.targets.iter().copied().map(condition).collect();

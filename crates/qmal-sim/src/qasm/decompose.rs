@@ -15,7 +15,7 @@ use crate::{Circuit, Pauli, PauliString, bits};
 type TwoByTwo = [[Complex64; 2]; 2];
 
 /// One step of rewriting, within a circuit of `qubit_count` qubits.
-pub(super) fn decompose(operation: &Operation, qubit_count: usize) -> Circuit {
+pub(crate) fn decompose(operation: &Operation, qubit_count: usize) -> Circuit {
     let mut circuit = Circuit::new(qubit_count);
     let mask = operation.controls.mask();
     let open = bits::ones(mask ^ operation.controls.values());

@@ -23,6 +23,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+pub(crate) use self::decompose::decompose;
 use crate::{Circuit, Error, Result};
 
 /// The longest program, in bytes.

@@ -163,6 +163,16 @@ impl<T: Real> Statevector<T> {
         Complex { re, im }
     }
 
+    /// The qubits that may be 1.
+    pub(crate) fn support(&self) -> u64 {
+        self.support
+    }
+
+    /// Records that every amplitude whose index has a bit outside `qubits` is zero.
+    pub(crate) fn narrow_support(&mut self, qubits: u64) {
+        self.support &= qubits;
+    }
+
     /// Fails unless the state has this width.
     pub(crate) fn require_qubits(&self, expected: usize) -> Result<()> {
         if self.qubit_count != expected {

@@ -2,9 +2,12 @@
 
 mod chain;
 mod circuits;
+mod device;
 mod gradients;
 mod measurement;
+mod mps;
 mod naive;
+mod noise;
 mod openqasm;
 mod plan;
 mod random;

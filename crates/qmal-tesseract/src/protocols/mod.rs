@@ -182,9 +182,11 @@ fn run_splits<C: Classifier>(
         let training_time = start.elapsed();
         let predictions = model.predict(&data.features().select_rows(&split.test), &context)?;
         familiar.set_training(&split.train);
-        runs.push(
-            familiar.run(&split.test, predictions)?.of_model(model.diagnostics(), training_time),
-        );
+        let mut facts = model.diagnostics();
+        if number == 0 {
+            facts = facts.and(model.examine(&training, &context)?);
+        }
+        runs.push(familiar.run(&split.test, predictions)?.of_model(facts, training_time));
         task.advance(1)?;
     }
     Ok(runs)

@@ -52,7 +52,12 @@ pub(super) fn through_slots<C: Classifier>(
         whole.append(run)?;
         task.advance(1)?;
     }
-    Ok((whole.of_model(deployed.model.diagnostics(), deployed.training_time), results))
+    let rows: Vec<_> = deployed.training.iter().map(|&(row, _)| row).collect();
+    let examined = deployed.model.examine(&data.select_rows(&rows), context)?;
+    Ok((
+        whole.of_model(deployed.model.diagnostics().and(examined), deployed.training_time),
+        results,
+    ))
 }
 
 /// A slot's run with its `rejected` rows as abstentions, and its figures.

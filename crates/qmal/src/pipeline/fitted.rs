@@ -84,6 +84,10 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
         Ok(predictions)
     }
 
+    fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
+        self.model.examine(&self.preparation.transform_dataset(training, context)?, context)
+    }
+
     fn diagnostics(&self) -> Diagnostics {
         let tuning = self.tuned.as_ref().map(Tuned::diagnostics).unwrap_or_default();
         let preparation = self.preparation.diagnostics(&self.columns);

@@ -8,7 +8,7 @@ mod postings;
 use std::fmt::Debug;
 
 use ndarray::{Array2, ArrayView2};
-use qmal_core::{Context, Diagnostics, Features, Result, ensure};
+use qmal_core::{Context, Dataset, Diagnostics, Features, Result, ensure};
 
 pub use self::classical::{Polynomial, Rbf};
 
@@ -67,6 +67,11 @@ pub trait Kernel: Clone + Debug + PartialEq + Send + Sync {
     /// The settings, for a model's report.
     fn diagnostics(&self, _width: usize) -> Diagnostics {
         Diagnostics::default()
+    }
+
+    /// What its values on the `training` rows say of it, for [`Model::examine`](qmal_core::Model::examine).
+    fn examine(&self, _training: &Dataset, _context: &Context) -> Result<Diagnostics> {
+        Ok(Diagnostics::default())
     }
 }
 

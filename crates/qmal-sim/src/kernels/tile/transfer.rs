@@ -90,7 +90,7 @@ impl<L: Lanes> Tile<'_, L> {
             steps.map(|qubits| pack(qubits, scatter.direction(qubits))),
         ) {
             let (index, position) = ((cursor >> u64::BITS) as usize, cursor as usize);
-            let base = (position / L::LANES & (vectors.len() - 1)) * size_of::<Complexes<L>>();
+            let base = ((position / L::LANES) & (vectors.len() - 1)) * size_of::<Complexes<L>>();
             let order = orders[position % L::LANES];
             let mut sum = Complexes::<L>::zeroed();
             for source in 0..SOURCES {

@@ -3,13 +3,15 @@
 use std::fmt;
 
 use ndarray::{ArrayViewMut2, s};
-use qmal_core::{Features, Result, Row};
+use qmal_core::{Context, Error, Features, Result, Row, Seed};
 use qmal_runtime::Task;
 
-use super::Method;
+use crate::Method;
 
 /// Larger tiles would save next to nothing.
 const LARGEST_SIDE: usize = 4096;
+/// A tile is what a checkpoint keeps, and so what a kill can lose.
+const LARGEST_RESUMABLE_SIDE: usize = 1024;
 
 /// Some rows of a table.
 #[derive(Clone, Copy)]
@@ -89,6 +91,8 @@ pub(super) struct Tiling<'a> {
     height: usize,
     width: usize,
     pub(super) operations: f64,
+    /// Stands for the kernel in a checkpoint.
+    key: Option<Seed>,
 }
 
 impl<'a> Tiling<'a> {
@@ -99,7 +103,7 @@ impl<'a> Tiling<'a> {
             let (height, width, operations) = sides
                 .filter_map(|side| estimate(&*backend, shape, side))
                 .min_by(|left, right| left.2.total_cmp(&right.2))?;
-            Some(Self { backend, height, width, operations })
+            Some(Self { backend, height, width, operations, key: None })
         };
         let tilings = backends.into_iter().filter_map(best_tiles);
         tilings.min_by(|left, right| left.operations.total_cmp(&right.operations))
@@ -109,25 +113,56 @@ impl<'a> Tiling<'a> {
         self.backend.method()
     }
 
+    /// Has tiles kept in, and taken from, the context's checkpoint.
+    pub(super) fn resume_under(&mut self, key: Seed) {
+        self.height = self.height.min(LARGEST_RESUMABLE_SIDE);
+        self.width = self.width.min(LARGEST_RESUMABLE_SIDE);
+        self.key = Some(key);
+    }
+
     /// Computes the tiles one after another; each is parallel within.
     pub(super) fn fill(
         &self,
         rows: Rows<'_>,
         columns: Option<Rows<'_>>,
         mut output: ArrayViewMut2<'_, f64>,
-        task: &Task<'_>,
+        context: &Context,
     ) -> Result<()> {
+        let task = context.task("quantum kernel", Shape::of(rows, columns).pairs());
         for (top, band) in rows.blocks(self.height) {
             for (left, block) in columns.unwrap_or(rows).blocks(self.width) {
                 let tile = output.slice_mut(s![top..top + band.len(), left..left + block.len()]);
-                if columns.is_none() && left == top {
-                    self.backend.fill(band, None, tile, task)?;
+                let is_triangle = columns.is_none() && left == top;
+                self.fill_tile(band, (!is_triangle).then_some(block), tile, &task, context)?;
+                if is_triangle {
                     break;
                 }
-                self.backend.fill(band, Some(block), tile, task)?;
             }
         }
         Ok(())
+    }
+
+    fn fill_tile(
+        &self,
+        rows: Rows<'_>,
+        columns: Option<Rows<'_>>,
+        mut tile: ArrayViewMut2<'_, f64>,
+        task: &Task<'_>,
+        context: &Context,
+    ) -> Result<()> {
+        let Some(key) = self.key else { return self.backend.fill(rows, columns, tile, task) };
+        let all = rows.iter().chain(columns.into_iter().flat_map(Rows::iter));
+        let key = key.nth(rows.len()).nth(self.method() as usize);
+        let key = all.fold(key, |key, row| row.seed(key).nth(0));
+        let mut recalled = Shape::of(rows, columns).pairs();
+        let values = crate::checkpointed(Some(key), context, || {
+            recalled = 0;
+            self.backend.fill(rows, columns, tile.view_mut(), task)?;
+            Ok(tile.iter().copied().collect())
+        })?;
+        let values = ndarray::ArrayView2::from_shape(tile.dim(), &values).map_err(Error::other)?;
+        tile.assign(&values);
+        Ok(task.advance(recalled)?)
     }
 }
 

@@ -13,8 +13,8 @@ use rayon::prelude::*;
 
 use self::overlaps::{Overlaps, PLANES, Side};
 use self::partial::PartialSimulator;
-use super::Method;
 use super::tiles::{Backend, Rows, Shape};
+use crate::Method;
 use crate::map::{Encoding, Simulator};
 
 /// The amplitudes that are multiplied between two reports of progress.

@@ -24,19 +24,19 @@ const TOLERANCE: f64 = 0.01;
 const MAX_STEPS: usize = 40;
 
 /// The scale of a fit that is not tuned.
-pub(super) fn usual(map: &FeatureMap, rows: &Features) -> f64 {
-    scale_at(USUAL_DISTANCE, map, rows)
+pub(crate) fn usual(map: &FeatureMap, rows: &Features) -> f64 {
+    at_distance(USUAL_DISTANCE, map, rows)
 }
 
 /// The scales among which tuning chooses, ascending.
-pub(super) fn grid(map: &FeatureMap, rows: &Features) -> Vec<f64> {
+pub(crate) fn grid(map: &FeatureMap, rows: &Features) -> Vec<f64> {
     let distance = |step| GRID.0 * GRID.1.powi(step as i32);
-    (0..KERNEL_CANDIDATES).map(|step| scale_at(distance(step), map, rows)).collect()
+    (0..KERNEL_CANDIDATES).map(|step| at_distance(distance(step), map, rows)).collect()
 }
 
 /// A scale of two significant digits near the given distance; 1 if the rows do not vary, or the
 /// map is one that the kernel will refuse.
-fn scale_at(wanted: f64, map: &FeatureMap, rows: &Features) -> f64 {
+pub(crate) fn at_distance(wanted: f64, map: &FeatureMap, rows: &Features) -> f64 {
     let Ok(mut encoding) = Encoding::new(map, rows.ncols(), 1.0) else {
         return 1.0;
     };
@@ -74,7 +74,7 @@ fn distance(encoding: &Encoding<'_>, rows: &Features) -> f64 {
 }
 
 /// Reads a stored scale, which must be above 0.
-pub(super) fn deserialize<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<f64>, D::Error> {
+pub(crate) fn deserialize<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<f64>, D::Error> {
     let scale = Option::<f64>::deserialize(stored)?;
     ensure::positive("the scale", scale.unwrap_or(1.0)).map_err(serde::de::Error::custom)?;
     Ok(scale)

@@ -61,9 +61,8 @@ impl<'a> Matrix<'a> {
         let (rows, columns) = (&self.rows, self.column_side());
         let mut corner =
             matrix.slice_mut(s![..rows.distinct.first.len(), ..columns.distinct.first.len()]);
-        let task = context.task("quantum kernel", self.shape().pairs());
         let own_columns = self.columns.as_ref().map(Side::distinct_rows);
-        tiling.fill(rows.distinct_rows(), own_columns, corner.view_mut(), &task)?;
+        tiling.fill(rows.distinct_rows(), own_columns, corner.view_mut(), context)?;
         if self.columns.is_some() {
             mark_equal_rows(rows, columns, corner);
         } else {

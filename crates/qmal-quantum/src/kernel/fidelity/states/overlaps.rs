@@ -8,7 +8,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut1, ArrayViewMut2, Axis, Zip};
 use qmal_core::{Error, Result};
 use qmal_linalg::{Update, multiply, rank_update};
 
-use crate::kernel::tiles::Shape;
+use crate::kernel::fidelity::tiles::Shape;
 
 /// A state is stored as its real parts, its imaginary parts, and their sums or differences.
 pub(super) const PLANES: usize = 3;

@@ -5,8 +5,8 @@ use qmal_core::{MemoryBudget, Result};
 use qmal_runtime::Task;
 use qmal_sim::chain::{Angles, Chain, ChainStates, Links};
 
-use super::Method;
 use super::tiles::{Backend, Rows, Shape};
+use crate::Method;
 use crate::from_simulator;
 use crate::map::Encoding;
 

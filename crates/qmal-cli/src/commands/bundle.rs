@@ -1,0 +1,96 @@
+//! `qmal export` and `qmal import`
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use qmal::core::{Context, Features, SparseMatrix};
+use qmal::data::{Batches, PredictionWriter, write_npy};
+use qmal::quantum::{Bundle, BundleResult, Measurement};
+use qmal::{BundleFolder, SavedModel};
+
+use crate::failure::{Failure, Result};
+use crate::options::{MeasurementOptions, SpellingOptions};
+use crate::output::{check_destination, note};
+
+#[derive(Args)]
+#[command(after_help = "A kernel's circuits come from `qmal kernel --export`.
+
+Example:
+  qmal export vqc.qmal new.csv --out job --shots 4096")]
+pub(crate) struct Export {
+    /// A file from `qmal train --model vqc`
+    model: PathBuf,
+    /// The rows to classify
+    data: PathBuf,
+    /// The new folder for the circuits and their manifest
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    #[command(flatten)]
+    spelling: SpellingOptions,
+    #[command(flatten)]
+    measurement: MeasurementOptions,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  qmal import job counts.json --out gram.npy
+  qmal import job counts.json > verdicts.csv")]
+pub(crate) struct Import {
+    /// A folder from `qmal export` or `qmal kernel --export`
+    folder: PathBuf,
+    /// The JSON file of its circuits' counts
+    counts: PathBuf,
+    /// The NumPy file for a Gram matrix; predictions go to standard output
+    #[arg(long, value_name = "FILE.npy")]
+    out: Option<PathBuf>,
+}
+
+impl Export {
+    pub(super) fn run(self, context: &Context) -> Result {
+        let model = SavedModel::load(&self.model)?;
+        let mut rows = Features::from(SparseMatrix::new(model.columns().len()));
+        for batch in Batches::open(&self.data, model.columns(), &self.spelling.options(), context)?
+        {
+            rows = rows.stack(&batch?.features)?;
+            if rows.nrows() > Bundle::MAX_CIRCUITS {
+                return Err(qmal::core::Error::parameter(
+                    "the table",
+                    "longer",
+                    "of at most 100,000 rows",
+                )
+                .into());
+            }
+        }
+        let given =
+            Some(self.measurement.measurement()).filter(|given| *given != Measurement::default());
+        announce(&BundleFolder::export_vqc(&model, &rows, given, &self.out, context)?, &self.out);
+        Ok(())
+    }
+}
+
+pub(super) fn announce(folder: &BundleFolder, path: &Path) {
+    let (circuits, shots) = (folder.manifest.circuits.len(), folder.manifest.shots);
+    note(format_args!(
+        "Wrote {circuits} circuits, to run {shots} times each, to {}",
+        path.display()
+    ));
+}
+
+impl Import {
+    pub(super) fn run(self) -> Result {
+        let folder = BundleFolder::open(&self.folder)?;
+        match (folder.import(&self.counts)?, &self.out) {
+            (BundleResult::Gram(gram), Some(out)) => {
+                check_destination(out, &[&self.counts, &self.folder.join("manifest.json")])?;
+                Ok(write_npy(out, &gram)?)
+            }
+            (BundleResult::Predictions(predictions), None) => {
+                let mut writer = PredictionWriter::new(io::stdout().lock(), &folder.classes, None)?;
+                writer.write(&predictions, None)?;
+                Ok(writer.finish()?)
+            }
+            _ => Err(Failure::Usage("a kernel's job needs --out, and a VQC's takes none".into())),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! qmal's kernels as one closed type.
+
+use ndarray::Array2;
+use qmal_core::{Context, Dataset, Diagnostics, Features, Result};
+use qmal_learn::svm::{Kernel, Polynomial, Rbf};
+use serde::{Deserialize, Serialize};
+
+use super::{AmplitudeKernel, FidelityKernel, ProjectedKernel};
+
+macro_rules! any_kernel {
+    ($(#[doc = $doc:literal] $variant:ident($kernel:ty),)*) => {
+        /// Any of qmal's kernels, for a model that can be saved. Each converts into it.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum AnyKernel {
+            $(#[doc = $doc] $variant($kernel),)*
+        }
+
+        $(impl From<$kernel> for AnyKernel {
+            fn from(kernel: $kernel) -> Self {
+                Self::$variant(kernel)
+            }
+        })*
+
+        impl Kernel for AnyKernel {
+            fn svm_name(&self) -> String {
+                match self { $(Self::$variant(kernel) => kernel.svm_name(),)* }
+            }
+
+            fn block(&self, left: &Features, right: &Features, context: &Context) -> Result<Array2<f64>> {
+                match self { $(Self::$variant(kernel) => kernel.block(left, right, context),)* }
+            }
+
+            fn gram(&self, rows: &Features, context: &Context) -> Result<Array2<f64>> {
+                match self { $(Self::$variant(kernel) => kernel.gram(rows, context),)* }
+            }
+
+            fn is_cheap_by_row(&self, width: usize) -> bool {
+                match self { $(Self::$variant(kernel) => kernel.is_cheap_by_row(width),)* }
+            }
+
+            fn resolve(&self, rows: &Features) -> Self {
+                match self { $(Self::$variant(kernel) => kernel.resolve(rows).into(),)* }
+            }
+
+            fn candidates(&self, rows: &Features) -> Vec<Self> {
+                match self {
+                    $(Self::$variant(kernel) => kernel.candidates(rows).into_iter().map(Into::into).collect(),)*
+                }
+            }
+
+            fn check(&self, width: usize, context: &Context) -> Result<()> {
+                match self { $(Self::$variant(kernel) => kernel.check(width, context),)* }
+            }
+
+            fn diagnostics(&self, width: usize) -> Diagnostics {
+                match self { $(Self::$variant(kernel) => kernel.diagnostics(width),)* }
+            }
+
+            fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
+                match self { $(Self::$variant(kernel) => kernel.examine(training, context),)* }
+            }
+        }
+    };
+}
+
+any_kernel! {
+    /// The inner product of amplitude-encoded rows.
+    Amplitude(AmplitudeKernel),
+    /// The fidelity of a feature map's states.
+    Fidelity(FidelityKernel),
+    /// The Gaussian kernel of their single qubits.
+    Projected(ProjectedKernel),
+    /// The classical Gaussian kernel.
+    Rbf(Rbf),
+    /// The classical polynomial kernel.
+    Polynomial(Polynomial),
+}

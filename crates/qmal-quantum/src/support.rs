@@ -1,0 +1,70 @@
+//! Small pieces that several of this crate's parts need.
+
+use qmal_core::{Context, Error, MemoryBudget, Result, Seed};
+use rayon::prelude::*;
+use serde::Serializer;
+
+/// The simulator's error as qmal's, with cancellation and the budget still recognisable.
+pub(crate) fn from_simulator(error: qmal_sim::Error) -> Error {
+    match error {
+        qmal_sim::Error::Cancelled(cancelled) => cancelled.into(),
+        qmal_sim::Error::OverBudget(refusal) => refusal.into(),
+        other => Error::other(other),
+    }
+}
+
+/// The choice of this name, in any letter case and with `_` for `-`.
+pub(crate) fn by_name<T: Clone>(
+    what: &'static str,
+    choices: &[(&str, T)],
+    text: &str,
+) -> Result<T> {
+    let name = text.trim().to_ascii_lowercase().replace('_', "-");
+    let found = choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1.clone());
+    found.ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
+        Error::parameter(
+            what,
+            format_args!("`{text}`"),
+            format_args!("one of {}", names.join(", ")),
+        )
+    })
+}
+
+/// Stands in for serialising what the user supplied as code.
+pub(crate) fn refuse_to_save<T, S: Serializer>(_: &T, _: S) -> Result<S::Ok, S::Error> {
+    let reason = "a model with the user's own phi, ansatz or readout cannot be saved";
+    Err(serde::ser::Error::custom(reason))
+}
+
+/// `work` on each number below `count`, in order, with as many workspaces of `bytes` as there are
+/// threads and as fit `budget`.
+pub(crate) fn share_out<W, T: Send>(
+    count: usize,
+    bytes: u128,
+    budget: MemoryBudget,
+    start: impl Fn() -> Result<W> + Sync,
+    work: impl Fn(&mut W, usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let fitting = (budget.as_bytes() as u128 / bytes.max(1)) as usize;
+    let length = count.div_ceil(fitting.clamp(1, rayon::current_num_threads())).max(1);
+    let run = |first: usize| {
+        let mut space = start()?;
+        (first..count.min(first + length)).map(|number| work(&mut space, number)).collect()
+    };
+    let runs: Vec<Vec<T>> =
+        (0..count).into_par_iter().step_by(length).map(run).collect::<Result<_>>()?;
+    Ok(runs.into_iter().flatten().collect())
+}
+
+/// The result of `compute`, or what the context's checkpoint has under `key`.
+pub(crate) fn checkpointed(
+    key: Option<Seed>,
+    context: &Context,
+    compute: impl FnOnce() -> Result<Vec<f64>>,
+) -> Result<Vec<f64>> {
+    match context.checkpoint().zip(key) {
+        Some((checkpoint, key)) => checkpoint.recall_or(key, compute).map_err(Error::other)?,
+        None => compute(),
+    }
+}

@@ -1,0 +1,235 @@
+//! The trainable circuit.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use qmal_core::{Error, Result, ensure};
+use qmal_sim::mps::{Source, Step};
+use qmal_sim::{Circuit, Parameter, Pauli, PauliString};
+use serde::{Deserialize, Serialize};
+
+use crate::{FeatureMap, by_name, from_simulator};
+
+/// A layer of rotations, and then `layers` times: a gate on each link, and more rotations.
+///
+/// Each rotation has a weight of its own. They are numbered by layer, then by axis, then by qubit,
+/// as in Qiskit. The default is Havlicek's circuit with two layers on a line.
+///
+/// ```
+/// use qmal_quantum::{Ansatz, AnsatzKind, Links};
+///
+/// let ansatz = Ansatz { kind: AnsatzKind::RealAmplitudes, layers: 3, links: Links::ReverseLinear };
+/// assert_eq!(ansatz.circuit(4)?.parameter_count(), 16);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Ansatz {
+    /// The rotations, and the gate on a link.
+    pub kind: AnsatzKind,
+    /// The number of entangling layers, up to [`Self::MAX_LAYERS`].
+    pub layers: usize,
+    /// The pairs of qubits that a layer joins.
+    pub links: Links,
+}
+
+/// The gates of an [`Ansatz`]. It parses from `havlicek`, `real-amplitudes` or `efficient-su2`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum AnsatzKind {
+    /// RZ and RY, joined by CZ, as in Havlicek et al.
+    Havlicek,
+    /// RY, joined by CX.
+    RealAmplitudes,
+    /// RY and RZ, joined by CX.
+    EfficientSu2,
+    /// The user's own circuit, in place of all layers. It has a qubit for each feature, and its
+    /// parameters are the weights. A model that has one cannot be saved.
+    #[serde(skip_deserializing, serialize_with = "crate::refuse_to_save")]
+    Own(Arc<Circuit>),
+}
+
+/// The `(control, target)` pairs of a layer, in Qiskit's order. It parses from `none`, `linear`,
+/// `reverse-linear`, `circular` or `full`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Links {
+    /// No pair.
+    None,
+    /// Neighbours, from the first qubit.
+    Linear,
+    /// Neighbours, from the last qubit.
+    ReverseLinear,
+    /// The last qubit with the first, and then neighbours.
+    Circular,
+    /// Every pair.
+    Full,
+}
+
+#[derive(Clone, Copy)]
+enum Gate {
+    Rotation { axis: Pauli, qubit: usize, weight: usize },
+    Cx(usize, usize),
+    Cz(usize, usize),
+}
+
+impl Default for Ansatz {
+    fn default() -> Self {
+        Self { kind: AnsatzKind::Havlicek, layers: 2, links: Links::Linear }
+    }
+}
+
+impl From<Circuit> for Ansatz {
+    fn from(circuit: Circuit) -> Self {
+        Self { kind: AnsatzKind::Own(Arc::new(circuit)), layers: 0, links: Links::None }
+    }
+}
+
+impl Ansatz {
+    /// The most layers.
+    pub const MAX_LAYERS: usize = 64;
+
+    /// The number of weights on this many qubits.
+    pub fn weight_count(&self, qubits: usize) -> usize {
+        match &self.kind {
+            AnsatzKind::Own(circuit) => circuit.parameter_count(),
+            kind => (kind.axes().len() * qubits).saturating_mul(self.layers.saturating_add(1)),
+        }
+    }
+
+    /// The circuit on this many qubits, with the weights as its parameters.
+    pub fn circuit(&self, qubits: usize) -> Result<Circuit> {
+        self.check(qubits)?;
+        if let AnsatzKind::Own(circuit) = &self.kind {
+            return Ok((**circuit).clone());
+        }
+        let mut circuit = Circuit::new(qubits);
+        for gate in self.gates(qubits) {
+            circuit.instructions().map_err(from_simulator)?;
+            match gate {
+                Gate::Rotation { axis, qubit, weight } => {
+                    let axis = PauliString::new([(qubit, axis)]).map_err(from_simulator)?;
+                    circuit.rotate(Parameter(weight), axis)
+                }
+                Gate::Cx(control, target) => circuit.cx(control, target),
+                Gate::Cz(control, target) => circuit.cz(control, target),
+            };
+        }
+        Ok(circuit)
+    }
+
+    /// The same gates for a matrix-product state, unless the circuit is the user's own.
+    pub(super) fn steps(&self, qubits: usize) -> Option<Vec<Step>> {
+        let steps = self.gates(qubits).flat_map(|gate| match gate {
+            Gate::Rotation { axis, qubit, weight } => {
+                vec![Step::Rotate(vec![(qubit, axis)], Source::Shared(weight))]
+            }
+            Gate::Cx(control, target) => vec![Step::Cx(control, target)],
+            Gate::Cz(control, target) => {
+                vec![Step::H(target), Step::Cx(control, target), Step::H(target)]
+            }
+        });
+        (!self.is_own()).then(|| steps.collect())
+    }
+
+    pub(super) fn is_own(&self) -> bool {
+        matches!(self.kind, AnsatzKind::Own(_))
+    }
+
+    pub(super) fn check(&self, qubits: usize) -> Result<()> {
+        if self.layers > Self::MAX_LAYERS {
+            let expected = format_args!("at most {}", Self::MAX_LAYERS);
+            return Err(Error::parameter("the number of layers", self.layers, expected));
+        }
+        if self.links == Links::Full && qubits.saturating_pow(2) / 2 > FeatureMap::MAX_TERMS / 64 {
+            return Err(Error::TooWide { columns: qubits, reason: "every pair is linked".into() });
+        }
+        if let AnsatzKind::Own(circuit) = &self.kind {
+            circuit.operations().map(drop).map_err(from_simulator)?;
+            ensure::length("qubits in the ansatz", qubits, circuit.qubit_count())?;
+        }
+        ensure::at_least("the number of weights", self.weight_count(qubits), 1)
+    }
+
+    fn gates(&self, qubits: usize) -> impl Iterator<Item = Gate> {
+        let axes = self.kind.axes();
+        let link = if self.kind == AnsatzKind::Havlicek { Gate::Cz } else { Gate::Cx };
+        (0..=self.layers).flat_map(move |layer| {
+            let pairs = if layer == 0 { Vec::new() } else { self.links.pairs(qubits) };
+            let rotations = (0..axes.len() * qubits).map(move |at| Gate::Rotation {
+                axis: axes[at / qubits],
+                qubit: at % qubits,
+                weight: layer * axes.len() * qubits + at,
+            });
+            pairs.into_iter().map(move |(control, target)| link(control, target)).chain(rotations)
+        })
+    }
+}
+
+impl AnsatzKind {
+    const NAMED: [(&str, Self); 3] = [
+        ("havlicek", Self::Havlicek),
+        ("real-amplitudes", Self::RealAmplitudes),
+        ("efficient-su2", Self::EfficientSu2),
+    ];
+
+    fn axes(&self) -> &'static [Pauli] {
+        match self {
+            Self::Havlicek => &[Pauli::Z, Pauli::Y],
+            Self::RealAmplitudes => &[Pauli::Y],
+            Self::EfficientSu2 => &[Pauli::Y, Pauli::Z],
+            Self::Own(_) => &[],
+        }
+    }
+}
+
+impl Links {
+    const NAMED: [(&str, Self); 5] = [
+        ("none", Self::None),
+        ("linear", Self::Linear),
+        ("reverse-linear", Self::ReverseLinear),
+        ("circular", Self::Circular),
+        ("full", Self::Full),
+    ];
+
+    fn pairs(self, qubits: usize) -> Vec<(usize, usize)> {
+        let line = (1..qubits).map(|qubit| (qubit - 1, qubit));
+        match self {
+            Self::None => Vec::new(),
+            Self::ReverseLinear => line.rev().collect(),
+            Self::Circular if qubits > 2 => [(qubits - 1, 0)].into_iter().chain(line).collect(),
+            Self::Linear | Self::Circular => line.collect(),
+            Self::Full => (0..qubits).flat_map(|a| (a + 1..qubits).map(move |b| (a, b))).collect(),
+        }
+    }
+}
+
+impl FromStr for AnsatzKind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        by_name("the ansatz", &Self::NAMED, text)
+    }
+}
+
+impl FromStr for Links {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        by_name("the ansatz's links", &Self::NAMED, text)
+    }
+}
+
+impl fmt::Display for Ansatz {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match AnsatzKind::NAMED.iter().find(|(_, kind)| *kind == self.kind) {
+            Some((kind, _)) => {
+                let links = Links::NAMED[self.links as usize].0;
+                write!(formatter, "{kind}, {} layers, links {links}", self.layers)
+            }
+            None => formatter.write_str("the user's own"),
+        }
+    }
+}

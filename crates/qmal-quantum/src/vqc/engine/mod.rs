@@ -1,0 +1,80 @@
+//! The ways to run one variational circuit on many rows, and the choice among them.
+
+mod chain;
+mod measured;
+mod states;
+
+use ndarray::Array2;
+use qmal_core::{Context, Error, Features, Result};
+
+use self::chain::ChainEngine;
+use self::measured::MeasuredEngine;
+pub(super) use self::measured::whole_circuit;
+use self::states::StateEngine;
+use super::Ansatz;
+use super::design::Design;
+use crate::Method;
+
+/// From a row's position in a call and its probabilities, a factor for each of them.
+pub(super) type Factors<'a> = dyn Fn(usize, &[f64]) -> Vec<f64> + Sync + 'a;
+
+/// Results do not depend on the number of threads.
+pub(super) trait Engine: Sync {
+    fn name(&self) -> &'static str;
+
+    /// About how long one core takes for a row's probabilities and gradient.
+    fn seconds_per_row(&self) -> f64;
+
+    /// The `rows x outcomes` probabilities.
+    fn probabilities(
+        &self,
+        rows: &[usize],
+        weights: &[f64],
+        context: &Context,
+    ) -> Result<Array2<f64>>;
+
+    /// The same, and the sum over rows and outcomes of a factor times the probability's gradient.
+    fn gradient(
+        &self,
+        rows: &[usize],
+        weights: &[f64],
+        factors: &Factors<'_>,
+        context: &Context,
+    ) -> Result<(Array2<f64>, Vec<f64>)>;
+}
+
+pub(super) fn choose<'a>(
+    design: &'a Design,
+    rows: &'a Features,
+    repeat: bool,
+    context: &Context,
+) -> Result<Box<dyn Engine + 'a>> {
+    let exact = |ansatz: &Ansatz| exact(design, ansatz, rows, repeat, context);
+    if design.measurement.is_exact() {
+        return exact(&design.ansatz);
+    }
+    Ok(Box::new(MeasuredEngine::new(design, rows, exact)?))
+}
+
+/// The quicker of the exact engines that the method allows.
+fn exact<'a>(
+    design: &'a Design,
+    ansatz: &Ansatz,
+    rows: &'a Features,
+    repeat: bool,
+    context: &Context,
+) -> Result<Box<dyn Engine + 'a>> {
+    let by_states = states::seconds_per_row(design, ansatz, context.budget());
+    let limit = match (design.method, &by_states) {
+        (Method::States, _) => 0.0,
+        (Method::Automatic, Ok(seconds)) => *seconds,
+        _ => f64::INFINITY,
+    };
+    if let Some(chain) = ChainEngine::within(limit, design, ansatz, rows, context.budget())? {
+        return Ok(Box::new(chain));
+    }
+    if design.method == Method::Chain {
+        return Err(Error::parameter("the method", "the chain", chain::CONDITION));
+    }
+    Ok(Box::new(StateEngine::new(by_states?, design, ansatz, rows, repeat, context.budget())?))
+}
