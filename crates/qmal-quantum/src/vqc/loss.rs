@@ -9,6 +9,11 @@ use super::design::Circuits;
 use super::head::Head;
 use crate::optimiser::Objective;
 
+/// The loss includes this times `ln(1 + (scale / FREE_SCALE)^2)`. Without it the signals shrink
+/// and the scale grows, until no number of shots could read the model.
+const SCALE_PENALTY: f64 = 0.004;
+const FREE_SCALE: f64 = 20.0;
+
 /// Some of the distinct rows, with weights that sum to 1.
 pub(super) struct Rows {
     pub(super) rows: Vec<usize>,
@@ -116,6 +121,11 @@ impl Loss<'_> {
                 by_head[0] += weight * entropy.by_signal[class] * (signals[class] - centre);
                 by_head[1 + class] += weight * entropy.by_logit[class];
             }
+        }
+        if let Head::Trained { scale, .. } = head {
+            let excess = (scale / FREE_SCALE).powi(2);
+            loss += SCALE_PENALTY * excess.ln_1p();
+            by_head[0] += SCALE_PENALTY * 2.0 * excess / (1.0 + excess);
         }
         Ok([vec![loss], gradient, if with_gradient { by_head } else { Vec::new() }].concat())
     }

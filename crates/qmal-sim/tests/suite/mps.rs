@@ -17,7 +17,7 @@ fn expectations_and_derivatives_equal_those_of_the_statevector() {
         let mut letter = || LETTERS[rng.random_range(0..3)];
         for gate in 0..6 * qubits {
             let (qubit, parameter) = (gate % (qubits - 1), gate % 5);
-            let factors = vec![(qubit, letter()), (qubit + 1, letter())];
+            let factors = [(qubit, letter()), (qubit + 1, letter())];
             let factors = factors[..1 + gate % 2].to_vec();
             circuit.rotate(Parameter(parameter), PauliString::new(factors.clone()).unwrap());
             let source =
