@@ -10,10 +10,6 @@ use super::grow::Table;
 
 const DEFAULT_ROUNDS: usize = 100;
 const DEFAULT_DEPTH: usize = 6;
-/// Tuning sees a sample of about this many rows, so it cannot find the depth that more rows bear.
-/// Its grid is a level deeper for each doubling past it, up to this many levels.
-const SAMPLE_ROWS: f64 = 2000.0;
-const MOST_EXTRA_DEPTH: f64 = 6.0;
 
 /// XGBoost's algorithm, with its defaults: the logistic loss for two classes, else softmax.
 ///
@@ -52,6 +48,8 @@ pub struct BoostedTrees {
     pub min_child_weight: f64,
     /// The share of the columns that a node tries, drawn at random: 1 by default.
     pub column_share: f64,
+    /// The least number of columns that a node tries, whatever the share: 1 by default.
+    pub min_columns: usize,
     /// Each class's weights are multiplied by `(heaviest class / this class) ^ balance`: from 0, as
     /// by default, to 1, where all classes weigh the same.
     pub balance: f64,
@@ -72,6 +70,7 @@ impl Default for BoostedTrees {
             gamma: 0.0,
             min_child_weight: 1.0,
             column_share: 1.0,
+            min_columns: 1,
             balance: 0.0,
             start_from_prior: true,
             max_bins: 256,
@@ -80,10 +79,20 @@ impl Default for BoostedTrees {
 }
 
 impl BoostedTrees {
-    /// The defaults with a [`balance`](Self::balance) of 0.5, which trades a little precision for
-    /// recall where malware is rare or drifts.
+    /// Settings for malware that is rare and drifts: 200 slow rounds of deep trees on random columns,
+    /// with classes of equal weight. They leave nothing to tuning, whose small sample would choose
+    /// shallow trees.
     pub fn detector() -> Self {
-        Self { balance: 0.5, ..Self::default() }
+        Self {
+            rounds: Some(200),
+            max_depth: Some(16),
+            learning_rate: 0.15,
+            lambda: 5.0,
+            column_share: 0.1,
+            min_columns: 10,
+            balance: 1.0,
+            ..Self::default()
+        }
     }
 
     fn balanced(&self, data: &Dataset) -> Result<Dataset> {
@@ -165,11 +174,8 @@ impl Classifier for BoostedTrees {
         self.train(is_alike.then_some(previous), data, context)
     }
 
-    fn candidates(&self, data: &Dataset) -> Vec<Self> {
-        let doublings = (data.labelled_rows().len() as f64 / SAMPLE_ROWS).log2().round();
-        let extra = doublings.clamp(0.0, MOST_EXTRA_DEPTH) as usize;
-        let depths =
-            self.max_depth.map_or(vec![3 + extra, DEFAULT_DEPTH + extra], |depth| vec![depth]);
+    fn candidates(&self, _data: &Dataset) -> Vec<Self> {
+        let depths = self.max_depth.map_or(vec![3, DEFAULT_DEPTH], |depth| vec![depth]);
         let rounds = self.rounds.map_or(vec![DEFAULT_ROUNDS, 300], |rounds| vec![rounds]);
         let of_depth = |&depth| {
             let max_depth = Some(depth);

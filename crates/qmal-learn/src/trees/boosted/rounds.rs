@@ -94,12 +94,13 @@ impl<'a> Booster<'a> {
         outputs: usize,
         context: &'a Context,
     ) -> Result<Self> {
+        let width = table.varying_width();
+        let share = (parameters.column_share * width as f64).ceil() as usize;
         let plan = Plan {
             max_depth: parameters.depth(),
             min_cover: parameters.min_child_weight,
             min_gain: Some(MIN_GAIN),
-            columns_per_split: (parameters.column_share * table.varying_width() as f64).ceil()
-                as usize,
+            columns_per_split: share.max(parameters.min_columns).min(width),
             inherits_dense: true,
             concurrent_trees: outputs,
         };

@@ -102,5 +102,8 @@ fn balance_is_a_weight_on_the_rarer_class() {
     let (data, context) = (super::labelled(table, &labels, 2), Context::default());
     let weighted = data.clone().with_weights(labels.iter().map(|&class| [1.0, 2.0][class]));
     let expected = BoostedTrees::default().fit(&weighted.unwrap(), &context).unwrap();
-    assert_eq!(BoostedTrees::detector().fit(&data, &context).unwrap(), expected);
+    assert_eq!(
+        BoostedTrees { balance: 0.5, ..Default::default() }.fit(&data, &context).unwrap(),
+        expected
+    );
 }
