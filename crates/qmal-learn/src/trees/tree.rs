@@ -14,6 +14,7 @@ pub(super) struct Tree {
     /// Where each node's `(output, value)` pairs start, and where the last one's end.
     starts: Vec<u32>,
     values: Vec<(usize, f64)>,
+    depth: usize,
 }
 
 /// A leaf is its own left child and sends every row left, so a step from it needs no branch.
@@ -26,11 +27,11 @@ struct Node {
 }
 
 impl Tree {
-    /// The node that a row of finite values goes to from this one.
+    /// The node that the row of finite `values` at `start` goes to from this one.
     #[inline]
-    pub(super) fn step(&self, node: usize, row: &[f64]) -> usize {
+    pub(super) fn step(&self, node: usize, values: &[f64], start: usize) -> usize {
         let Node { threshold, feature, left } = self.nodes[node];
-        left as usize + usize::from(row[feature as usize] > threshold)
+        left as usize + usize::from(values[start + feature as usize] > threshold)
     }
 
     /// A node's feature, threshold and left child, unless it is a leaf.
@@ -56,10 +57,7 @@ impl Tree {
 
     /// The number of splits on the longest path.
     pub(super) fn depth(&self) -> usize {
-        let splits: Vec<_> =
-            (0..self.nodes.len()).filter(|&node| self.split(node).is_some()).collect();
-        let parent = |&node: &usize| Some(splits[node.checked_sub(1)? / 2]);
-        std::iter::successors(Some(self.nodes.len() - 1), parent).count() - 1
+        self.depth
     }
 
     /// Whether it reads only features below `width`, and adds only to outputs below `outputs`.
@@ -80,7 +78,10 @@ impl TreeBuilder {
         let mut starts = Vec::with_capacity(nodes + 1);
         starts.push(0);
         let values = Vec::with_capacity(nodes.div_ceil(2));
-        Self { tree: Tree { nodes: Vec::with_capacity(nodes), starts, values }, next_child: 1 }
+        Self {
+            tree: Tree { nodes: Vec::with_capacity(nodes), starts, values, depth: 0 },
+            next_child: 1,
+        }
     }
 
     pub(super) fn push_split(&mut self, feature: u32, threshold: f64) {
@@ -100,7 +101,14 @@ impl TreeBuilder {
     }
 
     pub(super) fn finish(self) -> Tree {
-        self.tree
+        let tree = self.tree;
+        let splits: Vec<_> =
+            (0..tree.nodes.len()).filter(|&node| tree.split(node).is_some()).collect();
+        let parent = |&node: &usize| Some(splits[node.checked_sub(1)? / 2]);
+        Tree {
+            depth: std::iter::successors(Some(tree.nodes.len() - 1), parent).count() - 1,
+            ..tree
+        }
     }
 }
 

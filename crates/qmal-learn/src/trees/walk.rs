@@ -14,6 +14,9 @@ const LEAST_SET_ROWS: usize = 32;
 const SPREAD_VALUES: usize = 1 << 18;
 /// Steps that a row takes between two looks at whether it has arrived.
 const STRIDE: usize = 3;
+/// In a tree no deeper than this, rows take every step without looking, this many side by side.
+const SHALLOW: usize = 10;
+const ABREAST: usize = 8;
 
 /// A bit for each row of a block.
 type RowSet = [u64; BLOCK_ROWS / 64];
@@ -94,21 +97,31 @@ fn walk_rows(
     let row_count = values.len() / width;
     let (mut places, mut moving) = (vec![0; row_count], Vec::with_capacity(row_count));
     for tree in trees {
-        places.fill(0);
-        moving.extend(0..row_count);
+        let abreast = if tree.depth() <= SHALLOW { row_count / ABREAST * ABREAST } else { 0 };
+        for first in (0..abreast).step_by(ABREAST) {
+            let (values, mut places) = (&values[first * width..], [0; ABREAST]);
+            for _ in 0..tree.depth() {
+                for (row, place) in places.iter_mut().enumerate() {
+                    *place = tree.step(*place, values, row * width);
+                }
+            }
+            (first..).zip(places).for_each(|(row, leaf)| reach(row, tree.leaf(leaf)));
+        }
+        places[abreast..].fill(0);
+        moving.extend(abreast..row_count);
         while !moving.is_empty() {
             let mut still_moving = 0;
             for at in 0..moving.len() {
                 let row = moving[at];
-                let values = &values[row * width..];
-                let place = (0..STRIDE).fold(places[row], |place, _| tree.step(place, values));
+                let place =
+                    (0..STRIDE).fold(places[row], |place, _| tree.step(place, values, row * width));
                 places[row] = place;
                 moving[still_moving] = row;
                 still_moving += usize::from(tree.split(place).is_some());
             }
             moving.truncate(still_moving);
         }
-        places.iter().enumerate().for_each(|(row, &leaf)| reach(row, tree.leaf(leaf)));
+        (abreast..row_count).for_each(|row| reach(row, tree.leaf(places[row])));
     }
 }
 
