@@ -45,6 +45,11 @@ impl Failure {
             Some(qmal::core::Error::OverBudget(_)) => note("--memory sets the budget."),
             _ => {}
         }
+        if let Some(qmal::data::Error::Core(qmal::core::Error::OverBudget(_))) =
+            error.downcast_ref()
+        {
+            note("--memory sets the budget.");
+        }
         if let Some(qmal::sim::Error::OverBudget(_)) = error.downcast_ref() {
             note("--memory sets the budget, and --precision f32 halves a state.");
         }

@@ -6,11 +6,8 @@ use foldhash::HashMap;
 use qmal_core::{Column, Context, Features};
 
 use crate::matrix::Layout;
-use crate::text::{Chunk, Reader, Reading};
+use crate::read::{Chunk, Need, Reader, Reading};
 use crate::{Error, Result, TableOptions};
-
-/// About 8 MiB of text.
-const BLOCKS_IN_A_BATCH: usize = 16;
 
 /// Consecutive rows of a file.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +21,8 @@ pub struct Batch {
 /// Reads given columns by name, a [`Batch`] at a time, in memory that does not grow with the file.
 ///
 /// Other columns are ignored. A categorical column's value sets its indicator, or none if the value
-/// is new. Nothing follows an error.
+/// is new. In LIBSVM and JSON, which leave zeros out, a column that is never named is 0. Nothing
+/// follows an error.
 ///
 /// ```
 /// use qmal_core::{Column, Context};
@@ -51,14 +49,14 @@ pub struct Batches {
 impl Batches {
     /// Reads the header, and fails if it lacks any of `columns`.
     ///
-    /// Of the options, only `id` and `decimal_mark` matter here.
+    /// Of the options, only `id`, `labels` and `decimal_mark` matter here.
     pub fn open(
         path: impl AsRef<Path>,
         columns: &[Column],
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
-        let reader = Reader::open(path.as_ref(), options.decimal_mark)?;
+        let reader = Reader::open(path.as_ref(), options, Need::Columns(columns), context)?;
         let header = &reader.header;
         let mut readings = vec![Reading::Nothing; header.names.len()];
         let places = locate(&reader, columns)?;
@@ -85,7 +83,7 @@ impl Batches {
 
     fn read(&mut self) -> Result<Option<Batch>> {
         loop {
-            let chunks = self.reader.read_some(&self.readings, BLOCKS_IN_A_BATCH, &self.context)?;
+            let chunks = self.reader.read_some(&self.readings, &self.context)?;
             if chunks.is_empty() {
                 return Ok(None);
             }

@@ -1,6 +1,6 @@
 //! Why a table could not be read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use qmal_runtime::{Cancelled, OverBudget};
@@ -21,6 +21,12 @@ pub enum Error {
     /// The bytes are not text.
     #[error("{path}, line {line}: this is not UTF-8 text; save the table as CSV in UTF-8")]
     NotText { path: PathBuf, line: usize },
+    /// The file breaks the rules of its format, or uses a part of it that is not read.
+    #[error("{path}: {reason}")]
+    Malformed { path: PathBuf, reason: String },
+    /// One row does.
+    #[error("{path}, {place}: {reason}")]
+    MalformedRow { path: PathBuf, place: Place, reason: String },
     /// The file passes one of the [`limits`](crate::limits).
     #[error("{path} passes the limit of {limit} {what}")]
     PastLimit { path: PathBuf, limit: u64, what: &'static str },
@@ -49,7 +55,7 @@ pub enum Error {
     MissingColumns { path: PathBuf, names: Vec<String> },
     /// No column, or more than one, has a usual name for a label.
     #[error(
-        "{path}: cannot tell which column is the label; name it with --label, from {}",
+        "{path}: cannot tell which column is the label; name it with --label, from {}, or give a file of labels with --labels",
         listed(choices)
     )]
     UnknownLabel { path: PathBuf, choices: Vec<String> },
@@ -110,6 +116,32 @@ pub enum Error {
     Core(#[from] qmal_core::Error),
 }
 
+impl Error {
+    pub(crate) fn reading(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Read { path: path.into(), cause }
+    }
+
+    pub(crate) fn malformed(path: &Path, reason: impl fmt::Display) -> Self {
+        Self::Malformed { path: path.into(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn in_row(path: &Path, place: Place, reason: impl fmt::Display) -> Self {
+        Self::MalformedRow { path: path.into(), place, reason: reason.to_string() }
+    }
+
+    /// Leaves out the parser's own position, which is within a block.
+    pub(crate) fn in_json(
+        path: &Path,
+        place: Place,
+        expected: &str,
+        fault: &serde_json::Error,
+    ) -> Self {
+        let message = fault.to_string();
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0);
+        Self::in_row(path, place, format_args!("this is not {expected}: {}", shown(cause)))
+    }
+}
+
 impl From<OverBudget> for Error {
     fn from(refusal: OverBudget) -> Self {
         Self::Core(refusal.into())
@@ -131,13 +163,31 @@ impl From<Error> for qmal_core::Error {
     }
 }
 
+/// Where a row is in its file, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// The line on which it starts.
+    Line(usize),
+    /// Its number, in a format that has no lines.
+    Row(usize),
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(number) => write!(formatter, "line {number}"),
+            Self::Row(number) => write!(formatter, "row {number}"),
+        }
+    }
+}
+
 /// The cell that an [`Error`] is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cell {
     /// The file.
     pub path: PathBuf,
-    /// The line on which its row starts, from 1.
-    pub line: usize,
+    /// Its row.
+    pub place: Place,
     /// The name of its column.
     pub column: String,
     /// Its text.
@@ -146,8 +196,8 @@ pub struct Cell {
 
 impl fmt::Display for Cell {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (path, line) = (self.path.display(), self.line);
-        write!(formatter, "{path}, line {line}, column `{}`: ", shown(&self.column))?;
+        let (path, place) = (self.path.display(), self.place);
+        write!(formatter, "{path}, {place}, column `{}`: ", shown(&self.column))?;
         match self.value.as_str() {
             "" => formatter.write_str("an empty cell"),
             value => write!(formatter, "`{}`", shown(value)),
@@ -164,7 +214,7 @@ pub(crate) fn shown(text: &str) -> String {
     if characters.next().is_some() { start + "..." } else { start }
 }
 
-fn listed(names: &[String]) -> String {
+pub(crate) fn listed(names: &[String]) -> String {
     const NAMES: usize = 30;
     let mut parts: Vec<_> =
         names.iter().take(NAMES).map(|name| format!("`{}`", shown(name))).collect();

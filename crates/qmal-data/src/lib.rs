@@ -1,8 +1,12 @@
 //! Malware feature tables, in and out.
 //!
-//! [`Table`] reads a CSV or TSV file, plain or gzip, into a data set, and refuses a column that
-//! gives the label away. [`Batches`] reads a model's columns in bounded memory. [`Synthetic`] makes
-//! a table up. [`write_atomically`], [`write_npy`] and [`PredictionWriter`] write results.
+//! [`Table`] reads a file into a data set, and refuses a column that gives the label away.
+//! [`Batches`] reads a model's columns in bounded memory, and [`Inspection`] says what is in a file.
+//! All three know a format by its contents: CSV and TSV, LIBSVM text, JSON lists of feature names,
+//! EMBER's JSON Lines, NumPy's `.npy` and `.npz` and, with the `parquet` feature, Parquet.
+//!
+//! [`Extraction`] makes a table of Windows executables, and [`Synthetic`] makes one up.
+//! [`write_atomically`], [`write_npy`] and [`PredictionWriter`] write results.
 //!
 //! ```
 //! use qmal_core::Context;
@@ -20,17 +24,23 @@
 
 mod batches;
 mod error;
+mod executable;
 pub mod limits;
 mod matrix;
+mod names;
 mod options;
 mod output;
+mod read;
 mod synthetic;
 mod table;
 mod text;
 
 pub use batches::{Batch, Batches};
-pub use error::{Cell, Error, Result};
+pub use error::{Cell, Error, Place, Result};
+pub use executable::{Executable, Extraction, Skipped};
 pub use options::{DateOrder, DecimalMark, TableOptions, TimeColumn};
 pub use output::{PredictionWriter, RecordWriter, check_writable, write_atomically, write_npy};
 pub use synthetic::Synthetic;
-pub use table::{Summary, Suspect, Table};
+pub use table::{
+    ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Suspect, Table, TimeSpan,
+};

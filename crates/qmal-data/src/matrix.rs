@@ -6,7 +6,9 @@ use qmal_core::{Features, MemoryBudget, SparseMatrix};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::text::{Chunk, Notation};
+use crate::names::folded;
+use crate::read::Chunk;
+use crate::text::Notation;
 
 /// A table of more cells than this (32 MiB when dense) is sparse if it is mostly zeros.
 const ALWAYS_DENSE_CELLS: u128 = 1 << 22;
@@ -16,7 +18,7 @@ pub(crate) struct Layout {
     width: usize,
     /// By the file's column.
     numbers: Vec<Option<u32>>,
-    /// By the file's column, then by level in lower case.
+    /// By the file's column, then by [`folded`] level.
     levels: HashMap<usize, HashMap<String, usize>>,
     notation: Notation,
 }
@@ -37,11 +39,7 @@ impl Layout {
         for (column, level) in features {
             match level {
                 Some(level) => {
-                    _ = layout
-                        .levels
-                        .entry(column)
-                        .or_default()
-                        .insert(level.to_lowercase(), layout.width)
+                    _ = layout.levels.entry(column).or_default().insert(folded(level), layout.width)
                 }
                 None => layout.numbers[column] = Some(layout.width as u32),
             }
@@ -122,7 +120,7 @@ impl Layout {
         chunk.words().filter_map(|(row, column, text)| {
             let levels = self.levels.get(&column)?;
             let level = self.notation.category(text)?;
-            Some((row, *levels.get(&level.to_lowercase())?))
+            Some((row, *levels.get(&folded(&level))?))
         })
     }
 }

@@ -1,5 +1,7 @@
 //! What the user says about a table.
 
+use std::path::PathBuf;
+
 /// The roles of a table's columns, and how an ambiguous file is spelled.
 ///
 /// A name matches a column exactly or else, if only one does, ignoring letter case and padding.
@@ -7,6 +9,9 @@
 pub struct TableOptions {
     /// The label column. By default it is the one with a usual name, such as `label` or `class`.
     pub label: Option<String>,
+    /// A file with a row for each of the table's, in order, that holds the labels and perhaps times
+    /// and ids. By default JSON or NumPy rows in `apps-X.*` have those of `apps-y.*` and `apps-meta.*`.
+    pub labels: Option<PathBuf>,
     /// Which of two classes is malware. By default usual names, such as `malware` or `1`, decide.
     pub positive: Option<String>,
     /// Which column says when a row appeared.
@@ -21,7 +26,7 @@ pub struct TableOptions {
     pub id: Option<String>,
     /// A column whose equal values mark rows that a random split keeps together.
     pub group: Option<String>,
-    /// A column that says `train` or `test`.
+    /// A column that says `train` or `test`, or a flag with a name such as `is_test` or `hidden`.
     pub split: Option<String>,
     /// How to read `01/02/2024`, where no other date in the column settles it.
     pub date_order: Option<DateOrder>,

@@ -5,6 +5,8 @@ mod decompose;
 mod demo;
 mod evaluate;
 mod explain;
+mod extract;
+mod inspect;
 mod kernel;
 mod predict;
 mod prepare;
@@ -26,10 +28,14 @@ pub(crate) enum Command {
     Train(Box<train::Train>),
     /// Classify rows with a saved model, as CSV: row, label, score, and a score for each class
     Predict(predict::Predict),
-    /// List the features behind a linear model's verdicts, as CSV: a line for each row and feature
+    /// List the features behind the verdicts of rfot or a linear model, as CSV: a line for each row and feature
     Explain(explain::Explain),
     /// Write a table with its features imputed and selected, and its rows resampled
     Prepare(Box<prepare::Prepare>),
+    /// Make a table of the PE files in a folder, without running any
+    Extract(extract::Extract),
+    /// Say what is in a table, and what is suspect
+    Inspect(Box<inspect::Inspect>),
     /// Write the quantum kernel's Gram matrix of a table's rows
     Kernel(Box<kernel::GramMatrix>),
     /// Write a trained VQC's circuits for some rows as OpenQASM, to run on any back end
@@ -54,6 +60,8 @@ impl Command {
             Self::Prepare(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Import(command) => command.run(),
+            Self::Extract(command) => command.run(context),
+            Self::Inspect(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
             Self::Decompose(command) => command.run(context),
         }

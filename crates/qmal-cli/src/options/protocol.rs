@@ -29,7 +29,7 @@ pub(crate) struct ProtocolOptions {
     /// The number of folds of kfold [default: 10]
     #[arg(long, value_name = "N", value_parser = count)]
     folds: Option<usize>,
-    /// Split by this column, which says train or test
+    /// Split by this column, which says train or test, or is a flag such as is_test
     #[arg(long, value_name = "COL", conflicts_with = "labelled_share")]
     pub(crate) split: Option<String>,
     /// With --split, let training see the test rows without their labels

@@ -13,7 +13,7 @@ use crate::output::note;
 #[derive(Args)]
 #[command(next_help_heading = "Table")]
 pub(crate) struct TableOptions {
-    /// A CSV or TSV file with a header, plain or gzip
+    /// CSV or TSV with a header, LIBSVM, JSON, EMBER's JSON Lines, .npy, .npz or Parquet; text may be gzip
     #[arg(value_name = "DATA", help_heading = "Arguments")]
     pub(crate) path: PathBuf,
     /// The label column [default: the one with a usual name, such as label or class]
@@ -51,6 +51,9 @@ pub(crate) struct SpellingOptions {
     /// A column that identifies each row, and is not a feature
     #[arg(long, value_name = "COL")]
     pub(crate) id: Option<String>,
+    /// Labels, times or ids, with a row for each of DATA's [default: NAME-y and NAME-meta beside NAME-X]
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
     /// How to read 1,234, where the file does not settle it
     #[arg(long, value_name = "MARK")]
     #[arg(value_parser = one_of([("point", DecimalMark::Point), ("comma", DecimalMark::Comma)]))]
@@ -59,12 +62,17 @@ pub(crate) struct SpellingOptions {
 
 impl SpellingOptions {
     pub(crate) fn options(&self) -> data::TableOptions {
-        data::TableOptions { id: self.id.clone(), decimal_mark: self.decimal, ..Default::default() }
+        data::TableOptions {
+            id: self.id.clone(),
+            labels: self.labels.clone(),
+            decimal_mark: self.decimal,
+            ..Default::default()
+        }
     }
 }
 
 impl TableOptions {
-    fn options(&self) -> data::TableOptions {
+    pub(crate) fn options(&self) -> data::TableOptions {
         data::TableOptions {
             label: self.label.clone(),
             positive: self.positive.clone(),
@@ -107,6 +115,8 @@ fn describe(summary: &Summary) {
         .with("missing_cells", summary.missing_cells)
         .with("text_left_out", summary.text_columns.clone())
         .with("identifiers_left_out", summary.identifier_columns.clone())
+        .with("bookkeeping_left_out", summary.bookkeeping_columns.clone())
+        .with("files_beside", summary.files_beside.clone())
         .with("suspiciously_good", suspects);
     note(format_args!("Table\n{facts}"));
 }

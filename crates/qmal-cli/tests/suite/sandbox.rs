@@ -50,7 +50,10 @@ impl Sandbox {
 
     /// The exit status, standard output and standard error of `qmal` with these words.
     fn run(&self, arguments: &str) -> (Option<i32>, String, String) {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_qmal"));
+        self.run_as(&mut Command::new(env!("CARGO_BIN_EXE_qmal")), arguments)
+    }
+
+    fn run_as(&self, command: &mut Command, arguments: &str) -> (Option<i32>, String, String) {
         let output =
             command.args(arguments.split_whitespace()).current_dir(&self.0).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -63,6 +66,23 @@ impl Sandbox {
         let (status, output, messages) = self.run(arguments);
         assert_eq!(status, Some(0), "qmal {arguments}: {messages}");
         output
+    }
+
+    /// The standard error of a command that must succeed.
+    #[track_caller]
+    pub(crate) fn messages(&self, arguments: &str) -> String {
+        let (status, _, messages) = self.run(arguments);
+        assert_eq!(status, Some(0), "qmal {arguments}: {messages}");
+        messages
+    }
+
+    /// The exit status and standard error of a command under the `limits` that a shell sets.
+    #[cfg(unix)]
+    pub(crate) fn limited(&self, limits: &str, arguments: &str) -> (Option<i32>, String) {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("{limits}; exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_qmal")]);
+        let (status, _, messages) = self.run_as(&mut shell, arguments);
+        (status, messages)
     }
 
     #[track_caller]

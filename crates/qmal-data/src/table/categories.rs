@@ -1,10 +1,11 @@
-//! A column of names in which letter case and the spelling of numbers do not matter.
+//! A column of names in which letter case, Unicode form and the spelling of numbers do not matter.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use qmal_core::DistinctRows;
 
+use crate::names::folded;
 use crate::text::Notation;
 
 pub(super) struct Categories {
@@ -22,7 +23,7 @@ impl Categories {
         let mut categories = BTreeMap::<_, Vec<_>>::new();
         for (spelling, &row) in spellings.first.iter().enumerate() {
             if let Some(name) = notation.category(cells[row]) {
-                categories.entry(name.to_lowercase()).or_default().push((
+                categories.entry(folded(&name)).or_default().push((
                     Reverse(counts[spelling]),
                     name,
                     spelling,

@@ -1,9 +1,12 @@
 //! The parsed file, seen by column.
 
+use std::borrow::Cow;
+
 use rayon::prelude::*;
 
 use super::categories::Categories;
-use crate::text::{Chunk, Header, Notation, Reader};
+use crate::read::{Chunk, Header, Reader};
+use crate::text::Notation;
 use crate::{Cell, Error, Result};
 
 /// What a column holds apart from words and zeros.
@@ -56,7 +59,23 @@ impl<'a> Cells<'a> {
     }
 
     pub(super) fn categories(&self, column: usize) -> Categories {
-        Categories::of(&self.words(column).collect::<Vec<_>>(), self.notation)
+        let texts = self.texts(column);
+        Categories::of(&texts.iter().map(AsRef::as_ref).collect::<Vec<_>>(), self.notation)
+    }
+
+    pub(super) fn categories_of(&self, columns: &[usize]) -> Vec<(usize, Categories)> {
+        columns.iter().map(|&column| (column, self.categories(column))).collect()
+    }
+
+    /// Every cell of a column as text, however it was read.
+    pub(super) fn texts(&self, column: usize) -> Vec<Cow<'a, str>> {
+        if self.words[column].len() == self.rows() {
+            return self.words(column).map(Cow::from).collect();
+        }
+        let spell = |value: f64| if value.is_nan() { "".into() } else { value.to_string().into() };
+        let mut texts: Vec<_> = self.numbers(column).into_iter().map(spell).collect();
+        self.words[column].iter().for_each(|&(row, text)| texts[row] = text.into());
+        texts
     }
 
     /// Every cell of a column that was read as numbers, with 0 for a word.

@@ -3,7 +3,7 @@
 //! In a table that is sorted by class, such a column is the label in disguise.
 
 use super::cells::Cells;
-use super::roles::letters;
+use crate::names::letters;
 
 /// Names, as [`letters`], that suffice. `#` has no letters.
 const NAMES: &[&str] = &[

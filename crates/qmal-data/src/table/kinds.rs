@@ -2,13 +2,30 @@
 
 use super::cells::Cells;
 use super::identifiers::is_identifier;
-use super::roles::{Roles, letters};
-use crate::text::{Header, Reading, Value, is_date, is_numeric_date};
-use crate::{Error, Result};
+use super::roles::Roles;
+use super::rows::{TEST_FLAGS, TRAINING_FLAGS};
+use crate::names::letters;
+use crate::read::{Header, Reading};
+use crate::text::{Value, is_date, is_numeric_date};
+use crate::{Error, Result, TableOptions, TimeColumn};
 
 /// Names, as [`letters`], under which plain numbers may be dates.
 const DATE_NAMES: &[&str] =
     &["date", "period", "month", "yearmonth", "firstseen", "scandate", "dexdate"];
+
+/// Names, as [`letters`], of numbers that say how rows were divided or labelled. A new sample has none.
+const BOOKKEEPING_NAMES: &[&str] = &[
+    "split",
+    "fold",
+    "cvfold",
+    "kfold",
+    "qid",
+    "vtcount",
+    "vtdetection",
+    "vtdetections",
+    "vtpositives",
+    "vtscore",
+];
 
 /// Columns by kind, each ascending.
 #[derive(Default)]
@@ -17,43 +34,66 @@ pub(super) struct Kinds {
     pub identifiers: Vec<usize>,
     /// The dates are among them.
     pub text: Vec<usize>,
-    dates: Vec<usize>,
+    pub dates: Vec<usize>,
+    pub bookkeeping: Vec<usize>,
+    /// Columns of numbers that hold something else, each with the first such cell.
+    pub faulty: Vec<(usize, Error)>,
 }
 
 impl Kinds {
-    pub(super) fn of(cells: &Cells<'_>, roles: &Roles) -> Result<Self> {
+    pub(super) fn of(cells: &Cells<'_>, roles: &Roles) -> Self {
         let mut kinds = Self::default();
         for column in
             (0..roles.readings.len()).filter(|&column| roles.readings[column] == Reading::Numbers)
         {
             let (is_kept, is_unnamed) = (roles.is_kept[column], cells.header.is_unnamed(column));
+            let is_fact = column >= cells.header.first_fact;
             if let Some(&(row, text)) = cells.words[column].first() {
                 if !is_kept && holds_dates(cells, column) {
                     kinds.dates.push(column);
-                } else if is_kept || !(is_unnamed || holds_text(cells, column)) {
+                } else if is_kept || !(is_unnamed || is_fact || holds_text(cells, column)) {
                     let cell = cells.cell(row, column, text);
-                    return Err(cells.notation.refusal(cell, Error::NotANumber));
+                    kinds.faulty.push((column, cells.notation.refusal(cell, Error::NotANumber)));
+                    continue;
                 }
                 kinds.text.push(column);
             } else if !is_kept && holds_numeric_dates(cells, column) {
                 kinds.dates.push(column);
                 kinds.text.push(column);
+            } else if !is_kept && (is_fact || is_bookkeeping(&cells.header.names[column])) {
+                kinds
+                    .bookkeeping
+                    .extend((cells.counts[column].missing < cells.rows()).then_some(column));
             } else if is_kept || !(is_unnamed || is_identifier(cells, column)) {
                 kinds.numeric.push(column);
             } else if cells.counts[column].missing < cells.rows() {
                 kinds.identifiers.push(column);
             }
         }
-        Ok(kinds)
+        kinds
     }
 
-    pub(super) fn only_date(&self, header: &Header) -> Result<Option<usize>> {
+    /// The column that was named, or else the only one of dates.
+    pub(super) fn time(
+        &self,
+        roles: &Roles,
+        options: &TableOptions,
+        header: &Header,
+    ) -> Result<Option<usize>> {
+        if roles.time.is_some() || options.time != TimeColumn::Automatic {
+            return Ok(roles.time);
+        }
         if self.dates.len() > 1 {
             let columns = header.names_of(self.dates.iter().copied());
             return Err(Error::SeveralTimes { path: header.path.clone(), columns });
         }
         Ok(self.dates.first().copied())
     }
+}
+
+fn is_bookkeeping(name: &str) -> bool {
+    let name = letters(name);
+    [BOOKKEEPING_NAMES, TEST_FLAGS, TRAINING_FLAGS].iter().any(|names| names.contains(&&*name))
 }
 
 /// The share of a column's words that pass a test, judged on a few from top to bottom.

@@ -7,9 +7,9 @@ use qmal_core::{Dataset, Features};
 use rayon::prelude::*;
 
 use super::categories::Categories;
+use super::cells::Cells;
 use super::roles::Roles;
-use crate::text::Header;
-use crate::{Error, Result, Suspect};
+use crate::Suspect;
 
 const LEAK_FROM: f64 = 0.99;
 const SUSPECT_FROM: f64 = 0.9;
@@ -23,38 +23,44 @@ const SCREEN_ROWS: usize = 200;
 const LEAST_SCREEN_ROWS: usize = 16;
 const SCREEN_FROM: f64 = 0.8;
 
-/// Returns the suspects, or fails if any that is not kept gives the label away.
-///
-/// The data set's first features come from the file's columns `numeric`.
-pub(super) fn check(
+/// The columns that are judged, by their place in the file.
+pub(super) struct Judged<'a> {
+    /// Those of the data set's first features.
+    pub features: &'a [usize],
+    pub other_numbers: &'a [usize],
+    pub categorical: &'a [(usize, Categories)],
+}
+
+/// The columns that give the label away and are not kept, and the other suspects.
+pub(super) fn find(
     dataset: &Dataset,
-    numeric: &[usize],
-    categorical: &[(usize, Categories)],
+    judged: &Judged<'_>,
     roles: &Roles,
-    header: &Header,
-) -> Result<Vec<Suspect>> {
+    cells: &Cells<'_>,
+) -> (Vec<Suspect>, Vec<Suspect>) {
+    let (mut leaks, mut suspects) = (Vec::new(), Vec::new());
     let classes = largest_classes(dataset);
     if classes.len() < 2 || dataset.labels().iter().flatten().count() < LEAST_ROWS {
-        return Ok(Vec::new());
+        return (leaks, suspects);
     }
-    let mut scores = numeric_scores(dataset.features(), numeric, &classes);
-    scores.extend(
-        categorical.iter().map(|(column, levels)| (*column, categorical_score(levels, &classes))),
-    );
+    let sizes: Vec<_> = classes.iter().map(Vec::len).collect();
+    let mut scores = numeric_scores(dataset.features(), judged.features, &classes, &sizes);
+    for &column in judged.other_numbers {
+        let values = cells.numbers(column);
+        let of_class = |rows: &Vec<usize>| rows.iter().map(|&row| values[row]).collect();
+        scores.push((column, numeric_score(classes.iter().map(of_class).collect(), &sizes)));
+    }
+    for (column, levels) in judged.categorical {
+        scores.push((*column, categorical_score(levels, &classes)));
+    }
     scores.retain(|&(_, score)| score >= SUSPECT_FROM);
     scores.sort_by(|left, right| right.1.total_cmp(&left.1));
-
-    let (mut leaks, mut suspects) = (Vec::new(), Vec::new());
     for (column, roc_auc) in scores {
         let list =
             if roc_auc >= LEAK_FROM && !roles.is_kept[column] { &mut leaks } else { &mut suspects };
-        list.push(Suspect { column: header.names[column].clone(), roc_auc });
+        list.push(Suspect { column: cells.header.names[column].clone(), roc_auc });
     }
-    if leaks.is_empty() {
-        Ok(suspects)
-    } else {
-        Err(Error::Leak { path: header.path.clone(), leaks, suspects })
-    }
+    (leaks, suspects)
 }
 
 /// The rows of each class that is judged, the largest first.
@@ -74,6 +80,7 @@ fn numeric_scores(
     features: &Features,
     numeric: &[usize],
     classes: &[Vec<usize>],
+    sizes: &[usize],
 ) -> Vec<(usize, f64)> {
     let thin = |rows: &Vec<usize>| {
         let wanted =
@@ -90,11 +97,10 @@ fn numeric_scores(
             is_common[feature] |= 3 * counts[feature] > rows.len();
         }
     }
-    let sizes: Vec<_> = classes.iter().map(Vec::len).collect();
     let score = |feature: usize, classes: &[Vec<usize>]| {
         let values =
             |rows: &Vec<usize>| rows.iter().map(|&row| features.row(row).get(feature)).collect();
-        numeric_score(classes.iter().map(values).collect(), &sizes)
+        numeric_score(classes.iter().map(values).collect(), sizes)
     };
     (0..numeric.len())
         .into_par_iter()

@@ -3,8 +3,10 @@
 mod categories;
 mod cells;
 mod identifiers;
+mod inspection;
 mod kinds;
 mod leaks;
+mod report;
 mod roles;
 mod rows;
 mod summary;
@@ -14,17 +16,19 @@ use std::path::Path;
 use qmal_core::split::Split;
 use qmal_core::{Column, Context, Dataset};
 
+pub use inspection::{ClassSize, ColumnFacts, ColumnKind, Inspection, TimeSpan};
 pub use summary::{Summary, Suspect};
 
 use self::categories::Categories;
 use self::cells::Cells;
 use self::kinds::Kinds;
+use self::leaks::Judged;
 use self::roles::Roles;
 use crate::matrix::Layout;
-use crate::text::Reader;
-use crate::{Error, Result, TableOptions, TimeColumn, limits};
+use crate::read::{Need, Reader};
+use crate::{Error, Result, TableOptions, limits};
 
-/// A CSV or TSV file, plain or gzip, in memory.
+/// A file of any [format](crate), in memory.
 ///
 /// The features are the numeric columns in the file's order, then the indicators of the categorical
 /// ones. They are sparse if the table is large and mostly zeros, and never dense on the way.
@@ -63,25 +67,36 @@ impl Table {
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
-        let mut reader = Reader::open(path, options.decimal_mark)?;
-        let roles = Roles::assign(&reader.header, options, purpose)?;
+        let mut reader = Reader::open(path, options, Need::Everything, context)?;
+        let roles = Roles::assign(&reader.header, options)?;
+        let label =
+            (purpose == Purpose::Learning).then(|| roles.label(&reader.header)).transpose()?;
         let chunks = reader.read_all(&roles.readings, context)?;
         let cells = Cells::new(&reader, &chunks)?;
-        let kinds = Kinds::of(&cells, &roles)?;
-        let categorical: Vec<_> =
-            roles.categorical.iter().map(|&column| (column, cells.categories(column))).collect();
-
+        let (header, mut kinds) = (cells.header, Kinds::of(&cells, &roles));
+        if let Some((_, fault)) = kinds.faulty.drain(..).next() {
+            return Err(fault);
+        }
+        let categorical = cells.categories_of(&roles.categorical);
         let mut dataset = features(&cells, &kinds.numeric, &categorical, context)?;
-        let mut suspects = Vec::new();
-        if let (Purpose::Learning, Some(column)) = (purpose, roles.label) {
+        if dataset.ncols() == 0 {
+            return Err(Error::NoFeatures { path: path.into() });
+        }
+
+        let (mut time, mut suspects) = (roles.time, Vec::new());
+        if let Some(column) = label {
             dataset =
                 dataset.with_labels(rows::labels(&cells, column, options.positive.as_deref())?)?;
-            suspects = leaks::check(&dataset, &kinds.numeric, &categorical, &roles, cells.header)?;
+            let own = kinds.bookkeeping.partition_point(|&column| column < header.first_fact);
+            let (features, other_numbers) = (&kinds.numeric, &kinds.bookkeeping[..own]);
+            let judged = Judged { features, other_numbers, categorical: &categorical };
+            let leaks;
+            (leaks, suspects) = leaks::find(&dataset, &judged, &roles, &cells);
+            if !leaks.is_empty() {
+                return Err(Error::Leak { path: path.into(), leaks, suspects });
+            }
+            time = kinds.time(&roles, options, header)?;
         }
-        let time = match (purpose, &options.time) {
-            (Purpose::Learning, TimeColumn::Automatic) => kinds.only_date(cells.header)?,
-            _ => roles.time,
-        };
         if let Some(column) = time {
             dataset = dataset.with_times(rows::times(&cells, column, options.date_order)?)?;
         }
@@ -89,16 +104,17 @@ impl Table {
             dataset = dataset.with_groups(rows::groups(&cells, column))?;
         }
 
-        let header = cells.header;
         let missing_numbers = kinds.numeric.iter().map(|&column| cells.counts[column].missing);
         let missing_levels = categorical.iter().map(|(_, levels)| levels.missing());
         let summary = Summary {
-            label: roles.label.map(|column| header.names[column].clone()),
+            label: roles.labels.first().map(|&column| header.names[column].clone()),
             time: time.map(|column| header.names[column].clone()),
             missing_cells: missing_numbers.chain(missing_levels).sum(),
             text_columns: header
                 .names_of(kinds.text.into_iter().filter(|&column| Some(column) != time)),
             identifier_columns: header.names_of(kinds.identifiers),
+            bookkeeping_columns: header.names_of(kinds.bookkeeping),
+            files_beside: reader.files_beside(),
             suspects,
             hash: summary::hash(&dataset),
         };
@@ -125,12 +141,8 @@ fn features(
         levels.names.iter().map(|level| (*column, Some(level.as_str())))
     });
     let sources: Vec<_> = numeric.iter().map(|&column| (column, None)).chain(indicators).collect();
-    let path = header.path.clone();
-    if sources.is_empty() {
-        return Err(Error::NoFeatures { path });
-    }
     if sources.len() > limits::COLUMNS {
-        return Err(Error::PastLimit { path, limit: limits::COLUMNS as u64, what: "features" });
+        return Err(limits::too_many_columns(&header.path));
     }
     let layout = Layout::new(sources.iter().copied(), header.names.len(), cells.notation);
     let columns = sources.iter().map(|&(column, level)| Column {

@@ -1,37 +1,12 @@
 //! What each column is for, from the options and the header alone.
 
-use super::Purpose;
-use crate::text::{Header, Reading};
+use crate::names::{LABEL_NAMES, letters};
+use crate::read::{Header, Reading};
 use crate::{Error, Result, TableOptions, TimeColumn};
 
-/// Usual names of a label column, as [`letters`]. A later list counts only if no earlier name occurs.
-const LABEL_NAMES: [&[&str]; 3] = [
-    &[
-        "label",
-        "labels",
-        "class",
-        "classlabel",
-        "target",
-        "malware",
-        "ismalware",
-        "malicious",
-        "ismalicious",
-    ],
-    &[
-        "y",
-        "verdict",
-        "classification",
-        "groundtruth",
-        "legitimate",
-        "benign",
-        "isbenign",
-        "goodware",
-    ],
-    &["family", "malwarefamily", "malfamily"],
-];
-
 pub(super) struct Roles {
-    pub label: Option<usize>,
+    /// The column that was named, or else those that could be the label.
+    pub labels: Vec<usize>,
     pub time: Option<usize>,
     pub id: Option<usize>,
     pub group: Option<usize>,
@@ -44,11 +19,7 @@ pub(super) struct Roles {
 }
 
 impl Roles {
-    pub(super) fn assign(
-        header: &Header,
-        options: &TableOptions,
-        purpose: Purpose,
-    ) -> Result<Self> {
+    pub(super) fn assign(header: &Header, options: &TableOptions) -> Result<Self> {
         let mut claims = Claims { header, owners: vec![None; header.names.len()] };
         let time = match &options.time {
             TimeColumn::Named(name) => Some(name),
@@ -61,20 +32,19 @@ impl Roles {
         let split = claims.take("--split", &options.split)?.pop();
         let categorical = claims.take("--categorical", &options.categorical)?;
         claims.take("--drop", &options.drop)?;
+        let of_format = header.time.filter(|&column| {
+            options.time == TimeColumn::Automatic && claims.owners[column].is_none()
+        });
+        of_format.inspect(|&column| claims.owners[column] = Some("--time"));
         let mut readings: Vec<_> = claims.owners.iter().map(|&owner| reading(owner)).collect();
         let mut is_kept = vec![false; readings.len()];
         claims.take("--keep", &options.keep)?.into_iter().for_each(|column| is_kept[column] = true);
 
         let labels = named_label.map_or_else(|| claims.usual_labels(), |label| vec![label]);
-        if purpose == Purpose::Learning && labels.len() != 1 {
-            let choices =
-                if labels.is_empty() { header.choices("label") } else { header.names_of(labels) };
-            return Err(Error::UnknownLabel { path: header.path.clone(), choices });
-        }
         labels.iter().for_each(|&label| readings[label] = Reading::Words);
         Ok(Self {
-            label: labels.first().copied(),
-            time,
+            labels,
+            time: time.or(of_format),
             id,
             group,
             split,
@@ -82,6 +52,15 @@ impl Roles {
             is_kept,
             readings,
         })
+    }
+
+    pub(super) fn label(&self, header: &Header) -> Result<usize> {
+        let choices = match self.labels[..] {
+            [only] => return Ok(only),
+            [] => header.choices("label"),
+            _ => header.names_of(self.labels.iter().copied()),
+        };
+        Err(Error::UnknownLabel { path: header.path.clone(), choices })
     }
 }
 
@@ -141,9 +120,4 @@ fn can_share(first: &str, second: &str) -> bool {
         (_, "--drop") => first != "--categorical",
         _ => true,
     }
-}
-
-/// A name in lower case, without spaces and punctuation.
-pub(super) fn letters(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

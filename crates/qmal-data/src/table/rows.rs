@@ -1,21 +1,27 @@
 //! What is known of each row beside its features: label, time, group and side of the split.
 
 use qmal_core::split::Split;
-use qmal_core::{Labels, Period};
+use qmal_core::{Classes, Labels, Period};
 
 use super::cells::Cells;
-use super::roles::letters;
+use crate::names::{folded, letters};
 use crate::text::{TimeFault, Value, read_times};
 use crate::{DateOrder, Error, Result};
 
 /// Label columns in which 1 or TRUE means that a sample is harmless.
 const GOODWARE_FLAGS: &[&str] = &["legitimate", "legit", "benign", "isbenign", "goodware", "clean"];
+/// Split columns in which 1 or TRUE marks a test row, and those in which it marks a training row.
+pub(super) const TEST_FLAGS: &[&str] = &["test", "istest", "hidden", "holdout", "heldout"];
+pub(super) const TRAINING_FLAGS: &[&str] = &["train", "istrain", "training"];
 
 pub(super) fn labels(cells: &Cells<'_>, column: usize, positive: Option<&str>) -> Result<Labels> {
     let (header, categories) = (cells.header, cells.categories(column));
     let names = &categories.names;
     let positive = match positive {
-        Some(name) => Some(cells.notation.category(name.trim()).unwrap_or(name.into())),
+        Some(name) => {
+            let name = cells.notation.category(name.trim()).unwrap_or(name.into());
+            Some(names.iter().find(|class| folded(class) == folded(&name)).map_or(name, Into::into))
+        }
         None if names.len() == 2 && GOODWARE_FLAGS.contains(&&*letters(&header.names[column])) => {
             names
                 .iter()
@@ -33,21 +39,19 @@ pub(super) fn labels(cells: &Cells<'_>, column: usize, positive: Option<&str>) -
     Ok(Labels::new(numbered.classes().clone(), numbers)?)
 }
 
+/// The labels of a column whose malware class is not known.
+pub(super) fn labels_in_any_order(cells: &Cells<'_>, column: usize) -> Option<Labels> {
+    let categories = cells.categories(column);
+    Labels::new(Classes::new(categories.names), categories.of_row).ok()
+}
+
 pub(super) fn times(
     cells: &Cells<'_>,
     column: usize,
     order: Option<DateOrder>,
 ) -> Result<Vec<Period>> {
-    // A column that no option named was read as numbers, so its years are not among its words.
-    let words = &cells.words[column];
-    let numbers = if words.len() < cells.rows() { cells.numbers(column) } else { Vec::new() };
-    let spell = |&value: &f64| {
-        if value == 0.0 || value.is_nan() { String::new() } else { value.to_string() }
-    };
-    let years: Vec<_> = numbers.iter().map(spell).collect();
-    let mut texts: Vec<_> =
-        (0..cells.rows()).map(|row| years.get(row).map_or("", String::as_str)).collect();
-    words.iter().for_each(|&(row, text)| texts[row] = text);
+    let texts = cells.texts(column);
+    let texts: Vec<_> = texts.iter().map(AsRef::as_ref).collect();
     read_times(&texts, order, cells.notation).map_err(|fault| match fault {
         TimeFault::Unreadable(row) => Error::NotATime(cells.cell(row, column, texts[row])),
         TimeFault::Ambiguous(row) => Error::AmbiguousDate(cells.cell(row, column, texts[row])),
@@ -65,14 +69,22 @@ pub(super) fn groups(cells: &Cells<'_>, column: usize) -> impl Iterator<Item = u
         .map(|(group, alone)| group.unwrap_or(alone))
 }
 
+/// The sides by name, or by a flag whose column's name says which side it marks.
 pub(super) fn split(cells: &Cells<'_>, column: usize) -> Result<Split> {
+    let name = letters(&cells.header.names[column]);
+    let [marks_test, marks_training] =
+        [TEST_FLAGS, TRAINING_FLAGS].map(|all| all.contains(&&*name));
     let mut split = Split::default();
     for (row, text) in cells.words(column).enumerate() {
-        match text.to_lowercase().as_str() {
-            "train" | "training" => split.train.push(row),
-            "test" | "testing" => split.test.push(row),
+        let is_test = match (text.to_lowercase().as_str(), cells.notation.read(text)) {
+            ("train" | "training", _) => false,
+            ("test" | "testing", _) => true,
+            (_, Value::Number(flag @ (0.0 | 1.0))) if marks_test || marks_training => {
+                (flag == 1.0) == marks_test
+            }
             _ => return Err(Error::NotASide(cells.cell(row, column, text))),
-        }
+        };
+        if is_test { &mut split.test } else { &mut split.train }.push(row);
     }
     Ok(split)
 }

@@ -22,6 +22,10 @@ pub struct Summary {
     pub text_columns: Vec<String>,
     /// Columns of row numbers or numeric hashes, which are left out.
     pub identifier_columns: Vec<String>,
+    /// Columns of numbers that say how rows were divided or labelled, which are left out.
+    pub bookkeeping_columns: Vec<String>,
+    /// The other files that gave labels, times or ids.
+    pub files_beside: Vec<String>,
     /// Features that alone reach ROC-AUC 0.9, the strongest first.
     pub suspects: Vec<Suspect>,
     /// XXH3-128 of the features, their names, the labels and the times, in hexadecimal.

@@ -10,7 +10,7 @@ use crate::{DecimalMark, Error, Result, limits};
 /// A later one wins a tie, since text often holds commas and seldom tabs.
 const SEPARATORS: [u8; 4] = [b'|', b',', b';', b'\t'];
 
-pub(super) struct Dialect {
+pub(crate) struct Dialect {
     pub separator: u8,
     pub notation: Notation,
     pub names: Vec<String>,
@@ -38,7 +38,7 @@ impl Row<'_> {
 }
 
 impl Dialect {
-    pub(super) fn of(head: &str, mark: Option<DecimalMark>, path: &Path) -> Result<Self> {
+    pub(crate) fn of(head: &str, mark: Option<DecimalMark>, path: &Path) -> Result<Self> {
         let start = |separator, position| Cursor { text: head, position, line: 1, separator };
         let cursor = match declared_separator(head) {
             Some((separator, end)) => start(separator, end),
@@ -52,11 +52,7 @@ impl Dialect {
         let separator = cursor.separator;
         let (rows, unclosed) = sample(cursor, usize::MAX, 50_000);
         if rows.iter().any(|row| row.cells.len() > limits::COLUMNS) {
-            return Err(Error::PastLimit {
-                path: path.into(),
-                limit: limits::COLUMNS as u64,
-                what: "columns",
-            });
+            return Err(limits::too_many_columns(path));
         }
         let Some((header, data)) = rows[titles(&rows)..].split_first() else {
             let path = path.into();

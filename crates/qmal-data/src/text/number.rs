@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::names::composed;
 use crate::{Cell, DecimalMark, Error};
 
 /// Cells that say nothing, in any column.
@@ -30,6 +31,9 @@ pub(crate) struct Notation {
 }
 
 impl Notation {
+    /// How programs write numbers.
+    pub(crate) const PLAIN: Self = Self { mark: Some(DecimalMark::Point), has_decimal_point: true };
+
     pub(super) fn new(mark: Option<DecimalMark>, separator: u8) -> Self {
         // Semicolons come from places that group thousands with a point.
         let has_decimal_point = mark.map_or(separator != b';', |mark| mark == DecimalMark::Point);
@@ -101,7 +105,7 @@ impl Notation {
             Some(Value::Number(value)) if value.abs() < EXACT_BELOW => {
                 Some((value + 0.0).to_string().into())
             }
-            _ => Some(text.strip_suffix('.').unwrap_or(text).into()),
+            _ => Some(composed(text.strip_suffix('.').unwrap_or(text))),
         }
     }
 }

@@ -113,14 +113,14 @@ pub(super) fn count_lines(bytes: &[u8]) -> usize {
 }
 
 /// The position after the last line ending.
-pub(super) fn end_of_lines(bytes: &[u8]) -> Option<usize> {
+pub(crate) fn end_of_lines(bytes: &[u8]) -> Option<usize> {
     // A carriage return in the last byte may be half of an ending.
     let last = memrchr(b'\n', bytes).or_else(|| memrchr(b'\r', bytes.split_last()?.1))?;
     Some(last + 1)
 }
 
 /// The position after the last line ending that is outside quotes.
-pub(super) fn end_of_rows(bytes: &[u8], separator: u8) -> Option<usize> {
+pub(crate) fn end_of_rows(bytes: &[u8], separator: u8) -> Option<usize> {
     let mut end = end_of_lines(bytes)?;
     let mut spanning = Vec::new();
     let mut position = 0;

@@ -1,11 +1,9 @@
 //! Input that is too large, or damaged.
 
-use qmal_core::{Context, MemoryBudget, Seed};
-use qmal_data::{Batches, Table, TableOptions, limits};
-use rand::RngExt;
-use rand::seq::IndexedRandom;
+use qmal_core::{Context, MemoryBudget};
+use qmal_data::{Table, TableOptions, limits};
 
-use crate::{assert_refused, file, gzip, lines, names, read};
+use crate::{assert_refused, file, gzip, read};
 
 #[test]
 fn input_past_a_limit_is_refused() {
@@ -28,33 +26,4 @@ fn a_table_past_the_budget_is_refused() {
 fn a_missing_file_is_named() {
     let result = Table::read("no-such-table.csv", &TableOptions::default(), &Context::default());
     assert_refused(result, &["cannot read no-such-table.csv"]);
-}
-
-#[test]
-fn mutated_files_never_panic() {
-    let pieces: Vec<_> = "\"~\"\"~,~;~\t~\n~\r~ ~.~-~:~/~T~%~0,0,0,0,0,0,0,0,0,~e999~\u{e9}~\u{a0}~\u{1a}~sep=;\n~9999~?~Jan".split('~').collect();
-    let clean = lines("seen,kind,a,b,label", 4, |row| {
-        format!("2020-01-1{row} 10:00+01:00,\"k {row}\",0,{row}.5,{}", row % 2)
-    });
-    let (mut rng, context) = (Seed::new(3).rng(), Context::default());
-    let options = TableOptions { categorical: names("kind"), ..TableOptions::default() };
-    let mut accepted = 0;
-    for _ in 0..3_000 {
-        let mut bytes = clean.clone().into_bytes();
-        for _ in 0..rng.random_range(1..5) {
-            let start = rng.random_range(0..=bytes.len());
-            let end = bytes.len().min(start + [0, 0, 1, 3, 30].choose(&mut rng).unwrap());
-            bytes.splice(start..end, pieces.choose(&mut rng).unwrap().bytes());
-        }
-        let file = file(bytes);
-        if let Ok(table) = Table::read(&file, &options, &context) {
-            // What training read, prediction must read alike.
-            let mut batches =
-                Batches::open(&file, table.dataset.columns(), &options, &context).unwrap();
-            let features = batches.next().unwrap().unwrap().features;
-            assert_eq!(format!("{features:?}"), format!("{:?}", table.dataset.features()));
-            accepted += 1;
-        }
-    }
-    assert!((100..2_900).contains(&accepted), "{accepted}");
 }

@@ -2,9 +2,14 @@
 
 mod batches;
 mod columns;
+mod executables;
+mod formats;
+mod inspection;
 mod leaks;
 mod limits;
+mod mutations;
 mod output;
+mod programs;
 mod real_data;
 mod spellings;
 mod synthetic;

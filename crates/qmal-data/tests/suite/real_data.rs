@@ -1,16 +1,20 @@
 //! The public data sets, from the folder that `QMAL_DATA` names.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use qmal_core::Context;
-use qmal_data::{Result, Table, TableOptions, TimeColumn};
+use qmal_data::{Inspection, Result, Table, TableOptions, TimeColumn};
 
 use crate::{assert_refused, names};
 
-fn read(name: &str, options: &TableOptions) -> Result<Table> {
+fn path(name: &str) -> PathBuf {
     let folder =
         std::env::var_os("QMAL_DATA").expect("QMAL_DATA names the folder of the data sets");
-    Table::read(Path::new(&folder).join(name), options, &Context::default())
+    Path::new(&folder).join(name)
+}
+
+fn read(name: &str, options: &TableOptions) -> Result<Table> {
+    Table::read(path(name), options, &Context::default())
 }
 
 #[test]
@@ -22,8 +26,9 @@ fn tables_load_without_options() {
         ("apigraph_2012_2018.csv.gz", (320_315, 1_159, 2, 0, Some("period"))),
         ("clamp_raw.csv.gz", (5_184, 55, 2, 2 * 5_184, None)),
         ("clamp_integrated.csv.gz", (5_210, 68, 2, 0, None)),
-        ("ember2018_mini.csv", (454, 10, 2, 0, None)),
-        ("lamda_families.csv.gz", (51_411, 4_562, 154, 0, Some("period"))),
+        ("ember2018_mini.csv", (454, 9, 2, 0, None)),
+        ("ember2017_head10.jsonl", (10, 99, 1, 150, Some("appeared"))),
+        ("lamda_families.csv.gz", (51_411, 4_561, 154, 0, Some("period"))),
     ];
     for (name, expected) in tables {
         let Table { dataset, summary, .. } = read(name, &TableOptions::default()).unwrap();
@@ -58,4 +63,17 @@ fn kronodroid_loads_once_its_leak_and_time_are_settled() {
     let table = read(name, &options).unwrap();
     assert_eq!(table.dataset.nrows(), 2_913);
     assert!(table.summary.suspects.iter().any(|suspect| suspect.column == "TimesSubmitted"));
+}
+
+#[test]
+#[ignore = "needs QMAL_DATA"]
+fn inspection_finds_the_known_faults() {
+    let inspect =
+        |name| Inspection::of(path(name), &TableOptions::default(), &Context::default()).unwrap();
+    let drebin = inspect("drebin215.csv.gz");
+    assert_eq!((drebin.rows - drebin.duplicate_rows, drebin.missing_cells), (7_258, 5));
+    let kronodroid = inspect("kronodroid_2019_2020_subset.csv.gz");
+    for column in ["Detection_Ratio", "MalFamily", "Categories"] {
+        assert!(kronodroid.leaks.iter().any(|leak| leak.column == column), "{column}");
+    }
 }

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
-use crate::{Cell, Error, Result};
+use crate::names::folded;
+use crate::{Cell, Error, Place, Result};
 
 const UNNAMED: &str = "Unnamed: ";
 
@@ -12,15 +13,21 @@ pub(crate) struct Header {
     pub path: PathBuf,
     /// Distinct and not empty.
     pub names: Vec<String>,
+    /// The columns from this one on tell about a row, and are not features unless the user says so.
+    pub first_fact: usize,
+    /// The column that the format has for the time.
+    pub time: Option<usize>,
+    pub place: fn(usize) -> Place,
     exact: HashMap<String, usize>,
-    /// By name in lower case; `None` where several columns share it.
-    folded: HashMap<String, Option<usize>>,
+    /// By [`folded`] name; `None` where several columns share it.
+    alike: HashMap<String, Option<usize>>,
 }
 
 impl Header {
     /// Names empty and repeated cells as pandas does: `Unnamed: 0`, and `size`, `size.1`.
-    pub(super) fn new(path: &Path, mut names: Vec<String>) -> Self {
-        let (mut exact, mut folded) = (HashMap::default(), HashMap::default());
+    pub(super) fn new(path: &Path, mut names: Vec<String>, place: fn(usize) -> Place) -> Self {
+        let (mut exact, mut alike) =
+            (HashMap::with_capacity(names.len()), HashMap::with_capacity(names.len()));
         let mut repeats = HashMap::default();
         for (column, name) in names.iter_mut().enumerate() {
             if name.is_empty() {
@@ -32,12 +39,9 @@ impl Header {
                 *name = format!("{name}.{repeat}");
             }
             exact.insert(name.clone(), column);
-            folded
-                .entry(name.to_lowercase())
-                .and_modify(|only| *only = None)
-                .or_insert(Some(column));
+            alike.entry(folded(name)).and_modify(|only| *only = None).or_insert(Some(column));
         }
-        Self { path: path.into(), names, exact, folded }
+        Self { path: path.into(), first_fact: names.len(), time: None, place, names, exact, alike }
     }
 
     pub(crate) fn is_unnamed(&self, column: usize) -> bool {
@@ -46,8 +50,8 @@ impl Header {
 
     /// The column of this name, or else the only one of this name in another letter case.
     pub(crate) fn find(&self, name: &str) -> Option<usize> {
-        let name = name.trim();
-        self.exact.get(name).copied().or_else(|| *self.folded.get(&name.to_lowercase())?)
+        let exact = self.exact.get(name).or_else(|| self.exact.get(name.trim()));
+        exact.copied().or_else(|| *self.alike.get(&folded(name.trim()))?)
     }
 
     /// The column that an option names.
@@ -87,7 +91,7 @@ impl Header {
     pub(crate) fn cell(&self, line: usize, column: usize, value: &str) -> Cell {
         Cell {
             path: self.path.clone(),
-            line,
+            place: (self.place)(line),
             column: self.names[column].clone(),
             value: value.to_owned(),
         }

@@ -1,96 +1,12 @@
 //! The parser's inner loop: a block of text to sparse rows.
 
-use std::ops::Range;
-
-use qmal_core::Row;
-
-use super::header::Header;
-use super::number::{Notation, Value};
+use super::number::Notation;
 use super::source::{Block, as_text};
 use super::syntax::{Cursor, UnclosedQuote};
+use crate::read::{Chunk, Header, Reading};
 use crate::{Error, Result};
 
-/// What is kept of a column's cells.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Reading {
-    /// Numbers as numbers, missing cells as NaN, and the rest as words.
-    Numbers,
-    /// Every cell as a word.
-    Words,
-    Nothing,
-}
-
-/// The rows of one block.
-#[derive(Default)]
-pub(crate) struct Chunk {
-    /// The line on which each row starts.
-    pub lines: Vec<usize>,
-    /// Where each row ends in `columns` and `values`.
-    ends: Vec<usize>,
-    /// The file's column of each number that is not zero.
-    pub columns: Vec<u32>,
-    pub values: Vec<f64>,
-    words: Vec<Word>,
-    letters: String,
-}
-
-struct Word {
-    row: u32,
-    column: u32,
-    letters: Range<u32>,
-}
-
-impl Chunk {
-    /// A row's `(column, number)` pairs, without zeros.
-    pub(crate) fn numbers(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
-        let span = self.span(row);
-        let columns = self.columns[span.clone()].iter().map(|&column| column as usize);
-        columns.zip(self.values[span].iter().copied())
-    }
-
-    /// The number in a cell, or 0 if it is a word.
-    pub(crate) fn number(&self, row: usize, column: usize) -> f64 {
-        let span = self.span(row);
-        Row::Sparse { columns: &self.columns[span.clone()], values: &self.values[span] }.get(column)
-    }
-
-    fn span(&self, row: usize) -> Range<usize> {
-        row.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[row]
-    }
-
-    /// Each word with its row and column, in the file's order.
-    pub(crate) fn words(&self) -> impl Iterator<Item = (usize, usize, &str)> {
-        self.words.iter().map(|Word { row, column, letters }| {
-            (
-                *row as usize,
-                *column as usize,
-                &self.letters[letters.start as usize..letters.end as usize],
-            )
-        })
-    }
-
-    /// The memory that these rows take, with their share of the finished table.
-    pub(super) fn peak_bytes(&self) -> usize {
-        128 * self.lines.len() + 24 * self.values.len() + 40 * self.words.len() + self.letters.len()
-    }
-
-    #[inline]
-    fn push_number(&mut self, column: usize, value: f64) {
-        if value != 0.0 {
-            self.columns.push(column as u32);
-            self.values.push(value);
-        }
-    }
-
-    fn push_word(&mut self, column: usize, text: &str) {
-        let start = self.letters.len() as u32;
-        self.letters.push_str(text);
-        let letters = start..self.letters.len() as u32;
-        self.words.push(Word { row: self.lines.len() as u32, column: column as u32, letters });
-    }
-}
-
-pub(super) struct Parser<'a> {
+pub(crate) struct Parser<'a> {
     header: &'a Header,
     separator: u8,
     notation: Notation,
@@ -100,7 +16,7 @@ pub(super) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         header: &'a Header,
         separator: u8,
         notation: Notation,
@@ -115,7 +31,7 @@ impl<'a> Parser<'a> {
         Self { header, separator, notation, readings, run_ends }
     }
 
-    pub(super) fn parse(&self, block: &Block) -> Result<Chunk> {
+    pub(crate) fn parse(&self, block: &Block) -> Result<Chunk> {
         let path = &self.header.path;
         let text = as_text(&block.bytes, path, block.first_line)?;
         let mut cursor =
@@ -128,19 +44,14 @@ impl<'a> Parser<'a> {
                 found.map_err(|UnclosedQuote| Error::UnclosedQuote { path: path.clone(), line })?;
             // Some programs end the header with a separator, and not the rows.
             let lacks_unnamed = found + 1 == expected && self.header.is_unnamed(found);
-            if lacks_unnamed && self.readings[found] == Reading::Words {
-                chunk.push_word(found, "");
-            } else if lacks_unnamed {
-                chunk.push_number(found, f64::NAN);
+            if lacks_unnamed {
+                chunk.push_text(found, "", self.readings[found], self.notation);
             } else if found != expected {
                 return Err(Error::RaggedRow { path: path.clone(), line, found, expected });
             }
-            chunk.lines.push(line);
-            chunk.ends.push(chunk.values.len());
+            chunk.end_row(line);
         }
-        chunk.columns.shrink_to_fit();
-        chunk.values.shrink_to_fit();
-        Ok(chunk)
+        Ok(chunk.shrunk())
     }
 
     /// Returns the number of cells, not counting empty ones past the last column.
@@ -152,16 +63,7 @@ impl<'a> Parser<'a> {
         let mut column = 0;
         while column < self.readings.len() {
             column = self.parse_plain_run(cursor, column, chunk);
-            let text = cursor.cell()?;
-            match self.readings[column] {
-                Reading::Numbers => match self.notation.read(&text) {
-                    Value::Number(value) => chunk.push_number(column, value),
-                    Value::Missing => chunk.push_number(column, f64::NAN),
-                    _ => chunk.push_word(column, &text),
-                },
-                Reading::Words => chunk.push_word(column, &text),
-                Reading::Nothing => {}
-            }
+            chunk.push_text(column, &cursor.cell()?, self.readings[column], self.notation);
             column += 1;
             if !cursor.next_cell() {
                 return Ok(column);

@@ -1,0 +1,111 @@
+//! Each format through the commands, and what happens at a limit.
+
+use std::fs;
+
+use ndarray::Array1;
+use qmal::data::write_npy;
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn every_format_gives_the_results_of_the_csv_file() {
+    let (sandbox, data) = Sandbox::with_apps(200);
+    let labels: Vec<_> = data.labels().iter().map(|label| label.unwrap() as u8).collect();
+    let rows = |cell: fn(usize, f64) -> String, separator| -> Vec<_> {
+        let cells = |row: usize| {
+            (0..data.ncols())
+                .map(|at| cell(at, data.features().row(row).get(at)))
+                .collect::<Vec<_>>()
+        };
+        (0..data.nrows()).map(|row| cells(row).join(separator)).collect()
+    };
+    let pairs = rows(|at, value| format!("{}:{value}", at + 1), " ");
+    sandbox.write(
+        "apps.svm",
+        labels.iter().zip(pairs).map(|(label, row)| format!("{label} {row}\n")).collect::<String>(),
+    );
+    sandbox.write(
+        "apps-X.json",
+        format!("[{{{}}}]", rows(|at, value| format!("\"n{at}\":{value}"), ",").join("},{")),
+    );
+    sandbox.write("apps-y.json", format!("{labels:?}"));
+    write_npy(sandbox.path("X.npy"), &data.features().as_dense().unwrap()).unwrap();
+    write_npy(sandbox.path("y.npy"), &Array1::from(labels)).unwrap();
+
+    let results = |name: &str| {
+        let metrics =
+            sandbox.json(&format!("evaluate {name} --model tree --json"))["metrics"].take();
+        sandbox.output(&format!("train {name} --model tree --out apps.qmal"));
+        let verdicts = sandbox.output(&format!("predict apps.qmal {name}"));
+        (metrics, verdicts.replace("benign", "0").replace("malware", "1"))
+    };
+    let expected = results("apps.csv");
+    for name in ["apps.svm", "apps-X.json", "X.npy"] {
+        assert_eq!(results(name), expected, "{name}");
+    }
+    sandbox.refuses("predict apps.qmal apps.svm", 1, "lacks columns that the model needs: `x0`");
+}
+
+#[test]
+fn inspect_reports_what_evaluate_refuses() {
+    let sandbox = Sandbox::new();
+    let rows: String =
+        (0..200).map(|row| format!("{},{},{}\n", row % 7, row % 2 * 30, row % 2)).collect();
+    sandbox.write("apps.csv", format!("size,scans,label\n{rows}"));
+    sandbox.refuses("evaluate apps.csv --model tree", 1, "given away by `scans`");
+    assert!(sandbox.output("inspect apps.csv").contains("give the label away\n  `scans`"));
+    let found = sandbox.json("inspect apps.csv --drop scans --json");
+    assert_eq!((&found["duplicate_rows"], &found["conflicting_rows"]), (&193.into(), &200.into()));
+    assert_eq!(found["columns"][1]["kind"], "dropped");
+}
+
+/// The header of an `.npy` file, with no entries after it.
+fn npy_header(dictionary: &str) -> Vec<u8> {
+    let length = (dictionary.len() as u16 + 1).to_le_bytes();
+    [b"\x93NUMPY\x01\x00", &length[..], dictionary.as_bytes(), b"\n"].concat()
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn input_past_a_limit_is_refused_within_a_cap_on_memory_and_time() {
+    let sandbox = Sandbox::new();
+    let array = |order, shape| {
+        npy_header(&format!("{{'descr': '<f8', 'fortran_order': {order}, 'shape': {shape}}}"))
+    };
+    let many_names: String = (0..2_100_000).map(|index| format!(" {index}:1")).collect();
+    for (contents, cause) in [
+        (b"[[".repeat(1 << 20), "nesting is limited"),
+        (format!("1{many_names}").into(), "2000000 columns"),
+        (b",a".repeat(2_100_000), "2000000 columns"),
+        (array("False", "(2, 900000000000)"), "2000000 columns"),
+        (array("False", "(900000000000, 2)"), "bytes after decompression"),
+        (array("True", "(900000000, 2)"), "memory budget"),
+        (array("False", "(900000000, 2)"), "cut short"),
+        (npy_header(&"{".repeat(5_000)), "nested"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff".into(), "the limit 10000"),
+    ] {
+        sandbox.write("large", contents);
+        let (status, messages) = sandbox.limited(
+            "ulimit -v 1500000; ulimit -t 20",
+            "inspect large --memory 500MiB --threads 2",
+        );
+        assert!(status == Some(1) && messages.contains(cause), "{cause}: {status:?} {messages}");
+    }
+    let (status, messages) =
+        sandbox.limited("ulimit -v 1500000; ulimit -t 20", "inspect /dev/zero --threads 2");
+    assert!(status == Some(1) && messages.contains("bytes in a line"), "{messages}");
+}
+
+/// Past the limit on a file's size a write fails, as on a full disk, or else a signal kills.
+#[test]
+#[cfg(unix)]
+fn a_full_disk_or_a_kill_during_a_write_leaves_the_old_file_whole() {
+    let (sandbox, _) = Sandbox::with_apps(200);
+    sandbox.write("apps.qmal", "old");
+    let train = "train apps.csv --model forest --out apps.qmal";
+    let (status, messages) = sandbox.limited("trap '' XFSZ; ulimit -f 4", train);
+    assert!(status == Some(1) && messages.contains("cannot write apps.qmal"), "{messages}");
+    assert_eq!(fs::read_dir(sandbox.path("")).unwrap().count(), 2);
+    assert_eq!(sandbox.limited("ulimit -c 0; ulimit -f 4", train).0, None);
+    assert_eq!(sandbox.read("apps.qmal"), "old");
+}

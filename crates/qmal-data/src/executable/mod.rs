@@ -1,0 +1,63 @@
+//! Header, section and string features of Windows executables, from EMBER's records or the files.
+
+mod extraction;
+mod labels;
+mod pe;
+mod record;
+mod strings;
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use sha2::{Digest, Sha256};
+
+pub use extraction::{Extraction, Skipped};
+pub(crate) use record::Record;
+
+use crate::{Error, Result};
+
+/// The features of one PE file, which is parsed and never run.
+///
+/// They have the names and meanings of those that [`Table`](crate::Table) reads from EMBER's JSON
+/// Lines, so a model of either kind of table applies to the other. The cost is linear in the file.
+///
+/// ```no_run
+/// use qmal_data::Executable;
+///
+/// let program = Executable::parse("setup.exe", &std::fs::read("setup.exe")?)?;
+/// for (name, value) in Executable::feature_names().iter().zip(&program.features) {
+///     println!("{name} = {value}");
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Executable {
+    /// The file's SHA-256, in lower-case hexadecimal.
+    pub sha256: String,
+    /// In the order of [`Self::feature_names`]. NaN is a value that a damaged table hides.
+    pub features: Vec<f64>,
+}
+
+impl Executable {
+    /// Reads the bytes of a PE32 or PE32+ file. `path` only names it in errors.
+    pub fn parse(path: impl AsRef<Path>, bytes: &[u8]) -> Result<Self> {
+        Self::from_bytes(bytes).map_err(|reason| Error::malformed(path.as_ref(), reason))
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
+        let record = pe::record(bytes)?;
+        Ok(Self {
+            sha256: Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect(),
+            features: record.features().into_iter().map(|(_, value)| value).collect(),
+        })
+    }
+
+    /// What the features are called.
+    pub fn feature_names() -> &'static [&'static str] {
+        static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
+            Record::default().features().into_iter().map(|(name, _)| name).collect()
+        });
+        &NAMES
+    }
+}

@@ -1,0 +1,101 @@
+//! Decompresses and parses text at once, on all threads.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+
+use super::{Chunk, Header, Opened, Request, Rows};
+use crate::text::{Block, Dialect, Parser, Source, end_of_rows};
+use crate::{DecimalMark, Place, Result};
+
+/// About 8 MiB of text.
+pub(super) const BLOCKS_IN_A_BATCH: usize = 16;
+
+/// A format whose columns are known from the start, so that its blocks do not depend on each other.
+pub(super) trait Syntax: Send + Sync {
+    /// The position after the last whole row.
+    fn end_of_rows(&self, text: &[u8]) -> Option<usize>;
+
+    fn parser(&self, request: &Request<'_>) -> impl Fn(&Block) -> Result<Chunk> + Sync;
+}
+
+/// CSV or the like, with this separator.
+struct Separated(u8);
+
+impl Syntax for Separated {
+    fn end_of_rows(&self, text: &[u8]) -> Option<usize> {
+        end_of_rows(text, self.0)
+    }
+
+    fn parser(&self, request: &Request<'_>) -> impl Fn(&Block) -> Result<Chunk> + Sync {
+        let parser = Parser::new(request.header, self.0, request.notation, request.readings);
+        move |block| parser.parse(block)
+    }
+}
+
+pub(super) fn open_separated(mut source: Source, mark: Option<DecimalMark>) -> Result<Opened> {
+    let path = source.path.clone();
+    let Dialect { separator, notation, names, header_end } =
+        Dialect::of(source.head()?, mark, &path)?;
+    source.skip(header_end);
+    let rows = Blocks { source, syntax: Separated(separator) };
+    Ok(Opened { notation, ..Opened::new(Header::new(&path, names, Place::Line), rows) })
+}
+
+pub(super) struct Blocks<S> {
+    pub source: Source,
+    pub syntax: S,
+}
+
+impl<S: Syntax> Rows for Blocks<S> {
+    fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
+        let mut left = 0..BLOCKS_IN_A_BATCH;
+        self.read_while(request, |_| Ok(left.next().is_some()))
+    }
+
+    fn read_all(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
+        let task = request.context.task("reading", self.source.progress.file_bytes);
+        self.read_while(request, |source| source.advance(&task).map(|()| true))
+    }
+}
+
+impl<S: Syntax> Blocks<S> {
+    /// One thread keeps reading, and parses a block itself only when the others have enough to do.
+    fn read_while(
+        &mut self,
+        request: &Request<'_>,
+        mut proceed: impl FnMut(&Source) -> Result<bool> + Send,
+    ) -> Result<Vec<Chunk>> {
+        let Self { source, syntax } = self;
+        let parse_block = syntax.parser(request);
+        let (held, waiting, failed) =
+            (AtomicUsize::new(0), AtomicUsize::new(0), AtomicBool::new(false));
+        let (results, received) = mpsc::channel();
+        let parse = |block: Block| {
+            let chunk = parse_block(&block).and_then(|chunk| {
+                let bytes = chunk.peak_bytes() + held.fetch_add(chunk.peak_bytes(), Relaxed);
+                request.require(bytes).map(|()| chunk)
+            });
+            failed.fetch_or(chunk.is_err(), Relaxed);
+            _ = results.send((block.first_line, chunk));
+            waiting.fetch_sub(1, Relaxed);
+        };
+        let ending = rayon::scope(|scope| -> Result<()> {
+            while !failed.load(Relaxed)
+                && proceed(source)?
+                && let Some(block) = source.next_block(|text| syntax.end_of_rows(text))?
+            {
+                if waiting.fetch_add(1, Relaxed) < 3 * (rayon::current_num_threads() - 1) {
+                    scope.spawn(|_| parse(block));
+                } else {
+                    parse(block);
+                }
+            }
+            Ok(())
+        });
+        // In the file's order, the first fault is the same whatever the number of threads.
+        let mut chunks: Vec<_> = received.try_iter().collect();
+        chunks.sort_unstable_by_key(|&(line, _)| line);
+        let chunks = chunks.into_iter().map(|(_, chunk)| chunk).collect::<Result<_>>()?;
+        ending.map(|()| chunks)
+    }
+}

@@ -1,0 +1,147 @@
+//! Some rows of a file, as every format hands them on.
+
+use std::ops::Range;
+
+use qmal_core::Row;
+
+use super::Content;
+use crate::Result;
+use crate::text::{Notation, Value};
+
+/// What is kept of a column's cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reading {
+    /// Numbers as numbers, missing cells as NaN, and the rest as words.
+    Numbers,
+    /// Every cell as a word.
+    Words,
+    Nothing,
+}
+
+/// The rows of one block.
+#[derive(Default)]
+pub(crate) struct Chunk {
+    /// The line on which each row starts or, in a file without lines, its number from 1.
+    pub lines: Vec<usize>,
+    /// Where each row ends in `columns` and `values`.
+    ends: Vec<usize>,
+    /// The file's column of each number that is not zero.
+    pub columns: Vec<u32>,
+    pub values: Vec<f64>,
+    words: Vec<Word>,
+    letters: String,
+}
+
+struct Word {
+    row: u32,
+    column: u32,
+    letters: Range<u32>,
+}
+
+impl Chunk {
+    /// A row's `(column, number)` pairs, without zeros.
+    pub(crate) fn numbers(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let span = self.span(row);
+        let columns = self.columns[span.clone()].iter().map(|&column| column as usize);
+        columns.zip(self.values[span].iter().copied())
+    }
+
+    /// The number in a cell, or 0 if it is a word.
+    pub(crate) fn number(&self, row: usize, column: usize) -> f64 {
+        let span = self.span(row);
+        Row::Sparse { columns: &self.columns[span.clone()], values: &self.values[span] }.get(column)
+    }
+
+    fn span(&self, row: usize) -> Range<usize> {
+        row.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[row]
+    }
+
+    /// Each word with its row and column, in the file's order.
+    pub(crate) fn words(&self) -> impl Iterator<Item = (usize, usize, &str)> {
+        self.words.iter().map(|Word { row, column, letters }| {
+            (
+                *row as usize,
+                *column as usize,
+                &self.letters[letters.start as usize..letters.end as usize],
+            )
+        })
+    }
+
+    /// The memory that these rows take, with their share of the finished table.
+    pub(crate) fn peak_bytes(&self) -> usize {
+        128 * self.lines.len() + 24 * self.values.len() + 40 * self.words.len() + self.letters.len()
+    }
+
+    #[inline]
+    pub(crate) fn push_number(&mut self, column: usize, value: f64) {
+        if value != 0.0 {
+            self.columns.push(column as u32);
+            self.values.push(value);
+        }
+    }
+
+    pub(super) fn push_word(&mut self, column: usize, text: &str) {
+        let start = self.letters.len() as u32;
+        self.letters.push_str(text);
+        let letters = start..self.letters.len() as u32;
+        self.words.push(Word { row: self.lines.len() as u32, column: column as u32, letters });
+    }
+
+    #[inline]
+    pub(crate) fn push_text(
+        &mut self,
+        column: usize,
+        text: &str,
+        reading: Reading,
+        notation: Notation,
+    ) {
+        match reading {
+            Reading::Numbers => match notation.read(text) {
+                Value::Number(value) => self.push_number(column, value),
+                Value::Missing => self.push_number(column, f64::NAN),
+                _ => self.push_word(column, text),
+            },
+            Reading::Words => self.push_word(column, text),
+            Reading::Nothing => {}
+        }
+    }
+
+    /// Keeps a cell as it is, even a zero, for [`Self::replay`] alone.
+    pub(super) fn hold(&mut self, column: usize, content: &Content<'_>) {
+        match content {
+            Content::Word(text) => self.push_word(column, text),
+            Content::Number(value) => {
+                self.columns.push(column as u32);
+                self.values.push(*value);
+            }
+        }
+    }
+
+    pub(crate) fn end_row(&mut self, line: usize) {
+        self.lines.push(line);
+        self.ends.push(self.values.len());
+    }
+
+    pub(crate) fn shrunk(mut self) -> Self {
+        self.columns.shrink_to_fit();
+        self.values.shrink_to_fit();
+        self
+    }
+
+    /// Shows each row's line and cells: the numbers, then the words.
+    pub(super) fn replay<'a>(
+        &'a self,
+        mut visit: impl FnMut(usize, &mut Vec<(usize, Content<'a>)>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut cells, mut words) = (Vec::new(), self.words().peekable());
+        for (row, &line) in self.lines.iter().enumerate() {
+            cells.clear();
+            cells.extend(self.numbers(row).map(|(column, value)| (column, value.into())));
+            while let Some((_, column, text)) = words.next_if(|word| word.0 == row) {
+                cells.push((column, text.into()));
+            }
+            visit(line, &mut cells)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! NumPy's `.npy` and `.npz` files, and SciPy's sparse matrices in the latter.
+
+mod archive;
+mod array;
+mod element;
+mod sparse;
+
+use std::path::Path;
+
+use qmal_core::Context;
+
+use self::archive::Archive;
+use self::array::Array;
+use self::sparse::Sparse;
+use super::{Chunk, Content, Filler, Header, Input, Need, Opened, Reading, Request, Rows};
+use crate::{Error, Place, Result, limits};
+
+/// Which of several matrices in an archive is the table.
+const MATRIX_NAMES: [&str; 3] = ["X", "x", "features"];
+/// The array that names the columns.
+const COLUMN_NAMES: [&str; 2] = ["feature_names", "columns"];
+/// The cells of a dense matrix that make a batch, however many are zeros.
+const CELLS_IN_A_BATCH: usize = 1 << 22;
+
+type Cells = Vec<(usize, Content<'static>)>;
+
+/// A matrix, whose columns are `x0`, `x1` and so on, or a vector of labels.
+pub(super) fn open_array(input: Input, need: Need<'_>, context: &Context) -> Result<Opened> {
+    let array = Array::open(&input.path, "the array", input.bytes)?;
+    let names = match (need, array.length()) {
+        (Need::Facts(name), Some(_)) => Some(vec![name.into()]),
+        _ => None,
+    };
+    open(&input.path, Matrix::dense(array, context)?, names, Vec::new())
+}
+
+/// A matrix, with a column more for each vector that has an entry for every row.
+pub(super) fn open_archive(path: &Path, context: &Context) -> Result<Opened> {
+    let mut archive = Archive::open(path)?;
+    let matrix = match Sparse::open(&mut archive, context)? {
+        Some(sparse) => Matrix::Sparse(Box::new(sparse)),
+        None => Matrix::dense(archive.only_matrix(&MATRIX_NAMES)?, context)?,
+    };
+    let (rows, columns) = matrix.shape();
+    let names = match COLUMN_NAMES.iter().find_map(|name| archive.take(name)) {
+        Some(mut names) if columns <= limits::COLUMNS => Some(names.words(columns, context)?),
+        _ => None,
+    };
+    let mut vectors = archive.into_arrays();
+    vectors.retain(|(_, array)| array.length() == Some(rows));
+    open(path, matrix, names, vectors)
+}
+
+fn open(
+    path: &Path,
+    matrix: Matrix,
+    names: Option<Vec<String>>,
+    vectors: Vec<(String, Array)>,
+) -> Result<Opened> {
+    let width = matrix.shape().1;
+    if width > limits::COLUMNS {
+        return Err(limits::too_many_columns(path));
+    }
+    if width == 0 {
+        return Err(Error::malformed(path, "the matrix has no columns"));
+    }
+    let mut names =
+        names.unwrap_or_else(|| (0..width).map(|column| format!("x{column}")).collect());
+    let (vector_names, vectors): (Vec<_>, _) = vectors.into_iter().unzip();
+    names.extend(vector_names);
+    let mut header = Header::new(path, names, Place::Row);
+    header.first_fact = width;
+    Ok(Opened::new(header, Numpy { matrix, vectors, row: 0 }))
+}
+
+enum Matrix {
+    Dense(Box<Array>, (usize, usize)),
+    Sparse(Box<Sparse>),
+}
+
+impl Matrix {
+    fn dense(mut array: Array, context: &Context) -> Result<Self> {
+        let shape = match array.shape[..] {
+            [rows] => (rows, 1),
+            [rows, columns] => (rows, columns),
+            _ => {
+                return Err(array.fault(format_args!(
+                    "has the shape {:?}, but a table has two axes",
+                    array.shape
+                )));
+            }
+        };
+        array.arrange_by_row(context)?;
+        Ok(Self::Dense(Box::new(array), shape))
+    }
+
+    fn shape(&self) -> (usize, usize) {
+        match self {
+            Self::Dense(_, shape) => *shape,
+            Self::Sparse(sparse) => sparse.shape,
+        }
+    }
+
+    /// Appends the next row's cells that are not 0, and returns how many it read.
+    fn next_row(&mut self, row: usize, cells: &mut Cells) -> Result<usize> {
+        match self {
+            Self::Dense(array, (_, columns)) => array.non_zeros(*columns, cells).map(|()| *columns),
+            Self::Sparse(sparse) => sparse.next_row(row, cells),
+        }
+    }
+}
+
+struct Numpy {
+    matrix: Matrix,
+    vectors: Vec<Array>,
+    row: usize,
+}
+
+impl Rows for Numpy {
+    fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
+        let (rows, width) = self.matrix.shape();
+        let (mut filler, mut cells, mut read) = (Filler::new(request, "0"), Cells::new(), 0);
+        while self.row < rows && read < CELLS_IN_A_BATCH && !filler.is_full() {
+            read += self.matrix.next_row(self.row, &mut cells)?;
+            for (column, vector) in (width..).zip(&mut self.vectors) {
+                if request.readings[column] != Reading::Nothing {
+                    cells.extend(vector.contents(1)?.map(|content| (column, content)));
+                }
+            }
+            self.row += 1;
+            filler.row(self.row, cells.drain(..))?;
+        }
+        Ok(filler.into_batch())
+    }
+
+    fn declared_bytes(&self) -> u128 {
+        let of_matrix = match &self.matrix {
+            Matrix::Dense(array, _) => array.bytes_left,
+            Matrix::Sparse(sparse) => sparse.bytes_left(),
+        };
+        self.vectors.iter().map(|vector| vector.bytes_left).fold(of_matrix, u128::saturating_add)
+    }
+}

@@ -1,0 +1,243 @@
+//! Parquet files of flat columns, a part of a row group at a time.
+
+use std::fs::File;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::data_type::DataType;
+use parquet::errors::{ParquetError, Result as ParquetResult};
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
+
+use super::content::NANOSECONDS_IN_A_DAY;
+use super::{Chunk, Content, Filler, Header, Opened, Reading, Request, Rows};
+use crate::error::shown;
+use crate::{Error, Place, Result, limits};
+
+const CELLS_IN_A_BATCH: usize = 1 << 18;
+/// Each call of a column's reader has a cost of its own.
+const LEAST_ROWS_IN_A_BATCH: usize = 32;
+/// How pandas names an index that has no name.
+const PANDAS_INDEX: &str = "__index_level_";
+
+pub(super) fn open(path: &Path) -> Result<Opened> {
+    let file = File::open(path).map_err(Error::reading(path))?;
+    let file = guarded(path, || SerializedFileReader::new(file))?;
+    let columns = file.metadata().file_metadata().schema_descr().columns();
+    if columns.len() > limits::COLUMNS {
+        return Err(limits::too_many_columns(path));
+    }
+    let name = |column: &ColumnDescPtr| match column.path().parts() {
+        [name] if name.starts_with(PANDAS_INDEX) => String::new(),
+        [list, ..] if column.max_rep_level() > 0 => list.clone(),
+        parts => parts.join("."),
+    };
+    let header = Header::new(path, columns.iter().map(name).collect(), Place::Row);
+    Ok(Opened::new(header, Parquet { file, groups: 0, columns: Vec::new(), left: 0, row: 0 }))
+}
+
+/// The library panics on some damaged files.
+fn guarded<T>(path: &Path, read: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
+    match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(result) => result.map_err(|fault| Error::malformed(path, shown(&fault.to_string()))),
+        Err(_) => Err(Error::malformed(path, "the Parquet file is damaged")),
+    }
+}
+
+struct Parquet {
+    file: SerializedFileReader<File>,
+    /// The row groups that have been opened.
+    groups: usize,
+    /// The wanted columns of the last, and the rows that it has left.
+    columns: Vec<(usize, ColumnDescPtr, ColumnReader)>,
+    left: usize,
+    row: usize,
+}
+
+impl Parquet {
+    fn open_group(&mut self, request: &Request<'_>) -> Result<()> {
+        let path = &request.header.path;
+        let group = guarded(path, || self.file.get_row_group(self.groups))?;
+        self.columns.clear();
+        let mut bytes = 0_usize;
+        for (column, stored) in group.metadata().columns().iter().enumerate() {
+            if request.readings[column] == Reading::Nothing {
+                continue;
+            }
+            if stored.column_descr().max_rep_level() > 0 {
+                let name = shown(&request.header.names[column]);
+                let reason = format_args!(
+                    "column `{name}` is nested, and only flat ones are read; name it in --drop"
+                );
+                return Err(Error::malformed(path, reason));
+            }
+            bytes = bytes
+                .saturating_add(stored.uncompressed_size().max(stored.compressed_size()) as usize);
+            request.require(bytes)?;
+            let reader = guarded(path, || group.get_column_reader(column))?;
+            self.columns.push((column, stored.column_descr_ptr(), reader));
+        }
+        self.left = guarded(path, || Ok(group.metadata().num_rows().try_into()?))?;
+        self.groups += 1;
+        Ok(())
+    }
+}
+
+impl Rows for Parquet {
+    fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
+        while self.left == 0 {
+            if self.groups == self.file.num_row_groups() {
+                return Ok(Vec::new());
+            }
+            self.open_group(request)?;
+        }
+        let rows = (CELLS_IN_A_BATCH / self.columns.len().max(1))
+            .max(LEAST_ROWS_IN_A_BATCH)
+            .min(self.left);
+        let mut cells = vec![Vec::new(); rows];
+        let mut room = request.context.budget().as_bytes().min(u32::MAX as usize);
+        for (column, kind, reader) in &mut self.columns {
+            let mut keep = |row: usize, content: Content<'static>| {
+                let letters = match &content {
+                    Content::Number(0.0) => return Ok(()),
+                    Content::Number(_) => 0,
+                    Content::Word(text) => text.len(),
+                };
+                let left = room.checked_sub(2 * (size_of::<Content<'_>>() + letters));
+                room = left.ok_or_else(|| {
+                    ParquetError::General("a few rows outgrow the memory budget".into())
+                })?;
+                cells[row].push((*column, content));
+                Ok(())
+            };
+            guarded(&request.header.path, || read_column(reader, kind, rows, &mut keep))?;
+        }
+        let mut filler = Filler::new(request, "0");
+        for cells in cells {
+            (self.row, self.left) = (self.row + 1, self.left - 1);
+            filler.row(self.row, cells)?;
+        }
+        Ok(filler.into_batch())
+    }
+
+    fn declared_bytes(&self) -> u128 {
+        let groups = self.file.metadata().row_groups().iter();
+        groups.map(|group| u128::from(group.total_byte_size().unsigned_abs())).sum()
+    }
+}
+
+/// Hands each of the next `rows` cells of a column to `keep`.
+fn read_column(
+    reader: &mut ColumnReader,
+    kind: &ColumnDescriptor,
+    rows: usize,
+    keep: &mut impl FnMut(usize, Content<'static>) -> ParquetResult<()>,
+) -> ParquetResult<()> {
+    let (meaning, present) = (Meaning::of(kind), kind.max_def_level());
+    let mut cells = Cells { rows, present, keep };
+    match reader {
+        ColumnReader::BoolColumnReader(reader) => {
+            cells.read(reader, |&flag| f64::from(flag).into())
+        }
+        ColumnReader::FloatColumnReader(reader) => {
+            cells.read(reader, |&value| f64::from(value).into())
+        }
+        ColumnReader::DoubleColumnReader(reader) => cells.read(reader, |&value| value.into()),
+        ColumnReader::Int32ColumnReader(reader) => {
+            cells.read(reader, |&value| meaning.integer(value.into(), 32))
+        }
+        ColumnReader::Int64ColumnReader(reader) => {
+            cells.read(reader, |&value| meaning.integer(value.into(), 64))
+        }
+        ColumnReader::Int96ColumnReader(reader) => cells.read(reader, |time| {
+            Meaning::Ticks(1_000_000_000).integer(time.to_seconds().into(), 64)
+        }),
+        ColumnReader::ByteArrayColumnReader(reader) => {
+            cells.read(reader, |bytes| meaning.bytes(bytes.data()))
+        }
+        ColumnReader::FixedLenByteArrayColumnReader(reader) => {
+            cells.read(reader, |bytes| meaning.bytes(bytes.data()))
+        }
+    }
+}
+
+struct Cells<'a, K> {
+    rows: usize,
+    /// The definition level of a cell that is not null.
+    present: i16,
+    keep: &'a mut K,
+}
+
+impl<K: FnMut(usize, Content<'static>) -> ParquetResult<()>> Cells<'_, K> {
+    fn read<T: DataType>(
+        &mut self,
+        reader: &mut ColumnReaderImpl<T>,
+        content: impl Fn(&T::T) -> Content<'static>,
+    ) -> ParquetResult<()> {
+        let (mut levels, mut values) = (Vec::new(), Vec::new());
+        if reader.read_records(self.rows, Some(&mut levels), None, &mut values)?.0 < self.rows {
+            return Err(ParquetError::EOF("a column has fewer rows than its group".into()));
+        }
+        let mut values = values.iter();
+        (0..self.rows).try_for_each(|row| {
+            let is_present = levels.get(row).is_none_or(|&level| level == self.present);
+            let value = if is_present { values.next() } else { None };
+            (self.keep)(row, value.map_or(Content::MISSING, &content))
+        })
+    }
+}
+
+/// What a column's integers or bytes stand for.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Plain,
+    Unsigned,
+    Half,
+    /// Whole numbers that are this many times the value.
+    Decimal(f64),
+    /// A time since 1970, in units of this many nanoseconds.
+    Ticks(i128),
+}
+
+impl Meaning {
+    fn of(kind: &ColumnDescriptor) -> Self {
+        match (kind.logical_type_ref(), kind.converted_type()) {
+            (Some(LogicalType::Float16), _) => Self::Half,
+            (Some(LogicalType::Timestamp(time)), _) => Self::Ticks(match time.unit {
+                TimeUnit::MILLIS => 1_000_000,
+                TimeUnit::MICROS => 1_000,
+                TimeUnit::NANOS => 1,
+            }),
+            (_, ConvertedType::TIMESTAMP_MILLIS) => Self::Ticks(1_000_000),
+            (_, ConvertedType::TIMESTAMP_MICROS) => Self::Ticks(1_000),
+            (_, ConvertedType::DATE) => Self::Ticks(NANOSECONDS_IN_A_DAY),
+            (_, ConvertedType::DECIMAL) => Self::Decimal(10_f64.powi(kind.type_scale())),
+            (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Self::Unsigned,
+            _ => Self::Plain,
+        }
+    }
+
+    fn integer(self, value: i128, bits: u32) -> Content<'static> {
+        match self {
+            Self::Unsigned => Content::integer(value & ((1 << bits) - 1)),
+            Self::Decimal(scale) => (value as f64 / scale).into(),
+            Self::Ticks(nanoseconds) => Content::instant(value * nanoseconds),
+            Self::Plain | Self::Half => Content::integer(value),
+        }
+    }
+
+    fn bytes(self, bytes: &[u8]) -> Content<'static> {
+        match (self, bytes) {
+            (Self::Half, &[low, high]) => Content::half(u16::from_le_bytes([low, high])),
+            (Self::Decimal(scale), [first, rest @ ..]) if rest.len() < 16 => {
+                let whole = rest
+                    .iter()
+                    .fold(i128::from(*first as i8), |sum, &byte| sum << 8 | i128::from(byte));
+                (whole as f64 / scale).into()
+            }
+            _ => String::from_utf8_lossy(bytes).into_owned().into(),
+        }
+    }
+}

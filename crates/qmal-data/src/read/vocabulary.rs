@@ -1,0 +1,200 @@
+//! Formats without a header, in which each row names the cells that it has.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use foldhash::HashMap;
+use qmal_core::Context;
+
+use super::beside::Beside;
+use super::blocks::BLOCKS_IN_A_BATCH;
+use super::{Chunk, Content, Filler, Header, Need, Opened, Request, Rows, require};
+use crate::error::shown;
+use crate::text::{Block, Source};
+use crate::{Error, Place, Result, limits};
+
+/// The memory of a column here, in the header and in the data set, apart from its name's letters.
+const BYTES_PER_COLUMN: usize = 400;
+const COPIES_OF_A_NAME: usize = 5;
+
+pub(super) trait Grammar: Send + 'static {
+    const PLACE: fn(usize) -> Place;
+
+    /// The position after the last whole row.
+    fn end_of_rows(text: &[u8]) -> Option<usize>;
+
+    fn parse(&mut self, block: Block, rows: &mut Collector) -> Result<()>;
+
+    /// Columns are in the order of this key, and then in that of their first appearance.
+    fn rank(_name: &str) -> u64 {
+        0
+    }
+}
+
+/// The columns that the caller will ask for.
+pub(super) struct Wish<'a> {
+    pub need: Need<'a>,
+    pub id: Option<&'a str>,
+    pub beside: &'a Beside,
+}
+
+/// Takes a block's cells by name.
+pub(super) struct Collector {
+    pub path: PathBuf,
+    /// Each name's number, and whether a row has had it.
+    numbers: HashMap<Box<str>, (u32, bool)>,
+    /// Whether a new name becomes a column. Otherwise it is ignored.
+    grows: bool,
+    has_ignored: bool,
+    bytes: usize,
+    chunk: Chunk,
+}
+
+impl Collector {
+    pub(super) fn cell(&mut self, name: &str, content: &Content<'_>) {
+        let has_room = self.grows && self.numbers.len() <= limits::COLUMNS;
+        let number = match self.numbers.get_mut(name) {
+            Some((number, is_seen)) => {
+                *is_seen = true;
+                *number
+            }
+            None if has_room => self.add(name, true),
+            None => return self.has_ignored = true,
+        };
+        self.chunk.hold(number as usize, content);
+    }
+
+    pub(super) fn end_row(&mut self, line: usize) {
+        self.chunk.end_row(line);
+    }
+
+    fn add(&mut self, name: &str, is_seen: bool) -> u32 {
+        let next = self.numbers.len() as u32;
+        self.bytes += BYTES_PER_COLUMN + COPIES_OF_A_NAME * name.len();
+        self.numbers.entry(name.into()).or_insert((next, is_seen)).0
+    }
+
+    fn has_seen(&self, name: &str) -> bool {
+        self.numbers.get(name).is_some_and(|&(_, is_seen)| is_seen)
+    }
+}
+
+/// Reads the whole file if every column is needed, and otherwise its first batch.
+pub(super) fn open<G: Grammar>(
+    source: Source,
+    grammar: G,
+    wish: &Wish<'_>,
+    context: &Context,
+) -> Result<Opened> {
+    let path = source.path.clone();
+    let collector = Collector {
+        path: path.clone(),
+        numbers: HashMap::default(),
+        grows: !matches!(wish.need, Need::Columns(_)),
+        has_ignored: false,
+        bytes: 0,
+        chunk: Chunk::default(),
+    };
+    let mut rows = Named { source, grammar, collector, held: VecDeque::new(), places: Vec::new() };
+    match wish.need {
+        Need::Everything => rows.hold_all(context)?,
+        Need::Facts(_) => rows.hold_some(context)?,
+        Need::Columns(columns) => {
+            let wanted = columns.iter().map(|column| &*column.name);
+            rows.expect(wanted.filter(|name| !wish.beside.has(name)).collect(), wish.id, context)?;
+        }
+    }
+    rows.collector.grows = false;
+
+    let numbers = rows.collector.numbers.iter();
+    let is_column = |name: &str| Some(name) != wish.id || rows.collector.has_seen(name);
+    let mut order: Vec<_> =
+        numbers.map(|(name, &(number, _))| (G::rank(name), number, name)).collect();
+    order.sort_unstable_by_key(|&(rank, number, _)| (rank, number));
+    let (mut names, mut places) = (Vec::new(), vec![None; order.len()]);
+    for (_, number, name) in order.into_iter().filter(|(.., name)| is_column(name)) {
+        places[number as usize] = Some(names.len());
+        names.push(name.to_string());
+    }
+    if rows.held.iter().all(|chunk| chunk.lines.is_empty()) && matches!(wish.need, Need::Everything)
+    {
+        return Err(Error::NoRows { path });
+    }
+    rows.places = places;
+    Ok(Opened::new(Header::new(&path, names, G::PLACE), rows))
+}
+
+struct Named<G> {
+    source: Source,
+    grammar: G,
+    collector: Collector,
+    /// Rows whose columns are still the collector's numbers.
+    held: VecDeque<Chunk>,
+    /// The header's column for each of those numbers.
+    places: Vec<Option<usize>>,
+}
+
+impl<G: Grammar> Named<G> {
+    /// Parses one more block, and says whether there was one.
+    fn hold_block(&mut self, context: &Context) -> Result<bool> {
+        let Some(block) = self.source.next_block(G::end_of_rows)? else { return Ok(false) };
+        let collector = &mut self.collector;
+        self.grammar.parse(block, collector)?;
+        if collector.grows && collector.numbers.len() > limits::COLUMNS {
+            return Err(limits::too_many_columns(&collector.path));
+        }
+        let chunk = std::mem::take(&mut collector.chunk).shrunk();
+        collector.bytes += chunk.peak_bytes();
+        self.held.push_back(chunk);
+        require(&collector.path, collector.bytes, context).map(|()| true)
+    }
+
+    fn hold_all(&mut self, context: &Context) -> Result<()> {
+        let task = context.task("reading", self.source.progress.file_bytes);
+        while self.hold_block(context)? {
+            self.source.advance(&task)?;
+        }
+        Ok(())
+    }
+
+    fn hold_some(&mut self, context: &Context) -> Result<()> {
+        self.collector.bytes = 0;
+        while self.held.len() < BLOCKS_IN_A_BATCH && self.hold_block(context)? {}
+        Ok(())
+    }
+
+    /// Any one name may be absent, but rows that have only other names are not what the model reads.
+    fn expect(&mut self, names: Vec<&str>, id: Option<&str>, context: &Context) -> Result<()> {
+        names.iter().chain(&id).for_each(|name| _ = self.collector.add(name, false));
+        self.hold_some(context)?;
+        let collector = &self.collector;
+        if collector.has_ignored && !names.iter().any(|name| collector.has_seen(name)) {
+            let names = names.into_iter().map(String::from).collect();
+            return Err(Error::MissingColumns { path: collector.path.clone(), names });
+        }
+        Ok(())
+    }
+}
+
+impl<G: Grammar> Rows for Named<G> {
+    fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
+        self.hold_some(request.context)?;
+        let (header, mut filler) = (request.header, Filler::new(request, ""));
+        let places = &self.places;
+        let arrange = |chunk: Chunk| {
+            chunk.replay(|line, cells| {
+                cells.retain_mut(|cell| places[cell.0].map(|place| cell.0 = place).is_some());
+                cells.sort_unstable_by_key(|&(column, _)| column);
+                cells.dedup();
+                if let Some(pair) = cells.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+                    let name = shown(&header.names[pair[0].0]);
+                    let reason = format_args!("`{name}` has two values");
+                    return Err(Error::in_row(&header.path, G::PLACE(line), reason));
+                }
+                filler.row(line, cells.drain(..))
+            })?;
+            Ok(filler.take())
+        };
+        self.held.drain(..).map(arrange).collect()
+    }
+}

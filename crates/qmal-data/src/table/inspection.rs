@@ -1,0 +1,295 @@
+//! What is in a table, and what is suspect.
+
+use std::path::Path;
+
+use qmal_core::{Context, Dataset};
+use serde::Serialize;
+
+use super::cells::Cells;
+use super::kinds::Kinds;
+use super::leaks::{self, Judged};
+use super::roles::Roles;
+use super::{Suspect, features, rows};
+use crate::read::{Need, Reader, Reading};
+use crate::{Error, Result, TableOptions};
+
+/// What is in a table. It prints as `qmal inspect` does, and serialises as `--json` does.
+///
+/// What would stop [`Table::read`](crate::Table::read) is listed here instead, unless the file
+/// cannot be parsed or an option names no column.
+///
+/// ```
+/// use qmal_data::{Inspection, TableOptions};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("apps.csv");
+/// std::fs::write(&path, "size,label\n7,malware\n7,benign\n?,benign\n")?;
+/// let found = Inspection::of(&path, &TableOptions::default(), &Default::default())?;
+/// assert_eq!((found.missing_cells, found.duplicate_rows, found.conflicting_rows), (1, 1, 2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of features, a categorical column's indicators included.
+    pub features: usize,
+    /// The other files that gave labels, times or ids.
+    pub files_beside: Vec<String>,
+    /// Of two classes, the second is malware.
+    pub classes: Vec<ClassSize>,
+    /// The rows without a label.
+    pub unlabelled_rows: usize,
+    /// The missing cells in the columns that become features.
+    pub missing_cells: usize,
+    /// The rows whose features repeat an earlier row's.
+    pub duplicate_rows: usize,
+    /// The labelled rows whose features also occur under another label.
+    pub conflicting_rows: usize,
+    /// The earliest and latest time.
+    pub time_span: Option<TimeSpan>,
+    /// Columns that give the label away, text and others that are left out included.
+    pub leaks: Vec<Suspect>,
+    /// Columns that nearly do, or that are kept although they do.
+    pub suspects: Vec<Suspect>,
+    /// What else must be settled before training.
+    pub problems: Vec<String>,
+    /// Every column of the file.
+    pub columns: Vec<ColumnFacts>,
+}
+
+/// A class and its number of rows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct ClassSize {
+    /// Its name.
+    pub name: String,
+    /// Its rows.
+    pub rows: usize,
+}
+
+/// The times of a table's rows, each to its own precision.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct TimeSpan {
+    /// The earliest.
+    pub first: String,
+    /// The latest.
+    pub last: String,
+}
+
+/// One column of a file.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ColumnFacts {
+    /// Its name.
+    pub name: String,
+    /// What it holds, or is used for.
+    pub kind: ColumnKind,
+    /// Its missing cells; 0 if it is dropped.
+    pub missing: usize,
+    /// The least and greatest value of a numeric feature.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub range: Option<[f64; 2]>,
+}
+
+/// What a column holds, or is used for. The kinds from `Binary` to `Empty` are features.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ColumnKind {
+    /// The label.
+    Label,
+    /// The time.
+    Time,
+    /// The id that was named, or row numbers or numeric hashes.
+    Id,
+    /// The groups.
+    Group,
+    /// Only 0 and 1.
+    Binary,
+    /// Other numbers.
+    Numeric,
+    /// Named as categorical.
+    Categorical,
+    /// One number throughout.
+    Constant,
+    /// No value at all.
+    Empty,
+    /// Numbers and something else, which is an error.
+    Mixed,
+    /// Words.
+    Text,
+    /// Dates that are not the time.
+    Date,
+    /// How rows were divided or labelled.
+    Bookkeeping,
+    /// Named to be dropped.
+    Dropped,
+}
+
+impl Inspection {
+    /// Reads the whole file, as [`Table::read`](crate::Table::read) would with these options.
+    pub fn of(path: impl AsRef<Path>, options: &TableOptions, context: &Context) -> Result<Self> {
+        let mut reader = Reader::open(path.as_ref(), options, Need::Everything, context)?;
+        let roles = Roles::assign(&reader.header, options)?;
+        let chunks = reader.read_all(&roles.readings, context)?;
+        let cells = Cells::new(&reader, &chunks)?;
+        let (header, kinds) = (cells.header, Kinds::of(&cells, &roles));
+        let mut problems: Vec<_> =
+            kinds.faulty.iter().map(|(_, fault)| fault.to_string()).collect();
+        let mut categorical = cells.categories_of(&roles.categorical);
+        let mut dataset = features(&cells, &kinds.numeric, &categorical, context)?;
+        if dataset.ncols() == 0 {
+            problems.push(Error::NoFeatures { path: header.path.clone() }.to_string());
+        }
+
+        let labels = roles
+            .label(header)
+            .and_then(|column| rows::labels(&cells, column, options.positive.as_deref()));
+        let labels = noted(labels, &mut problems)
+            .or_else(|| rows::labels_in_any_order(&cells, roles.label(header).ok()?));
+        if let Some(labels) = labels {
+            dataset = dataset.with_labels(labels)?;
+        }
+        let time = noted(kinds.time(&roles, options, header), &mut problems).flatten();
+        let times = time.and_then(|column| {
+            noted(rows::times(&cells, column, options.date_order), &mut problems)
+        });
+        let time_span = times.and_then(|times| {
+            Some(TimeSpan {
+                first: times.iter().min()?.to_string(),
+                last: times.iter().max()?.to_string(),
+            })
+        });
+
+        let columns = describe(&cells, &roles, &kinds, time, &dataset);
+        let of_features = kinds.numeric.iter().chain(&roles.categorical);
+        let texts =
+            kinds.text.iter().copied().filter(|&column| columns[column].kind == ColumnKind::Text);
+        categorical.extend(cells.categories_of(&texts.collect::<Vec<_>>()));
+        let judged = Judged {
+            features: &kinds.numeric,
+            other_numbers: &kinds.bookkeeping,
+            categorical: &categorical,
+        };
+        let (leaks, suspects) = leaks::find(&dataset, &judged, &roles, &cells);
+        let (duplicate_rows, conflicting_rows) = repeats(&dataset);
+        let sizes = dataset.classes().names().iter().cloned().zip(dataset.class_counts());
+        Ok(Self {
+            rows: dataset.nrows(),
+            features: dataset.ncols(),
+            files_beside: reader.files_beside(),
+            classes: sizes.map(|(name, rows)| ClassSize { name, rows }).collect(),
+            unlabelled_rows: dataset.labels().iter().filter(|label| label.is_none()).count(),
+            missing_cells: of_features.map(|&column| columns[column].missing).sum(),
+            duplicate_rows,
+            conflicting_rows,
+            time_span,
+            leaks,
+            suspects,
+            problems,
+            columns,
+        })
+    }
+}
+
+fn noted<T>(result: Result<T>, problems: &mut Vec<String>) -> Option<T> {
+    result.inspect_err(|fault| problems.push(fault.to_string())).ok()
+}
+
+/// The duplicate rows and the conflicting ones.
+fn repeats(dataset: &Dataset) -> (usize, usize) {
+    if dataset.ncols() == 0 {
+        return (0, 0);
+    }
+    let distinct = dataset.features().distinct_rows();
+    let labelled = || {
+        distinct
+            .group_of
+            .iter()
+            .zip(dataset.labels())
+            .filter_map(|(&group, label)| Some((group, (*label)?)))
+    };
+    let (mut first_label, mut conflicts) =
+        (vec![None; distinct.first.len()], vec![false; distinct.first.len()]);
+    for (group, label) in labelled() {
+        conflicts[group] |= *first_label[group].get_or_insert(label) != label;
+    }
+    (
+        dataset.nrows() - distinct.first.len(),
+        labelled().filter(|&(group, _)| conflicts[group]).count(),
+    )
+}
+
+fn describe(
+    cells: &Cells<'_>,
+    roles: &Roles,
+    kinds: &Kinds,
+    time: Option<usize>,
+    dataset: &Dataset,
+) -> Vec<ColumnFacts> {
+    let start = |(column, name): (usize, &String)| {
+        let is_blank = |text: &&str| cells.notation.category(text).is_none();
+        let (kind, missing) = match roles.readings[column] {
+            Reading::Nothing => (ColumnKind::Dropped, 0),
+            Reading::Numbers => (ColumnKind::Empty, cells.counts[column].missing),
+            Reading::Words => {
+                (ColumnKind::Bookkeeping, cells.words(column).filter(is_blank).count())
+            }
+        };
+        ColumnFacts { name: name.clone(), kind, missing, range: None }
+    };
+    let mut columns: Vec<_> = cells.header.names.iter().enumerate().map(start).collect();
+    let faulty: Vec<_> = kinds.faulty.iter().map(|&(column, _)| column).collect();
+    for (kind, places) in [
+        (ColumnKind::Mixed, &faulty[..]),
+        (ColumnKind::Text, &kinds.text),
+        (ColumnKind::Date, &kinds.dates),
+        (ColumnKind::Bookkeeping, &kinds.bookkeeping),
+        (ColumnKind::Id, &kinds.identifiers),
+        (ColumnKind::Id, roles.id.as_slice()),
+        (ColumnKind::Group, roles.group.as_slice()),
+        (ColumnKind::Time, time.as_slice()),
+        (ColumnKind::Categorical, &roles.categorical),
+        (ColumnKind::Label, &roles.labels),
+    ] {
+        places.iter().for_each(|&column| columns[column].kind = kind);
+    }
+    for (&column, values) in kinds.numeric.iter().zip(Values::of(dataset)) {
+        (columns[column].kind, columns[column].range) = values.kind_and_range(dataset.nrows());
+    }
+    columns
+}
+
+/// A feature's values that are not 0.
+#[derive(Clone, Copy)]
+struct Values {
+    count: usize,
+    /// NaN while every value is.
+    least: f64,
+    greatest: f64,
+}
+
+impl Values {
+    fn of(dataset: &Dataset) -> Vec<Self> {
+        let mut all = vec![Self { count: 0, least: f64::NAN, greatest: f64::NAN }; dataset.ncols()];
+        for (feature, value) in dataset.features().rows().flat_map(|row| row.non_zeros()) {
+            let Self { count, least, greatest } = all[feature];
+            all[feature] =
+                Self { count: count + 1, least: least.min(value), greatest: greatest.max(value) };
+        }
+        all
+    }
+
+    fn kind_and_range(self, rows: usize) -> (ColumnKind, Option<[f64; 2]>) {
+        let zero = if self.count < rows { 0.0 } else { f64::NAN };
+        let range = [self.least.min(zero), self.greatest.max(zero)];
+        let kind = match range {
+            [least, _] if least.is_nan() => return (ColumnKind::Empty, None),
+            [least, greatest] if least == greatest => ColumnKind::Constant,
+            _ if self.least == 1.0 && self.greatest == 1.0 => ColumnKind::Binary,
+            _ => ColumnKind::Numeric,
+        };
+        (kind, Some(range))
+    }
+}
