@@ -17,6 +17,7 @@
 mod cp;
 mod kruskal;
 mod mttkrp;
+pub mod rfot;
 mod tensor;
 pub mod tns;
 

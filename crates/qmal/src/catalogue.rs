@@ -16,6 +16,7 @@ use qmal_learn::trees::{
 use qmal_quantum::{
     AnyKernel, HhlSvm, HhlSvmModel, ProjectedKernel, Qsvm, QsvmModel, Vqc, VqcModel,
 };
+use qmal_tensor::rfot::{Rfot, RfotModel};
 use serde::{Deserialize, Serialize};
 
 /// Writes the three enums, and their forwarding, from one list. A name is part of the model file.
@@ -145,6 +146,8 @@ catalogue! {
     HhlSvm = "hhl-svm": HhlSvm => HhlSvmModel,
     /// A least-squares SVM, solved directly.
     LsSvm = "ls-svm": LsSvm<AnyKernel> => LsSvmModel<AnyKernel>,
+    /// A random forest of tensors.
+    Rfot = "rfot": Rfot => RfotModel,
     /// A support vector machine with the RBF kernel.
     RbfSvm = "rbf-svm": Svm<Rbf> => SvmModel<Rbf>,
     /// A random forest.
@@ -182,6 +185,7 @@ impl ModelKind {
             Self::Qsvm | Self::ProjectedQsvm | Self::Vqc | Self::HhlSvm | Self::LsSvm => {
                 Some(Self::RbfSvm)
             }
+            Self::Rfot => Some(Self::Forest),
             Self::RbfSvm | Self::Forest | Self::Boosted | Self::Tree => None,
             Self::LinearSvm | Self::Logistic | Self::Knn => None,
         }

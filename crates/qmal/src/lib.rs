@@ -62,7 +62,7 @@ pub use bundle_folder::BundleFolder;
 pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
 pub use experiment::{Baseline, Control, Experiment, Outcome};
-pub use explanation::Explanation;
+pub use explanation::{Explanation, Reason};
 pub use model_file::{FORMAT_VERSION, ModelFileError, SavedModel};
 pub use pipeline::{FittedPipeline, Pipeline, Tuning};
 pub use quantum_recipe::{KernelKind, QuantumRecipe};

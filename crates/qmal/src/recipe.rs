@@ -6,6 +6,7 @@ use qmal_learn::linear::{LinearSvm, Logistic};
 use qmal_learn::neighbours::Knn;
 use qmal_learn::svm::{Rbf, Svm};
 use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
+use qmal_tensor::rfot::Rfot;
 
 use crate::pipeline::{Preparation, resampling};
 use crate::{AnyClassifier, ModelKind, Pipeline, QuantumRecipe, Tuning};
@@ -40,6 +41,8 @@ pub struct Recipe {
     pub gamma: Option<f64>,
     /// The number of neighbours that vote.
     pub neighbours: Option<usize>,
+    /// The random forest of tensors.
+    pub rfot: Rfot,
 }
 
 impl Recipe {
@@ -86,6 +89,7 @@ impl Recipe {
             ModelKind::HhlSvm => quantum.hhl_svm(c, gamma).into(),
             ModelKind::LsSvm => quantum.ls_svm(c, gamma).into(),
             ModelKind::RbfSvm => Svm { c, ..Svm::new(Rbf { gamma }) }.into(),
+            ModelKind::Rfot => self.rfot.clone().into(),
             ModelKind::Forest => RandomForest::default().into(),
             ModelKind::Boosted => BoostedTrees::detector().into(),
             ModelKind::Tree => DecisionTree::default().into(),

@@ -4,6 +4,7 @@ mod devices;
 mod gram;
 mod reading;
 mod resampling;
+mod rfot;
 mod simulator;
 mod svm;
 mod tables;
@@ -26,6 +27,7 @@ enum Job {
     Product(gram::ProductJob),
     Reading(reading::Job),
     Resampling(resampling::Job),
+    Rfot(rfot::Job),
     Simulator(simulator::Job),
     Svm(svm::Job),
     Tensors(tensors::Job),
@@ -40,6 +42,7 @@ fn main() -> Result<()> {
         Job::Product(job) => job.run()?,
         Job::Reading(job) => job.run()?,
         Job::Resampling(job) => job.run()?,
+        Job::Rfot(job) => job.run()?,
         Job::Simulator(job) => job.run()?,
         Job::Svm(job) => job.run()?,
         Job::Tensors(job) => job.run()?,

@@ -14,7 +14,7 @@ use crate::output::print_whole;
 #[derive(Args)]
 #[command(after_help = "Example:\n  qmal explain drebin.qmal new.csv --top 5 > reasons.csv")]
 pub(crate) struct Explain {
-    /// A file from `qmal train --model linear-svm` or `--model logistic`
+    /// A file from `qmal train` with the model rfot, linear-svm or logistic
     model: PathBuf,
     /// The rows to explain; columns are matched by name, and others are ignored
     data: PathBuf,
@@ -38,13 +38,14 @@ impl Explain {
                 let batch = batch?;
                 let explanations = model.explain(&batch.features, self.top, context)?;
                 for (at, explanation) in explanations.into_iter().enumerate() {
-                    let verdict =
-                        [row.to_string(), model.classes().names()[explanation.class].clone()];
+                    let label =
+                        explanation.class.and_then(|class| model.classes().names().get(class));
+                    let verdict = [row.to_string(), label.cloned().unwrap_or_default()];
                     let id = batch.ids.as_ref().map(|ids| &ids[at]);
-                    let cells = explanation.reasons.iter().map(|(column, part)| {
-                        [column.to_string(), part.value.to_string(), part.margin.to_string()]
+                    let cells = explanation.reasons.iter().map(|reason| {
+                        [reason.to_string(), reason.value.to_string(), reason.margin.to_string()]
                     });
-                    // A row that the intercept alone decides still gets a line.
+                    // An abstention, or a row that the intercept alone decides, still gets a line.
                     for reason in cells.chain(explanation.reasons.is_empty().then(Default::default))
                     {
                         writer.write(verdict.iter().chain(&reason).chain(id))?;

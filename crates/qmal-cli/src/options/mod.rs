@@ -6,6 +6,7 @@ mod measurement;
 mod pipeline;
 mod protocol;
 mod quantum;
+mod rfot;
 mod run;
 mod table;
 

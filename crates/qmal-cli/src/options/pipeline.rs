@@ -3,6 +3,7 @@
 use clap::Args;
 use qmal::{ModelKind, Recipe, Tuning};
 
+use super::rfot::RfotOptions;
 use super::{FeatureOptions, QuantumOptions, count, one_of, positive};
 
 #[derive(Args)]
@@ -28,6 +29,8 @@ pub(crate) struct PipelineOptions {
     quantum: QuantumOptions,
     #[command(flatten)]
     features: FeatureOptions,
+    #[command(flatten)]
+    rfot: RfotOptions,
 }
 
 impl PipelineOptions {
@@ -38,6 +41,7 @@ impl PipelineOptions {
             c: self.c,
             gamma: self.gamma,
             neighbours: self.neighbours,
+            rfot: self.rfot.rfot(),
             ..self.features.recipe()
         }
     }

@@ -2,10 +2,13 @@
 
 mod decompose;
 mod evaluate;
+mod extract;
 mod features;
+mod files;
 mod kernel;
 mod quantum;
 mod real_data;
+mod rfot;
 mod sandbox;
 mod simulate;
 mod train_and_predict;

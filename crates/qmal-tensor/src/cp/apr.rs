@@ -107,7 +107,7 @@ impl CpApr {
         ensure::non_negative("the tolerance", self.tolerance)?;
         let (sweeps, stop) = iterate("CP-APR sweeps", self.max_sweeps, context, |_| {
             let modes = 0..state.factors.order();
-            Ok(modes.fold(true, |settled, mode| self.regress(&mut state, mode) && settled))
+            Ok(modes.filter(|&mode| !self.regress(&mut state, mode)).count() == 0)
         })?;
         let model = whole_model(state.weights.clone(), &state.factors, &state.occupied, Norm::One);
         let (fit, log_likelihood) = state.scores(norm)?;

@@ -5,5 +5,6 @@ mod apr;
 mod inputs;
 mod mttkrp;
 mod reference;
+mod rfot;
 mod tensors;
 mod tns;

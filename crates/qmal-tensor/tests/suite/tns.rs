@@ -3,8 +3,9 @@
 use std::io::Write;
 
 use flate2::write::GzEncoder;
-use qmal_runtime::{Context, MemoryBudget};
+use qmal_runtime::{Context, MemoryBudget, Seed};
 use qmal_tensor::{SparseTensor, tns};
+use rand::RngExt;
 
 use crate::inputs::random_sparse;
 
@@ -90,4 +91,24 @@ fn writing_keeps_the_shape_and_every_bit() {
     tns::write(&tensor, &file).unwrap();
     let back = tns::read(file.path(), &Context::default()).unwrap();
     assert_eq!((back.shape(), &back.values()[..2]), (tensor.shape(), &values[..]));
+}
+
+#[test]
+fn mutated_files_are_refused_or_read_as_they_are_written_back() {
+    let pieces: Vec<_> =
+        " ~\t~\n~\r~#~0~-~.~e999~nan~4294967295~99999999999~\u{e9}~".split('~').collect();
+    let (mut rng, mut accepted) = (Seed::new(3).rng(), 0);
+    for round in 0..3_000 {
+        let clean = "# calls\n1 2 3 0.5\n4 1 1 -2e3\n2 2 2 7\n";
+        let mut bytes = if round % 10 == 0 { gzip(clean) } else { clean.into() };
+        for _ in 0..rng.random_range(1..4) {
+            let start = rng.random_range(0..=bytes.len());
+            let end = bytes.len().min(start + rng.random_range(0..3));
+            bytes.splice(start..end, pieces[rng.random_range(0..pieces.len())].bytes());
+        }
+        let Ok(tensor) = read(bytes) else { continue };
+        assert_eq!(read(written(&tensor)), Ok(tensor));
+        accepted += 1;
+    }
+    assert!((100..2_900).contains(&accepted), "{accepted}");
 }

@@ -1,0 +1,31 @@
+use crate::sandbox::Sandbox;
+
+#[test]
+fn a_saved_forest_of_tensors_abstains_and_gives_its_reasons() {
+    let (sandbox, data) = Sandbox::with_apps(300);
+    sandbox
+        .output("train apps.csv --model rfot --tensors 20 --target-coverage 0.5 --out apps.qmal");
+    let verdicts = sandbox.output("predict apps.qmal apps.csv");
+    let labels: Vec<_> =
+        verdicts.lines().skip(1).map(|line| line.split(',').nth(1).unwrap()).collect();
+    assert!(labels.contains(&"") && labels.contains(&"malware"));
+
+    let reasons = sandbox.output("explain apps.qmal apps.csv --top 1");
+    assert_eq!(reasons.lines().count(), 301);
+    for (line, label) in reasons.lines().skip(1).zip(labels) {
+        let cells: Vec<_> = line.split(',').collect();
+        let names_a_column = data.columns().iter().any(|column| cells[2].contains(&column.name));
+        let names_a_bin = names_a_column && cells[2].contains(['<', '>']);
+        assert_eq!((cells[1], names_a_bin), (label, !label.is_empty()), "{line}");
+    }
+}
+
+#[test]
+fn a_forest_of_trees_is_the_baseline() {
+    let (sandbox, _) = Sandbox::with_apps(400);
+    let outcome = sandbox.json(
+        "evaluate apps.csv --model rfot --tensors 20 --labelled-share 0.2 --repeats 2 --json",
+    );
+    assert_eq!(outcome["baseline"]["model"], "forest");
+    assert!(outcome["answered"]["metrics"]["f1"].as_f64().unwrap() > 0.8);
+}

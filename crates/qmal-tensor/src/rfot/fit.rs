@@ -1,0 +1,192 @@
+//! From parameters to a model: groves of tensors, which do not depend on each other, and their merge.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+use qmal_core::{Classifier, Context, Dataset, Error, Result, ensure};
+use qmal_runtime::Task;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::columns::Columns;
+use super::known::Known;
+use super::member::Member;
+use super::trials::Trials;
+use super::weights::fit_weights;
+use super::{Modes, Rfot, RfotModel, Voting, abstention, layout};
+
+/// The tensors of a grove, which are chosen one after another, decomposed in parallel, and weighed
+/// against each other.
+const GROVE_SIZE: usize = 25;
+/// The working memory of one tensor for each row: its key and its cell.
+const BYTES_PER_ROW: usize = 2 * size_of::<usize>();
+
+/// Some of a forest's tensors, decomposed, clustered and weighed, from [`Rfot::fit_groves`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grove {
+    number: usize,
+    seed: u64,
+    tensors: Vec<Member>,
+    /// Its votes on the rows that set the thresholds of a target coverage or precision.
+    trial_votes: Array2<f64>,
+}
+
+impl Classifier for Rfot {
+    type Model = RfotModel;
+
+    fn name(&self) -> String {
+        "rfot".into()
+    }
+
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<RfotModel> {
+        self.merge(data, self.fit_groves(data, 0..self.grove_count(), context)?, context)
+    }
+
+    fn needs_scaling(&self) -> bool {
+        false
+    }
+
+    fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
+        self.check_parameters()?;
+        if matches!(self.modes, Modes::Random { .. }) && data.ncols() < *self.order.start() {
+            let expected = format!("at most the number of features, which is {}", data.ncols());
+            return Err(Error::parameter("the least order", self.order.start(), expected));
+        }
+        let bytes = data.nrows() as u128 * (BYTES_PER_ROW * rayon::current_num_threads()) as u128;
+        Ok(context.budget().require("the cells of the tensors", bytes)?)
+    }
+}
+
+/// [`fit`](Classifier::fit) as tasks for a scheduler of your own. Given the same data and seed, the
+/// merged groves are the same model, bit for bit.
+///
+/// ```
+/// use qmal_core::{Classifier, Context, Dataset};
+/// use qmal_tensor::rfot::Rfot;
+///
+/// let values = ndarray::Array2::from_shape_fn((40, 2), |(row, column)| (row << column) as f64);
+/// let data = Dataset::labelled(values, (0..40).map(|row| row / 20))?;
+/// let (rfot, context) = (Rfot { tensors: 30, ..Rfot::default() }, Context::default());
+/// let mut groves = Vec::new();
+/// for number in 0..rfot.grove_count() {
+///     groves.extend(rfot.fit_groves(&data, number..number + 1, &context)?);
+/// }
+/// assert_eq!(rfot.merge(&data, groves, &context)?, rfot.fit(&data, &context)?);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+impl Rfot {
+    /// The number of groves: one for every 25 tensors.
+    pub fn grove_count(&self) -> usize {
+        self.tensors.div_ceil(GROVE_SIZE)
+    }
+
+    /// Fits the groves of these numbers, from 0. Each depends on no other.
+    pub fn fit_groves(
+        &self,
+        data: &Dataset,
+        numbers: Range<usize>,
+        context: &Context,
+    ) -> Result<Vec<Grove>> {
+        let data = self.present_rows(data, context)?;
+        if numbers.end > self.grove_count() {
+            let expected = format!("below {}", self.grove_count());
+            return Err(Error::parameter("a grove's number", numbers.end - 1, expected));
+        }
+        data.features().check_complete(data.ncols())?;
+        let table = Columns::new(data.features().clone(), context)?;
+        if !(0..data.ncols()).any(|column| table.varies(column)) {
+            return Err(Error::NoFeatures);
+        }
+        let (trials, known) = (Trials::new(self, &data), Known::new(&data, self.voting));
+        let folds = trials.folds(self, &data, context)?;
+        let tensors: usize = numbers.clone().map(|number| self.places(number).len()).sum();
+        let task = context.task("rfot: tensors", tensors * (1 + folds.len()));
+        let grove = |number| {
+            let grow =
+                |known: &Known, context: &Context| self.grow(number, known, &table, &task, context);
+            let tensors = grow(&known, context)?;
+            let trial_votes = trials.votes(self, &data, &tensors, &folds, grow, context)?;
+            Ok(Grove { number, seed: context.seed().value(), tensors, trial_votes })
+        };
+        numbers.into_par_iter().map(grove).collect()
+    }
+
+    /// Makes the model from every grove, in any order. It reads no features.
+    pub fn merge(
+        &self,
+        data: &Dataset,
+        mut groves: Vec<Grove>,
+        context: &Context,
+    ) -> Result<RfotModel> {
+        let data = self.present_rows(data, context)?;
+        let (trials, classes) = (Trials::new(self, &data), data.classes().count());
+        let mut votes = Array2::zeros((trials.rows.len(), classes));
+        let require = |holds, reason| ensure::well_formed("list of groves", holds, reason);
+        groves.sort_by_key(|grove| grove.number);
+        require(
+            groves.iter().map(|grove| grove.number).eq(0..self.grove_count()),
+            "each grove must be there once",
+        )?;
+
+        let mut members = Vec::new();
+        for Grove { seed, tensors, trial_votes, .. } in groves {
+            let belongs = seed == context.seed().value() && trial_votes.dim() == votes.dim();
+            require(belongs, "one comes from another seed, table or target")?;
+            tensors.iter().try_for_each(|member| member.check(data.ncols(), classes))?;
+            members.extend(tensors);
+            votes += &trial_votes;
+        }
+        let model = RfotModel::answering_all(members, self.voting, data.ncols(), classes);
+        let truth = trials.rows.iter().map(|&row| data.labels()[row]);
+        let thresholds = abstention::thresholds(self.abstention, &model.verdicts(votes)?, truth);
+        Ok(model.with_thresholds(thresholds))
+    }
+
+    fn present_rows(&self, data: &Dataset, context: &Context) -> Result<Dataset> {
+        self.check(data, context)?;
+        data.check_two_classes()?;
+        let present: Vec<_> = (0..data.nrows()).filter(|&row| data.weight(row) > 0.0).collect();
+        Ok(if present.len() == data.nrows() { data.clone() } else { data.select_rows(&present) })
+    }
+
+    /// The positions in the forest of a grove's tensors. Groves differ in size by one at most.
+    fn places(&self, grove: usize) -> Range<usize> {
+        let start_of = |grove: usize| grove * self.tensors / self.grove_count();
+        start_of(grove)..start_of(grove + 1)
+    }
+
+    /// The tensors of a grove that have a vote.
+    fn grow(
+        &self,
+        grove: usize,
+        known: &Known,
+        table: &Columns,
+        task: &Task<'_>,
+        context: &Context,
+    ) -> Result<Vec<Member>> {
+        let (places, drawing) = (self.places(grove), context.child("modes"));
+        let share = places.len() as f64 / self.tensors as f64;
+        let plans = match self.modes {
+            Modes::Guided => layout::guided(self, known, table, places.len(), &drawing.nth(grove))?,
+            Modes::Random { bin_scale } => {
+                layout::random(self, bin_scale, table, places.clone(), drawing.seed())
+            }
+        };
+        let decompose = |(plan, place)| {
+            let member =
+                Member::fit(self, plan, table, known, &context.child("factors").nth(place))?;
+            task.advance(1)?;
+            Ok(member)
+        };
+        let mut members =
+            plans.into_par_iter().zip(places).map(decompose).collect::<Result<Vec<_>>>()?;
+        if self.voting == Voting::Weighted {
+            fit_weights(&mut members, share, known, table, &context.child("weights").nth(grove))?;
+        }
+        members
+            .iter_mut()
+            .for_each(|member| member.clusters.retain(|cluster| cluster.weight > 0.0));
+        members.retain(|member| !member.clusters.is_empty());
+        Ok(members)
+    }
+}

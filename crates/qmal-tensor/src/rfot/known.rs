@@ -1,0 +1,71 @@
+//! The labelled rows, and how much each counts.
+
+use qmal_core::{Context, Dataset, Result, Seed};
+use rand::seq::SliceRandom;
+
+use super::Voting;
+use super::columns::Columns;
+
+/// One labelled row.
+#[derive(Clone, Copy)]
+pub(super) struct KnownRow {
+    pub(super) row: usize,
+    pub(super) class: usize,
+    pub(super) weight: f64,
+}
+
+/// Labelled rows, whose mean weight is 1.
+pub(super) struct Known {
+    pub(super) rows: Vec<KnownRow>,
+    pub(super) classes: usize,
+}
+
+impl Known {
+    pub(super) fn new(data: &Dataset, voting: Voting) -> Self {
+        let known = |row: usize| {
+            Some(KnownRow { row, class: data.labels()[row]?, weight: data.weight(row) })
+        };
+        let mut rows: Vec<_> = data.labelled_rows().into_iter().filter_map(known).collect();
+        let mut totals = vec![0.0; data.classes().count()];
+        if voting == Voting::Weighted {
+            rows.iter().for_each(|known| totals[known.class] += known.weight);
+            rows.iter_mut().for_each(|known| known.weight /= totals[known.class].sqrt());
+        }
+        Self::normalised(rows, totals.len())
+    }
+
+    fn normalised(mut rows: Vec<KnownRow>, classes: usize) -> Self {
+        let mean = rows.iter().map(|known| known.weight).sum::<f64>() / rows.len() as f64;
+        rows.iter_mut().for_each(|known| known.weight /= mean);
+        Self { rows, classes }
+    }
+
+    /// About `size` of the rows, and their features. Rare classes give more than their share, and
+    /// the weights make up for that.
+    pub(super) fn sample(
+        &self,
+        size: usize,
+        table: &Columns,
+        context: &Context,
+    ) -> Result<(Self, Columns)> {
+        let sample = self.drawn(size, context.seed());
+        let rows: Vec<_> = sample.rows.iter().map(|known| known.row).collect();
+        Ok((sample, Columns::new(table.features().select_rows(&rows), context)?))
+    }
+
+    fn drawn(&self, size: usize, seed: Seed) -> Self {
+        let mut by_class = vec![Vec::new(); self.classes];
+        self.rows.iter().for_each(|&known| by_class[known.class].push(known));
+        let (mut rng, mut rows) = (seed.rng(), Vec::new());
+        for members in &mut by_class {
+            let count = members.len();
+            let quota = (size * count / self.rows.len()).max(size.div_ceil(2 * self.classes));
+            let drawn = members.partial_shuffle(&mut rng, quota).0;
+            let stands_for = count as f64 / drawn.len() as f64;
+            rows.extend(
+                drawn.iter().map(|&row| KnownRow { weight: row.weight * stands_for, ..row }),
+            );
+        }
+        Self::normalised(rows, self.classes)
+    }
+}

@@ -1,0 +1,186 @@
+//! The fitted forest.
+
+use ndarray::{Array2, ArrayViewMut1};
+use qmal_core::{Context, Diagnostics, Error, Features, Model, Predictions, Result, ensure};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::Voting;
+use super::abstention::answer;
+use super::clusters::Cluster;
+use super::columns::Columns;
+use super::member::{Member, Membership};
+
+/// The most pairs of a row and a tensor that are placed at a time, at four bytes each.
+const PLACED_AT_ONCE: usize = 1 << 25;
+/// The rows whose votes one thread counts at a time.
+const COUNTED_AT_ONCE: usize = 256;
+/// The odds that [`Voting::Weighted`] gives a class that leads all the others by 1.
+const ODDS_OF_A_FULL_LEAD: f64 = 9.0;
+
+/// A fitted [`Rfot`](super::Rfot): the bins, factors and voting clusters of each tensor.
+///
+/// It holds no training row. A new row gets its loadings from the kept factors, so its answer does
+/// not depend on the rows beside it. Prediction costs O(rows x tensors x order).
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Forest")]
+pub struct RfotModel(Forest);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Forest {
+    columns: usize,
+    voting: Voting,
+    /// For each class, the least score with which it is answered, if it ever is.
+    thresholds: Vec<Option<f64>>,
+    tensors: Vec<Member>,
+}
+
+impl TryFrom<Forest> for RfotModel {
+    type Error = Error;
+
+    fn try_from(forest: Forest) -> Result<Self> {
+        let classes = forest.thresholds.len();
+        ensure::at_least("the number of classes", classes, 2)?;
+        forest.tensors.iter().try_for_each(|member| member.check(forest.columns, classes))?;
+        Ok(Self(forest))
+    }
+}
+
+/// Some consecutive rows, placed in every tensor.
+pub(super) struct Placed<'a> {
+    pub(super) model: &'a RfotModel,
+    pub(super) features: &'a Features,
+    memberships: Vec<Membership>,
+}
+
+impl<'a> Placed<'a> {
+    /// The clusters that a row is in, each with the number of its tensor and the tensor.
+    pub(super) fn voters(
+        &self,
+        row: usize,
+    ) -> impl Iterator<Item = (usize, &'a Member, &'a Cluster)> {
+        let tensors = self.model.0.tensors.iter().zip(&self.memberships).enumerate();
+        tensors.flat_map(move |(number, (member, membership))| {
+            membership.of_row(row).iter().map(move |&at| (number, member, &member.clusters[at]))
+        })
+    }
+
+    /// The votes of all the rows, one after another.
+    fn votes(&self) -> Vec<f64> {
+        let classes = self.model.class_count();
+        let mut all = vec![0.0; self.features.nrows() * classes];
+        all.par_chunks_mut(COUNTED_AT_ONCE * classes).enumerate().for_each(|(chunk, part)| {
+            // A tensor at a time, so that its clusters stay in the cache.
+            for (member, membership) in self.model.0.tensors.iter().zip(&self.memberships) {
+                for (row, votes) in (chunk * COUNTED_AT_ONCE..).zip(part.chunks_mut(classes)) {
+                    for cluster in membership.of_row(row).iter().map(|&at| &member.clusters[at]) {
+                        votes[cluster.class] += f64::from(cluster.weight);
+                    }
+                }
+            }
+        });
+        all
+    }
+}
+
+impl RfotModel {
+    pub(super) fn answering_all(
+        tensors: Vec<Member>,
+        voting: Voting,
+        columns: usize,
+        classes: usize,
+    ) -> Self {
+        Self(Forest { columns, voting, thresholds: vec![Some(0.0); classes], tensors })
+    }
+
+    pub(super) fn with_thresholds(self, thresholds: Vec<Option<f64>>) -> Self {
+        Self(Forest { thresholds, ..self.0 })
+    }
+
+    /// For each class, the least score with which it is answered, or `None` if no score was enough
+    /// for the target precision.
+    pub fn thresholds(&self) -> &[Option<f64>] {
+        &self.0.thresholds
+    }
+
+    pub(super) fn class_count(&self) -> usize {
+        self.0.thresholds.len()
+    }
+
+    /// The summed weight of each row's votes for each class.
+    pub(super) fn votes(&self, features: &Features, context: &Context) -> Result<Array2<f64>> {
+        let shape = (features.nrows(), self.class_count());
+        let bytes = shape.0 as u128 * (shape.1 * size_of::<f64>()) as u128;
+        context.budget().require("the scores", bytes)?;
+        let votes = self.read_blocks(features, context, |placed| placed.votes())?;
+        Array2::from_shape_vec(shape, votes).map_err(Error::other)
+    }
+
+    pub(super) fn verdicts(&self, mut votes: Array2<f64>) -> Result<Predictions> {
+        let labels =
+            votes.outer_iter_mut().into_par_iter().with_min_len(crate::GRAIN).map(|mut row| {
+                self.score(row.view_mut());
+                answer(row.view(), self.thresholds())
+            });
+        Predictions::new(labels.collect(), votes)
+    }
+
+    /// Turns a row's votes into its scores.
+    fn score(&self, mut votes: ArrayViewMut1<'_, f64>) {
+        match self.0.voting {
+            Voting::Equal => votes += 1.0,
+            Voting::Weighted => {
+                let odds = ODDS_OF_A_FULL_LEAD * (votes.len() - 1) as f64;
+                let most = votes.fold(0.0, |most, vote| vote.max(most));
+                votes.mapv_inplace(|vote| odds.powf(vote - most));
+            }
+        }
+        votes /= votes.sum();
+    }
+
+    /// Places the rows block by block, in bounded memory, and joins what `read` makes of each block.
+    pub(super) fn read_blocks<T>(
+        &self,
+        features: &Features,
+        context: &Context,
+        read: impl Fn(&Placed<'_>) -> Vec<T>,
+    ) -> Result<Vec<T>> {
+        features.check_complete(self.0.columns)?;
+        let (rows, tensors) = (features.nrows(), self.0.tensors.len());
+        let pairs = PLACED_AT_ONCE.min(context.budget().as_bytes() / 16);
+        let block = (pairs / tensors.max(1)).max(1);
+        let task = context.task("rfot: votes", rows.div_ceil(block) * tensors);
+        let mut all = Vec::new();
+        for first in (0..rows).step_by(block) {
+            let numbers: Vec<_> = (first..rows.min(first + block)).collect();
+            let table = Columns::new(features.select_rows(&numbers), context)?;
+            let place = |member: &Member| {
+                task.advance(1)?;
+                member.membership(&table, context)
+            };
+            let memberships = self.0.tensors.par_iter().map(place).collect::<Result<_>>()?;
+            all.extend(read(&Placed { model: self, features: table.features(), memberships }));
+        }
+        Ok(all)
+    }
+}
+
+impl Model for RfotModel {
+    fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
+        self.verdicts(self.votes(features, context)?)
+    }
+
+    fn diagnostics(&self) -> Diagnostics {
+        let Forest { tensors, thresholds, .. } = &self.0;
+        let clusters: usize = tensors.iter().map(|member| member.clusters.len()).sum();
+        let least_scores: Vec<_> = thresholds.iter().map(|least| least.unwrap_or(1.0)).collect();
+        Diagnostics::default()
+            .with("voting_tensors", tensors.len())
+            .with("voting_clusters", clusters)
+            .with("least_scores", least_scores)
+            .with(
+                "classes_never_answered",
+                thresholds.iter().filter(|least| least.is_none()).count(),
+            )
+    }
+}

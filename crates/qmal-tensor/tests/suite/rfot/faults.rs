@@ -1,0 +1,89 @@
+//! The faults of the original package. The choice of a mixture's size is tested with the mixtures,
+//! and ties and repeated tensors beside their code.
+
+use qmal_core::Error;
+use qmal_tensor::rfot::{Clustering, Solver};
+
+use super::*;
+
+fn original() -> Rfot {
+    Rfot { tensors: 20, max_sweeps: 10, ..Rfot::original() }
+}
+
+/// Whole numbers, so that rows share bins.
+fn coarse(seed: u64) -> Dataset {
+    let data = two_classes(200, 1.0, seed);
+    with_values(&data, data.features().map(|_, value| (2.0 * value).ceil()))
+}
+
+fn refusal(rfot: &Rfot, data: &Dataset) -> Error {
+    rfot.fit(data, &Context::default()).unwrap_err()
+}
+
+#[test]
+fn entries_may_be_negative_tiny_or_huge_under_either_solver() {
+    for (solver, scale) in
+        [(Solver::Als, -1.0), (Solver::Apr, -1.0), (Solver::Als, 1e-300), (Solver::Apr, 4e307)]
+    {
+        let scaled = |seed| {
+            with_values(&coarse(seed), coarse(seed).features().map(|_, value| scale * value))
+        };
+        let training = with_labels_only_at(&scaled(1), |row| row < 100);
+        assert!(
+            f1(&Rfot { solver, ..original() }, &training, &scaled(2)) > 0.9,
+            "{solver:?}, {scale}"
+        );
+    }
+}
+
+#[test]
+fn labels_may_be_any_names_but_not_all_one() {
+    let named = |data: Dataset| {
+        let name = |row: usize| Some(["-7", "40"][row % 2]);
+        data.with_labels(Labels::from_names((0..200).map(name), Some("40")).unwrap()).unwrap()
+    };
+    assert!(f1(&original(), &named(coarse(1)), &named(coarse(2))) > 0.9);
+    let one_class = with_labels_only_at(&coarse(1), |row| row % 2 == 0);
+    assert!(matches!(refusal(&original(), &one_class), Error::TooFewClasses { .. }));
+}
+
+#[test]
+fn a_missing_value_is_named_even_in_the_last_row() {
+    let mut values = coarse(1).features().as_dense().unwrap().to_owned();
+    values[[199, 3]] = f64::NAN;
+    let error = refusal(&original(), &with_values(&coarse(1), values.into()));
+    assert!(matches!(error, Error::NotFinite { row: 199, column: 3, .. }));
+}
+
+#[test]
+fn a_table_of_zeros_or_of_too_few_features_is_explained() {
+    let zeros = with_values(&coarse(1), coarse(1).features().map(|_, _| 0.0));
+    assert!(matches!(refusal(&original(), &zeros), Error::NoFeatures));
+    let narrow = with_values(&coarse(1), coarse(1).features().select_columns(&[1]).unwrap());
+    assert!(refusal(&original(), &narrow).to_string().contains("number of features, which is 1"));
+    assert!(f1(&small(), &narrow, &narrow) > 0.99);
+}
+
+#[test]
+fn one_labelled_row_makes_a_pure_cluster_only_in_the_original() {
+    let training = with_labels_only_at(&coarse(1), |row| row < 2);
+    assert!(!answered(&predict(&original(), &training, &coarse(1))).is_empty());
+    assert!(answered(&predict(&small(), &training, &coarse(1))).is_empty());
+}
+
+#[test]
+fn an_impure_component_has_no_vote() {
+    let noise = table((0..200).map(|row| usize::from(row % 3 == 0)), 0.0, 1);
+    let noise = with_values(&noise, noise.features().map(|_, value| (2.0 * value).ceil()));
+    let answers = |component_purity| {
+        let rfot = Rfot {
+            clustering: Clustering::Component,
+            cluster_purity: Some(0.0),
+            component_purity,
+            ..original()
+        };
+        answered(&predict(&rfot, &noise, &noise)).len()
+    };
+    assert!(answers(0.0) > 100);
+    assert_eq!(answers(1.0), 0);
+}
