@@ -39,6 +39,8 @@ pub struct Recipe {
     pub c: Option<f64>,
     /// The gamma of the RBF kernel, and of the projected one.
     pub gamma: Option<f64>,
+    /// The number of rows through which a kernel SVM approximates its kernel; by default it is exact.
+    pub landmarks: Option<usize>,
     /// The number of neighbours that vote.
     pub neighbours: Option<usize>,
     /// The random forest of tensors.
@@ -79,22 +81,22 @@ impl Recipe {
     }
 
     fn classifier(&self, kind: ModelKind) -> AnyClassifier {
-        let (quantum, c, gamma) = (&self.quantum, self.c, self.gamma);
+        let (quantum, c, gamma, landmarks) = (&self.quantum, self.c, self.gamma, self.landmarks);
         match kind {
-            ModelKind::Qsvm => Svm { c, ..Svm::new(quantum.fidelity_kernel()) }.into(),
+            ModelKind::Qsvm => Svm { c, landmarks, ..Svm::new(quantum.fidelity_kernel()) }.into(),
             ModelKind::ProjectedQsvm => {
-                Svm { c, ..Svm::new(quantum.projected_kernel(gamma)) }.into()
+                Svm { c, landmarks, ..Svm::new(quantum.projected_kernel(gamma)) }.into()
             }
             ModelKind::Vqc => quantum.vqc().into(),
             ModelKind::HhlSvm => quantum.hhl_svm(c, gamma).into(),
             ModelKind::LsSvm => quantum.ls_svm(c, gamma).into(),
-            ModelKind::RbfSvm => Svm { c, ..Svm::new(Rbf { gamma }) }.into(),
+            ModelKind::RbfSvm => Svm { c, landmarks, ..Svm::new(Rbf { gamma }) }.into(),
             ModelKind::Rfot => self.rfot.clone().into(),
             ModelKind::Forest => RandomForest::default().into(),
             ModelKind::Boosted => BoostedTrees::detector().into(),
             ModelKind::Tree => DecisionTree::default().into(),
-            ModelKind::LinearSvm => LinearSvm { c: self.c, ..LinearSvm::default() }.into(),
-            ModelKind::Logistic => Logistic { c: self.c, ..Logistic::default() }.into(),
+            ModelKind::LinearSvm => LinearSvm { c, ..LinearSvm::default() }.into(),
+            ModelKind::Logistic => Logistic { c, ..Logistic::default() }.into(),
             ModelKind::Knn => Knn { k: self.neighbours }.into(),
         }
     }

@@ -14,10 +14,16 @@ pub(crate) struct Job {
     gamma: f64,
     #[arg(long)]
     c: f64,
+    #[arg(long)]
+    landmarks: Option<usize>,
 }
 
 impl Job {
     pub(crate) fn run(&self) -> Result<serde_json::Value> {
-        self.table.time(&Svm { c: Some(self.c), ..Svm::new(Rbf { gamma: Some(self.gamma) }) })
+        self.table.time(&Svm {
+            c: Some(self.c),
+            landmarks: self.landmarks,
+            ..Svm::new(Rbf { gamma: Some(self.gamma) })
+        })
     }
 }

@@ -19,6 +19,10 @@ pub(crate) struct PipelineOptions {
     /// The RBF kernel's gamma [default: tuned]
     #[arg(long, value_name = "X", value_parser = positive)]
     gamma: Option<f64>,
+    /// Approximate the kernel of qsvm, projected-qsvm or rbf-svm through this many rows, for tables
+    /// past about 100,000 rows [default: exact]
+    #[arg(long, value_name = "N", value_parser = count)]
+    landmarks: Option<usize>,
     /// The number of neighbours that vote in knn [default: tuned]
     #[arg(long, value_name = "N", value_parser = count)]
     neighbours: Option<usize>,
@@ -40,6 +44,7 @@ impl PipelineOptions {
             quantum: self.quantum.recipe(),
             c: self.c,
             gamma: self.gamma,
+            landmarks: self.landmarks,
             neighbours: self.neighbours,
             rfot: self.rfot.rfot(),
             ..self.features.recipe()

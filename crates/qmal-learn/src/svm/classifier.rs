@@ -40,6 +40,11 @@ pub struct Svm<K> {
     pub class_weights: ClassWeights,
     /// The tolerance and the step limit.
     pub solver: Smo,
+    /// Approximates the kernel by its values at this many random rows (Nyström), for tables too large
+    /// to solve exactly. The machines then have the loss and the solver of a
+    /// [`LinearSvm`](crate::linear::LinearSvm), and the landmarks are their support vectors. A fit
+    /// costs `rows x landmarks²` operations, and holds `rows x landmarks` numbers.
+    pub landmarks: Option<usize>,
 }
 
 /// What the weights of each class's rows are multiplied by.
@@ -84,7 +89,13 @@ impl ClassWeights {
 impl<K: Kernel> Svm<K> {
     /// This kernel with the default settings.
     pub fn new(kernel: K) -> Self {
-        Self { kernel, c: None, class_weights: ClassWeights::Equal, solver: Smo::default() }
+        Self {
+            kernel,
+            c: None,
+            class_weights: ClassWeights::Equal,
+            solver: Smo::default(),
+            landmarks: None,
+        }
     }
 
     pub(super) fn c_or_usual(&self) -> f64 {
@@ -143,6 +154,7 @@ impl<K: Kernel> Classifier for Svm<K> {
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         ensure::positive("C", self.c_or_usual())?;
         self.class_weights.check(data.classes().count())?;
+        ensure::at_least("the number of landmarks", self.landmarks.unwrap_or(1), 1)?;
         self.solver.check(data.nrows(), context)?;
         self.kernel.check(data.ncols(), context)
     }

@@ -5,6 +5,7 @@ mod classifier;
 mod combine;
 mod decision;
 mod kernel;
+mod landmarks;
 mod least_squares;
 mod model;
 mod solver;

@@ -22,6 +22,7 @@ use crate::scores::MAX_CLASSES;
 pub struct SvmModel<K> {
     expansion: Expansion<K>,
     c: f64,
+    on_landmarks: bool,
     support_rows: Vec<usize>,
     gram: Option<Arc<TrainingGram>>,
 }
@@ -40,10 +41,11 @@ impl<K: Kernel> SvmModel<K> {
     pub(super) fn new(
         expansion: Expansion<K>,
         c: f64,
+        on_landmarks: bool,
         support_rows: Vec<usize>,
         gram: Option<TrainingGram>,
     ) -> Self {
-        Self { expansion, c, support_rows, gram: gram.map(Arc::new) }
+        Self { expansion, c, on_landmarks, support_rows, gram: gram.map(Arc::new) }
     }
 
     /// The kernel, with every setting resolved.
@@ -104,7 +106,10 @@ impl<K: Kernel> Model for SvmModel<K> {
         let stop = machines.map(|machine| machine.stop).fold(StopReason::Converged, Ord::max);
         (self.kernel().diagnostics(self.support_vectors().ncols()))
             .with("c", self.c)
-            .with("support_vectors", self.support_rows.len())
+            .with(
+                if self.on_landmarks { "landmarks" } else { "support_vectors" },
+                self.support_rows.len(),
+            )
             .with("solver_steps", steps)
             .with("solver_stop", stop.as_str())
     }
@@ -113,8 +118,8 @@ impl<K: Kernel> Model for SvmModel<K> {
 /// Models are equal if they would be saved alike.
 impl<K: PartialEq> PartialEq for SvmModel<K> {
     fn eq(&self, other: &Self) -> bool {
-        (&self.expansion, self.c, &self.support_rows)
-            == (&other.expansion, other.c, &other.support_rows)
+        (&self.expansion, self.c, self.on_landmarks, &self.support_rows)
+            == (&other.expansion, other.c, other.on_landmarks, &other.support_rows)
     }
 }
 
@@ -122,6 +127,8 @@ impl<K: PartialEq> PartialEq for SvmModel<K> {
 struct Stored<K> {
     kernel: K,
     c: f64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    on_landmarks: bool,
     class_count: usize,
     support_vectors: Features,
     support_rows: Vec<usize>,
@@ -129,9 +136,9 @@ struct Stored<K> {
 }
 
 impl<K> From<SvmModel<K>> for Stored<K> {
-    fn from(SvmModel { expansion, c, support_rows, .. }: SvmModel<K>) -> Self {
+    fn from(SvmModel { expansion, c, on_landmarks, support_rows, .. }: SvmModel<K>) -> Self {
         let Expansion { kernel, class_count, support_vectors, machines } = expansion;
-        Self { kernel, c, class_count, support_vectors, support_rows, machines }
+        Self { kernel, c, on_landmarks, class_count, support_vectors, support_rows, machines }
     }
 }
 
@@ -139,7 +146,15 @@ impl<K: Kernel> TryFrom<Stored<K>> for SvmModel<K> {
     type Error = Error;
 
     fn try_from(stored: Stored<K>) -> Result<Self> {
-        let Stored { kernel, c, class_count, support_vectors, support_rows, machines } = stored;
+        let Stored {
+            kernel,
+            c,
+            on_landmarks,
+            class_count,
+            support_vectors,
+            support_rows,
+            machines,
+        } = stored;
         let require = |holds, reason| ensure::well_formed("support vector machine", holds, reason);
         let (rows, width) = (support_vectors.nrows(), support_vectors.ncols());
         ensure::positive("C", c)?;
@@ -156,7 +171,7 @@ impl<K: Kernel> TryFrom<Stored<K>> for SvmModel<K> {
             require(numbers.all(|number| number.is_finite()), "a coefficient is not finite")?;
         }
         let expansion = Expansion { kernel, class_count, support_vectors, machines };
-        Ok(Self::new(expansion, c, support_rows, None))
+        Ok(Self::new(expansion, c, on_landmarks, support_rows, None))
     }
 }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::decision::{Expansion, Machine, pairs};
 use super::kernel::row_major;
+use super::landmarks::Embedding;
 use super::solver::{PROGRESS_STEPS, Problem, WholeGram};
 use super::{GramParts, Kernel, Smo, Solution, Svm, SvmModel, TrainingGram};
 
@@ -48,7 +49,7 @@ impl Training {
         let Path { expansion, support, gram } = self.path(std::slice::from_ref(svm), context)?;
         let support_rows = support.iter().map(|&row| self.data.rows[row]).collect();
         let gram = gram.map(|matrix| TrainingGram { rows: self.data.rows.clone(), matrix });
-        Ok(SvmModel::new(expansion, svm.c_or_usual(), support_rows, gram))
+        Ok(SvmModel::new(expansion, svm.c_or_usual(), svm.landmarks.is_some(), support_rows, gram))
     }
 
     /// The predictions of `settings`, which differ only in C.
@@ -83,7 +84,10 @@ impl Training {
         let wants_whole = rows <= if is_shared { SHARED_GRAM_ROWS } else { WHOLE_GRAM_ROWS }
             || !kernel.is_cheap_by_row(features.ncols());
 
-        let (mut machines, gram) = if wants_whole && gram_bytes(rows) <= budget / 2 {
+        let (mut machines, gram) = if let Some(count) = settings[0].landmarks {
+            let embedding = Embedding::new(&kernel, &self.data, count, context)?;
+            (self.machines_on_landmarks(settings, &embedding, context)?, None)
+        } else if wants_whole && gram_bytes(rows) <= budget / 2 {
             let gram = row_major(kernel.gram(features, context)?, rows, rows)?;
             let rest = context.clone().with_budget(MemoryBudget::bytes(budget - gram_bytes(rows)));
             (self.machines(settings, &WholeGram(gram.view()), &rest)?, Some(gram))
@@ -129,9 +133,33 @@ impl Training {
             let machine = |solution| machine([*first, *second], &problem.members, solution);
             Ok(solutions.iter().map(machine).collect::<Vec<_>>())
         })?;
-        let for_c = |at: usize| by_pair.iter().map(move |machines| machines[at].clone());
-        Ok((0..c_values.len()).flat_map(for_c).collect())
+        Ok(by_setting(&by_pair))
     }
+
+    /// [`Self::machines`] for an approximated kernel.
+    fn machines_on_landmarks<K: Kernel>(
+        &self,
+        settings: &[Svm<K>],
+        embedding: &Embedding,
+        context: &Context,
+    ) -> Result<Vec<Machine>> {
+        let c_values: Vec<_> = settings.iter().map(Svm::c_or_usual).collect();
+        let weights = &settings[0].class_weights.apply(&self.data)?;
+        let solve = |[(first, negative), (second, positive)]: [&(usize, Vec<usize>); 2]| {
+            let sides = [(negative, -1.0), (positive, 1.0)].into_iter();
+            let members = sides
+                .flat_map(|(rows, sign)| rows.iter().map(move |&row| (row, sign, weights[row])));
+            embedding.machines([*first, *second], &members.collect::<Vec<_>>(), &c_values, context)
+        };
+        let pairs: Vec<_> = pairs(&self.classes).collect();
+        Ok(by_setting(&pairs.into_par_iter().map(solve).collect::<Result<Vec<_>>>()?))
+    }
+}
+
+/// From each pair's machines to all pairs of the first setting, then all of the next.
+fn by_setting(by_pair: &[Vec<Machine>]) -> Vec<Machine> {
+    let of_setting = |at: usize| by_pair.iter().map(move |machines| machines[at].clone());
+    (0..by_pair[0].len()).flat_map(of_setting).collect()
 }
 
 fn machine(classes: [usize; 2], members: &[usize], solution: &Solution) -> Machine {

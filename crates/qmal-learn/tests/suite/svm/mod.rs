@@ -2,6 +2,7 @@
 
 mod classifier;
 mod kernels;
+mod landmarks;
 mod reference;
 mod solver;
 

@@ -85,7 +85,13 @@ fn two_classes_match_with_and_without_class_weights() {
                 [numbers(&case["weight_negative"]), numbers(&case["weight_positive"])].concat(),
             ),
         };
-        let svm = Svm { kernel: Lookup, c: case["C"].as_f64(), class_weights, solver: TIGHT };
+        let svm = Svm {
+            kernel: Lookup,
+            c: case["C"].as_f64(),
+            class_weights,
+            solver: TIGHT,
+            landmarks: None,
+        };
         let model = svm.fit(&training("y_train"), &context).unwrap();
         let margins = model.margins(&numbered(60..80), &context).unwrap();
         assert_close(&margins, &numbers(&case["polished"]["decision_test"]), 1e-6);

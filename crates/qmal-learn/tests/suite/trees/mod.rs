@@ -48,7 +48,7 @@ pub(crate) fn scores(model: &impl Model, data: &Dataset) -> Array2<f64> {
     model.predict(data.features(), &Context::default()).unwrap().scores().to_owned()
 }
 
-fn accuracy(model: &impl Model, data: &Dataset) -> f64 {
+pub(crate) fn accuracy(model: &impl Model, data: &Dataset) -> f64 {
     let predictions = model.predict(data.features(), &Context::default()).unwrap();
     let right = predictions.labels().iter().zip(data.labels()).filter(|(a, b)| a == b);
     right.count() as f64 / data.nrows() as f64
