@@ -31,7 +31,10 @@ PEERS: dict[str, Callable[[], Any]] = {
 def whole_drebin() -> Table:
     """All 15,036 rows."""
     table = drebin()
-    rows, labels = np.vstack([table.train_x, table.test_x]), np.hstack([table.train_y, table.test_y])
+    rows, labels = (
+        np.vstack([table.train_x, table.test_x]),
+        np.hstack([table.train_y, table.test_y]),
+    )
     return Table(table.name, rows, rows[:0], labels, labels[:0])
 
 
@@ -51,17 +54,17 @@ TABLES: dict[str, tuple[Callable[[], Table], bool]] = {
 }
 
 
-def time_peer(method: str, rows: Any, labels: Any) -> tuple[float, list[int]]:
-    """The best of three runs, or of one that takes over a second, and the class counts."""
-    results = []
+def time_peer(method: str, rows: Any, labels: Any) -> tuple[float, list[int], int]:
+    """The best of as many runs as fit a second, up to ten; the class counts; and the runs."""
+    results: list[Any] = []
 
     def run() -> None:
         results.append(PEERS[method]().fit_resample(rows, labels)[1])
 
     seconds = best_seconds(run, 1)
     if seconds < 1:
-        seconds = min(seconds, best_seconds(run, 2))
-    return seconds, np.bincount(results[0]).tolist()
+        seconds = min(seconds, best_seconds(run, min(9, int(1 / seconds))))
+    return seconds, np.bincount(results[0]).tolist(), len(results)
 
 
 def compare(table: Table, sparse: bool, methods: list[str]) -> None:
@@ -69,12 +72,13 @@ def compare(table: Table, sparse: bool, methods: list[str]) -> None:
     print(f"{table.name}, {len(table.train_y)} rows")
     with table.saved() as folder:
         for method in methods:
-            ours = stopwatch("resampling", method, folder, *["--sparse"] * sparse)
             # The peer's searches are several times slower on sparse rows, but its copies are not.
             forms = [np.asarray, *[csr_matrix] * (sparse and method in ("over", "under"))]
-            seconds, counts = min(
+            seconds, counts, runs = min(
                 time_peer(method, form(table.train_x), table.train_y) for form in forms
             )
+            options = [f"--repeats={runs}", *["--sparse"] * sparse]
+            ours = stopwatch("resampling", method, folder, *options)
             times = f"imbalanced-learn {seconds:8.4f} s   qmal {ours['seconds']:8.4f} s"
             ratio = seconds / ours["seconds"]
             print(f"  {method:12}{times}   {ratio:6.1f}x   {counts} {ours['counts']}", flush=True)

@@ -20,19 +20,19 @@ def best_seconds(run: Callable[[], object], repeats: int = 3) -> float:
 
 
 @cache
-def stopwatch_program() -> str:
-    """Builds qmal's side with the default release settings, and returns its path."""
-    build = ["cargo", "build", "--release", "--bin", "stopwatch", "-p", "qmal-benches"]
+def program(name: str, package: str) -> str:
+    """Builds one of qmal's programs with the default release settings, and returns its path."""
+    build = ["cargo", "build", "--release", "--bin", name, "-p", package]
     messages = subprocess.check_output(
         [*build, "--message-format=json-render-diagnostics"], cwd=Path(__file__).parent
     )
     programs = [json.loads(line).get("executable") for line in messages.splitlines()]
-    return next(str(program) for program in programs if program)
+    return next(str(path) for path in programs if path)
 
 
 def stopwatch(*arguments: object) -> dict[str, Any]:
     """Runs one of qmal's timed jobs. The result has `seconds`, and what else the job reports."""
     report: dict[str, Any] = json.loads(
-        subprocess.check_output([stopwatch_program(), *map(str, arguments)])
+        subprocess.check_output([program("stopwatch", "qmal-benches"), *map(str, arguments)])
     )
     return report

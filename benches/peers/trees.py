@@ -68,7 +68,7 @@ def compare(table: Table, sparse: bool) -> None:
     print(f"{table.name}, {len(table.train_y)} rows")
     for model, (name, peer) in PEERS.items():
         with table.saved() as folder:
-            ours = stopwatch("trees", model, folder, *["--sparse"] * sparse)
+            ours = stopwatch("trees", model, folder, "--predictions=3", *["--sparse"] * sparse)
         runs = [time_peer(peer(), table, form) for form in [np.asarray, *[csr_matrix] * sparse]]
         for job, key in [("fit", "seconds"), ("predict", "predict_seconds")]:
             theirs, mine = min(run[key] for run in runs), ours[key]

@@ -20,6 +20,9 @@ pub(crate) struct Table {
     /// The fits of which the fastest counts.
     #[arg(long, default_value_t = 3)]
     pub(crate) repeats: usize,
+    /// The predictions of which the fastest counts.
+    #[arg(long, default_value_t = 1)]
+    predictions: usize,
     /// The memory budget in MiB.
     #[arg(long)]
     budget: Option<usize>,
@@ -35,7 +38,7 @@ impl Table {
         let (seconds, model) =
             best_seconds(self.repeats, || Ok(classifier.fit(&training, &context)?))?;
         let (predict_seconds, predictions) =
-            best_seconds(1, || Ok(model.predict(test.features(), &context)?))?;
+            best_seconds(self.predictions, || Ok(model.predict(test.features(), &context)?))?;
         let right = predictions.labels().iter().zip(test.labels()).filter(|(a, b)| a == b).count();
         Ok(json!({
             "seconds": seconds,

@@ -4,6 +4,7 @@ use ndarray::Array2;
 use qmal_core::{Dataset, Error, Features, Result, Seed, SparseMatrix};
 use qmal_learn::pair_cells;
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::rows::Census;
 
@@ -32,31 +33,35 @@ pub(super) fn with_new_rows(
     let stays_a_bit = if bits == Bits::Fractional { Vec::new() } else { bit_columns(old) };
     let mut rng = seed.rng();
     let steps: Vec<f64> = pairs.iter().map(|_| rng.random()).collect();
-    let mut between = |step: f64, column: usize, from: f64, to: f64| match bits {
-        _ if from == to => from,
-        // Unlike `from + step * (to - from)`, this cannot overflow.
-        _ if stays_a_bit.get(column) != Some(&true) => (1.0 - step) * from + step * to,
-        Bits::Drawn if rng.random_bool(step) => to,
-        Bits::Rounded if step > 0.5 => to,
-        _ => from,
+    let stays_a_bit = &stays_a_bit;
+    let interpolator = |new: usize| {
+        let (step, mut draws) = (steps[new], None);
+        move |column: usize, from: f64, to: f64| match bits {
+            _ if from == to => from,
+            // Unlike `from + step * (to - from)`, this cannot overflow.
+            _ if stays_a_bit.get(column) != Some(&true) => (1.0 - step) * from + step * to,
+            Bits::Drawn if draws.get_or_insert_with(|| seed.nth(new).rng()).random_bool(step) => to,
+            Bits::Rounded if step > 0.5 => to,
+            _ => from,
+        }
     };
 
-    let features: Features = if old.as_dense().is_some() {
+    let features: Features = if old.as_dense().is_some() && width > 0 {
         let row = |row: usize| &old.stored_values()[row * width..][..width];
-        let mut table = Vec::with_capacity((rows + pairs.len()) * width);
-        table.extend_from_slice(old.stored_values());
-        for (&[own, partner], step) in pairs.iter().zip(steps) {
-            let cells = row(own).iter().zip(row(partner)).enumerate();
-            table.extend(cells.map(|(column, (&from, &to))| between(step, column, from, to)));
-        }
+        let mut table = vec![0.0; (rows + pairs.len()) * width];
+        table.par_chunks_mut(width).with_min_len(256).enumerate().for_each(|(at, out)| {
+            let Some(new) = at.checked_sub(rows) else { return out.copy_from_slice(row(at)) };
+            let ([own, partner], mut between) = (pairs[new].map(row), interpolator(new));
+            (0..width)
+                .for_each(|column| out[column] = between(column, own[column], partner[column]));
+        });
         Array2::from_shape_vec((rows + pairs.len(), width), table).map_err(Error::other)?.into()
     } else {
         let mut table = SparseMatrix::new(width);
-        for (&[own, partner], step) in pairs.iter().zip(steps) {
-            let cells = pair_cells(old.row(own), old.row(partner));
-            table.push_row(
-                cells.map(|(column, from, to)| (column, between(step, column, from, to))),
-            )?;
+        for (new, &[own, partner]) in pairs.iter().enumerate() {
+            let (cells, mut between) =
+                (pair_cells(old.row(own), old.row(partner)), interpolator(new));
+            table.push_row(cells.map(|(column, from, to)| (column, between(column, from, to))))?;
         }
         old.stack(&table.into())?
     };

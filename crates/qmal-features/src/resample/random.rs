@@ -1,7 +1,7 @@
 //! Repeating and dropping rows at random.
 
 use qmal_core::{Context, Dataset, Resampled, Resampler, Result};
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::rows::Census;
 
@@ -46,8 +46,10 @@ impl Resampler for RandomUnder {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
         let (census, mut rng) = (Census::new(data)?, context.seed().rng());
         let (classes, target) = census.exceeding(self.ratio)?;
-        let dropped =
-            classes.iter().flat_map(|class| class.rows.sample(&mut rng, class.rows.len() - target));
-        Ok(Resampled::new("under", data.select_rows(&census.others(dropped.copied())), Vec::new()))
+        let dropped = classes.into_iter().flat_map(|class| {
+            let mut rows = class.rows.clone();
+            rows.partial_shuffle(&mut rng, class.rows.len() - target).0.to_vec()
+        });
+        Ok(Resampled::new("under", data.select_rows(&census.others(dropped)), Vec::new()))
     }
 }

@@ -20,7 +20,6 @@ pub(super) struct Class<'a> {
 
 impl<'a> Census<'a> {
     pub(super) fn new(data: &'a Dataset) -> Result<Self> {
-        data.check_two_classes()?;
         let names = data.classes().names().iter().enumerate();
         let mut classes: Vec<_> =
             names.map(|(number, name)| Class { number, name, rows: Vec::new() }).collect();
@@ -29,6 +28,9 @@ impl<'a> Census<'a> {
             data.labels()[row].iter().for_each(|&class| classes[class].rows.push(row));
         }
         classes.retain(|class| !class.rows.is_empty());
+        if classes.len() < 2 {
+            data.check_two_classes()?;
+        }
         Ok(Self { data, labelled, classes })
     }
 

@@ -5,7 +5,7 @@
 
 use qmal_core::{Features, Row};
 
-use super::{Best, LANES};
+use super::{Aligned, Best, LANES};
 use crate::svm::vectorised;
 
 #[derive(Clone, Debug)]
@@ -46,9 +46,9 @@ impl BitRows {
 
     pub(super) fn search(&self, queries: &Features, block: &mut [(usize, Best<'_>)]) {
         let asked = Self::pack(self.width, block.iter().map(|&(query, _)| queries.row(query)));
-        let mut panel = vec![[[0; LANES]; 2]; self.width];
+        let mut panel = vec![Aligned([[0; LANES]; 2]); self.width];
         for (at, (&ones, &zeros)) in asked.ones.iter().zip(&asked.zeros).enumerate() {
-            let (lane, words) = (at / self.width, &mut panel[at % self.width]);
+            let (lane, words) = (at / self.width, &mut panel[at % self.width].0);
             (words[0][lane], words[1][lane]) = (ones, zeros);
         }
         // Rows come in order, so a later one must be strictly nearer. An idle lane admits none.
@@ -96,9 +96,9 @@ impl BitRows {
 }
 
 #[inline(always)]
-fn differing(ones: &[u64], zeros: &[u64], panel: &[[[u64; LANES]; 2]]) -> [u64; LANES] {
+fn differing(ones: &[u64], zeros: &[u64], panel: &[Aligned<[[u64; LANES]; 2]>]) -> [u64; LANES] {
     let mut counts = [0; LANES];
-    for ((&ones, &zeros), [their_ones, their_zeros]) in ones.iter().zip(zeros).zip(panel) {
+    for ((&ones, &zeros), Aligned([their_ones, their_zeros])) in ones.iter().zip(zeros).zip(panel) {
         for lane in 0..LANES {
             let opposite = ones & their_zeros[lane] | zeros & their_ones[lane];
             counts[lane] += u64::from(opposite.count_ones());

@@ -19,6 +19,11 @@ use self::{bits::BitRows, tree::BoxTree};
 /// The queries that are searched together, each in its own vector lane.
 const LANES: usize = 32;
 
+/// Starts on a cache line, so that no vector load straddles two.
+#[derive(Clone)]
+#[repr(align(64))]
+struct Aligned<T>(T);
+
 /// One row that a search found.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Neighbour {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, Axis};
 
-use super::{Best, LANES};
+use super::{Aligned, Best, LANES};
 use crate::svm::vectorised;
 
 const LEAF_ROWS: usize = 64;
@@ -84,23 +84,18 @@ impl BoxTree {
                 .flat_map(|&child| self.nodes[child].bounds.iter().enumerate())
                 .for_each(|(column, &ends)| widen(column, ends)),
             None => (span.clone())
-                .flat_map(|place| self.row(place).iter().enumerate())
+                .flat_map(|place| self.cells.row(place).into_iter().enumerate())
                 .for_each(|(column, &value)| widen(column, [value; 2])),
         }
         self.nodes.push(Node { span, bounds, children });
         self.nodes.len() - 1
     }
 
-    #[inline(always)]
-    fn row(&self, place: usize) -> &[f64] {
-        self.cells.row(place).to_slice().expect("selected rows are row-major")
-    }
-
     pub(super) fn search(&self, queries: ArrayView2<'_, f64>, block: &mut [(usize, Best<'_>)]) {
         // An idle lane repeats the first query, and admits no row.
         let query = |lane: usize| block.get(lane).unwrap_or(&block[0]).0;
-        let column = |column| std::array::from_fn(|lane| queries[[query(lane), column]]);
-        let panel: Vec<[f64; LANES]> = (0..queries.ncols()).map(column).collect();
+        let column = |column| Aligned(std::array::from_fn(|lane| queries[[query(lane), column]]));
+        let panel: Vec<_> = (0..queries.ncols()).map(column).collect();
         let mut reach: [f64; LANES] =
             std::array::from_fn(|lane| if lane < block.len() { f64::INFINITY } else { -1.0 });
         let mut waiting = vec![(self.nodes.len() - 1, [0.0; LANES])];
@@ -108,7 +103,7 @@ impl BoxTree {
             #[inline(always)]
             || {
                 while let Some((node, gaps)) = waiting.pop() {
-                    if within(&gaps, &reach) == 0 {
+                    if !any_within(&gaps, &reach) {
                         continue;
                     }
                     let node = &self.nodes[node];
@@ -130,22 +125,27 @@ impl BoxTree {
     fn scan(
         &self,
         span: Range<usize>,
-        panel: &[[f64; LANES]],
+        panel: &[Aligned<[f64; LANES]>],
         reach: &mut [f64; LANES],
         block: &mut [(usize, Best<'_>)],
     ) {
+        let (cells, width) =
+            (self.cells.as_slice().expect("selected rows are row-major"), panel.len());
+        let row = |place: usize| &cells[place * width..][..width];
         for first in span.clone().step_by(2) {
             let second = (first + 1).min(span.end - 1);
             let (mut firsts, mut seconds) = ([0.0; LANES], [0.0; LANES]);
-            for ((one, other), asked) in self.row(first).iter().zip(self.row(second)).zip(panel) {
+            for ((one, other), Aligned(asked)) in row(first).iter().zip(row(second)).zip(panel) {
                 for lane in 0..LANES {
                     let gaps = (asked[lane] - one, asked[lane] - other);
                     firsts[lane] = gaps.0.mul_add(gaps.0, firsts[lane]);
                     seconds[lane] = gaps.1.mul_add(gaps.1, seconds[lane]);
                 }
             }
-            admit(self.rows[first], firsts, reach, block);
-            if second > first {
+            if any_within(&firsts, reach) {
+                admit(self.rows[first], firsts, reach, block);
+            }
+            if any_within(&seconds, reach) && second > first {
                 admit(self.rows[second], seconds, reach, block);
             }
         }
@@ -159,7 +159,10 @@ fn admit(
     reach: &mut [f64; LANES],
     block: &mut [(usize, Best<'_>)],
 ) {
-    let mut entering = within(&distances, reach);
+    let mut entering = 0u32;
+    for lane in 0..LANES {
+        entering |= u32::from(distances[lane] <= reach[lane]) << lane;
+    }
     while entering != 0 {
         let lane = entering.trailing_zeros() as usize;
         entering &= entering - 1;
@@ -168,21 +171,16 @@ fn admit(
     }
 }
 
-/// A bit for each lane whose distance is within its reach.
 #[inline(always)]
-fn within(distances: &[f64; LANES], reach: &[f64; LANES]) -> u32 {
-    let mut lanes = 0;
-    for lane in 0..LANES {
-        lanes |= u32::from(distances[lane] <= reach[lane]) << lane;
-    }
-    lanes
+fn any_within(distances: &[f64; LANES], reach: &[f64; LANES]) -> bool {
+    distances.iter().zip(reach).fold(false, |any, (distance, reach)| any | (distance <= reach))
 }
 
 /// Each query's squared distance to a box. It is summed as a row's is, so it never rounds above one.
 #[inline(always)]
-fn gaps_to(bounds: &[[f64; 2]], panel: &[[f64; LANES]]) -> [f64; LANES] {
+fn gaps_to(bounds: &[[f64; 2]], panel: &[Aligned<[f64; LANES]>]) -> [f64; LANES] {
     let mut sums = [0.0; LANES];
-    for (&[low, high], asked) in bounds.iter().zip(panel) {
+    for (&[low, high], Aligned(asked)) in bounds.iter().zip(panel) {
         for lane in 0..LANES {
             let raised = if asked[lane] < low { low } else { asked[lane] };
             let gap = asked[lane] - if raised > high { high } else { raised };

@@ -4,6 +4,7 @@ use qmal_core::{Context, Result, Seed};
 use rayon::prelude::*;
 
 use super::{BoostedTrees, BoostedTreesModel};
+use crate::svm::vectorised;
 use crate::trees::ensemble::Ensemble;
 use crate::trees::grow::{Grower, Newton, Plan, Rounding, Rule, Table};
 use crate::trees::tree::Tree;
@@ -145,12 +146,27 @@ impl<'a> Booster<'a> {
         // XGBoost doubles the Hessian of softmax, since all classes move at once.
         let (class, curvature) = if odds_sums.is_empty() { (1, 1.0) } else { (output, 2.0) };
         let rounding = self.rounding;
-        let pair = move |(row, (odds, &label, weight)): (usize, (&f64, &usize, &f64))| {
-            let p = odds / odds_sums.get(row).map_or(1.0 + odds, |&sum| sum);
+        let (labels, weights) = (&self.table.labels, &self.table.weights);
+        let pair = move |odds: f64, sum: f64, label: usize, weight: f64| {
+            let p = odds / sum;
             let (g, h) = (p - f64::from(label == class), curvature * p * (1.0 - p));
             [rounding.nearest(weight * g), rounding.positive(weight * h)]
         };
-        let rows = (odds, &self.table.labels, &self.table.weights).into_par_iter();
-        rows.enumerate().with_min_len(CHUNK).map(pair).collect()
+        let mut pairs = vec![[0.0; 2]; odds.len()];
+        pairs.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, pairs)| {
+            let span = chunk * CHUNK..chunk * CHUNK + pairs.len();
+            let (odds, sums) = (&odds[span.clone()], odds_sums.get(span.clone()));
+            let (labels, weights) = (&labels[span.clone()], &weights[span]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (row, out) in pairs.iter_mut().enumerate() {
+                        let sum = sums.map_or(1.0 + odds[row], |sums| sums[row]);
+                        *out = pair(odds[row], sum, labels[row], weights[row]);
+                    }
+                },
+            );
+        });
+        pairs
     }
 }
