@@ -38,6 +38,8 @@ mod catalogue;
 #[cfg(feature = "evaluation")]
 mod experiment;
 mod explanation;
+#[cfg(feature = "evaluation")]
+mod lineup;
 mod model_file;
 mod pipeline;
 mod quantum_recipe;
@@ -63,6 +65,8 @@ pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
 pub use experiment::{Baseline, Control, Experiment, Outcome};
 pub use explanation::{Explanation, Reason};
+#[cfg(feature = "evaluation")]
+pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, SavedModel};
 pub use pipeline::{FittedPipeline, Pipeline, Tuning};
 pub use quantum_recipe::{KernelKind, QuantumRecipe};

@@ -5,7 +5,7 @@ use std::fmt;
 use qmal_core::Diagnostics;
 use qmal_tesseract::Report;
 
-use crate::Outcome;
+use crate::{Lineup, Outcome};
 
 impl Outcome {
     /// The report of this experiment. Add to its settings what only the caller knows, such as the
@@ -27,11 +27,23 @@ impl Outcome {
             .with("protocol", self.evaluator.protocol.to_string())
             .with("seed", self.seed.to_string())
             .with("qmal_version", env!("CARGO_PKG_VERSION"));
+        let sentence = self.control.as_ref().map(ToString::to_string).unwrap_or_default();
         Report {
-            introduction: fmt::from_fn(|out| self.introduce(out)).to_string(),
+            introduction: fmt::from_fn(|out| self.introduce(out)).to_string() + &sentence,
             kfold: self.kfold.iter().collect(),
             settings,
             ..Report::new(title, self.summary())
+        }
+    }
+}
+
+impl Lineup {
+    /// The report of the first classifier beside the baseline, with all the others.
+    pub fn report(&self, title: impl Into<String>) -> Report<'_> {
+        Report {
+            others: self.outcomes.iter().skip(1).map(|outcome| &outcome.model).collect(),
+            kfold: self.all().filter_map(|outcome| outcome.kfold.as_ref()).collect(),
+            ..self.outcomes.first().unwrap_or(&self.baseline).report(title)
         }
     }
 }

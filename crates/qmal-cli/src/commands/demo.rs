@@ -1,24 +1,62 @@
 //! `qmal demo`
 
+use std::path::PathBuf;
+
 use clap::Args;
 use qmal::core::Context;
 use qmal::data::Synthetic;
-use qmal::{Experiment, ModelKind, Recipe};
+use qmal::tesseract::{TestRatio, Timeline};
+use qmal::{Lineup, ModelKind, Recipe, Tuning};
 
 use crate::failure::Result;
-use crate::output::print;
+use crate::output::{check_destination, note, print, write_report};
+
+const MODELS: [ModelKind; 4] =
+    [ModelKind::Qsvm, ModelKind::Vqc, ModelKind::HhlSvm, ModelKind::Rfot];
+const NOTICE: &str = "This table is synthetic: no row describes a real app.
+Its malware takes on benign habits as time passes, which k-fold cross-validation does not see.";
 
 #[derive(Args)]
-pub(crate) struct Demo {}
+#[command(after_help = "Example:\n  qmal demo --report demo.html")]
+pub(crate) struct Demo {
+    /// Also write one self-contained page with plots
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+}
 
 impl Demo {
     pub(super) fn run(self, context: &Context) -> Result {
-        let data = Synthetic { rows: 1000, malware_share: 0.1, ..Synthetic::default() }
-            .generate(context)?;
-        let recipe = Recipe { select: "xgboost:12".parse()?, ..Recipe::default() };
-        let experiment = Experiment::new(recipe.pipeline(ModelKind::Qsvm));
-        let outcome =
-            experiment.baseline(recipe.pipeline(ModelKind::RbfSvm)).run(&data, context)?;
-        Ok(print(format_args!("This table is synthetic: no row describes a real app.\n{outcome}"))?)
+        self.report.iter().try_for_each(|path| check_destination(path, &[]))?;
+        let table = Synthetic {
+            rows: 3000,
+            months: Some(36),
+            malware_share: 0.12,
+            label_noise: 0.04,
+            drift: 0.6,
+        };
+        // Small budgets keep the thirty fits within seconds.
+        let tuning = Tuning { folds: 2, distinct_rows: 300 };
+        let mut recipe = Recipe { select: "xgboost:12".parse()?, tuning, ..Recipe::default() };
+        recipe.quantum.vqc.iterations = Some(40);
+        recipe.quantum.max_rows = Some(127);
+        recipe.rfot.tensors = 40;
+        let lineup = Lineup::run(
+            &MODELS.map(|kind| recipe.pipeline(kind)),
+            recipe.pipeline(ModelKind::RbfSvm),
+            Timeline { slot: "quarter".parse()?, ..Timeline::default() },
+            TestRatio { thin: true, ..TestRatio::default() },
+            &table.generate(context)?,
+            context,
+        )?;
+        match &self.report {
+            Some(path) => {
+                let mut report =
+                    lineup.report("Quantum and tensor classifiers on a synthetic table");
+                report.introduction = format!("{NOTICE}\n{}", report.introduction);
+                write_report(path, report)?;
+            }
+            None => note("For the plots, run: qmal demo --report demo.html"),
+        }
+        Ok(print(format_args!("{NOTICE}\n{lineup}"))?)
     }
 }

@@ -94,9 +94,13 @@ fn bad_input_gets_its_cause_and_no_partial_output() {
 }
 
 #[test]
-fn the_demo_says_that_it_is_synthetic() {
-    let output = Sandbox::new().output("demo");
-    assert!(output.contains("synthetic") && output.contains("qsvm"));
+fn the_demo_says_that_it_is_synthetic_and_tells_the_whole_story() {
+    let sandbox = Sandbox::new();
+    let (output, page) = (sandbox.output("demo --report demo.html"), sandbox.read("demo.html"));
+    for part in ["synthetic", "qsvm", "vqc", "hhl-svm", "rfot", "rbf-svm", "k-fold", "C3 holds"] {
+        assert!(output.contains(part) && page.contains(part), "{part}");
+    }
+    assert!(page.contains("The kernel on a sample") && page.contains("The loss while training"));
 }
 
 #[test]

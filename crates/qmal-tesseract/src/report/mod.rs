@@ -96,7 +96,10 @@ impl<'a> Report<'a> {
             tables::figures(own.chain(gap))
                 .wide(&format!("Area under time (AUT). F1 rests on {defined} of {slots} slots.")),
             Html::picture(plots::class_counts(timeline)?).half("Test rows in each slot"),
-            Html::picture(plots::costs(timeline)?).half(&costs),
+            match labelled + quarantined {
+                0 => Html::default(),
+                _ => Html::picture(plots::costs(timeline)?).half(&costs),
+            },
         ]))
     }
 
@@ -184,11 +187,11 @@ fn described(model: &Evaluation) -> Result<Html> {
     };
     let mut figures = Vec::from_iter(facts.iter().next().map(|_| tables::facts(facts).half(when)));
     figures.extend(tables::features(facts));
-    /*M     if let Some(Value::Matrix(kernel)) = facts.get("kernel_matrix") {
-           let picture = Html::picture(plots::heat_map(kernel.view())?);
-           figures.push(picture.half("The kernel on a sample of training rows, sorted by class"));
-       }
-    M*/
+    if let Some(Value::Matrix(kernel)) = facts.get("kernel_matrix") {
+        let picture = Html::picture(plots::heat_map(kernel.view())?);
+        figures.push(picture.half("The kernel on a sample of training rows, sorted by class"));
+    }
+
     if let Some(Value::Series(losses)) = facts.get("loss_history") {
         figures.push(Html::picture(plots::loss_curve(losses)?).half("The loss while training"));
     }

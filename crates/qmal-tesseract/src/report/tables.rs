@@ -100,14 +100,17 @@ pub(super) fn features(facts: &Diagnostics) -> Option<Html> {
         ]
     };
     let kind = if importances.is_some() { "most important" } else { "first" };
-    let caption = format!("The {kind} {} of {} features", order.len(), names.len());
+    let caption = match names.len() {
+        all if all > order.len() => format!("The {kind} {} of {all} features", order.len()),
+        all => format!("The {all} features"),
+    };
     Some(Html::table(&[], order.iter().enumerate().map(row)).half(&caption))
 }
 
 pub(super) fn facts(facts: &Diagnostics) -> Html {
     let is_short = |value: &Value| match value {
         Value::Names(names) => !names.is_empty(),
-        other => !matches!(other, Value::Series(_) /*M | Value::Matrix(_) M*/),
+        other => !matches!(other, Value::Series(_) | Value::Matrix(_)),
     };
     let shown = facts.iter().filter(|fact| fact.name != "features" && is_short(&fact.value));
     let row =

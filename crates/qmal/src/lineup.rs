@@ -1,0 +1,106 @@
+//! Several classifiers over one timeline.
+
+use std::fmt;
+
+use qmal_core::{Classifier, Context, Dataset, Result, ensure};
+use qmal_tesseract::statistics::Interval;
+use qmal_tesseract::{Comparison, Evaluation, TestRatio, Timeline};
+
+use crate::{Baseline, Experiment, Outcome};
+
+/// Several classifiers and one baseline, each over the same timeline and under k-fold. It prints as
+/// one table, which shows who wins and how much a random split flatters.
+///
+/// ```
+/// use qmal::core::Context;
+/// use qmal::data::Synthetic;
+/// use qmal::{Lineup, ModelKind, Recipe};
+///
+/// let context = Context::default();
+/// let data = Synthetic { rows: 600, months: Some(18), ..Default::default() }.generate(&context)?;
+/// let pipeline = |kind| Recipe::default().pipeline(kind);
+/// let models = [ModelKind::Tree, ModelKind::Knn].map(pipeline);
+/// let (timeline, test_ratio) = Default::default();
+/// let lineup = Lineup::run(&models, pipeline(ModelKind::Forest), timeline, test_ratio, &data, &context)?;
+/// assert!(lineup.to_string().contains("against forest"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Lineup {
+    /// Each classifier's outcome beside the baseline. There is at least one.
+    pub outcomes: Vec<Outcome>,
+    /// The baseline's own.
+    pub baseline: Outcome,
+}
+
+impl Lineup {
+    /// Evaluates each of `models`, and the baseline once.
+    pub fn run<C: Classifier>(
+        models: &[C],
+        baseline: C,
+        timeline: Timeline,
+        test_ratio: TestRatio,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<Self> {
+        ensure::at_least("the number of models", models.len(), 1)?;
+        let alone = |model: C| {
+            let experiment = Experiment::new(model).protocol(timeline.clone());
+            Experiment { test_ratio, kfold_reference: true, ..experiment }.run(data, context)
+        };
+        let baseline = alone(baseline)?;
+        let beside = |model: &C| {
+            let outcome = alone(model.clone())?;
+            let difference = Comparison::new(&outcome.model, &baseline.model)?;
+            let evaluation = baseline.model.clone();
+            Ok(Outcome { baseline: Some(Baseline { evaluation, difference }), ..outcome })
+        };
+        Ok(Self { outcomes: models.iter().map(beside).collect::<Result<_>>()?, baseline })
+    }
+
+    /// The outcomes, then the baseline's.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Outcome> {
+        self.outcomes.iter().chain([&self.baseline])
+    }
+}
+
+impl fmt::Display for Lineup {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.baseline.introduce(out)?;
+        writeln!(out, "Figures are F1 in percent, with 95% intervals.\n")?;
+        let mut line = |[name, kfold, first, last, aut, gap]: [&str; 6]| {
+            let line = format!("  {name:<12}{kfold:>7}{first:>12}{last:>11}   {aut:<20}{gap}");
+            writeln!(out, "{}", line.trim_end())
+        };
+        let against = format!("against {}", self.baseline.model.model);
+        line(["", "k-fold", "first slot", "last slot", "over time (AUT)", &against])?;
+        for Outcome { model, kfold, baseline, .. } in self.all() {
+            let Some(timeline) = &model.timeline else { continue };
+            let kfold =
+                percent(kfold.as_ref().and_then(|kfold: &Evaluation| kfold.all.metrics.f1), None);
+            let ends = [timeline.slots.first(), timeline.slots.last()];
+            let [first, last] =
+                ends.map(|slot| percent(slot.and_then(|slot| slot.metrics.f1), None));
+            let aut = percent(timeline.aut.f1, timeline.aut_intervals.f1);
+            let gap = baseline.as_ref().map(|Baseline { difference, .. }| {
+                let interval = difference.aut_intervals.and_then(|intervals| intervals.f1);
+                let verdict = match interval {
+                    Some(interval) if interval.low > 0.0 => "wins",
+                    Some(interval) if interval.high < 0.0 => "loses",
+                    _ => "ties",
+                };
+                format!("{verdict:<6}{}", percent(difference.aut.and_then(|aut| aut.f1), interval))
+            });
+            line([&model.model, &kfold, &first, &last, &aut, &gap.unwrap_or_default()])?;
+        }
+        write!(out, "\nConstraints\n{}", self.baseline.model.verdicts)
+    }
+}
+
+fn percent(value: Option<f64>, interval: Option<Interval>) -> String {
+    let shown = |share: f64| format!("{:.1}", 100.0 * share);
+    let interval =
+        interval.map(|Interval { low, high }| format!(" [{}, {}]", shown(low), shown(high)));
+    value.map_or("-".into(), |value| shown(value) + &interval.unwrap_or_default())
+}
