@@ -30,9 +30,14 @@ def program(name: str, package: str) -> str:
     return next(str(path) for path in programs if path)
 
 
+def stopwatch_program() -> str:
+    """The path of qmal's side of most comparisons."""
+    return program("stopwatch", "qmal-benches")
+
+
 def stopwatch(*arguments: object) -> dict[str, Any]:
     """Runs one of qmal's timed jobs. The result has `seconds`, and what else the job reports."""
     report: dict[str, Any] = json.loads(
-        subprocess.check_output([program("stopwatch", "qmal-benches"), *map(str, arguments)])
+        subprocess.check_output([stopwatch_program(), *map(str, arguments)])
     )
     return report
