@@ -44,3 +44,4 @@ pub use synthetic::Synthetic;
 pub use table::{
     ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Suspect, Table, TimeSpan,
 };
+pub use text::parse_times;

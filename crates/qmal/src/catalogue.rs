@@ -128,6 +128,11 @@ macro_rules! catalogue {
         }
 
         impl AnyModel {
+            /// Which classifier it was fitted by.
+            pub fn kind(&self) -> ModelKind {
+                match self { $(Self::$variant(_) => ModelKind::$variant,)* }
+            }
+
             fn inner(&self) -> &dyn Model {
                 match self { $(Self::$variant(inner) => &**inner,)* }
             }

@@ -42,10 +42,11 @@ mod explanation;
 mod lineup;
 mod model_file;
 mod pipeline;
-mod quantum_recipe;
 mod recipe;
 #[cfg(feature = "report")]
 mod report;
+mod scorer;
+pub mod tasks;
 
 pub use qmal_core as core;
 #[cfg(feature = "data")]
@@ -68,6 +69,8 @@ pub use explanation::{Explanation, Reason};
 #[cfg(feature = "evaluation")]
 pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, SavedModel};
-pub use pipeline::{FittedPipeline, Pipeline, Tuning};
-pub use quantum_recipe::{KernelKind, QuantumRecipe};
-pub use recipe::Recipe;
+pub use pipeline::{FittedPipeline, PendingFit, Pipeline, Tuning};
+pub use recipe::{KernelKind, QuantumRecipe, Recipe};
+#[cfg(feature = "evaluation")]
+pub use recipe::{ProtocolConflict, ProtocolName, ProtocolRecipe, TimelineRecipe, Window};
+pub use scorer::{Scorer, Verdict};

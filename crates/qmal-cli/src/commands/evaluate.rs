@@ -59,8 +59,9 @@ impl Evaluate {
     pub(super) fn run(self, context: &Context) -> Result {
         self.report.iter().try_for_each(|path| check_destination(path, &[&self.table.path]))?;
         let table = self.table.read(self.protocol.split.clone(), context)?;
-        let (recipe, model) = (self.pipeline.recipe(), self.pipeline.model);
+        let model = self.pipeline.model;
         let baseline = self.baseline.map_or(model.usual_baseline(), |Baseline(chosen)| chosen);
+        let recipe = self.pipeline.recipe(baseline);
         let experiment = Experiment {
             model: recipe.pipeline(model),
             baseline: baseline.map(|kind| recipe.pipeline(kind)),

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod bundle;
+mod completions;
 mod decompose;
 mod demo;
 mod evaluate;
@@ -46,6 +47,8 @@ pub(crate) enum Command {
     Simulate(simulate::Simulate),
     /// Find the CP factors of a sparse tensor in a .tns file
     Decompose(decompose::Decompose),
+    /// Print the script that completes qmal's commands in a shell
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -62,6 +65,7 @@ impl Command {
             Self::Import(command) => command.run(),
             Self::Extract(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
+            Self::Completions(command) => command.run(),
             Self::Simulate(command) => command.run(context),
             Self::Decompose(command) => command.run(context),
         }

@@ -27,7 +27,7 @@ impl Train {
     pub(super) fn run(self, context: &Context) -> Result {
         check_destination(&self.out, &[&self.table.path])?;
         let data = self.table.read(None, context)?.dataset;
-        let model = self.pipeline.recipe().pipeline(self.pipeline.model).fit(&data, context)?;
+        let model = self.pipeline.recipe(None).pipeline(self.pipeline.model).fit(&data, context)?;
         model.save(&self.out)?;
         let (kind, rows, out) =
             (self.pipeline.model, data.labelled_rows().len(), self.out.display());

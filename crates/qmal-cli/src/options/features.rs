@@ -15,7 +15,7 @@ pub(crate) struct FeatureOptions {
     /// How columns that are not 0/1 are scaled [default: quantile; none for prepare, and for trees
     /// without resampling]
     #[arg(long, value_name = "HOW")]
-    #[arg(value_parser = one_of([("quantile", Scaler::Quantile), ("min-max", Scaler::MinMax), ("none", Scaler::None)]))]
+    #[arg(value_parser = one_of(Scaler::ALL))]
     scaler: Option<Scaler>,
     /// Resample the training rows: smote, adasyn, centroids, enn, tomek, smote-enn, smote-tomek, over
     /// or under. Steps take settings and can be joined, as in smote:0.5,k=3+under

@@ -4,7 +4,8 @@ use clap::Args;
 use qmal::{ModelKind, Recipe, Tuning};
 
 use super::rfot::RfotOptions;
-use super::{FeatureOptions, QuantumOptions, count, one_of, positive};
+use super::{FeatureOptions, QuantumOptions, count, one_of, positive, share};
+use crate::output::note;
 
 #[derive(Args)]
 #[command(next_help_heading = "Pipeline")]
@@ -26,6 +27,9 @@ pub(crate) struct PipelineOptions {
     /// The number of neighbours that vote in knn [default: tuned]
     #[arg(long, value_name = "N", value_parser = count)]
     neighbours: Option<usize>,
+    /// Set the malware threshold for this false positive rate, on a quarter of the rows kept aside
+    #[arg(long, value_name = "X", value_parser = share)]
+    target_fpr: Option<f64>,
     /// Tune on at most about this many distinct rows
     #[arg(long, value_name = "N", value_parser = count, default_value_t = Tuning::default().distinct_rows)]
     tuning_rows: usize,
@@ -38,10 +42,21 @@ pub(crate) struct PipelineOptions {
 }
 
 impl PipelineOptions {
-    pub(crate) fn recipe(&self) -> Recipe {
+    /// The recipe of the model and of any `baseline`. Options that neither has are named.
+    pub(crate) fn recipe(&self, baseline: Option<ModelKind>) -> Recipe {
+        let recipe = self.settings();
+        let unused = recipe.unused_by(&Vec::from_iter([self.model].into_iter().chain(baseline)));
+        if !unused.is_empty() {
+            note(format_args!("warning: {} has no use for {}", self.model, unused.join(", ")));
+        }
+        recipe
+    }
+
+    fn settings(&self) -> Recipe {
         Recipe {
             tuning: Tuning { distinct_rows: self.tuning_rows, ..Tuning::default() },
             quantum: self.quantum.recipe(),
+            target_fpr: self.target_fpr,
             c: self.c,
             gamma: self.gamma,
             landmarks: self.landmarks,

@@ -3,12 +3,10 @@
 use clap::{Args, ValueEnum};
 use jiff::civil::Date;
 use qmal::data::Table;
-use qmal::tesseract::{
-    Budget, Holdout, KFold, Labelling, Length, Protocol, Rejection, SemiSupervised, TestRatio,
-    Timeline, TrainingRatio, Unit, Updates,
-};
+use qmal::tesseract::{Budget, Length, Protocol, Rejection, TestRatio, TrainingRatio, Unit};
+use qmal::{ProtocolName, ProtocolRecipe, TimelineRecipe, Window};
 
-use super::{count, positive, share};
+use super::{count, one_of, positive, share};
 use crate::failure::{Failure, Result};
 
 #[derive(Args)]
@@ -16,7 +14,8 @@ use crate::failure::{Failure, Result};
 pub(crate) struct ProtocolOptions {
     /// [default: timeline if the rows have times, and otherwise holdout]
     #[arg(long, value_name = "NAME", conflicts_with_all = ["split", "labelled_share"])]
-    protocol: Option<Name>,
+    #[arg(value_parser = one_of(ProtocolName::ALL))]
+    protocol: Option<ProtocolName>,
     /// Use a seeded, stratified sample of this many rows
     #[arg(long, value_name = "N", value_parser = count)]
     pub(crate) samples: Option<usize>,
@@ -48,7 +47,7 @@ pub(crate) struct ProtocolOptions {
     timeline: TimelineOptions,
 }
 
-#[derive(Args, Default, PartialEq)]
+#[derive(Args)]
 #[command(next_help_heading = "Timeline")]
 struct TimelineOptions {
     /// The months to train on [default: 12]
@@ -65,6 +64,7 @@ struct TimelineOptions {
     start: Option<Date>,
     /// Which rows the model trains on as time passes [default: fixed; growing with a budget]
     #[arg(long, value_name = "KIND")]
+    #[arg(value_parser = one_of(Window::ALL))]
     window: Option<Window>,
     /// How many rows of each slot get a label, such as 50 or 5% [default: all]
     #[arg(long, value_name = "N")]
@@ -87,20 +87,6 @@ struct TimelineOptions {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Name {
-    Holdout,
-    Kfold,
-    Timeline,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Window {
-    Fixed,
-    Growing,
-    Sliding,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Spending {
     Uncertainty,
     Random,
@@ -112,105 +98,34 @@ impl ProtocolOptions {
     }
 
     pub(crate) fn protocol(&self, table: &Table) -> Result<Protocol> {
-        let repeats = |usual| self.repeats.unwrap_or(usual);
-        let over_time =
-            table.dataset.times().is_some() || self.timeline != TimelineOptions::default();
-        let name = self.protocol.unwrap_or(if over_time { Name::Timeline } else { Name::Holdout });
-        let (holdout, kfold) = (Holdout::default(), KFold::default());
-        let protocol = match (&table.split, self.labelled_share, name) {
-            (Some(split), ..) => {
-                Protocol::Given { splits: vec![split.clone()], transductive: self.transductive }
-            }
-            (_, Some(labelled_share), _) => {
-                SemiSupervised { labelled_share, repeats: repeats(holdout.repeats) }.into()
-            }
-            (.., Name::Holdout) => Holdout {
-                test_size: self.test_size.unwrap_or(holdout.test_size),
-                repeats: repeats(holdout.repeats),
-            }
-            .into(),
-            (.., Name::Kfold) => {
-                KFold { folds: self.folds.unwrap_or(kfold.folds), repeats: repeats(kfold.repeats) }
-                    .into()
-            }
-            (.., Name::Timeline) => self.timeline.timeline()?.into(),
+        let recipe = ProtocolRecipe {
+            name: self.protocol,
+            test_size: self.test_size,
+            repeats: self.repeats,
+            folds: self.folds,
+            labelled_share: self.labelled_share,
+            transductive: self.transductive,
+            timeline: self.timeline.recipe(),
         };
-        self.check_all_used(&protocol)?;
-        Ok(protocol)
-    }
-
-    /// An option that was silently ignored would leave the user believing in another experiment.
-    fn check_all_used(&self, protocol: &Protocol) -> Result {
-        let is_timeline = matches!(protocol, Protocol::Timeline(_));
-        let is_random = !is_timeline && !matches!(protocol, Protocol::Given { .. });
-        let unused = [
-            (
-                "--test-size",
-                "holdout",
-                self.test_size.is_some() && !matches!(protocol, Protocol::Holdout(_)),
-            ),
-            ("--folds", "kfold", self.folds.is_some() && !matches!(protocol, Protocol::KFold(_))),
-            (
-                "--repeats",
-                "holdout or kfold",
-                self.repeats.is_some_and(|repeats| repeats > 1) && !is_random,
-            ),
-            (
-                "a timeline's option",
-                "timeline",
-                self.timeline != TimelineOptions::default() && !is_timeline,
-            ),
-        ];
-        match unused.into_iter().find(|&(.., unused)| unused) {
-            Some((option, needed, _)) => Err(Failure::Usage(format!(
-                "{option} needs --protocol {needed}, but this run is: {protocol}"
-            ))),
-            None => Ok(()),
-        }
+        let protocol = recipe.protocol(table.dataset.times().is_some(), table.split.as_ref());
+        protocol.map_err(|conflict| Failure::Usage(conflict.to_string()))
     }
 }
 
 impl TimelineOptions {
-    fn timeline(&self) -> Result<Timeline> {
-        let usual = Timeline::default();
+    fn recipe(&self) -> TimelineRecipe {
         let months = self.train_months.map(|count| Length { count, unit: Unit::Month });
-        Ok(Timeline {
-            training: self.train_window.or(months).unwrap_or(usual.training),
-            slot: self.slot.unwrap_or(usual.slot),
+        TimelineRecipe {
+            training: self.train_window.or(months),
+            slot: self.slot,
             start: self.start,
-            updates: self.updates()?,
+            window: self.window,
+            label_budget: self.label_budget,
+            label_at_random: self.labelling == Some(Spending::Random),
+            label_delay: self.label_delay,
+            label_weight: self.label_weight,
             rejection: self.reject,
             training_ratio: self.train_ratio,
-        })
-    }
-
-    fn updates(&self) -> Result<Option<Updates>> {
-        let window = self.window.unwrap_or(if self.label_budget.is_some() {
-            Window::Growing
-        } else {
-            Window::Fixed
-        });
-        if window == Window::Fixed {
-            if self.label_budget.is_some()
-                || self.label_delay.is_some()
-                || self.label_weight.is_some()
-            {
-                return Err(Failure::Usage(
-                    "new labels need --window growing or --window sliding".into(),
-                ));
-            }
-            return Ok(None);
         }
-        let usual = Updates::new(match (self.label_budget, self.labelling) {
-            (None, _) => Labelling::All,
-            (Some(budget), Some(Spending::Random)) => Labelling::Random(budget),
-            (Some(budget), _) => Labelling::Uncertain(budget),
-        });
-        Ok(Some(Updates {
-            delay: self.label_delay.unwrap_or(usual.delay),
-            weight: self.label_weight.unwrap_or(usual.weight),
-            sliding: window == Window::Sliding,
-            ..usual
-        }))
     }
 }

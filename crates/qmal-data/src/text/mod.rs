@@ -12,4 +12,5 @@ pub(crate) use number::{Notation, Value};
 pub(crate) use parser::Parser;
 pub(crate) use source::{Block, Source, as_text};
 pub(crate) use syntax::{end_of_lines, end_of_rows};
+pub use time::parse_times;
 pub(crate) use time::{TimeFault, is_date, is_numeric_date, read_times};

@@ -50,6 +50,28 @@ pub(crate) fn is_numeric_date(value: f64) -> bool {
     compact(value).is_some()
 }
 
+/// Reads times in any spelling that a table may have, each to its own precision. Dates whose order
+/// of day and month is open are an error.
+///
+/// ```
+/// let times = qmal_data::parse_times(&["2012", "2013-01", "5 March 2014"])?;
+/// assert!(times[0].is_before(times[1]) && qmal_data::parse_times(&["01/02/2024"]).is_err());
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+pub fn parse_times(texts: &[&str]) -> qmal_core::Result<Vec<Period>> {
+    read_times(texts, None, Notation::PLAIN).map_err(|fault| {
+        let (row, expected) = match fault {
+            TimeFault::Unreadable(row) => (row, "a year, a month, a date or Unix seconds"),
+            TimeFault::Ambiguous(row) => (row, "clear on which is the day, as YYYY-MM-DD is"),
+        };
+        qmal_core::Error::parameter(
+            "a time",
+            format_args!("`{}` at index {row}", texts[row]),
+            expected,
+        )
+    })
+}
+
 /// Reads a whole column, whose dates must agree on the order of day and month.
 pub(crate) fn read_times(
     cells: &[&str],

@@ -23,15 +23,17 @@ pub(super) fn probabilities(
     context.budget().require(what, each.saturating_add(results))?;
 
     let transfers = circuit.gates.iter().map(|(gate, noise)| Transfer::new(gate, noise));
-    let transfers = transfers.collect::<Result<Vec<_>>>()?;
+    let transfers = circuit.transfers.get_or_init(|| transfers.collect());
+    let transfers = transfers.as_ref().map_err(Clone::clone)?;
     let mut probabilities = Array2::zeros((runs, 1 << circuit.measured.len()));
     let at_once = (context.budget().as_bytes() - results as usize) / each as usize;
-    let length = runs.div_ceil(at_once.min(rayon::current_num_threads())).max(1);
+    let length =
+        runs.div_ceil(at_once.min(rayon::current_num_threads())).max(1).next_multiple_of(lanes);
     (probabilities.axis_chunks_iter_mut(Axis(0), length).into_par_iter())
         .zip(values.axis_chunks_iter(Axis(0), length))
         .try_for_each(|(output, values)| match lanes {
-            LANES => run::<LANES>(circuit, &transfers, values, output, context),
-            _ => run::<1>(circuit, &transfers, values, output, context),
+            LANES => run::<LANES>(circuit, transfers, values, output, context),
+            _ => run::<1>(circuit, transfers, values, output, context),
         })?;
     Ok(probabilities)
 }

@@ -17,9 +17,12 @@ mod model;
 mod trajectory;
 mod transfer;
 
+use std::sync::OnceLock;
+
 use ndarray::{Array2, ArrayView2, aview1};
 
 pub use self::model::{GateNoise, NoiseModel, ReadoutError, Relaxation, UniformNoise};
+use self::transfer::Transfer;
 use crate::circuit::{Operation, check_values};
 use crate::{Circuit, Context, Counts, Error, Result, bits};
 
@@ -36,6 +39,8 @@ pub struct NoisyCircuit {
     readout: Vec<ReadoutError>,
     bits: Vec<usize>,
     bit_count: usize,
+    /// The gates for the density matrix, once it is asked for.
+    transfers: OnceLock<Result<Vec<Transfer>>>,
 }
 
 impl NoisyCircuit {
@@ -69,6 +74,7 @@ impl NoisyCircuit {
             readout,
             bits,
             bit_count,
+            transfers: OnceLock::new(),
         })
     }
 

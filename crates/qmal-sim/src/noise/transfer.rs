@@ -14,6 +14,7 @@ use crate::{Angle, Error, PauliString, Plan, Result, Statevector, bits};
 /// The digit of Z.
 pub(super) const Z: usize = 2;
 
+#[derive(Clone, Debug)]
 pub(super) struct Transfer {
     /// The bits of a string's number that belong to the gate's qubits.
     pub(super) digits: u64,
@@ -22,6 +23,7 @@ pub(super) struct Transfer {
     pub(super) entries: Vec<Entry>,
 }
 
+#[derive(Clone, Debug)]
 pub(super) struct Entry {
     pub(super) row: usize,
     pub(super) column: usize,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::preparation::Preparation;
 use super::resampling;
+use super::threshold::Threshold;
 use super::tuning::Tuned;
 
 /// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
@@ -20,6 +21,7 @@ pub struct FittedPipeline<M, S = Reduction> {
     preparation: Preparation<S>,
     stages: Vec<Stage>,
     tuned: Option<Tuned>,
+    pub(super) threshold: Option<Threshold>,
     model: M,
 }
 
@@ -32,7 +34,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         model: M,
     ) -> Self {
         let (columns, classes) = (data.columns().to_vec(), data.classes().clone());
-        Self { columns, classes, preparation, stages, tuned, model }
+        Self { columns, classes, preparation, stages, tuned, threshold: None, model }
     }
 
     pub(super) fn tuned(&self) -> Option<&Tuned> {
@@ -72,8 +74,16 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The same pipeline with its model as another type, such as [`AnyModel`](crate::AnyModel),
     /// which can be saved.
     pub fn convert<N: From<M>>(self) -> FittedPipeline<N, S> {
-        let Self { columns, classes, preparation, stages, tuned, model } = self;
-        FittedPipeline { columns, classes, preparation, stages, tuned, model: model.into() }
+        let Self { columns, classes, preparation, stages, tuned, threshold, model } = self;
+        FittedPipeline {
+            columns,
+            classes,
+            preparation,
+            stages,
+            tuned,
+            threshold,
+            model: model.into(),
+        }
     }
 }
 
@@ -81,7 +91,10 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         let predictions = self.model.predict(&self.prepare(features, context)?, context)?;
         ensure::length("scores for each row", self.classes.count(), predictions.scores().ncols())?;
-        Ok(predictions)
+        match &self.threshold {
+            Some(threshold) => threshold.apply(&predictions),
+            None => Ok(predictions),
+        }
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
@@ -92,6 +105,7 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
         let tuning = self.tuned.as_ref().map(Tuned::diagnostics).unwrap_or_default();
         let preparation = self.preparation.diagnostics(&self.columns);
         let counts = resampling::diagnostics(&self.stages, &self.classes);
-        self.model.diagnostics().and(tuning).and(preparation).and(counts)
+        let threshold = self.threshold.as_ref().map(Threshold::diagnostics).unwrap_or_default();
+        self.model.diagnostics().and(threshold).and(tuning).and(preparation).and(counts)
     }
 }

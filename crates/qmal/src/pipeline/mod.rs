@@ -1,8 +1,10 @@
 //! Impute, select, scale, resample, classify: each step fitted on training rows alone.
 
 mod fitted;
+mod pending;
 mod preparation;
 pub(crate) mod resampling;
+mod threshold;
 mod tuning;
 
 use std::sync::Arc;
@@ -11,7 +13,10 @@ use qmal_core::{Classifier, Context, Dataset, Resampler, Result, Stage, Transfor
 use qmal_features::{Scaler, Selector};
 
 pub use fitted::FittedPipeline;
+pub use pending::PendingFit;
 pub(crate) use preparation::Preparation;
+use threshold::Validation;
+use tuning::Tuned;
 pub use tuning::Tuning;
 
 /// A classifier with the steps that prepare its rows, tuned as a whole.
@@ -43,6 +48,7 @@ pub struct Pipeline<C, S = Selector> {
     scaler: Scaler,
     resampler: Option<Arc<dyn Resampler>>,
     tuning: Tuning,
+    target_fpr: Option<f64>,
 }
 
 impl<C: Classifier> Pipeline<C> {
@@ -55,6 +61,7 @@ impl<C: Classifier> Pipeline<C> {
             scaler,
             resampler: None,
             tuning: Tuning::default(),
+            target_fpr: None,
         }
     }
 }
@@ -67,8 +74,8 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
 
     /// Puts any transformer, a user's own included, in the selector's place.
     pub fn select_with<T: Transformer>(self, selector: T) -> Pipeline<C, T> {
-        let Self { classifier, scaler, resampler, tuning, .. } = self;
-        Pipeline { classifier, selector, scaler, resampler, tuning }
+        let Self { classifier, scaler, resampler, tuning, target_fpr, .. } = self;
+        Pipeline { classifier, selector, scaler, resampler, tuning, target_fpr }
     }
 
     /// Sets how the selected columns are scaled.
@@ -87,6 +94,49 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
     #[must_use]
     pub fn tune(self, tuning: Tuning) -> Self {
         Self { tuning, ..self }
+    }
+
+    /// Keeps a quarter of the rows out of the fit, and sets the threshold on the malware score that
+    /// new benign rows like them exceed with probability `rate` at most. They are the latest if rows
+    /// have times. The threshold is part of the model, and of its file.
+    #[must_use]
+    pub fn target_fpr(self, rate: f64) -> Self {
+        Self { target_fpr: Some(rate), ..self }
+    }
+
+    /// Does all of a fit but the classifier's own.
+    pub fn begin(&self, data: &Dataset, context: &Context) -> Result<PendingFit<C, S::Fitted>> {
+        self.begin_with(data, context, |given, prepared| {
+            self.classifier.check(prepared, context)?;
+            self.choose(given, prepared, &context.child("tuning"))
+        })
+    }
+
+    /// `choose` finds the classifier's settings, from the rows before and after their preparation.
+    fn begin_with(
+        &self,
+        data: &Dataset,
+        context: &Context,
+        choose: impl FnOnce(&Dataset, &Dataset) -> Result<(C, Option<Tuned>)>,
+    ) -> Result<PendingFit<C, S::Fitted>> {
+        data.check_two_classes()?;
+        let split = self.target_fpr.map(|rate| Validation::split(data, rate, context));
+        let (given, validation) = split.transpose()?.unzip();
+        let given = given.unwrap_or_else(|| data.clone());
+        let (preparation, prepared) = self.prepare(&given, context)?;
+        let (classifier, tuned) = choose(&given, &prepared)?;
+        let (training, stages) = self.resampled(prepared, context)?;
+        let context = context.child("classifier");
+        Ok(PendingFit {
+            classifier,
+            training,
+            context,
+            given,
+            preparation,
+            stages,
+            tuned,
+            validation,
+        })
     }
 
     fn prepare(
@@ -111,12 +161,9 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<Self::Model> {
-        let (preparation, prepared) = self.prepare(data, context)?;
-        self.classifier.check(&prepared, context)?;
-        let (classifier, tuned) = self.choose(data, &prepared, &context.child("tuning"))?;
-        let (training, stages) = self.resampled(prepared, context)?;
-        let model = classifier.fit(&training, &context.child("classifier"))?;
-        Ok(FittedPipeline::new(data, preparation, stages, tuned, model))
+        let fit = self.begin(data, context)?;
+        let model = fit.classifier.fit(&fit.training, &fit.context)?;
+        fit.finish(model)
     }
 
     /// Keeps the settings that tuning chose, and prepares the columns afresh. The classifier starts
@@ -127,18 +174,16 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<Self::Model> {
-        let (preparation, prepared) = self.prepare(data, context)?;
-        let classifier = self.chosen_before(previous.tuned(), &prepared);
-        let (training, stages) = self.resampled(prepared, context)?;
-        let context = context.child("classifier");
-        let model = if previous.selected_columns() == training.columns()
-            && previous.classes() == data.classes()
-        {
-            classifier.refit(previous.model(), &training, &context)?
-        } else {
-            classifier.fit(&training, &context)?
+        let fit = self.begin_with(data, context, |_, prepared| {
+            Ok((self.chosen_before(previous.tuned(), prepared), previous.tuned().cloned()))
+        })?;
+        let is_alike = previous.selected_columns() == fit.training.columns()
+            && previous.classes() == data.classes();
+        let model = match is_alike {
+            true => fit.classifier.refit(previous.model(), &fit.training, &fit.context)?,
+            false => fit.classifier.fit(&fit.training, &fit.context)?,
         };
-        Ok(FittedPipeline::new(data, preparation, stages, previous.tuned().cloned(), model))
+        fit.finish(model)
     }
 
     fn needs_scaling(&self) -> bool {

@@ -157,7 +157,7 @@ impl Tuning {
         }
     }
 
-    fn folds(&self, data: &Dataset, copies: &[usize], seed: Seed) -> Result<Vec<Split>> {
+    pub(super) fn folds(&self, data: &Dataset, copies: &[usize], seed: Seed) -> Result<Vec<Split>> {
         ensure::at_least("the number of tuning folds", self.folds, 2)?;
         let forward =
             data.times().map(|times| forward_folds(times, self.folds)).unwrap_or_default();

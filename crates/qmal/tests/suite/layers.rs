@@ -11,7 +11,7 @@ const LAYERS: &[&[&str]] = &[
     &["qmal-features", "qmal-quantum", "qmal-tensor"],
     &["qmal-tesseract"],
     &["qmal"],
-    &["qmal-cli"],
+    &["qmal-cli", "qmal-python"],
     &["qmal-benches", "qmal-examples"],
 ];
 
@@ -65,4 +65,9 @@ fn one_crate_bridges_to_the_linear_algebra_back_ends() {
     for back_end in ["faer", "ndarray-linalg"] {
         assert_eq!(users_of(back_end), ["qmal-linalg"]);
     }
+}
+
+#[test]
+fn one_crate_depends_on_python() {
+    assert_eq!(users_of("pyo3"), ["qmal-python"]);
 }

@@ -1,4 +1,30 @@
 //! Tests of the public interface of `qmal`, and of the workspace's shape.
 
 mod layers;
+mod model_files;
+mod odd_inputs;
 mod pipeline;
+mod threshold;
+
+use ndarray::Array2;
+use qmal::Recipe;
+use qmal::core::Dataset;
+
+/// Three features that follow from the row's number alone, of which the first tells the class.
+fn small_table(rows: usize, classes: usize) -> Dataset {
+    let cell = |(row, column): (usize, usize)| match column {
+        0 => (row % classes) as f64 + (row * 7 % 11) as f64 / 16.0,
+        1 => (row / 3 % 2) as f64,
+        _ => (row * 5 % 13) as f64,
+    };
+    Dataset::labelled(Array2::from_shape_fn((rows, 3), cell), (0..rows).map(|row| row % classes))
+        .unwrap()
+}
+
+/// Settings with which every kind of model trains in a moment.
+fn quick_recipe() -> Recipe {
+    let mut recipe = Recipe { c: Some(2.0), ..Recipe::default() };
+    recipe.quantum.vqc.iterations = Some(20);
+    recipe.rfot.tensors = 4;
+    recipe
+}

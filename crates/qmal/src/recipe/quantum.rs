@@ -92,7 +92,8 @@ impl QuantumRecipe {
         })
     }
 
-    pub(crate) fn fidelity_kernel(&self) -> FidelityKernel {
+    /// The QSVM's kernel.
+    pub fn fidelity_kernel(&self) -> FidelityKernel {
         let Self { map, scale, measurement, .. } = self.clone();
         FidelityKernel { map, scale, measurement, ..FidelityKernel::default() }
     }

@@ -1,6 +1,11 @@
 //! Pipelines from a handful of settings.
 
-use qmal_core::{Context, Dataset, Diagnostics, Result};
+#[cfg(feature = "evaluation")]
+mod protocol;
+mod quantum;
+mod unused;
+
+use qmal_core::{Classifier, Context, Dataset, Diagnostics, Result};
 use qmal_features::{Resampling, Scaler, Selector};
 use qmal_learn::linear::{LinearSvm, Logistic};
 use qmal_learn::neighbours::Knn;
@@ -8,8 +13,11 @@ use qmal_learn::svm::{Rbf, Svm};
 use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
 use qmal_tensor::rfot::Rfot;
 
+#[cfg(feature = "evaluation")]
+pub use self::protocol::{ProtocolConflict, ProtocolName, ProtocolRecipe, TimelineRecipe, Window};
+pub use self::quantum::{KernelKind, QuantumRecipe};
 use crate::pipeline::{Preparation, resampling};
-use crate::{AnyClassifier, ModelKind, Pipeline, QuantumRecipe, Tuning};
+use crate::{AnyClassifier, ModelKind, Pipeline, Tuning};
 
 /// The settings that the command line takes, from which a pipeline of any [`ModelKind`] is built.
 ///
@@ -33,6 +41,8 @@ pub struct Recipe {
     pub resample: Resampling,
     /// The budget of the inner cross-validation.
     pub tuning: Tuning,
+    /// The false positive rate that a [threshold](Pipeline::target_fpr) is set for.
+    pub target_fpr: Option<f64>,
     /// The settings that only quantum models have.
     pub quantum: QuantumRecipe,
     /// The cost of a row on the wrong side of an SVM's margin.
@@ -50,7 +60,13 @@ pub struct Recipe {
 impl Recipe {
     /// The pipeline around a classifier of this kind.
     pub fn pipeline(&self, kind: ModelKind) -> Pipeline<AnyClassifier> {
-        let pipeline = Pipeline::new(self.classifier(kind)).select(self.select).tune(self.tuning);
+        self.pipeline_around(self.classifier(kind))
+    }
+
+    /// The same steps around any classifier.
+    pub fn pipeline_around<C: Classifier>(&self, classifier: C) -> Pipeline<C> {
+        let pipeline = Pipeline::new(classifier).select(self.select).tune(self.tuning);
+        let pipeline = self.target_fpr.into_iter().fold(pipeline, Pipeline::target_fpr);
         let pipeline = match self.resample.0[..] {
             [] => pipeline,
             // Resamplers measure distances, even for a model that does not.
@@ -74,13 +90,12 @@ impl Recipe {
 
     /// The same pipeline with all entanglement removed, if a model of this kind has any.
     pub fn control(&self, kind: ModelKind) -> Option<Pipeline<AnyClassifier>> {
-        Some(
-            Self { quantum: self.quantum.without_entanglement(kind)?, ..self.clone() }
-                .pipeline(kind),
-        )
+        let quantum = self.quantum.without_entanglement(kind)?;
+        Some(Self { quantum, ..self.clone() }.pipeline(kind))
     }
 
-    fn classifier(&self, kind: ModelKind) -> AnyClassifier {
+    /// The classifier alone, without the steps around it.
+    pub fn classifier(&self, kind: ModelKind) -> AnyClassifier {
         let (quantum, c, gamma, landmarks) = (&self.quantum, self.c, self.gamma, self.landmarks);
         match kind {
             ModelKind::Qsvm => Svm { c, landmarks, ..Svm::new(quantum.fidelity_kernel()) }.into(),

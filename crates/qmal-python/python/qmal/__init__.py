@@ -1,0 +1,31 @@
+"""Quantum and tensor classifiers for malware, as scikit-learn estimators.
+
+All the work is done in Rust, without the GIL. `qmal.dask` runs large jobs on a cluster.
+"""
+
+from ._circuits import expectation, sample, statevector
+from ._classifiers import HHLSVC, QSVC, VQC, Classical, Classifier, RFoT, load
+from ._evaluation import Evaluation, evaluate
+from ._features import Resampler, Selector
+from ._kernel import FidelityKernel
+from ._tensors import CP, cp_als
+
+__all__ = [
+    "CP",
+    "HHLSVC",
+    "QSVC",
+    "VQC",
+    "Classical",
+    "Classifier",
+    "Evaluation",
+    "FidelityKernel",
+    "RFoT",
+    "Resampler",
+    "Selector",
+    "cp_als",
+    "evaluate",
+    "expectation",
+    "load",
+    "sample",
+    "statevector",
+]

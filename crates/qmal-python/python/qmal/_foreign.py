@@ -1,0 +1,90 @@
+"""Any Python model with `fit` and `predict`, as the evaluation loop calls it."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn.base import clone
+
+from . import _convert, _native
+
+if TYPE_CHECKING:
+    from ._native import Answers, Floats, Rows
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """Called with training rows, it fits a fresh model and returns what predicts with it."""
+
+    model: Any
+    fit_params: dict[str, Any]
+    table: Any
+    """The user's `X`, whose kind of container the model gets."""
+    classes: NDArray[Any]
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.model, "__name__", type(self.model).__name__))
+
+    def __call__(self, data: _native.Data) -> Callable[[Rows], Answers]:
+        rows, numbers, weights = data.parts()
+        order = _convert.positions(data.classes, self.classes)
+        weighted = {"sample_weight": weights} if np.any(weights != 1) else {}
+        model, labels = self._fresh(), self.classes[order][numbers]
+        model.fit(_convert.like(self.table, rows), labels, **weighted, **self.fit_params)
+
+        def predict(rows: Rows) -> Answers:
+            said, scores = self._answers(model, _convert.like(self.table, rows))
+            if not np.isfinite(scores).all():
+                raise ValueError(f"{self.name} gave a score that is not finite")
+            return np.argsort(order)[said].astype(np.int64), scores[:, order]
+
+        return predict
+
+    def _fresh(self) -> Any:
+        if isinstance(self.model, type) or not hasattr(self.model, "fit"):
+            return self.model()
+        return clone(self.model) if hasattr(self.model, "get_params") else copy.deepcopy(self.model)
+
+    def _answers(self, model: Any, X: Any) -> tuple[NDArray[np.intp], Floats]:
+        """Positions among the user's classes, and a score for each of those."""
+        quiet = {"verbose": self.fit_params["verbose"]} if hasattr(model, "compile") and "verbose" in self.fit_params else {}
+        said = np.asarray(model.predict(X, **quiet))
+        if said.ndim == 2 and said.dtype.kind == "f":
+            scores = self._spread(said, self.classes)
+            return np.argmax(scores, axis=1), scores
+        positions = self._positions(said.ravel())
+        own = getattr(model, "classes_", self.classes)
+        if hasattr(model, "predict_proba"):
+            return positions, self._spread(np.asarray(model.predict_proba(X)), own)
+        if hasattr(model, "decision_function"):
+            margins = np.asarray(model.decision_function(X)).reshape(len(positions), -1)
+            if margins.shape[1] == 1:
+                margins = np.hstack([np.zeros_like(margins), margins])
+            return positions, self._spread(softmax(margins, axis=1), own)
+        return positions, np.eye(len(self.classes))[positions]
+
+    def _spread(self, scores: Any, own: Any) -> Floats:
+        """Scores of the model's `own` classes as those of all. One column is the second's."""
+        scores = np.asarray(scores, np.float64).reshape(len(scores), -1)
+        if np.any((scores < 0) | (scores > 1)):
+            raise ValueError(f"{self.name} must give scores from 0 to 1, not logits")
+        if scores.shape[1] == 1 and len(own) == 2:
+            scores = np.hstack([1 - scores, scores])
+        if scores.shape[1] != len(own):
+            raise ValueError(f"{self.name} gave {scores.shape[1]} scores for {len(own)} classes")
+        spread = np.zeros((len(scores), len(self.classes)))
+        spread[:, self._positions(np.asarray(own))] = scores
+        return spread
+
+    def _positions(self, labels: NDArray[Any]) -> NDArray[np.intp]:
+        unknown = labels[~np.isin(labels, self.classes)]
+        if len(unknown):
+            raise ValueError(f"{self.name} predicted {unknown[0]!r}, which is no class of y")
+        return np.searchsorted(self.classes, labels)

@@ -1,0 +1,113 @@
+"""Large jobs as tasks on a `dask.distributed` client: `pip install qmal[dask]`.
+
+Each task is one pure, seeded Rust call on `threads` threads, so Dask may move or repeat it, and
+the results equal those of a local run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from dask import delayed
+from distributed import Client, Future
+from sklearn.utils import check_array
+
+from . import _convert, _native
+from ._classifiers import RFoT
+from ._evaluation import Evaluation, evaluate
+from ._kernel import FidelityKernel
+
+if TYPE_CHECKING:
+    from ._native import Floats, Run, Settings
+
+
+def gram(
+    client: Client, kernel: FidelityKernel, X: Any, *, tile: int = 2048, threads: int = 1
+) -> Floats:
+    """The Gram matrix of `X`, with a task for each pair of blocks of `tile` distinct rows."""
+    tiling, tiles = _tiles(client, kernel, X, tile, threads)
+    run = _convert.run(kernel.random_state, kernel.n_jobs)
+    return tiling.merge(kernel._settings(), client.gather(tiles), run)
+
+
+def gram_tiles(
+    client: Client, kernel: FidelityKernel, X: Any, *, tile: int = 2048, threads: int = 1
+) -> tuple[list[list[int]], dict[tuple[int, int], Future]]:
+    """For a matrix that no one machine holds: the blocks of distinct rows, and each pair's tile."""
+    tiling, tiles = _tiles(client, kernel, X, tile, threads)
+    return tiling.blocks, dict(zip(tiling.tiles, tiles, strict=True))
+
+
+def fit_rfot(
+    client: Client, forest: RFoT, X: Any, y: Any, sample_weight: Any = None, *, threads: int = 1
+) -> RFoT:
+    """Fits `forest`, with a task for each 25 of its tensors."""
+    (data, classes), settings, run = forest._data(X, y, sample_weight), forest._settings(), forest._run()
+    fit = _native.ForestFit(settings, data, run)
+    training = _shared((fit.training.parts(), fit.training.classes))
+    task = delayed(_fit_grove, pure=False)
+    groves = [task(settings, training, each, (fit.seed, threads)) for each in range(fit.grove_count)]
+    return forest._adopt(fit.merge(client.gather(client.compute(groves)), run), classes)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The evaluations of a grid by name. It prints as one table."""
+
+    cells: dict[str, Evaluation]
+
+    def __repr__(self) -> str:
+        return _native.merge_grid([cell._cell for cell in self.cells.values()])
+
+
+def evaluate_grid(
+    client: Client,
+    models: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    times: Any = None,
+    *,
+    threads: int = 1,
+    **options: Any,
+) -> Grid:
+    """`qmal.evaluate` with these `options` for each named model, as a task of its own."""
+    shared, task = _shared((X, y, times, options)), delayed(_evaluate, pure=False)
+    cells = [
+        task(_shared((model,)), shared, (number, name), threads)
+        for number, (name, model) in enumerate(models.items())
+    ]
+    return Grid(dict(zip(models, client.gather(client.compute(cells)), strict=True)))
+
+
+def _shared(value: Any) -> Any:
+    """A part of the graph, and not scattered, so that it outlives the worker that holds it."""
+    return delayed(value, pure=False, traverse=False)
+
+
+def _tiles(
+    client: Client, kernel: FidelityKernel, X: Any, side: int, threads: int
+) -> tuple[_native.Tiling, list[Future]]:
+    X = check_array(X, **_convert.ARRAY_CHECKS)
+    tiling = _native.Tiling(_convert.rows(X), side)
+    blocks = [_shared(_convert.rows(X[block])) for block in tiling.blocks]
+    task, run = delayed(_gram_tile, pure=False), _convert.run(kernel.random_state, threads)
+    tiles = [task(kernel._settings(), blocks[a], blocks[b], run) for a, b in tiling.tiles]
+    return tiling, client.compute(tiles)
+
+
+def _gram_tile(settings: Settings, left: Any, right: Any, run: Run) -> Floats:
+    return _native.gram_tile(settings, left, right, run)
+
+
+def _fit_grove(settings: Settings, training: Any, number: int, run: Run) -> str:
+    (rows, labels, weights), classes = training
+    positive = classes[1] if len(classes) == 2 else None
+    data = _native.Data(rows, labels, classes, positive=positive, weights=weights)
+    return _native.fit_grove(settings, data, number, run)
+
+
+def _evaluate(model: Any, shared: Any, cell: tuple[int, str], threads: int) -> Evaluation:
+    X, y, times, options = shared
+    return evaluate(model[0], X, y, times, n_jobs=threads, _cell=cell, **options)

@@ -1,0 +1,109 @@
+//! Running the library without the GIL, where Ctrl-C can stop it, and raising its errors.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::time::Duration;
+
+use pyo3::exceptions::{PyMemoryError, PyValueError};
+use pyo3::prelude::*;
+use qmal::core::{Context, Error, Result};
+use qmal::runtime::Observer;
+
+/// The longest that a signal waits.
+const POLL: Duration = Duration::from_millis(50);
+
+type Errand = Box<dyn FnOnce(Python<'_>) + Send>;
+
+/// A call's seed, and its number of threads; `None` is one for each core.
+#[derive(Clone, Copy, FromPyObject)]
+pub(crate) struct Run(u64, Option<usize>);
+
+/// The way back to the thread that called from Python.
+#[derive(Clone)]
+pub(crate) struct Caller(Sender<Option<Errand>>);
+
+struct Interrupt(Arc<AtomicBool>);
+
+impl Observer for Interrupt {
+    fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+impl Caller {
+    /// Runs Python code on the caller's thread, where Ctrl-C reaches it. Its exception stays whole.
+    pub(crate) fn ask<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(Python<'_>) -> PyResult<T> + Send + 'static,
+    ) -> Result<T> {
+        let (reply, answer) = channel();
+        _ = self.0.send(Some(Box::new(move |py| _ = reply.send(work(py)))));
+        answer.recv().map_err(Error::other)?.map_err(Error::other)
+    }
+}
+
+impl Run {
+    /// This, with another seed.
+    pub(crate) fn seeded(self, seed: u64) -> Self {
+        Self(seed, self.1)
+    }
+
+    /// Does `work` on a pool of its own, which unlike a shared one survives a `fork`, while this
+    /// thread watches for signals.
+    pub(crate) fn call<T: Send>(
+        self,
+        py: Python<'_>,
+        work: impl FnOnce(&Context, Caller) -> Result<T> + Send,
+    ) -> PyResult<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.1.unwrap_or(0)).build();
+        let (pool, stop) = (pool.map_err(invalid)?, Arc::new(AtomicBool::new(false)));
+        let context = Context::default().with_seed(self.0).with_observer(Interrupt(stop.clone()));
+        let (mut outcome, mut signal) = (None, None);
+        py.detach(|| {
+            let (sender, errands) = channel();
+            pool.in_place_scope(|scope| {
+                scope.spawn(|_| {
+                    let caller = Caller(sender.clone());
+                    outcome = Some(catch_unwind(AssertUnwindSafe(|| work(&context, caller))));
+                    _ = sender.send(None);
+                });
+                loop {
+                    match errands.recv_timeout(POLL) {
+                        Ok(Some(errand)) => Python::attach(errand),
+                        Err(RecvTimeoutError::Timeout) if signal.is_none() => {
+                            signal = Python::attach(|py| py.check_signals().err());
+                            stop.store(signal.is_some(), Ordering::Relaxed);
+                        }
+                        Err(RecvTimeoutError::Timeout) => {}
+                        Ok(None) | Err(RecvTimeoutError::Disconnected) => break,
+                    }
+                }
+            });
+        });
+        let result = outcome
+            .expect("the scope waits for its task")
+            .unwrap_or_else(|panic| resume_unwind(panic));
+        signal.map_or_else(|| result.map_err(raise), Err)
+    }
+}
+
+/// The library's error as an exception.
+pub(crate) fn raise(error: Error) -> PyErr {
+    match error {
+        Error::Other(inner) => inner.downcast::<PyErr>().map_or_else(invalid, |own| *own),
+        Error::OverBudget(_) => PyMemoryError::new_err(error.to_string()),
+        Error::TooWide { .. } => {
+            invalid(format_args!("{error}; keep fewer, as with select=\"xgboost:12\""))
+        }
+        Error::TooFewClasses { found: Some(_) } => {
+            invalid(format_args!("there is only one class: {error}"))
+        }
+        _ => invalid(error),
+    }
+}
+
+pub(crate) fn invalid(message: impl std::fmt::Display) -> PyErr {
+    PyValueError::new_err(message.to_string())
+}

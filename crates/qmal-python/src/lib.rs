@@ -1,0 +1,22 @@
+//! `qmal._native`: converts Python's values, calls the library, and converts back.
+
+mod arrays;
+mod call;
+mod evaluation;
+mod foreign;
+mod model;
+mod numerics;
+mod settings;
+mod tasks;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        arrays::Data,
+        evaluation::{evaluate, merge_grid, write_text},
+        model::{Model, fit, resample, select},
+        numerics::{cp_als, expectation, kernel, sample, statevector},
+        tasks::{ForestFit, Tiling, fit_grove, gram_tile},
+    };
+}

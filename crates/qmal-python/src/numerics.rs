@@ -1,0 +1,126 @@
+//! Kernels, tensors and circuits.
+
+use numpy::{Complex64, IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArrayDyn};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use qmal::core::Error;
+use qmal::quantum::Kernel;
+use qmal::sim::device::Device;
+use qmal::sim::{PauliSum, Simulator, qasm};
+use qmal::tensor::{CpAls, DenseTensor, SparseTensor};
+
+use crate::arrays::Rows;
+use crate::call::{Run, invalid};
+use crate::settings;
+
+/// The Gram matrix of `left`, or its block with `right`.
+#[pyfunction]
+pub(crate) fn kernel<'py>(
+    py: Python<'py>,
+    settings: &Bound<'py, PyDict>,
+    left: Rows<'py>,
+    right: Option<Rows<'py>>,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let kernel = settings::recipe(settings)?.1.quantum.fidelity_kernel();
+    let (left, right) = (left.features()?, right.map(|rows| rows.features()).transpose()?);
+    let values = run.call(py, |context, _| match right.filter(|right| *right != left) {
+        Some(right) => kernel.block(&left, &right, context),
+        None => kernel.gram(&left, context),
+    })?;
+    Ok(values.into_pyarray(py))
+}
+
+/// An array, or the `(shape, indices by mode, values)` of a sparse one.
+#[derive(FromPyObject)]
+pub(crate) enum Tensor<'py> {
+    Dense(PyReadonlyArrayDyn<'py, f64>),
+    Sparse(Vec<usize>, Vec<PyReadonlyArray1<'py, u32>>, PyReadonlyArray1<'py, f64>),
+}
+
+type Factors<'py> = (Bound<'py, PyArray1<f64>>, Vec<Bound<'py, PyArray2<f64>>>, f64, usize);
+
+/// The weights, the factors, the fit and the number of sweeps.
+#[pyfunction]
+pub(crate) fn cp_als<'py>(
+    py: Python<'py>,
+    tensor: Tensor<'py>,
+    settings: (usize, usize, f64),
+    run: Run,
+) -> PyResult<Factors<'py>> {
+    let (rank, max_sweeps, tolerance) = settings;
+    let als = CpAls { rank, max_sweeps, tolerance };
+    let found = match tensor {
+        Tensor::Dense(array) => {
+            let array = array.as_array();
+            run.call(py, |context, _| als.fit(&DenseTensor::new(array.to_owned())?, context))?
+        }
+        Tensor::Sparse(shape, indices, values) => {
+            let indices = indices.iter().map(|mode| mode.as_array().to_vec()).collect();
+            let values = values.as_array().to_vec();
+            run.call(py, |context, _| {
+                als.fit(&SparseTensor::new(shape, indices, values)?, context)
+            })?
+        }
+    };
+    let (weights, factors) = found.model.into_parts();
+    let factors = factors.into_iter().map(|factor| factor.into_pyarray(py)).collect();
+    Ok((weights.into_pyarray(py), factors, found.fit, found.sweeps))
+}
+
+fn simulate<T: Send>(
+    py: Python<'_>,
+    text: &str,
+    run: Run,
+    work: impl FnOnce(&qmal::sim::Circuit, &qmal::core::Context) -> qmal::sim::Result<T> + Send,
+) -> PyResult<T> {
+    run.call(py, |context, _| {
+        qasm::parse(text).and_then(|circuit| work(&circuit, context)).map_err(|error| match error {
+            qmal::sim::Error::OverBudget(refusal) => refusal.into(),
+            other => Error::other(other),
+        })
+    })
+}
+
+#[pyfunction]
+pub(crate) fn statevector<'py>(
+    py: Python<'py>,
+    text: &str,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray1<Complex64>>> {
+    let amplitudes: Vec<_> = simulate(py, text, run, |circuit, context| {
+        Ok(Simulator::new(context.clone()).state(circuit, &[])?.amplitudes().collect())
+    })?;
+    Ok(amplitudes.into_pyarray(py))
+}
+
+#[pyfunction]
+pub(crate) fn expectation(
+    py: Python<'_>,
+    text: &str,
+    paulis: &str,
+    device: Option<&str>,
+    run: Run,
+) -> PyResult<f64> {
+    let observable: PauliSum = paulis.parse().map_err(invalid)?;
+    simulate(py, text, run, |circuit, context| match device {
+        Some(device) => device.parse::<Device>()?.expectation(circuit, &[], &observable, context),
+        None => Simulator::new(context.clone()).expectation(circuit, &[], &observable),
+    })
+}
+
+/// The counts as JSON.
+#[pyfunction]
+pub(crate) fn sample(
+    py: Python<'_>,
+    text: &str,
+    shots: u64,
+    device: Option<&str>,
+    run: Run,
+) -> PyResult<String> {
+    let counts = simulate(py, text, run, |circuit, context| match device {
+        Some(device) => device.parse::<Device>()?.run(circuit)?.sample(&[], shots, context),
+        None => Simulator::new(context.clone()).sample(circuit, &[], shots),
+    })?;
+    Ok(counts.to_string())
+}

@@ -1,0 +1,126 @@
+//! The library's [tasks](qmal::tasks), for Dask to schedule.
+
+use std::sync::Mutex;
+
+use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use qmal::PendingFit;
+use qmal::core::Error;
+use qmal::tasks::GramTiling;
+use qmal::tensor::rfot::{Grove, Rfot};
+
+use crate::arrays::{Data, Rows};
+use crate::call::{Run, invalid, raise};
+use crate::model::Model;
+use crate::settings;
+
+/// The blocks and tiles of a Gram matrix.
+#[pyclass(frozen, module = "qmal._native")]
+pub(crate) struct Tiling(GramTiling);
+
+#[pymethods]
+impl Tiling {
+    #[new]
+    fn new(rows: Rows<'_>, side: usize) -> PyResult<Self> {
+        GramTiling::new(&rows.features()?, side).map(Self).map_err(raise)
+    }
+
+    #[getter]
+    fn blocks(&self) -> Vec<Vec<usize>> {
+        self.0.blocks().map(<[_]>::to_vec).collect()
+    }
+
+    #[getter]
+    fn tiles(&self) -> Vec<(usize, usize)> {
+        self.0.tiles().collect()
+    }
+
+    fn merge<'py>(
+        &self,
+        py: Python<'py>,
+        settings: &Bound<'py, PyDict>,
+        tiles: Vec<PyReadonlyArray2<'py, f64>>,
+        run: Run,
+    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
+        let kernel = settings::recipe(settings)?.1.quantum.fidelity_kernel();
+        let tiles: Vec<_> = tiles.iter().map(|tile| tile.as_array()).collect();
+        Ok(run.call(py, |context, _| self.0.merge(&kernel, &tiles, context))?.into_pyarray(py))
+    }
+}
+
+#[pyfunction]
+pub(crate) fn gram_tile<'py>(
+    py: Python<'py>,
+    settings: &Bound<'py, PyDict>,
+    left: Rows<'py>,
+    right: Rows<'py>,
+    run: Run,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let kernel = settings::recipe(settings)?.1.quantum.fidelity_kernel();
+    let (left, right) = (left.features()?, right.features()?);
+    let tile =
+        run.call(py, |context, _| qmal::tasks::gram_tile(&kernel, &left, &right, context))?;
+    Ok(tile.into_pyarray(py))
+}
+
+/// A pipeline's fit that waits for its forest's groves.
+#[pyclass(frozen, module = "qmal._native")]
+pub(crate) struct ForestFit {
+    /// The rows that the groves are fitted on, and the seed.
+    #[pyo3(get)]
+    training: Py<Data>,
+    #[pyo3(get)]
+    seed: u64,
+    #[pyo3(get)]
+    grove_count: usize,
+    pending: Mutex<Option<PendingFit<Rfot>>>,
+}
+
+#[pymethods]
+impl ForestFit {
+    #[new]
+    fn new(py: Python<'_>, settings: &Bound<'_, PyDict>, data: &Data, run: Run) -> PyResult<Self> {
+        let (_, recipe) = settings::recipe(settings)?;
+        let pipeline = recipe.pipeline_around(recipe.rfot.clone());
+        let pending = run.call(py, |context, _| pipeline.begin(&data.0, context))?;
+        Ok(Self {
+            training: Py::new(py, Data(pending.training.clone()))?,
+            seed: pending.context.seed().value(),
+            grove_count: pending.classifier.grove_count(),
+            pending: Mutex::new(Some(pending)),
+        })
+    }
+
+    fn merge(&self, py: Python<'_>, groves: Vec<String>, run: Run) -> PyResult<Model> {
+        let fit = self
+            .pending
+            .lock()
+            .map_err(invalid)?
+            .take()
+            .ok_or_else(|| invalid("it is merged already"))?;
+        run.seeded(self.seed).call(py, |context, _| {
+            let groves: Result<Vec<Grove>, _> =
+                groves.iter().map(|text| serde_json::from_str(text)).collect();
+            let forest =
+                fit.classifier.merge(&fit.training, groves.map_err(Error::other)?, context)?;
+            Ok(Model(fit.finish(forest)?.convert()))
+        })
+    }
+}
+
+/// One grove, as JSON.
+#[pyfunction]
+pub(crate) fn fit_grove(
+    py: Python<'_>,
+    settings: &Bound<'_, PyDict>,
+    training: &Data,
+    number: usize,
+    run: Run,
+) -> PyResult<String> {
+    let rfot = settings::recipe(settings)?.1.rfot;
+    run.call(py, |context, _| {
+        let groves = rfot.fit_groves(&training.0, number..number.saturating_add(1), context)?;
+        serde_json::to_string(&groves[0]).map_err(Error::other)
+    })
+}

@@ -1,0 +1,66 @@
+import os
+import signal
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster, WorkerPlugin
+from sklearn.linear_model import LogisticRegression
+
+import qmal
+import qmal.dask
+
+
+class DiesOnce(WorkerPlugin):
+    """Kills the first worker that is about to start a task while it holds another's result."""
+
+    def __init__(self, marker):
+        self.marker, self.finished = marker, 0
+
+    def transition(self, key, start, finish, **_):
+        self.finished += start == "executing" and str(key).startswith("_")
+        if finish == "executing" and self.finished:
+            try:
+                self.marker.touch(exist_ok=False)
+            except FileExistsError:
+                return
+            os.kill(os.getpid(), signal.SIGKILL)
+
+
+@pytest.fixture(scope="module")
+def cluster_client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(processes=True, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(params=[False, True], ids=["calm", "a worker is killed"])
+def client(request, cluster_client, tmp_path):
+    cluster_client.wait_for_workers(2)
+    if request.param:
+        cluster_client.register_plugin(DiesOnce(tmp_path / "died"), name="dies")
+    yield cluster_client
+    if request.param:
+        cluster_client.unregister_worker_plugin("dies")
+    assert (tmp_path / "died").exists() == request.param
+
+
+def test_a_gram_matrix_equals_the_local_one(client):
+    rows = np.random.default_rng(0).random((90, 6))[np.arange(120) % 90]
+    for kernel in (qmal.FidelityKernel(0.1, entanglement="full"), qmal.FidelityKernel(0.1, shots=99)):
+        np.testing.assert_allclose(qmal.dask.gram(client, kernel, rows, tile=25), kernel(rows), atol=1e-12)
+
+
+def test_a_forest_equals_the_local_one(client, apps):
+    X, y, _ = apps
+    known = np.where(np.arange(600) < 200, y.to_numpy(object), -1)
+    forest = qmal.dask.fit_rfot(client, qmal.RFoT(select="tree:4", random_state=3), X, known)
+    local = qmal.RFoT(select="tree:4", random_state=3).fit(X, known)
+    assert np.array_equal(forest.predict_proba(X), local.predict_proba(X))
+
+
+def test_a_grid_equals_the_local_evaluations(client, apps):
+    models = {f"C = {c}": qmal.QSVC(C=c) for c in (0.5, 2.0, 8.0)} | {"own": LogisticRegression()}
+    grid = qmal.dask.evaluate_grid(client, models, *apps, slot="quarter")
+    for name, model in models.items():
+        assert grid.cells[name].figures == qmal.evaluate(model, *apps, slot="quarter").figures
+    assert [line[:7].strip() for line in str(grid).splitlines()[1:]] == list(models)

@@ -1,0 +1,124 @@
+import os
+import pickle
+import signal
+import subprocess
+import threading
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from imblearn.pipeline import make_pipeline as with_samplers
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_estimator
+
+import qmal
+
+CLASSIFIERS = [qmal.QSVC(), qmal.VQC(), qmal.HHLSVC(), qmal.RFoT(), qmal.Classical()]
+
+
+def exemptions(estimator):
+    reasons = {}
+    if is_classifier(estimator):
+        for kind in ("dense", "sparse"):
+            reasons[f"check_sample_weight_equivalence_on_{kind}_data"] = (
+                "Tuning folds, subsets and the spread that sets a scale count rows and not "
+                "weight, so a row of weight 2 is close to two copies, but not equal to them."
+            )
+    if isinstance(estimator, qmal.RFoT):
+        reasons["check_classifiers_classes"] = "-1 marks an unlabelled row, and is no class."
+    return reasons
+
+
+@pytest.mark.parametrize("estimator", [*CLASSIFIERS, qmal.Selector(), qmal.Resampler()], ids=repr)
+def test_scikit_learns_checks_pass(estimator):
+    check_estimator(estimator, expected_failed_checks=exemptions(estimator), on_skip=None)
+
+
+@pytest.mark.parametrize("estimator", CLASSIFIERS, ids=repr)
+def test_every_container_and_every_copy_predicts_alike(estimator, apps, tmp_path):
+    X, y, _ = apps
+    model = pickle.loads(pickle.dumps(estimator)).fit(X, y)
+    scores = model.predict_proba(X)
+    assert model.score(X, y) > 0.9
+    assert list(model.feature_names_in_) == list("abcde")
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).predict_proba(X), scores)
+
+    model.save(tmp_path / "model.qmal")
+    assert np.array_equal(qmal.load(tmp_path / "model.qmal").predict_proba(X), scores)
+    for table in (X.to_numpy(), sparse.csr_array(X.to_numpy())):
+        assert np.mean(model.fit(table, y).predict(table) == model.classes_[scores.argmax(1)]) > 0.98
+
+
+def test_the_command_line_and_python_share_model_files(apps, tmp_path):
+    X, y, _ = apps
+    X.assign(label=y).to_csv(tmp_path / "apps.csv", index=False)
+
+    def command(*words):
+        words = [os.environ.get("QMAL_PROGRAM", "qmal"), *words]
+        return subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+
+    model = qmal.QSVC(select="xgboost:3", random_state=4).fit(X, y)
+    model.save(tmp_path / "python.qmal")
+    labels = [line.split(",")[1] for line in command("predict", "python.qmal", "apps.csv").split()]
+    assert labels[1:] == list(model.predict(X))
+
+    command("train", "apps.csv", "--select", "xgboost:3", "--seed", "4", "--out", "rust.qmal")
+    trained_there = qmal.load(tmp_path / "rust.qmal").predict_proba(X)
+    np.testing.assert_allclose(trained_there, model.predict_proba(X), atol=1e-9)
+
+
+def test_estimators_work_in_pipelines_and_searches(apps):
+    X, y, _ = apps
+    pipeline = make_pipeline(qmal.Selector(k=3), qmal.QSVC(C=2.0)).set_output(transform="pandas")
+    search = GridSearchCV(pipeline, {"qsvc__scale": [1e-4, 0.2]}, cv=3).fit(X, y)
+    assert search.best_params_ == {"qsvc__scale": 0.2}
+    assert search.best_estimator_[1].diagnostics_["features"] == ["a", "b", "c"]
+
+    steps = with_samplers(qmal.Resampler("smote"), SVC(kernel=qmal.FidelityKernel(0.2)))
+    assert steps.fit(X.to_numpy(), y).score(X.to_numpy(), y) > 0.9
+
+
+def test_a_resampler_keeps_the_container_and_the_names(apps):
+    X, y, _ = apps
+    rows, labels = qmal.Resampler("smote").fit_resample(X, y)
+    assert list(rows.columns) == list("abcde") and labels.name == "verdict"
+    assert set(labels.value_counts()) == {(y == "safe").sum()}
+    rows, _ = qmal.Resampler("under").fit_resample(sparse.csr_array(X.to_numpy()), y)
+    assert sparse.issparse(rows) and rows.shape == (2 * (y == "malicious").sum(), 5)
+
+
+def test_the_forest_learns_from_few_labels_and_can_abstain(apps):
+    X, y, _ = apps
+    truth = (y == "malicious").to_numpy().astype(int)
+    X = pd.DataFrame(X.to_numpy() + np.random.default_rng(1).normal(0, 0.1, X.shape))
+    known = np.where(np.arange(600) < 80, truth, -1)
+    said = qmal.RFoT(target_coverage=0.7).fit(X, known).predict(X)[80:]
+    answered = said != -1
+    assert 0.6 < answered.mean() < 0.8 and np.mean(said[answered] == truth[80:][answered]) > 0.93
+    assert set(qmal.RFoT().fit(X, known).predict(X)) == {0, 1}
+
+
+def test_a_bad_setting_or_width_is_named(apps):
+    X, y, _ = apps
+    with pytest.raises(ValueError, match="entanglement='ful'"):
+        qmal.QSVC(entanglement="ful").fit(X, y)
+    with pytest.raises(ValueError, match="reps=-1"):
+        qmal.QSVC(reps=-1).fit(X, y)
+    with pytest.raises(ValueError, match="60 features are too many.*select="):
+        qmal.QSVC(entanglement="full").fit(np.random.default_rng(0).random((600, 60)), y)
+
+
+def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_fit():
+    rng = np.random.default_rng(0)
+    X, y = rng.random((2000, 20)), rng.integers(2, size=2000)
+    # The timer can fire only while the GIL is free, and the fit alone would take minutes.
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    start = time.monotonic()
+    with pytest.raises(KeyboardInterrupt):
+        qmal.VQC(max_iter=20_000, optimiser="adam").fit(X, y)
+    assert time.monotonic() - start < 30

@@ -1,0 +1,37 @@
+//! A pipeline's fit, stopped just before its classifier's.
+
+use qmal_core::{Context, Dataset, Model, Result, Stage, Transform};
+use qmal_features::Reduction;
+
+use super::threshold::Validation;
+use super::tuning::Tuned;
+use super::{FittedPipeline, Preparation};
+
+/// All of a fit but the classifier's own, from [`Pipeline::begin`](super::Pipeline::begin). That
+/// part can then run anywhere, as [a forest's tasks](crate::tasks) do.
+pub struct PendingFit<C, S = Reduction> {
+    /// The classifier, with the settings that tuning chose.
+    pub classifier: C,
+    /// The rows that it is to be fitted on: imputed, selected, scaled and resampled.
+    pub training: Dataset,
+    /// The context for that fit.
+    pub context: Context,
+    pub(super) given: Dataset,
+    pub(super) preparation: Preparation<S>,
+    pub(super) stages: Vec<Stage>,
+    pub(super) tuned: Option<Tuned>,
+    pub(super) validation: Option<Validation>,
+}
+
+impl<C, S: Transform> PendingFit<C, S> {
+    /// The trained pipeline around the classifier's `model`.
+    pub fn finish<M: Model>(self, model: M) -> Result<FittedPipeline<M, S>> {
+        let mut fitted =
+            FittedPipeline::new(&self.given, self.preparation, self.stages, self.tuned, model);
+        if let Some(validation) = self.validation {
+            let said = fitted.predict(validation.rows.features(), &self.context)?;
+            fitted.threshold = Some(validation.threshold(&said));
+        }
+        Ok(fitted)
+    }
+}

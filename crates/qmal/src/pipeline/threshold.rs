@@ -1,0 +1,85 @@
+//! A threshold on the malware score that holds the false positive rate.
+
+use qmal_core::{Context, Dataset, Diagnostics, Error, Predictions, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::Tuning;
+
+/// One in this many rows is kept for validation.
+const PARTS: usize = 4;
+
+/// Rows that the fit does not see, on which its threshold is then set.
+pub(super) struct Validation {
+    target_fpr: f64,
+    /// The benign ones.
+    pub(super) rows: Dataset,
+}
+
+/// A row is malware if its score is above `score`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Threshold {
+    score: f64,
+    target_fpr: f64,
+    benign_rows: usize,
+}
+
+impl Validation {
+    /// The rows to train on, and the rest: the latest if rows have times, and otherwise a
+    /// stratified part that divides no equal rows and no group.
+    pub(super) fn split(
+        data: &Dataset,
+        target_fpr: f64,
+        context: &Context,
+    ) -> Result<(Dataset, Self)> {
+        ensure::share("the target false positive rate", target_fpr)?;
+        ensure::length("classes for a target false positive rate", 2, data.classes().count())?;
+        let copies = data.features().distinct_rows().group_of;
+        let parts = Tuning { folds: PARTS, ..Tuning::default() };
+        let split = parts
+            .folds(data, &copies, context.seed().child("threshold"))?
+            .pop()
+            .unwrap_or_default();
+        let is_benign = |&row: &usize| data.labels()[row] == Some(0) && data.weight(row) > 0.0;
+        let benign: Vec<_> = split.test.into_iter().filter(is_benign).collect();
+        let validation = Self { target_fpr, rows: data.select_rows(&benign) };
+        if validation.alarms_allowed().is_none() {
+            let (least, count) = (1.0 / (benign.len() + 1) as f64, benign.len());
+            let expected =
+                format!("at least {least:.2e}, all that {count} benign validation rows can show");
+            return Err(Error::parameter("the target false positive rate", target_fpr, expected));
+        }
+        Ok((data.select_rows(&split.train), validation))
+    }
+
+    /// If `k` of `n` rows are above the threshold, a new one is with probability `(k + 1) / (n + 1)`.
+    fn alarms_allowed(&self) -> Option<usize> {
+        let count = self.rows.nrows();
+        let allowed = ((self.target_fpr * (count + 1) as f64) as usize).min(count);
+        allowed.checked_sub(1)
+    }
+
+    /// The threshold, given what the model says of these rows.
+    pub(super) fn threshold(&self, said: &Predictions) -> Threshold {
+        let mut scores = said.scores().column(1).to_vec();
+        scores.sort_by(|left, right| right.total_cmp(left));
+        let score = scores[self.alarms_allowed().unwrap_or(0)];
+        Threshold { score, target_fpr: self.target_fpr, benign_rows: scores.len() }
+    }
+}
+
+impl Threshold {
+    /// Relabels the answered rows.
+    pub(super) fn apply(&self, said: &Predictions) -> Result<Predictions> {
+        ensure::length("classes for a threshold", 2, said.scores().ncols())?;
+        let answers = said.labels().iter().zip(said.scores().column(1).to_vec());
+        let labels = answers.map(|(label, score)| label.map(|_| usize::from(score > self.score)));
+        Predictions::new(labels.collect(), said.scores().to_owned())
+    }
+
+    pub(super) fn diagnostics(&self) -> Diagnostics {
+        Diagnostics::default()
+            .with("target_fpr", self.target_fpr)
+            .with("threshold", self.score)
+            .with("threshold_rows", self.benign_rows)
+    }
+}

@@ -1,0 +1,36 @@
+//! A threshold for a target false positive rate.
+
+use qmal::core::metrics::Confusion;
+use qmal::core::{Classifier, Context, Model};
+use qmal::data::Synthetic;
+use qmal::{ModelKind, Recipe};
+
+use crate::small_table;
+
+#[test]
+fn new_rows_keep_to_the_target_rate() {
+    let context = Context::default();
+    let data = Synthetic { rows: 12_000, ..Synthetic::default() }.generate(&context).unwrap();
+    let [training, test] =
+        [0..6000, 6000..12_000].map(|rows| data.select_rows(&Vec::from_iter(rows)));
+    let [strict, loose] = [0.01, 0.2].map(|rate| {
+        let recipe = Recipe { c: Some(1.0), target_fpr: Some(rate), ..Recipe::default() };
+        let model = recipe.pipeline(ModelKind::Logistic).fit(&training, &context).unwrap();
+        let said = model.predict(test.features(), &context).unwrap();
+        let metrics = Confusion::new(2, test.labels(), said.labels()).unwrap().metrics();
+        assert!((0.3..1.6).contains(&(metrics.fpr.unwrap() / rate)), "{rate}: {metrics:?}");
+        metrics.recall.unwrap()
+    });
+    assert!(strict < loose);
+}
+
+#[test]
+fn a_rate_that_the_rows_cannot_show_is_refused() {
+    let pipeline =
+        Recipe { target_fpr: Some(0.001), ..Recipe::default() }.pipeline(ModelKind::Tree);
+    let refusal = |classes| {
+        pipeline.fit(&small_table(80, classes), &Context::default()).unwrap_err().to_string()
+    };
+    assert!(refusal(2).contains("10 benign validation rows"), "{}", refusal(2));
+    assert!(refusal(3).contains("expected 2 classes"));
+}
