@@ -58,7 +58,7 @@ def compare_gates() -> None:
     for family, counts in totals.items():
         ours, theirs = np.sum(counts, axis=0)
         worse = sum(a > b for a, b in counts)
-        print(f"{family:12} {len(counts):2} circuits  qmal {ours:5}  Qiskit {theirs:5}  more in {worse}")
+        print(f"{family:12} qmal {ours:5}  Qiskit {theirs:5}  more in {worse} of {len(counts)}")
 
 
 def aer_gram(rows: Matrix, entanglement: str) -> Matrix:

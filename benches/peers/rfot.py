@@ -12,7 +12,9 @@ from timing import stopwatch_program
 
 if __name__ == "__main__":
     for rows in map(int, sys.argv[1:] or ("10000", "100000", "300000", "1000000")):
-        with subprocess.Popen([stopwatch_program(), "rfot", str(rows)], stdout=subprocess.PIPE) as job:
+        with subprocess.Popen(
+            [stopwatch_program(), "rfot", str(rows)], stdout=subprocess.PIPE
+        ) as job:
             assert job.stdout
             times = json.load(job.stdout)
             peak = os.wait4(job.pid, 0)[2].ru_maxrss / 1024

@@ -3,11 +3,10 @@ import signal
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster, WorkerPlugin
-from sklearn.linear_model import LogisticRegression
-
 import qmal
 import qmal.dask
+from distributed import Client, LocalCluster, WorkerPlugin
+from sklearn.linear_model import LogisticRegression
 
 
 class DiesOnce(WorkerPlugin):
@@ -46,8 +45,13 @@ def client(request, cluster_client, tmp_path):
 
 def test_a_gram_matrix_equals_the_local_one(client):
     rows = np.random.default_rng(0).random((90, 6))[np.arange(120) % 90]
-    for kernel in (qmal.FidelityKernel(0.1, entanglement="full"), qmal.FidelityKernel(0.1, shots=99)):
-        np.testing.assert_allclose(qmal.dask.gram(client, kernel, rows, tile=25), kernel(rows), atol=1e-12)
+    for kernel in (
+        qmal.FidelityKernel(0.1, entanglement="full"),
+        qmal.FidelityKernel(0.1, shots=99),
+    ):
+        np.testing.assert_allclose(
+            qmal.dask.gram(client, kernel, rows, tile=25), kernel(rows), atol=1e-12
+        )
 
 
 def test_a_forest_equals_the_local_one(client, apps):

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+import qmal
 from imblearn.pipeline import make_pipeline as with_samplers
 from scipy import sparse
 from sklearn.base import is_classifier
@@ -15,8 +16,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
-
-import qmal
 
 CLASSIFIERS = [qmal.QSVC(), qmal.VQC(), qmal.HHLSVC(), qmal.RFoT(), qmal.Classical()]
 
@@ -51,7 +50,9 @@ def test_every_container_and_every_copy_predicts_alike(estimator, apps, tmp_path
     model.save(tmp_path / "model.qmal")
     assert np.array_equal(qmal.load(tmp_path / "model.qmal").predict_proba(X), scores)
     for table in (X.to_numpy(), sparse.csr_array(X.to_numpy())):
-        assert np.mean(model.fit(table, y).predict(table) == model.classes_[scores.argmax(1)]) > 0.98
+        assert (
+            np.mean(model.fit(table, y).predict(table) == model.classes_[scores.argmax(1)]) > 0.98
+        )
 
 
 def test_the_command_line_and_python_share_model_files(apps, tmp_path):
@@ -60,7 +61,9 @@ def test_the_command_line_and_python_share_model_files(apps, tmp_path):
 
     def command(*words):
         words = [os.environ.get("QMAL_PROGRAM", "qmal"), *words]
-        return subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            words, cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stdout
 
     model = qmal.QSVC(select="xgboost:3", random_state=4).fit(X, y)
     model.save(tmp_path / "python.qmal")

@@ -1,12 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+import qmal
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.svm import LinearSVC
-
-import qmal
 
 
 def test_a_scikit_learn_model_gets_the_scores_of_a_loop_by_hand(apps):

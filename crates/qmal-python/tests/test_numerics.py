@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import qmal
 from qiskit import QuantumCircuit
 from qiskit.circuit.library import zz_feature_map
 from qiskit.quantum_info import Statevector
 from scipy import sparse
-
-import qmal
 
 BELL = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[2]; h q[0]; cx q[0],q[1]; s q[1];'
 
@@ -18,7 +17,10 @@ BELL = 'OPENQASM 2.0; include "qelib1.inc"; qreg q[2]; h q[0]; cx q[0],q[1]; s q
 def test_the_kernel_is_qiskits():
     rows = np.random.default_rng(0).random((6, 4))
     states = np.array([Statevector(zz_feature_map(4).assign_parameters(0.3 * x)) for x in rows])
-    kernel, expected = qmal.FidelityKernel(0.3, entanglement="full"), abs(states @ states.conj().T) ** 2
+    kernel, expected = (
+        qmal.FidelityKernel(0.3, entanglement="full"),
+        abs(states @ states.conj().T) ** 2,
+    )
     np.testing.assert_allclose(kernel(rows), expected, atol=1e-12)
     np.testing.assert_allclose(kernel(rows[:2], sparse.csr_array(rows)), expected[:2], atol=1e-12)
 
@@ -44,7 +46,9 @@ def test_cp_als_recovers_a_dense_or_sparse_tensor_of_rank_two():
 
 def test_exported_circuits_make_the_round_trip_through_aer(apps, tmp_path):
     def run(*words):
-        return subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            words, cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stdout
 
     program = os.environ.get("QMAL_PROGRAM", "qmal")
     script = Path(__file__).parents[3] / "examples" / "run_bundle.py"

@@ -2,6 +2,7 @@
 
 mod devices;
 mod gram;
+mod pipeline;
 mod reading;
 mod resampling;
 mod rfot;
@@ -24,6 +25,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Job {
     Devices(devices::Job),
     Gram(gram::Job),
+    Pipeline(pipeline::Job),
     Product(gram::ProductJob),
     Reading(reading::Job),
     Resampling(resampling::Job),
@@ -39,6 +41,7 @@ fn main() -> Result<()> {
     let report = match Job::parse() {
         Job::Devices(job) => job.run()?,
         Job::Gram(job) => job.run()?,
+        Job::Pipeline(job) => job.run()?,
         Job::Product(job) => job.run()?,
         Job::Reading(job) => job.run()?,
         Job::Resampling(job) => job.run()?,

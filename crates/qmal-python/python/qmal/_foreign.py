@@ -54,7 +54,11 @@ class Foreign:
 
     def _answers(self, model: Any, X: Any) -> tuple[NDArray[np.intp], Floats]:
         """Positions among the user's classes, and a score for each of those."""
-        quiet = {"verbose": self.fit_params["verbose"]} if hasattr(model, "compile") and "verbose" in self.fit_params else {}
+        quiet = (
+            {"verbose": self.fit_params["verbose"]}
+            if hasattr(model, "compile") and "verbose" in self.fit_params
+            else {}
+        )
         said = np.asarray(model.predict(X, **quiet))
         if said.ndim == 2 and said.dtype.kind == "f":
             scores = self._spread(said, self.classes)

@@ -44,11 +44,17 @@ def fit_rfot(
     client: Client, forest: RFoT, X: Any, y: Any, sample_weight: Any = None, *, threads: int = 1
 ) -> RFoT:
     """Fits `forest`, with a task for each 25 of its tensors."""
-    (data, classes), settings, run = forest._data(X, y, sample_weight), forest._settings(), forest._run()
+    (data, classes), settings, run = (
+        forest._data(X, y, sample_weight),
+        forest._settings(),
+        forest._run(),
+    )
     fit = _native.ForestFit(settings, data, run)
     training = _shared((fit.training.parts(), fit.training.classes))
     task = delayed(_fit_grove, pure=False)
-    groves = [task(settings, training, each, (fit.seed, threads)) for each in range(fit.grove_count)]
+    groves = [
+        task(settings, training, each, (fit.seed, threads)) for each in range(fit.grove_count)
+    ]
     return forest._adopt(fit.merge(client.gather(client.compute(groves)), run), classes)
 
 
