@@ -26,7 +26,12 @@ def calls() -> None:
         rows, labels = Path(folder, "rows.npy"), Path(folder, "labels.npy")
         np.save(rows, X)
         np.save(labels, y)
-        for name, select in [("qsvm", "xgboost:20"), ("rfot", "all"), ("linear-svm", "all")]:
+        for name, select in [
+            ("qsvm", "xgboost:20"),
+            ("hhl-svm", "xgboost:20"),
+            ("rfot", "all"),
+            ("linear-svm", "all"),
+        ]:
             rust = stopwatch("pipeline", rows, labels, name, select)
             model = qmal.Classical(model=name, select=select)
             fit = best_seconds(partial(model.fit, X, y), 2)
@@ -38,13 +43,13 @@ def calls() -> None:
 
 
 def cluster() -> None:
-    rows = np.random.default_rng(0).random((1800, 16))
+    rows = np.random.default_rng(0).random((6000, 14))
     kernel = qmal.FidelityKernel(0.1, entanglement="full")
     table = tables.continuous(200_000)
     X, known = table.train_x, np.where(np.arange(200_000) % 20 == 0, table.train_y, -1)
     jobs: dict[str, Callable[[Client], object]] = {
-        "Gram matrix": lambda client: qmal.dask.gram(client, kernel, rows, tile=300),
-        "forest": lambda client: qmal.dask.fit_rfot(client, qmal.RFoT(n_tensors=400), X, known),
+        "Gram matrix": lambda client: qmal.dask.gram(client, kernel, rows, tile=1000),
+        "forest": lambda client: qmal.dask.fit_rfot(client, qmal.RFoT(n_tensors=2000), X, known),
     }
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for workers in (1, 2):

@@ -123,7 +123,12 @@ def apr() -> None:
     shape = (1_000, 800, 600)
     arrays, tensor = sparse_counts(shape, CELLS // 10, skewed=True)
     start = random_factors(shape, RANK)
-    options = {"maxiters": 1, "init": pyttb.ktensor(start), "epsDivZero": 1e-150, "printitn": 0}
+    options: dict[str, Any] = {
+        "maxiters": 1,
+        "init": pyttb.ktensor(start),
+        "epsDivZero": 1e-150,
+        "printitn": 0,
+    }
     case = f"sparse APR {shape} skewed"
     compare(case, "sparse-apr", arrays, start, 1, lambda: pyttb.cp_apr(tensor, RANK, **options))
 

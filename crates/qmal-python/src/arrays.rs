@@ -1,10 +1,8 @@
 //! Tables between NumPy and the library.
 
-use ndarray::{Array2, Axis};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
 use pyo3::prelude::*;
 use qmal::core::{Classes, Dataset, Error, Features, Labels, SparseMatrix};
-use rayon::prelude::*;
 
 use crate::call::{invalid, raise};
 
@@ -44,23 +42,6 @@ impl Rows<'_> {
             Borrowed::Dense(matrix) => matrix.as_standard_layout().into_owned().into(),
             Borrowed::Sparse(matrix) => matrix.into(),
         })
-    }
-}
-
-impl Borrowed<'_> {
-    /// The same, copied by all threads of the pool that this runs in.
-    pub(crate) fn into_features(self) -> Features {
-        const ROWS_PER_COPY: usize = 256;
-        match self {
-            Self::Sparse(matrix) => matrix.into(),
-            Self::Dense(matrix) => {
-                let mut copy = Array2::zeros(matrix.dim());
-                (copy.axis_chunks_iter_mut(Axis(0), ROWS_PER_COPY).into_par_iter())
-                    .zip(matrix.axis_chunks_iter(Axis(0), ROWS_PER_COPY))
-                    .for_each(|(mut to, from)| to.assign(&from));
-                copy.into()
-            }
-        }
     }
 }
 

@@ -9,7 +9,7 @@ use qmal::core::{Classifier, Column, Error, Model as _, Resampler, Transform, Tr
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
 use qmal::{ModelFileError, SavedModel};
 
-use crate::arrays::{Data, Rows, numbers};
+use crate::arrays::{Borrowed, Data, Rows, numbers};
 use crate::call::{Run, invalid, raise};
 use crate::settings;
 
@@ -70,7 +70,10 @@ impl Model {
     /// Each row's class number or -1, and its scores.
     fn predict<'py>(&self, py: Python<'py>, rows: Rows<'py>, run: Run) -> PyResult<Answers<'py>> {
         let rows = rows.borrow()?;
-        let said = run.call(py, |context, _| self.0.predict(&rows.into_features(), context))?;
+        let said = run.call(py, |context, _| match rows {
+            Borrowed::Dense(rows) => self.0.predict_view(rows, context),
+            Borrowed::Sparse(rows) => self.0.predict(&rows.into(), context),
+        })?;
         Ok((numbers(py, said.labels()), said.scores().to_owned().into_pyarray(py)))
     }
 }

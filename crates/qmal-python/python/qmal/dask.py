@@ -6,6 +6,7 @@ the results equal those of a local run.
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -34,7 +35,7 @@ def gram(
 
 def gram_tiles(
     client: Client, kernel: FidelityKernel, X: Any, *, tile: int = 2048, threads: int = 1
-) -> tuple[list[list[int]], dict[tuple[int, int], Future]]:
+) -> tuple[list[list[int]], dict[tuple[int, int], Future[Floats]]]:
     """For a matrix that no one machine holds: the blocks of distinct rows, and each pair's tile."""
     tiling, tiles = _tiles(client, kernel, X, tile, threads)
     return tiling.blocks, dict(zip(tiling.tiles, tiles, strict=True))
@@ -55,7 +56,7 @@ def fit_rfot(
     groves = [
         task(settings, training, each, (fit.seed, threads)) for each in range(fit.grove_count)
     ]
-    return forest._adopt(fit.merge(client.gather(client.compute(groves)), run), classes)
+    return forest._adopt(fit.merge(client.gather(_start(client, groves)), run), classes)
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ def evaluate_grid(
         task(_shared((model,)), shared, (number, name), threads)
         for number, (name, model) in enumerate(models.items())
     ]
-    return Grid(dict(zip(models, client.gather(client.compute(cells)), strict=True)))
+    return Grid(dict(zip(models, client.gather(_start(client, cells)), strict=True)))
 
 
 def _shared(value: Any) -> Any:
@@ -92,15 +93,22 @@ def _shared(value: Any) -> Any:
     return delayed(value, pure=False, traverse=False)
 
 
+def _start(client: Client, tasks: list[Any]) -> list[Future[Any]]:
+    with warnings.catch_warnings():
+        # The rows are in the graph on purpose; see `_shared`.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.compute(tasks)
+
+
 def _tiles(
     client: Client, kernel: FidelityKernel, X: Any, side: int, threads: int
-) -> tuple[_native.Tiling, list[Future]]:
+) -> tuple[_native.Tiling, list[Future[Floats]]]:
     X = check_array(X, **_convert.ARRAY_CHECKS)
     tiling = _native.Tiling(_convert.rows(X), side)
     blocks = [_shared(_convert.rows(X[block])) for block in tiling.blocks]
     task, run = delayed(_gram_tile, pure=False), _convert.run(kernel.random_state, threads)
     tiles = [task(kernel._settings(), blocks[a], blocks[b], run) for a, b in tiling.tiles]
-    return tiling, client.compute(tiles)
+    return tiling, _start(client, tiles)
 
 
 def _gram_tile(settings: Settings, left: Any, right: Any, run: Run) -> Floats:

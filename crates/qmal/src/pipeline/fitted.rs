@@ -1,10 +1,12 @@
 //! A trained pipeline.
 
+use ndarray::{Array2, ArrayView2, Axis, s};
 use qmal_core::{
     Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Stage,
     Transform, ensure,
 };
 use qmal_features::Reduction;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::preparation::Preparation;
@@ -71,6 +73,40 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         self.preparation.transform(features, context)
     }
 
+    /// [`predict`](Model::predict) for a dense matrix that is only borrowed. It is prepared in
+    /// cache-sized pieces, so the raw rows are never copied whole.
+    pub fn predict_view(
+        &self,
+        rows: ArrayView2<'_, f64>,
+        context: &Context,
+    ) -> Result<Predictions> {
+        const CELLS_PER_PIECE: usize = 1 << 14;
+        let prepare = |rows: ArrayView2<'_, f64>| self.prepare(&rows.to_owned().into(), context);
+        let width = prepare(rows.slice(s![..0, ..]))?.ncols();
+        let length = CELLS_PER_PIECE.div_ceil(rows.ncols().max(1));
+        let mut prepared = Array2::zeros((rows.nrows(), width));
+        let outcome = (prepared.axis_chunks_iter_mut(Axis(0), length).into_par_iter())
+            .zip(rows.axis_chunks_iter(Axis(0), length))
+            .try_for_each(|(mut to, from)| {
+                to.assign(&prepare(from)?.to_dense(context.budget())?);
+                Result::<()>::Ok(())
+            });
+        match outcome {
+            Ok(()) => self.classify(&prepared.into(), context),
+            // The error of a piece would name the wrong row.
+            Err(_) => self.classify(&prepare(rows)?, context),
+        }
+    }
+
+    fn classify(&self, prepared: &Features, context: &Context) -> Result<Predictions> {
+        let predictions = self.model.predict(prepared, context)?;
+        ensure::length("scores for each row", self.classes.count(), predictions.scores().ncols())?;
+        match &self.threshold {
+            Some(threshold) => threshold.apply(&predictions),
+            None => Ok(predictions),
+        }
+    }
+
     /// The same pipeline with its model as another type, such as [`AnyModel`](crate::AnyModel),
     /// which can be saved.
     pub fn convert<N: From<M>>(self) -> FittedPipeline<N, S> {
@@ -89,12 +125,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
 
 impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
-        let predictions = self.model.predict(&self.prepare(features, context)?, context)?;
-        ensure::length("scores for each row", self.classes.count(), predictions.scores().ncols())?;
-        match &self.threshold {
-            Some(threshold) => threshold.apply(&predictions),
-            None => Ok(predictions),
-        }
+        self.classify(&self.prepare(features, context)?, context)
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {

@@ -30,6 +30,8 @@ fn missing_cells_constant_columns_and_huge_values_are_learned_from() {
     each_kind(|kind, fit| {
         let reopened = SavedModel::from_bytes(&fit(&data).unwrap().to_bytes().unwrap()).unwrap();
         let said = reopened.predict(data.features(), &Context::default()).unwrap();
+        let view = data.features().as_dense().unwrap();
+        assert_eq!(reopened.predict_view(view, &Context::default()).unwrap(), said);
         let right = said.labels().iter().zip(data.labels()).filter(|(said, truth)| said == truth);
         assert!(right.count() >= 55, "{kind}");
         assert!(
