@@ -138,7 +138,12 @@ impl Error {
     ) -> Self {
         let message = fault.to_string();
         let cause = message.rsplit_once(" at line ").map_or(&*message, |parts| parts.0);
-        Self::in_row(path, place, format_args!("this is not {expected}: {}", shown(cause)))
+        let hint = if cause == "expected value" {
+            "; JSON has no NaN or Infinity, so write null"
+        } else {
+            ""
+        };
+        Self::in_row(path, place, format_args!("this is not {expected}: {}{hint}", shown(cause)))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use unicode_normalization::UnicodeNormalization;
+use xxhash_rust::xxh3::xxh3_128;
 
 /// Usual names of a label column, as [`letters`]. A later list counts only if no earlier name occurs.
 pub(crate) const LABEL_NAMES: [&[&str]; 3] = [
@@ -32,17 +33,33 @@ pub(crate) const LABEL_NAMES: [&[&str]; 3] = [
     &["family", "malwarefamily", "malfamily"],
 ];
 
+/// A name's 128-bit hash. A map of a million of these holds no text, so a lookup misses the cache once.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct NameKey([u64; 2]);
+
+impl NameKey {
+    pub(crate) fn of(name: &str) -> Self {
+        Self(bytemuck::cast(xxh3_128(name.as_bytes())))
+    }
+}
+
 /// Text in Unicode's composed form (NFC).
 pub(crate) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
-/// What names have in common that differ only in letter case and Unicode form.
+/// What names have in common that differ only in letter case and Unicode form, full width included.
 pub(crate) fn folded(name: &str) -> String {
-    composed(name).to_lowercase()
+    if name.is_ascii() {
+        name.to_ascii_lowercase()
+    } else {
+        name.nfkc().collect::<String>().to_lowercase()
+    }
 }
 
 /// A name in lower case, without spaces and punctuation.
 pub(crate) fn letters(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    let mut letters = name.to_lowercase();
+    letters.retain(char::is_alphanumeric);
+    letters
 }

@@ -109,3 +109,26 @@ fn a_full_disk_or_a_kill_during_a_write_leaves_the_old_file_whole() {
     assert_eq!(sandbox.limited("ulimit -c 0; ulimit -f 4", train).0, None);
     assert_eq!(sandbox.read("apps.qmal"), "old");
 }
+
+#[test]
+#[ignore = "reads QMAL_DATA"]
+fn ember_records_are_evaluated_trained_on_and_predicted() {
+    let name = "ember2017_head10.jsonl";
+    let sandbox = crate::real_data::with_table(name);
+    // All ten are benign, so half are given the other label, and one has none.
+    sandbox.write(
+        name,
+        sandbox.read(name).replacen("\"label\": 0", "\"label\": -1", 1).replacen(
+            "\"label\": 0",
+            "\"label\": 1",
+            4,
+        ),
+    );
+    let outcome = sandbox.json(&format!("evaluate {name} --model tree --protocol holdout --json"));
+    assert_eq!(outcome["class_counts"], serde_json::json!([5, 4]));
+    sandbox.output(&format!("train {name} --model tree --out ember.qmal"));
+    let verdicts = sandbox.output(&format!("predict ember.qmal {name} --id sha256"));
+    let labels: String =
+        verdicts.lines().skip(2).map(|line| line.split(',').nth(1).unwrap()).collect();
+    assert_eq!(labels, "111100000");
+}

@@ -145,7 +145,7 @@ part!(Strings {
 pub(crate) struct Record {
     pub sha256: Option<String>,
     pub appeared: Option<String>,
-    pub label: Option<i64>,
+    pub label: Option<f64>,
     pub avclass: Option<String>,
     pub(super) general: General,
     pub(super) header: Headers,

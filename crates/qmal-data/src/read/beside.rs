@@ -68,18 +68,14 @@ impl Beside {
     }
 
     /// The table's header with the columns that it lacks.
-    pub(super) fn widen(&mut self, own: Header) -> Result<Header> {
-        self.own_width = own.names.len();
-        if self.files.is_empty() {
-            return Ok(own);
-        }
-        let mut joined: Vec<String> = Vec::new();
+    pub(super) fn widen(&mut self, mut header: Header) -> Result<Header> {
+        self.own_width = header.names.len();
         for Companion { reader, is_named, readings, .. } in &mut self.files {
-            let earlier = Header::new(&own.path, joined.clone(), own.place);
+            let mut joined = Vec::new();
             for name in &reader.header.names {
-                let is_new = own.find(name).or(earlier.find(name)).is_none();
+                let is_new = header.find(name).is_none();
                 if !is_new && *is_named && LABEL_NAMES[0].contains(&&*letters(name)) {
-                    let (name, table) = (shown(name), own.path.display());
+                    let (name, table) = (shown(name), header.path.display());
                     let reason = format_args!(
                         "{table} has a column `{name}` of its own; rename this one, and give it to --label"
                     );
@@ -88,10 +84,9 @@ impl Beside {
                 readings.push(if is_new { Reading::Words } else { Reading::Nothing });
                 joined.extend(is_new.then(|| name.clone()));
             }
+            header.extend(joined);
+            header.time = header.time.or(header.find(ANDROZOO_TIME));
         }
-        let mut header = Header::new(&own.path, [own.names, joined].concat(), own.place);
-        header.first_fact = own.first_fact;
-        header.time = own.time.or(header.find(ANDROZOO_TIME));
         Ok(header)
     }
 

@@ -8,7 +8,7 @@ use crate::{Error, Place, Result};
 
 /// The columns that follow the features.
 const FACTS: [&str; 4] = ["sha256", "appeared", "label", "avclass"];
-const UNLABELLED: i64 = -1;
+const UNLABELLED: f64 = -1.0;
 
 pub(super) fn open(source: Source) -> Opened {
     let features = Executable::feature_names();
@@ -40,7 +40,7 @@ fn parse(block: &Block, request: &Request<'_>) -> Result<Chunk> {
         let features = record.features().into_iter().map(|(_, value)| Content::Number(value));
         let label = record.label.filter(|&label| label != UNLABELLED);
         let word = |text: Option<String>| text.map_or(Content::MISSING, Content::from);
-        let label = label.map_or(Content::MISSING, |label| Content::integer(label.into()));
+        let label = label.map_or(Content::MISSING, Content::from);
         let facts = [word(record.sha256), word(record.appeared), label, word(record.avclass)];
         filler.row(line, features.chain(facts).enumerate())?;
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::names::folded;
+use crate::names::{NameKey, folded};
 use crate::{Cell, Error, Place, Result};
 
 const UNNAMED: &str = "Unnamed: ";
@@ -18,30 +18,37 @@ pub(crate) struct Header {
     /// The column that the format has for the time.
     pub time: Option<usize>,
     pub place: fn(usize) -> Place,
-    exact: HashMap<String, usize>,
+    exact: HashMap<NameKey, usize>,
     /// By [`folded`] name; `None` where several columns share it.
-    alike: HashMap<String, Option<usize>>,
+    alike: HashMap<NameKey, Option<u32>>,
 }
 
 impl Header {
+    pub(super) fn new(path: &Path, names: Vec<String>, place: fn(usize) -> Place) -> Self {
+        let (path, width) = (path.into(), names.len());
+        let (exact, alike) = (HashMap::with_capacity(width), HashMap::with_capacity(width));
+        let mut header =
+            Self { path, names: Vec::new(), first_fact: width, time: None, place, exact, alike };
+        header.extend(names);
+        header
+    }
+
     /// Names empty and repeated cells as pandas does: `Unnamed: 0`, and `size`, `size.1`.
-    pub(super) fn new(path: &Path, mut names: Vec<String>, place: fn(usize) -> Place) -> Self {
-        let (mut exact, mut alike) =
-            (HashMap::with_capacity(names.len()), HashMap::with_capacity(names.len()));
+    pub(super) fn extend(&mut self, names: Vec<String>) {
         let mut repeats = HashMap::default();
-        for (column, name) in names.iter_mut().enumerate() {
+        for (column, mut name) in (self.names.len()..).zip(names) {
             if name.is_empty() {
-                *name = format!("{UNNAMED}{column}");
+                name = format!("{UNNAMED}{column}");
             }
-            while exact.contains_key(name) {
-                let repeat = repeats.entry(name.clone()).or_insert(0_usize);
+            while *self.exact.entry(NameKey::of(&name)).or_insert(column) != column {
+                let repeat = repeats.entry(NameKey::of(&name)).or_insert(0_usize);
                 *repeat += 1;
-                *name = format!("{name}.{repeat}");
+                name = format!("{name}.{repeat}");
             }
-            exact.insert(name.clone(), column);
-            alike.entry(folded(name)).and_modify(|only| *only = None).or_insert(Some(column));
+            let alike = self.alike.entry(NameKey::of(&folded(&name)));
+            alike.and_modify(|only| *only = None).or_insert(Some(column as u32));
+            self.names.push(name);
         }
-        Self { path: path.into(), first_fact: names.len(), time: None, place, names, exact, alike }
     }
 
     pub(crate) fn is_unnamed(&self, column: usize) -> bool {
@@ -50,8 +57,10 @@ impl Header {
 
     /// The column of this name, or else the only one of this name in another letter case.
     pub(crate) fn find(&self, name: &str) -> Option<usize> {
-        let exact = self.exact.get(name).or_else(|| self.exact.get(name.trim()));
-        exact.copied().or_else(|| *self.alike.get(&folded(name.trim()))?)
+        let exact = |name| self.exact.get(&NameKey::of(name)).copied();
+        let alike =
+            || self.alike.get(&NameKey::of(&folded(name.trim())))?.map(|only| only as usize);
+        exact(name).or_else(|| exact(name.trim())).or_else(alike)
     }
 
     /// The column that an option names.

@@ -10,12 +10,13 @@ use super::beside::Beside;
 use super::blocks::BLOCKS_IN_A_BATCH;
 use super::{Chunk, Content, Filler, Header, Need, Opened, Request, Rows, require};
 use crate::error::shown;
+use crate::names::{NameKey, composed};
 use crate::text::{Block, Source};
 use crate::{Error, Place, Result, limits};
 
 /// The memory of a column here, in the header and in the data set, apart from its name's letters.
 const BYTES_PER_COLUMN: usize = 400;
-const COPIES_OF_A_NAME: usize = 5;
+const COPIES_OF_A_NAME: usize = 3;
 
 pub(super) trait Grammar: Send + 'static {
     const PLACE: fn(usize) -> Place;
@@ -42,7 +43,9 @@ pub(super) struct Wish<'a> {
 pub(super) struct Collector {
     pub path: PathBuf,
     /// Each name's number, and whether a row has had it.
-    numbers: HashMap<Box<str>, (u32, bool)>,
+    numbers: HashMap<NameKey, (u32, bool)>,
+    /// By number.
+    names: Vec<String>,
     /// Whether a new name becomes a column. Otherwise it is ignored.
     grows: bool,
     has_ignored: bool,
@@ -52,8 +55,9 @@ pub(super) struct Collector {
 
 impl Collector {
     pub(super) fn cell(&mut self, name: &str, content: &Content<'_>) {
+        let name = &*composed(name);
         let has_room = self.grows && self.numbers.len() <= limits::COLUMNS;
-        let number = match self.numbers.get_mut(name) {
+        let number = match self.numbers.get_mut(&NameKey::of(name)) {
             Some((number, is_seen)) => {
                 *is_seen = true;
                 *number
@@ -69,13 +73,16 @@ impl Collector {
     }
 
     fn add(&mut self, name: &str, is_seen: bool) -> u32 {
-        let next = self.numbers.len() as u32;
-        self.bytes += BYTES_PER_COLUMN + COPIES_OF_A_NAME * name.len();
-        self.numbers.entry(name.into()).or_insert((next, is_seen)).0
+        let new = || {
+            self.bytes += BYTES_PER_COLUMN + COPIES_OF_A_NAME * name.len();
+            self.names.push(name.into());
+            (self.names.len() as u32 - 1, is_seen)
+        };
+        self.numbers.entry(NameKey::of(name)).or_insert_with(new).0
     }
 
     fn has_seen(&self, name: &str) -> bool {
-        self.numbers.get(name).is_some_and(|&(_, is_seen)| is_seen)
+        self.numbers.get(&NameKey::of(name)).is_some_and(|&(_, is_seen)| is_seen)
     }
 }
 
@@ -90,6 +97,7 @@ pub(super) fn open<G: Grammar>(
     let collector = Collector {
         path: path.clone(),
         numbers: HashMap::default(),
+        names: Vec::new(),
         grows: !matches!(wish.need, Need::Columns(_)),
         has_ignored: false,
         bytes: 0,
@@ -106,21 +114,21 @@ pub(super) fn open<G: Grammar>(
     }
     rows.collector.grows = false;
 
-    let numbers = rows.collector.numbers.iter();
-    let is_column = |name: &str| Some(name) != wish.id || rows.collector.has_seen(name);
-    let mut order: Vec<_> =
-        numbers.map(|(name, &(number, _))| (G::rank(name), number, name)).collect();
-    order.sort_unstable_by_key(|&(rank, number, _)| (rank, number));
-    let (mut names, mut places) = (Vec::new(), vec![None; order.len()]);
-    for (_, number, name) in order.into_iter().filter(|(.., name)| is_column(name)) {
-        places[number as usize] = Some(names.len());
-        names.push(name.to_string());
-    }
-    if rows.held.iter().all(|chunk| chunk.lines.is_empty()) && matches!(wish.need, Need::Everything)
+    if matches!(wish.need, Need::Everything) && rows.held.iter().all(|chunk| chunk.lines.is_empty())
     {
         return Err(Error::NoRows { path });
     }
-    rows.places = places;
+    let mut found = std::mem::take(&mut rows.collector.names);
+    let mut order: Vec<_> = found.iter().map(|name| G::rank(name)).zip(0_usize..).collect();
+    order.sort_unstable();
+    let absent_id = wish.id.filter(|id| !rows.collector.has_seen(id));
+    order.retain(|&(_, number)| Some(&*found[number]) != absent_id);
+    rows.places = vec![None; found.len()];
+    let place = |(place, &(_, number)): (usize, &(u64, usize))| {
+        rows.places[number] = Some(place as u32);
+        std::mem::take(&mut found[number])
+    };
+    let names = order.iter().enumerate().map(place).collect();
     Ok(Opened::new(Header::new(&path, names, G::PLACE), rows))
 }
 
@@ -131,7 +139,7 @@ struct Named<G> {
     /// Rows whose columns are still the collector's numbers.
     held: VecDeque<Chunk>,
     /// The header's column for each of those numbers.
-    places: Vec<Option<usize>>,
+    places: Vec<Option<u32>>,
 }
 
 impl<G: Grammar> Named<G> {
@@ -183,7 +191,9 @@ impl<G: Grammar> Rows for Named<G> {
         let places = &self.places;
         let arrange = |chunk: Chunk| {
             chunk.replay(|line, cells| {
-                cells.retain_mut(|cell| places[cell.0].map(|place| cell.0 = place).is_some());
+                cells.retain_mut(|cell| {
+                    places[cell.0].map(|place| cell.0 = place as usize).is_some()
+                });
                 cells.sort_unstable_by_key(|&(column, _)| column);
                 cells.dedup();
                 if let Some(pair) = cells.windows(2).find(|pair| pair[0].0 == pair[1].0) {

@@ -9,7 +9,7 @@ use super::{ColumnFacts, Inspection, Suspect};
 use crate::error::shown;
 
 /// A wider table has a line for each kind of column, in place of one for each column.
-const COLUMNS_LISTED: usize = 100;
+const COLUMNS_LISTED: usize = 120;
 const PROBLEMS_LISTED: usize = 20;
 
 impl fmt::Display for Inspection {
@@ -44,6 +44,11 @@ impl fmt::Display for Inspection {
     }
 }
 
+/// Whole numbers in full, and others to a few digits.
+fn number(value: f64) -> String {
+    if value as i64 as f64 == value { value.to_string() } else { Value::from(value).to_string() }
+}
+
 fn kind_name(column: &ColumnFacts) -> String {
     format!("{:?}", column.kind).to_lowercase()
 }
@@ -51,9 +56,9 @@ fn kind_name(column: &ColumnFacts) -> String {
 fn each_column(out: &mut fmt::Formatter<'_>, columns: &[ColumnFacts]) -> fmt::Result {
     let width = columns.iter().map(|column| shown(&column.name).chars().count()).max().unwrap_or(0);
     for column in columns {
-        let range = column.range.map(|[least, greatest]| {
-            format!("{} to {}", Value::from(least), Value::from(greatest))
-        });
+        let range = column
+            .range
+            .map(|[least, greatest]| format!("{} to {}", number(least), number(greatest)));
         let missing = (column.missing > 0).then(|| format!("{} missing", column.missing));
         let notes = range.into_iter().chain(missing).collect::<Vec<_>>().join(", ");
         let line = format!("  {:width$}  {:11}  {notes}", shown(&column.name), kind_name(column));

@@ -102,13 +102,18 @@ impl Claims<'_> {
 
     /// The unclaimed columns with the most usual kind of name for a label.
     fn usual_labels(&self) -> Vec<usize> {
-        let names: Vec<_> = self.header.names.iter().map(|name| letters(name)).collect();
-        let among = |usual: &&[&str]| -> Vec<_> {
-            let is_label =
-                |&column: &usize| self.owners[column].is_none() && usual.contains(&&*names[column]);
-            (0..names.len()).filter(is_label).collect()
+        let ranked = |(column, name): (usize, &String)| {
+            let name = letters(name);
+            let rank = LABEL_NAMES.iter().position(|usual| usual.contains(&&*name))?;
+            self.owners[column].is_none().then_some((rank, column))
         };
-        LABEL_NAMES.iter().map(among).find(|columns| !columns.is_empty()).unwrap_or_default()
+        let found: Vec<_> = self.header.names.iter().enumerate().filter_map(ranked).collect();
+        let best = found.iter().map(|&(rank, _)| rank).min();
+        found
+            .into_iter()
+            .filter(|&(rank, _)| Some(rank) == best)
+            .map(|(_, column)| column)
+            .collect()
     }
 }
 

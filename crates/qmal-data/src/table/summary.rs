@@ -7,6 +7,7 @@ use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::shown;
+use crate::names::folded;
 
 /// What was decided while a table was read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -52,8 +53,8 @@ impl fmt::Display for Suspect {
 pub(super) fn hash(dataset: &Dataset) -> String {
     let mut hasher = Xxh3::new();
     let names = dataset.columns().iter().map(ToString::to_string);
-    for name in names.chain(dataset.classes().names().iter().map(|name| name.to_lowercase())) {
-        hasher.update(name.as_bytes());
+    for name in names.chain(dataset.classes().names().iter().cloned()) {
+        hasher.update(folded(&name).as_bytes());
         hasher.update(b"\0");
     }
     hasher.update(bytemuck::cast_slice(dataset.features().stored_values()));

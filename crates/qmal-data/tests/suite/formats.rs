@@ -47,7 +47,8 @@ fn assert_is_the_table(path: &Path, options: &TableOptions, has_times: bool) {
     assert_eq!(parts(&found), parts(&expected), "{path:?}");
     assert_eq!(found.times(), expected.times().filter(|_| has_times), "{path:?}");
     let streamed = batches(path, found.columns(), &TableOptions::default()).unwrap();
-    assert_eq!(streamed[0].features, *expected.features(), "{path:?}");
+    let values = streamed.iter().flat_map(|batch| batch.features.stored_values());
+    assert!(values.eq(expected.features().stored_values()), "{path:?}");
 }
 
 #[test]
@@ -151,7 +152,9 @@ fn json_rows_may_be_lists_or_objects_with_their_facts_inside_or_beside() {
         assert_is_the_table(&folder.path().join("apps-X.json"), &TableOptions::default(), true);
     }
 
-    let inside = read(r#"[{"features": ["b", "a", "b"], "label": 1}, {"features": []}]"#).unwrap();
+    let inside =
+        read(r#"[{"features": ["\u00e9", "a", "e\u0301"], "label": 1}, {"features": []}]"#)
+            .unwrap();
     assert_eq!(inside.dataset.features().stored_values(), [1.0, 1.0, 0.0, 0.0]);
     assert_eq!(inside.dataset.labels(), [Some(0), None]);
 }

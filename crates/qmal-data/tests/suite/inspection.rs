@@ -78,7 +78,8 @@ fn names_that_differ_only_in_unicode_form_are_one() {
         positive: Some("infecte\u{301}".into()),
         ..TableOptions::default()
     };
-    let text = "x,cate\u{301}gorie\n1,infect\u{e9}\n2,sain\n3,INFECTE\u{301}\n4,infecte\u{301}\n";
+    let text =
+        "x,cate\u{301}gorie\n1,infect\u{e9}\n2,sain\n3,INFECTE\u{301}\n4,\u{ff49}nfecte\u{301}\n";
     let data = read_with(text, &options).unwrap().dataset;
     assert_eq!((data.classes().count(), data.labels()), (2, &[1, 0, 1, 1].map(Some)[..]));
 }

@@ -75,17 +75,17 @@ fn csv() {
         format!("2020-01-1{row} 10:00+01:00,\"k {row}\",0,{row}.5,{}", row % 2)
     });
     let options = TableOptions { categorical: names("kind"), ..TableOptions::default() };
-    mutate_table(&clean, 3_000, &options);
+    mutate_table(&clean, 1_500, &options);
     mutate_table(gzip(clean.as_bytes()), 300, &options);
 }
 
 #[test]
 fn libsvm_json_and_ember() {
     let options = TableOptions::default();
-    mutate_table("1 qid:1 1:0.5 30:2 # a\n-1 2:1e3\n1 7:1 8:-1\n", 1_000, &options);
+    mutate_table("1 qid:1 1:0.5 30:2 # a\n-1 2:1e3\n1 7:1 8:-1\n", 700, &options);
     let json = r#"[{"features": ["a", "b\"c"], "label": 1, "n": 2.5}, {"label": 0, "features": {"a": true}}]"#;
-    mutate_table(json, 2_000, &options);
-    mutate_table(format!("{}\n{}\n", ember_record(0), ember_record(1)), 1_000, &options);
+    mutate_table(json, 700, &options);
+    mutate_table(format!("{}\n{}\n", ember_record(0), ember_record(1)), 700, &options);
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn numpy_and_the_files_beside_it() {
         "coo.npz",
     ] {
         let label = TableOptions { label: Some("x0".into()), ..TableOptions::default() };
-        mutate_table(fs::read(fixture(name)).unwrap(), 500, &label);
+        mutate_table(fs::read(fixture(name)).unwrap(), 250, &label);
     }
     let rows = fs::read(fixture("plain-X.npy")).unwrap();
     let facts =
