@@ -22,8 +22,8 @@ Shape = tuple[int, ...]
 
 RANK = 16
 CELLS = 1_000_000
-# pyttb takes seconds for one sparse sweep. So few favour it, since qmal's sort and layout count.
-SPARSE_SWEEPS = 2
+# qmal's sort and layout are timed too, and outweigh a few sweeps.
+SPARSE_SWEEPS = (2, 10)
 DENSE_SWEEPS = 10
 SPARSE_SHAPES = [(10_000, 8_000, 6_000), (20_000, 5_000, 1_000, 30), (3_000, 2_000, 1_000, 500, 7)]
 DENSE_CASES = [
@@ -99,9 +99,9 @@ def sparse() -> None:
         for skewed in (False, True):
             arrays, tensor = sparse_counts(shape, CELLS, skewed)
             start = random_factors(shape, RANK)
-            case = f"sparse ALS {shape} {'skewed' if skewed else 'uniform'}"
-            peer = pyttb_als(tensor, start, SPARSE_SWEEPS)
-            compare(case, "sparse-als", arrays, start, SPARSE_SWEEPS, peer)
+            for sweeps in SPARSE_SWEEPS:
+                case = f"sparse ALS {shape} {'skewed' if skewed else 'uniform'} x{sweeps}"
+                compare(case, "sparse-als", arrays, start, sweeps, pyttb_als(tensor, start, sweeps))
 
 
 def dense_case(shape: Shape, rank: int) -> None:
@@ -130,7 +130,11 @@ def apr() -> None:
         "printitn": 0,
     }
     case = f"sparse APR {shape} skewed"
-    compare(case, "sparse-apr", arrays, start, 1, lambda: pyttb.cp_apr(tensor, RANK, **options))
+
+    def peer() -> list[Any]:
+        return [pyttb.cp_apr(tensor, RANK, **options)[0].normalize(normtype=1)]
+
+    compare(case, "sparse-apr", arrays, start, 1, peer)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ use qmal_core::{Error, Result, ensure};
 use rayon::prelude::*;
 
 use super::{MAX_MODE_SIZE, check_shape, checked_norm};
-use crate::items_per_thread;
+use crate::{GRAIN, items_per_thread};
 
 /// A tensor of finite numbers in coordinate form. Absent cells are zeros, not missing values.
 ///
@@ -82,41 +82,52 @@ impl SparseTensor {
     }
 
     fn sorted(mut self) -> Result<Self> {
-        let (mut cells, mut values) = (Vec::new(), Vec::new());
-        for run in self.sort_keys().chunk_by_mut(|first, second| first >> 32 == second >> 32) {
-            let compare = |first: &u128, second: &u128| self.compare(cell(first), cell(second));
-            run.sort_by(compare);
-            for repeats in run.chunk_by(|first, second| compare(first, second).is_eq()) {
-                cells.push(cell(&repeats[0]) as u32);
-                values.push(repeats.iter().map(|key| self.values[cell(key)]).sum());
-            }
+        let bits: Vec<_> = self.shape.iter().map(|size| size.ilog2() + 1).collect();
+        if bits.iter().sum::<u32>() <= u64::BITS {
+            self.sort_packed(&bits);
+        } else {
+            self.sort_by_position();
         }
-        self.indices.par_iter_mut().with_min_len(items_per_thread(cells.len())).for_each(|mode| {
-            *mode = cells.iter().map(|&cell| mode[cell as usize]).collect();
+        Ok(Self { norm: checked_norm(&self.values)?, ..self })
+    }
+
+    /// Sorts words that hold a cell's indices above its value, so nothing is fetched from afar.
+    fn sort_packed(&mut self, bits: &[u32]) {
+        let pack = |cell: usize| {
+            let modes = self.indices.iter().zip(bits);
+            let key =
+                modes.fold(0_u64, |key, (indices, bits)| key << bits | u64::from(indices[cell]));
+            u128::from(key) << 64 | u128::from(self.values[cell].to_bits())
+        };
+        let mut words: Vec<_> =
+            (0..self.values.len()).into_par_iter().with_min_len(GRAIN).map(pack).collect();
+        words.par_sort_unstable();
+        let repeats = words.chunk_by(|first, second| first >> 64 == second >> 64);
+        self.values.clear();
+        self.values.extend(
+            repeats.map(|words| words.iter().map(|&word| f64::from_bits(word as u64)).sum::<f64>()),
+        );
+        words.dedup_by_key(|word| *word >> 64);
+
+        let modes = self.indices.par_iter_mut().enumerate();
+        modes.with_min_len(items_per_thread(words.len())).for_each(|(mode, indices)| {
+            let (below, mask) = (bits[mode + 1..].iter().sum::<u32>(), (1 << bits[mode]) - 1);
+            indices.clear();
+            indices.extend(words.iter().map(|word| ((word >> 64) as u64 >> below & mask) as u32));
         });
-        Ok(Self { norm: checked_norm(&values)?, values, ..self })
     }
 
-    /// In ascending order, each cell's leading indices, as many as fit, above its 32-bit position.
-    fn sort_keys(&self) -> Vec<u128> {
-        let mut keys: Vec<u128> = (0..self.values.len() as u128).collect();
-        let mut free_bits = u128::BITS;
-        for (size, indices) in self.shape.iter().zip(&self.indices) {
-            let bits = size.ilog2() + 1;
-            if free_bits < bits + 32 {
-                break;
-            }
-            free_bits -= bits;
-            for (key, &index) in keys.iter_mut().zip(indices) {
-                *key |= u128::from(index) << free_bits;
-            }
-        }
-        keys.par_sort_unstable();
-        keys
+    fn sort_by_position(&mut self) {
+        let mut cells: Vec<_> = (0..self.values.len()).collect();
+        cells.par_sort_by(|&first, &second| self.compare(first, second));
+        let sum = |repeats: &[usize]| {
+            (repeats[0], repeats.iter().map(|&cell| self.values[cell]).sum::<f64>())
+        };
+        let repeats = cells.chunk_by(|&first, &second| self.compare(first, second).is_eq());
+        let (firsts, values): (Vec<_>, _) = repeats.map(sum).unzip();
+        self.values = values;
+        self.indices
+            .iter_mut()
+            .for_each(|mode| *mode = firsts.iter().map(|&cell| mode[cell]).collect());
     }
-}
-
-/// The position of the cell that a sort key stands for.
-fn cell(key: &u128) -> usize {
-    *key as u32 as usize
 }
