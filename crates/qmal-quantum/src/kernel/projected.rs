@@ -101,8 +101,10 @@ impl Kernel for ProjectedKernel {
         let open =
             || Error::parameter("the scale", "open", "given, or resolved on the training rows");
         self.scale.ok_or_else(open)?;
-        let [left, right] = [left, right].map(|side| self.projections(side, context));
-        self.outer().block(&left?, &right?, context)
+        let both = self.projections(&left.stack(right)?, context)?;
+        let sides = [0..left.nrows(), left.nrows()..both.nrows()];
+        let [left, right] = sides.map(|rows| both.select_rows(&Vec::from_iter(rows)));
+        self.outer().block(&left, &right, context)
     }
 
     fn gram(&self, rows: &Features, context: &Context) -> Result<Array2<f64>> {

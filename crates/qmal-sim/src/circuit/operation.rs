@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use num_complex::Complex64;
+
 use super::{Angle, OneQubit, Unitary};
 use crate::error::require_finite;
 use crate::{Circuit, Error, PauliString, Result, bits};
@@ -135,6 +137,39 @@ impl Operation {
             Gate::Matrix(unitary, targets) => Gate::Matrix(unitary.inverse(), targets.clone()),
         };
         Self { gate, controls: self.controls }
+    }
+
+    /// The matrix, as a function of the indices of a row and a column. The angle is constant.
+    pub(crate) fn entries(&self) -> impl Fn(u64, u64) -> Complex64 {
+        let (targets, angle) =
+            (bits::of(self.gate.targets()), self.gate.angle().map_or(0.0, Angle::offset));
+        let half_turn = Complex64::cis(angle / 2.0);
+        let small = if let Gate::OneQubit(gate, _) = self.gate {
+            gate.matrix()
+        } else {
+            Default::default()
+        };
+        move |row, column| {
+            let is = |other: u64| Complex64::from(f64::from(row == other));
+            if !self.controls.hold(column) || (row ^ column) & !targets != 0 {
+                return is(column);
+            }
+            let at = |index, qubits: &[usize]| bits::gather(index, qubits) as usize;
+            match &self.gate {
+                &Gate::OneQubit(_, target) => small[at(row, &[target])][at(column, &[target])],
+                Gate::Phase(_) => half_turn * half_turn,
+                Gate::Rotation(string, _) => {
+                    let flipped = is(column ^ string.x_mask()) * string.phase_on(column);
+                    is(column) * half_turn.re - Complex64::I * half_turn.im * flipped
+                }
+                Gate::Swap(..) => {
+                    is(if bits::is_odd(column & targets) { column ^ targets } else { column })
+                }
+                Gate::Matrix(unitary, qubits) => {
+                    unitary.matrix()[[at(row, qubits), at(column, qubits)]]
+                }
+            }
+        }
     }
 
     pub(super) fn check(&self, qubit_count: usize) -> Result<()> {

@@ -39,7 +39,8 @@ impl Unitary {
         Ok(Self::row_major(matrix))
     }
 
-    fn row_major(matrix: Array2<Complex64>) -> Self {
+    /// For a matrix that is unitary by construction.
+    pub(crate) fn row_major(matrix: Array2<Complex64>) -> Self {
         if matrix.is_standard_layout() {
             return Self(Arc::new(matrix));
         }

@@ -9,7 +9,7 @@ use num_complex::Complex64;
 
 use super::{GateNoise, Relaxation};
 use crate::circuit::{Gate, Operation};
-use crate::{Angle, Error, PauliString, Plan, Result, Statevector, bits};
+use crate::{Angle, Error, PauliString, Result, bits};
 
 /// The digit of Z.
 pub(super) const Z: usize = 2;
@@ -40,19 +40,19 @@ impl Transfer {
         let at = |angle: Option<f64>| {
             let mut bound = local.clone();
             bound.gate.angle_mut().into_iter().zip(angle).for_each(|(old, new)| *old = new.into());
-            conjugation(&bound, qubits.len()).map(|ideal| channel.dot(&ideal))
+            channel.dot(&conjugation(&bound, qubits.len()))
         };
         let angle = gate.gate.angle().filter(|angle| angle.constant().is_none());
         let parts = match (angle, &gate.gate, gate.controls.mask()) {
-            (None, ..) => [at(None)?, 0.0 * &channel, 0.0 * &channel],
+            (None, ..) => [at(None), 0.0 * &channel, 0.0 * &channel],
             (_, Gate::Rotation(..), 1..) => {
                 let reason = "a controlled rotation's angle must be bound first".into();
                 return Err(Error::Noise { reason });
             }
             _ => {
-                let (start, half_turn) = (at(Some(0.0))?, at(Some(PI))?);
+                let (start, half_turn) = (at(Some(0.0)), at(Some(PI)));
                 let mean = (&start + half_turn) / 2.0;
-                let (cosine, sine) = (start - &mean, at(Some(FRAC_PI_2))? - &mean);
+                let (cosine, sine) = (start - &mean, at(Some(FRAC_PI_2)) - &mean);
                 [mean, cosine, sine]
             }
         };
@@ -97,27 +97,22 @@ fn channel(noise: &GateNoise) -> Array2<f64> {
 }
 
 /// Entry `(P, Q)` is `tr(P U Q U^H) / 2^k`, for the constant gate `U` on the lowest `k` qubits.
-fn conjugation(gate: &Operation, qubit_count: usize) -> Result<Array2<f64>> {
-    let (size, plan) = (1 << qubit_count, Plan::<f64>::from_operations(qubit_count, 0, [gate])?);
-    let mut columns = Vec::new();
-    for column in 0..size {
-        let basis: Vec<_> = (0..size).map(|at| Complex64::from(f64::from(at == column))).collect();
-        let mut state = Statevector::from_amplitudes(&basis)?;
-        plan.run(&mut state, &[])?;
-        columns.push(state.amplitudes().collect::<Vec<_>>());
-    }
+fn conjugation(gate: &Operation, qubit_count: usize) -> Array2<f64> {
+    let (size, entry) = (1 << qubit_count, gate.entries());
+    let unitary =
+        Array2::from_shape_fn((size, size), |(row, column)| entry(row as u64, column as u64));
     let string = |number: usize| {
         let mask = |part: u32| bits::extract(number as u64 >> part, 0x5555);
         PauliString::from_masks(mask(0), mask(1))
     };
-    Ok(Array2::from_shape_fn((size * size, size * size), |(left, right)| {
+    Array2::from_shape_fn((size * size, size * size), |(left, right)| {
         let (left, right) = (string(left), string(right));
         let (left_flips, right_flips) = (left.x_mask() as usize, right.x_mask() as usize);
         let term = |(row, column): (usize, usize)| {
-            (left.phase_on(row as u64) * columns[column ^ right_flips][row])
-                * (right.phase_on(column as u64) * columns[column][row ^ left_flips].conj())
+            (left.phase_on(row as u64) * unitary[[row, column ^ right_flips]])
+                * (right.phase_on(column as u64) * unitary[[row ^ left_flips, column]].conj())
         };
         let trace: Complex64 = ndarray::indices((size, size)).into_iter().map(term).sum();
         trace.re / size as f64
-    }))
+    })
 }

@@ -1,6 +1,7 @@
 //! The planner: compiles gates into few passes over memory and few multiplications.
 //!
-//! 1. [`lower`] and [`peephole`] rewrite gates as phases, NOTs, real rotations and matrices.
+//! 1. [`pairs`] multiplies out dense runs on two qubits.
+//!    [`lower`] and [`peephole`] rewrite gates as phases, NOTs, real rotations and matrices.
 //! 2. [`tiles`] cuts those steps into stages, each one pass over memory, a tile at a time.
 //! 3. [`passes`] packs a stage into passes over the tile. NOTs only change the [`frame`], and
 //!    phases are merged into [`tables`].
@@ -8,6 +9,7 @@
 mod basis;
 mod frame;
 mod lower;
+mod pairs;
 mod passes;
 mod peephole;
 mod step;
@@ -100,8 +102,9 @@ impl<T: Real> Plan<T> {
         tuning: Tuning,
     ) -> Result<Self> {
         Statevector::<T>::require_fit(qubit_count, MemoryBudget::bytes(usize::MAX))?;
-        let mut peephole = Peephole::new(qubit_count, 2 * operations.size_hint().1.unwrap_or(0));
-        operations.for_each(|operation| peephole.push(operation));
+        let operations: Vec<_> = operations.collect();
+        let mut peephole = Peephole::new(qubit_count, 2 * operations.len());
+        pairs::fuse(&operations, |operation| peephole.push(operation));
         let (steps, global_phase) = peephole.finish();
         let mut plan = Self {
             qubit_count,

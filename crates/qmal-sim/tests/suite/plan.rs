@@ -174,3 +174,22 @@ fn a_run_checks_its_state_and_values_first() {
     assert_eq!(state, zero(2));
     assert!(matches!(Plan::<f32>::new(&Circuit::new(64)), Err(Error::OverBudget(_))));
 }
+
+#[test]
+fn dense_runs_on_a_pair_become_one_matrix_and_keep_the_state() {
+    for seed in 0..30 {
+        let mut circuit = Circuit::new(5);
+        for block in 0..6 {
+            let (gates, values) = random::circuit(2, 14, 10 * seed + block as u64);
+            circuit.append_on(
+                &gates.bind(&values).unwrap(),
+                &[block % 5, (block + 1 + seed as usize % 4) % 5],
+            );
+        }
+        let found = qmal_sim::Simulator::default().state(&circuit, &[]).unwrap();
+        naive::assert_close(&Vec::from_iter(found.amplitudes()), &naive::run(&circuit, &[]), 1e-12);
+    }
+    let mut dense = Circuit::new(2);
+    (0..10).fold(&mut dense, |circuit, _| circuit.u(1.0, 2.0, 3.0, 0).u(0.5, 0.2, 0.1, 1).cx(0, 1));
+    assert_eq!(Plan::<f64>::new(&dense).unwrap().products_per_amplitude(), 16.0);
+}
