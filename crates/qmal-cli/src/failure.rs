@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io;
 use std::process::ExitCode;
 
+use crate::interrupt;
 use crate::output::note;
 
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
@@ -37,10 +38,13 @@ impl Failure {
         {
             return ExitCode::SUCCESS;
         }
+        if interrupt::has_come() {
+            return ExitCode::from(interrupt::STATUS);
+        }
         note(format_args!("error: {error}"));
         match error.downcast_ref() {
             Some(qmal::core::Error::TooWide { .. }) => {
-                note("Keep fewer features, as with --select xgboost:12.")
+                note("Keep fewer features, with --select xgboost:N.")
             }
             Some(qmal::core::Error::OverBudget(_)) => note("--memory sets the budget."),
             _ => {}

@@ -104,6 +104,10 @@ impl Observer for Progress {
         self.tasks().entry(task).and_modify(|running| running.done += steps);
     }
 
+    fn is_cancelled(&self) -> bool {
+        crate::interrupt::has_come()
+    }
+
     fn finished(&self, task: TaskId) {
         if let Some(bar) = self.tasks().remove(&task).and_then(|running| running.bar) {
             bar.finish_and_clear();

@@ -95,7 +95,7 @@ pub(crate) fn raise(error: Error) -> PyErr {
         Error::Other(inner) => inner.downcast::<PyErr>().map_or_else(invalid, |own| *own),
         Error::OverBudget(_) => PyMemoryError::new_err(error.to_string()),
         Error::TooWide { .. } => {
-            invalid(format_args!("{error}; keep fewer, as with select=\"xgboost:12\""))
+            invalid(format_args!("{error}; keep fewer, with select=\"xgboost:N\""))
         }
         Error::TooFewClasses { found: Some(_) } => {
             invalid(format_args!("there is only one class: {error}"))

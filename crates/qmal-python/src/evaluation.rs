@@ -63,6 +63,9 @@ pub(crate) fn evaluate(
     run: Run,
 ) -> PyResult<[String; 4]> {
     let (model, mut baseline) = (model.choose()?, baseline.map(Given::choose).transpose()?);
+    if let Chosen::Own(kind, recipe) = &model {
+        settings::warn_of_unused(py, recipe, *kind)?;
+    }
     let mut control = None;
     if let (Chosen::Own(kind, recipe), true) = (&model, as_usual) {
         baseline = kind.usual_baseline().map(|usual| Chosen::Own(usual, recipe.clone()));

@@ -86,6 +86,7 @@ pub(crate) fn fit(
     run: Run,
 ) -> PyResult<Model> {
     let (kind, recipe) = settings::recipe(settings)?;
+    settings::warn_of_unused(py, &recipe, kind)?;
     run.call(py, |context, _| recipe.pipeline(kind).fit(&data.0, context)).map(Model)
 }
 

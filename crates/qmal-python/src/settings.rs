@@ -96,6 +96,16 @@ pub(crate) fn recipe(settings: &Bound<'_, PyDict>) -> PyResult<(ModelKind, Recip
     Ok((kind, recipe))
 }
 
+/// A `UserWarning` for the settings that a model of this kind would ignore.
+pub(crate) fn warn_of_unused(py: Python<'_>, recipe: &Recipe, kind: ModelKind) -> PyResult<()> {
+    let unused = recipe.unused_by(&[kind]);
+    if !unused.is_empty() {
+        let message = format!("as it is set, {kind} has no use for {}", unused.join(", "));
+        py.import("warnings")?.call_method1("warn", (message,))?;
+    }
+    Ok(())
+}
+
 /// How an evaluation divides its rows.
 #[derive(Default)]
 pub(crate) struct Design {

@@ -125,3 +125,13 @@ def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_fit():
     with pytest.raises(KeyboardInterrupt):
         qmal.VQC(max_iter=20_000, optimiser="adam").fit(X, y)
     assert time.monotonic() - start < 30
+
+
+def test_shots_follow_the_seed_of_the_fit_and_an_unused_setting_is_named(apps, tmp_path):
+    X, y, _ = apps
+    model = qmal.QSVC(shots=20, scale=0.2, C=1.0, random_state=None).fit(X, y)
+    model.save(tmp_path / "model.qmal")
+    scores = model.predict_proba(X)
+    assert np.array_equal(qmal.load(tmp_path / "model.qmal").predict_proba(X), scores)
+    with pytest.warns(UserWarning, match="no use for a device"):
+        qmal.HHLSVC(device="manila", max_rows=31).fit(X, y)

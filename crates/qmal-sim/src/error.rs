@@ -79,7 +79,9 @@ pub enum Error {
     Noise { reason: String },
     #[error("cannot use this device: {reason}")]
     Device { reason: String },
-    #[error("{needed} qubits are needed, but the simulated {device} has {available}")]
+    #[error(
+        "{needed} qubits are needed, but the simulated {device} has {available} that working links join"
+    )]
     DeviceTooSmall { needed: usize, device: String, available: usize },
     #[error(transparent)]
     OverBudget(#[from] OverBudget),

@@ -9,6 +9,7 @@ use qmal_quantum::{Bundle, BundleCounts, BundleResult, FidelityKernel, Manifest,
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::pipeline::Threshold;
 use crate::{AnyModel, SavedModel};
 
 const MANIFEST: &str = "manifest.json";
@@ -23,7 +24,7 @@ const LARGEST_FILE: u64 = 1 << 30;
 ///
 /// let parent = tempfile::tempdir()?;
 /// let (rows, path) = (ndarray::Array2::eye(3).into(), parent.path().join("job"));
-/// BundleFolder::export_kernel(&FidelityKernel::default(), &rows, &path)?;
+/// BundleFolder::export_kernel(&FidelityKernel::default(), &rows, &path, &Default::default())?;
 /// assert_eq!(BundleFolder::open(&path)?.manifest.circuits.len(), 6);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
@@ -33,6 +34,7 @@ pub struct BundleFolder {
     version: u64,
     /// The names behind a VQC's class numbers; empty for a kernel.
     pub classes: Classes,
+    threshold: Option<Threshold>,
     /// The circuits' names, and what to do with their counts.
     #[serde(flatten)]
     pub manifest: Manifest,
@@ -40,16 +42,21 @@ pub struct BundleFolder {
 
 impl BundleFolder {
     /// Writes the circuits of a Gram matrix to a folder that does not exist yet.
-    pub fn export_kernel(kernel: &FidelityKernel, rows: &Features, path: &Path) -> Result<Self> {
-        Self::write(&Bundle::of_kernel(kernel, rows)?, Classes::default(), path)
+    pub fn export_kernel(
+        kernel: &FidelityKernel,
+        rows: &Features,
+        path: &Path,
+        context: &Context,
+    ) -> Result<Self> {
+        Self::write(&Bundle::of_kernel(kernel, rows)?, None, path, context)
     }
 
-    /// Writes the circuits with which a trained VQC classifies raw `rows`. A `measurement` replaces
-    /// the one that it was trained with.
+    /// Writes the circuits with which a trained VQC classifies raw `rows`. What `changes` sets
+    /// replaces that part of the measurement that it was trained with.
     pub fn export_vqc(
         model: &SavedModel,
         rows: &Features,
-        measurement: Option<Measurement>,
+        changes: Measurement,
         path: &Path,
         context: &Context,
     ) -> Result<Self> {
@@ -60,11 +67,18 @@ impl BundleFolder {
                 "a vqc, to export its circuits",
             ));
         };
-        let vqc = vqc.measured_by(measurement.unwrap_or_else(|| vqc.measurement().clone()))?;
+        let own = vqc.measurement().clone();
+        let vqc = vqc.measured_by(Measurement {
+            shots: changes.shots.or(own.shots),
+            device: changes.device.or(own.device),
+            mitigate_readout: changes.mitigate_readout || own.mitigate_readout,
+            ..changes
+        })?;
         Self::write(
             &Bundle::of_vqc(&vqc, &model.prepare(rows, context)?)?,
-            model.classes().clone(),
+            Some(model),
             path,
+            context,
         )
     }
 
@@ -80,12 +94,20 @@ impl BundleFolder {
         let result = self.manifest.finish(&read_json::<BundleCounts>(counts)?)?;
         if let BundleResult::Predictions(predictions) = &result {
             ensure::length("class names", predictions.scores().ncols(), self.classes.count())?;
+            if let Some(threshold) = &self.threshold {
+                return threshold.apply(predictions).map(BundleResult::Predictions);
+            }
         }
         Ok(result)
     }
 
     /// The folder appears whole or not at all.
-    fn write(bundle: &Bundle, classes: Classes, path: &Path) -> Result<Self> {
+    fn write(
+        bundle: &Bundle,
+        model: Option<&SavedModel>,
+        path: &Path,
+        context: &Context,
+    ) -> Result<Self> {
         let failed =
             |error: io::Error| Error::other(format!("cannot write {}: {error}", path.display()));
         if path.exists() {
@@ -96,10 +118,16 @@ impl BundleFolder {
         let inner = draft.path().join("bundle");
         fs::create_dir(&inner).map_err(failed)?;
         for circuit in bundle.circuits() {
+            context.check_cancelled()?;
             let (name, text) = circuit?;
             fs::write(inner.join(format!("{name}.qasm")), text).map_err(failed)?;
         }
-        let folder = Self { version: VERSION, classes, manifest: bundle.manifest.clone() };
+        let folder = Self {
+            version: VERSION,
+            classes: model.map(|model| model.classes().clone()).unwrap_or_default(),
+            threshold: model.and_then(|model| model.threshold),
+            manifest: bundle.manifest.clone(),
+        };
         let manifest = serde_json::to_vec_pretty(&folder).map_err(Error::other)?;
         fs::write(inner.join(MANIFEST), manifest)
             .and_then(|()| fs::rename(inner, path))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use qmal::core::{Context, Features, SparseMatrix};
 use qmal::data::{Batches, PredictionWriter, write_npy};
-use qmal::quantum::{Bundle, BundleResult, Measurement};
+use qmal::quantum::{Bundle, BundleResult};
 use qmal::{BundleFolder, SavedModel};
 
 use crate::failure::{Failure, Result};
@@ -48,6 +48,11 @@ pub(crate) struct Import {
 
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result {
+        if self.spelling.id.is_some() {
+            return Err(Failure::Usage(
+                "a bundle keeps no --id; its predictions come in the rows' order".into(),
+            ));
+        }
         let model = SavedModel::load(&self.model)?;
         let mut rows = Features::from(SparseMatrix::new(model.columns().len()));
         for batch in Batches::open(&self.data, model.columns(), &self.spelling.options(), context)?
@@ -62,8 +67,7 @@ impl Export {
                 .into());
             }
         }
-        let given =
-            Some(self.measurement.measurement()).filter(|given| *given != Measurement::default());
+        let given = self.measurement.measurement();
         announce(&BundleFolder::export_vqc(&model, &rows, given, &self.out, context)?, &self.out);
         Ok(())
     }

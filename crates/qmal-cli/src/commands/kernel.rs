@@ -51,7 +51,10 @@ impl GramMatrix {
             ..FidelityKernel::default()
         };
         if let Some(folder) = &self.export {
-            super::bundle::announce(&BundleFolder::export_kernel(&kernel, &rows, folder)?, folder);
+            super::bundle::announce(
+                &BundleFolder::export_kernel(&kernel, &rows, folder, context)?,
+                folder,
+            );
         }
         if let Some(out) = &self.out {
             write_npy(out, &kernel.gram(&rows, context)?)?;

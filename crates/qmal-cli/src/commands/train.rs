@@ -32,7 +32,7 @@ impl Train {
         let (kind, rows, out) =
             (self.pipeline.model, data.labelled_rows().len(), self.out.display());
         note(format_args!(
-            "{}Saved {kind}, trained on {rows} labelled rows, to {out}",
+            "{}Saved {kind}, made from {rows} labelled rows, to {out}",
             model.diagnostics()
         ));
         Ok(())

@@ -43,6 +43,7 @@ impl RunOptions {
         if let Some(path) = &self.checkpoint {
             context = context.with_checkpoint(Checkpoint::open(path)?);
         }
-        Ok(if self.quiet { context } else { context.with_observer(Progress::start()) })
+        crate::interrupt::listen()?;
+        Ok(context.with_observer(if self.quiet { Progress::default() } else { Progress::start() }))
     }
 }

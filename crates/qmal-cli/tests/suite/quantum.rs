@@ -57,13 +57,15 @@ fn a_device_is_called_a_simulation_and_limits_the_width() {
 #[test]
 fn exported_circuits_and_their_counts_finish_the_job() {
     let (sandbox, _) = Sandbox::with_apps(60);
-    sandbox.output("train apps.csv --model vqc --select xgboost:3 --iterations 10 --out vqc.qmal");
+    sandbox.output("train apps.csv --model vqc --select xgboost:3 --iterations 10 --target-fpr 0.7 --out vqc.qmal");
     sandbox.output("export vqc.qmal apps.csv --out job --device quito");
     sandbox.refuses("export vqc.qmal apps.csv --out job", 1, "already exists");
     run_bundle(&sandbox, "job");
     let (imported, predicted) =
         (sandbox.output("import job counts.json"), sandbox.output("predict vqc.qmal apps.csv"));
-    assert_eq!(labels(&imported), labels(&predicted));
+    // The row that set the threshold lies exactly on it, so shots can tip it.
+    let differing = labels(&imported).into_iter().zip(labels(&predicted)).filter(|(a, b)| a != b);
+    assert!(differing.count() <= 1 && imported.lines().count() == 61, "{imported}");
 
     sandbox.write("rows.csv", "a,b\n0.5,1\n1,0.25\n0.5,1\n");
     sandbox.output("kernel rows.csv --scale 0.2 --export pairs");
@@ -104,4 +106,13 @@ fn hhl_reaches_its_fidelity_and_accuracy_on_drebin() {
     let facts = &result["runs"][0]["diagnostics"];
     assert!(facts["rows_used"] == 1023 && facts["fidelity"].as_f64().unwrap() >= 0.99, "{facts}");
     assert!(result["metrics"]["accuracy"].as_f64().unwrap() >= 0.935, "{}", result["metrics"]);
+}
+
+#[test]
+fn an_export_keeps_what_it_is_not_told_to_change() {
+    let (sandbox, _) = Sandbox::with_apps(30);
+    sandbox.output("train apps.csv --model vqc --select xgboost:2 --iterations 2 --device quito --out vqc.qmal");
+    sandbox.output("export vqc.qmal apps.csv --out job --shots 77 --mitigate readout");
+    let manifest = qmal::BundleFolder::open(&sandbox.path("job")).unwrap().manifest;
+    assert_eq!((manifest.shots, manifest.compiled_for.as_deref()), (77, Some("ibmq_quito")));
 }

@@ -101,7 +101,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _answers(self, X: Any) -> Answers:
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, **_convert.ARRAY_CHECKS)
-        return self._model.predict(_convert.rows(X), self._run())
+        return self._model.predict(_convert.rows(X), _convert.run(0, self.n_jobs))
 
     def _classes_of(self, answers: Answers) -> NDArray[Any]:
         numbers, scores = answers

@@ -25,6 +25,8 @@ def run(random_state: Any, n_jobs: int | None) -> Run:
     """The seed and the threads. A seed that is a number is the command line's `--seed`."""
     if not isinstance(random_state, numbers.Integral):
         random_state = check_random_state(random_state).randint(2**31)
+    if not 0 <= int(random_state) < 2**64:
+        raise ValueError(f"random_state is {random_state}, but must be from 0 to 2**64 - 1")
     return int(random_state), None if n_jobs is None or n_jobs < 0 else n_jobs
 
 

@@ -51,6 +51,8 @@ pub struct HhlSvmModel<K = AnyKernel> {
     condition_number: f64,
     success_probability: f64,
     fidelity: f64,
+    /// The shots at which the error of a typical margin is a fifth of the ideal margin, which is 1.
+    shots_to_resolve: f64,
 }
 
 impl Default for HhlSvm {
@@ -93,7 +95,11 @@ impl<K: Kernel> Classifier for HhlSvm<K> {
             fidelity = fidelity.min(found.fidelity);
             task.advance(1)?;
         }
+        // Each row of the matrix is a training row's query, times the root of its weight.
+        let query_square = system.matrix().pow2().sum() / system.matrix().row(0).pow2().sum();
+        let state_square = solutions.pow2().sum() / solutions.ncols() as f64;
         Ok(HhlSvmModel {
+            shots_to_resolve: (25.0 * query_square * state_square).ceil(),
             machine: system.model(solutions)?,
             shots: self.shots,
             qubits: solver.qubit_count(),
@@ -178,10 +184,21 @@ impl<K: Kernel> Model for HhlSvmModel<K> {
             .with("clock_qubits", self.clock_qubits)
             .with("condition_number", self.condition_number)
             .with("success_probability", self.success_probability)
-            .with("fidelity", self.fidelity);
-        self.shots
+            .with("fidelity", self.fidelity)
+            .with("shots_to_resolve", self.shots_to_resolve);
+        let facts = self
+            .shots
             .into_iter()
-            .fold(facts, |facts, shots| facts.with("overlap_shots", shots as usize))
+            .fold(facts, |facts, shots| facts.with("overlap_shots", shots as usize));
+        match self.shots {
+            _ if self.fidelity < 0.9 => {
+                facts.with("warning", "the clock is too narrow to solve this system")
+            }
+            Some(shots) if (shots as f64) < self.shots_to_resolve => {
+                facts.with("warning", "the shots are too few to resolve the overlaps")
+            }
+            _ => facts,
+        }
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {

@@ -136,7 +136,9 @@ impl Model for VqcModel {
             .and(design.measurement.diagnostics());
         let facts = match head {
             Head::Born => facts.with("output", "the bare probability"),
-            Head::Trained { scale, .. } => facts.with("output_scale", *scale),
+            Head::Trained { scale, .. } => facts
+                .with("output_scale", *scale)
+                .with("shots_to_resolve", (25.0 * scale * scale).ceil()),
         };
         let facts = facts
             .with("simulation", training.simulation.clone())

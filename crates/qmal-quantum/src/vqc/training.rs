@@ -152,7 +152,11 @@ impl Vqc {
             return Ok((Rows::new((0..weights.len()).collect(), &weights), None));
         };
         let labels: Vec<_> = data.labels.iter().copied().map(Some).collect();
-        let split = stratified_holdout(&labels, None, rule.share, seed)?;
+        let split = stratified_holdout(&labels, None, rule.share, seed).map_err(|_| {
+            let expected =
+                format!("one that leaves some of the {} distinct rows on each side", labels.len());
+            Error::parameter("the share that early stopping holds out", rule.share, expected)
+        })?;
         Ok((Rows::new(split.train, &weights), Some(Rows::new(split.test, &weights))))
     }
 }

@@ -96,6 +96,15 @@ fn shots_approach_the_exact_scores() {
         model.predict(data.features(), &context).unwrap().scores().to_owned()
     };
     let gap = |shots| (scores(Some(shots)) - scores(None)).abs().fold(0.0, |a: f64, &b| a.max(b));
+    let warning = |shots| {
+        HhlSvm { shots, ..HhlSvm::default() }
+            .fit(&data, &context)
+            .unwrap()
+            .diagnostics()
+            .get("warning")
+            .is_some()
+    };
+    assert!(warning(Some(100)) && !warning(Some(1 << 30)));
     assert!(gap(100) > 0.05 && gap(1 << 30) < 0.005);
 }
 

@@ -53,7 +53,9 @@ impl Calibration {
                 return fault(format!("T1 and T2 of qubit {number} must be above 0"));
             }
             if [Kind::Sx, Kind::X].iter().any(|&kind| self.gate(kind, &[number]).is_none()) {
-                return fault(format!("qubit {number} has no calibration of sx or of x"));
+                return fault(format!(
+                    "qubit {number} lacks sx or x; the older basis of u2 and u3 is not supported"
+                ));
             }
         }
         for NativeGate { kind, qubits, error, length } in &self.gates {

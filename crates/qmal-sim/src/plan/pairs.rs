@@ -8,7 +8,7 @@ use crate::bits::{self, deposit, ones};
 use crate::circuit::{Gate, OneQubit, Operation, Unitary};
 
 /// From this many rotations, each with its share of phases, a 4 x 4 matrix takes less time.
-const DENSE_FROM: u32 = 5;
+const DENSE_FROM: u32 = 6;
 /// Stands for the run of a gate that is in none.
 const NO_RUN: usize = usize::MAX;
 

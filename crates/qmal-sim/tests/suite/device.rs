@@ -136,7 +136,10 @@ fn an_expectation_shrinks_under_noise_and_keeps_its_sign() {
 fn what_does_not_fit_is_refused_by_name() {
     let message = |error: Error| error.to_string();
     let too_wide = Device::quito().compile(&Circuit::new(6)).map_err(message).unwrap_err();
-    assert_eq!(too_wide, "6 qubits are needed, but the simulated ibmq_quito has 5");
+    assert_eq!(
+        too_wide,
+        "6 qubits are needed, but the simulated ibmq_quito has 5 that working links join"
+    );
     assert!("manilla".parse::<Device>().map_err(message).unwrap_err().contains("manilla"));
 
     let mut broken = properties(2, "cx", &[[0, 1]]);

@@ -2,8 +2,8 @@
 
 use ndarray::{Array2, ArrayView2, Axis, s};
 use qmal_core::{
-    Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Stage,
-    Transform, ensure,
+    Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Seed,
+    Stage, Transform, ensure,
 };
 use qmal_features::Reduction;
 use rayon::prelude::*;
@@ -23,7 +23,9 @@ pub struct FittedPipeline<M, S = Reduction> {
     preparation: Preparation<S>,
     stages: Vec<Stage>,
     tuned: Option<Tuned>,
-    pub(super) threshold: Option<Threshold>,
+    pub(crate) threshold: Option<Threshold>,
+    /// Fixes the shots of every prediction, for a model that takes any.
+    seed: u64,
     model: M,
 }
 
@@ -33,10 +35,20 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         preparation: Preparation<S>,
         stages: Vec<Stage>,
         tuned: Option<Tuned>,
+        seed: Seed,
         model: M,
     ) -> Self {
         let (columns, classes) = (data.columns().to_vec(), data.classes().clone());
-        Self { columns, classes, preparation, stages, tuned, threshold: None, model }
+        Self {
+            columns,
+            classes,
+            preparation,
+            stages,
+            tuned,
+            threshold: None,
+            seed: seed.value(),
+            model,
+        }
     }
 
     pub(super) fn tuned(&self) -> Option<&Tuned> {
@@ -99,7 +111,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     }
 
     fn classify(&self, prepared: &Features, context: &Context) -> Result<Predictions> {
-        let predictions = self.model.predict(prepared, context)?;
+        let predictions = self.model.predict(prepared, &context.clone().with_seed(self.seed))?;
         ensure::length("scores for each row", self.classes.count(), predictions.scores().ncols())?;
         match &self.threshold {
             Some(threshold) => threshold.apply(&predictions),
@@ -110,7 +122,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The same pipeline with its model as another type, such as [`AnyModel`](crate::AnyModel),
     /// which can be saved.
     pub fn convert<N: From<M>>(self) -> FittedPipeline<N, S> {
-        let Self { columns, classes, preparation, stages, tuned, threshold, model } = self;
+        let Self { columns, classes, preparation, stages, tuned, threshold, seed, model } = self;
         FittedPipeline {
             columns,
             classes,
@@ -118,6 +130,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             stages,
             tuned,
             threshold,
+            seed,
             model: model.into(),
         }
     }

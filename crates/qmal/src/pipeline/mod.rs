@@ -15,6 +15,8 @@ use qmal_features::{Scaler, Selector};
 pub use fitted::FittedPipeline;
 pub use pending::PendingFit;
 pub(crate) use preparation::Preparation;
+#[cfg(feature = "data")]
+pub(crate) use threshold::Threshold;
 use threshold::Validation;
 use tuning::Tuned;
 pub use tuning::Tuning;

@@ -26,8 +26,14 @@ pub struct PendingFit<C, S = Reduction> {
 impl<C, S: Transform> PendingFit<C, S> {
     /// The trained pipeline around the classifier's `model`.
     pub fn finish<M: Model>(self, model: M) -> Result<FittedPipeline<M, S>> {
-        let mut fitted =
-            FittedPipeline::new(&self.given, self.preparation, self.stages, self.tuned, model);
+        let mut fitted = FittedPipeline::new(
+            &self.given,
+            self.preparation,
+            self.stages,
+            self.tuned,
+            self.context.seed(),
+            model,
+        );
         if let Some(validation) = self.validation {
             let said = fitted.predict(validation.rows.features(), &self.context)?;
             fitted.threshold = Some(validation.threshold(&said));

@@ -1,9 +1,10 @@
 //! A threshold on the malware score that holds the false positive rate.
 
+use qmal_core::split::{Split, forward_folds};
 use qmal_core::{Context, Dataset, Diagnostics, Error, Predictions, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::Tuning;
+use super::tuning::random_folds;
 
 /// One in this many rows is kept for validation.
 const PARTS: usize = 4;
@@ -17,14 +18,14 @@ pub(super) struct Validation {
 
 /// A row is malware if its score is above `score`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) struct Threshold {
+pub(crate) struct Threshold {
     score: f64,
     target_fpr: f64,
     benign_rows: usize,
 }
 
 impl Validation {
-    /// The rows to train on, and the rest: the latest if rows have times, and otherwise a
+    /// The rows to train on, and the rest: the latest if times can set about so many apart, and otherwise a
     /// stratified part that divides no equal rows and no group.
     pub(super) fn split(
         data: &Dataset,
@@ -34,11 +35,14 @@ impl Validation {
         ensure::share("the target false positive rate", target_fpr)?;
         ensure::length("classes for a target false positive rate", 2, data.classes().count())?;
         let copies = data.features().distinct_rows().group_of;
-        let parts = Tuning { folds: PARTS, ..Tuning::default() };
-        let split = parts
-            .folds(data, &copies, context.seed().child("threshold"))?
-            .pop()
-            .unwrap_or_default();
+        let seed = context.seed().child("threshold");
+        let latest = data.times().and_then(|times| forward_folds(times, PARTS - 1).pop());
+        let is_fair =
+            |split: &Split| (data.nrows() / 8..=data.nrows() / 2).contains(&split.test.len());
+        let split = match latest.filter(is_fair) {
+            Some(split) => split,
+            None => random_folds(data, &copies, PARTS, seed)?.pop().unwrap_or_default(),
+        };
         let is_benign = |&row: &usize| data.labels()[row] == Some(0) && data.weight(row) > 0.0;
         let benign: Vec<_> = split.test.into_iter().filter(is_benign).collect();
         let validation = Self { target_fpr, rows: data.select_rows(&benign) };
@@ -69,7 +73,7 @@ impl Validation {
 
 impl Threshold {
     /// Relabels the answered rows.
-    pub(super) fn apply(&self, said: &Predictions) -> Result<Predictions> {
+    pub(crate) fn apply(&self, said: &Predictions) -> Result<Predictions> {
         ensure::length("classes for a threshold", 2, said.scores().ncols())?;
         let answers = said.labels().iter().zip(said.scores().column(1).to_vec());
         let labels = answers.map(|(label, score)| label.map(|_| usize::from(score > self.score)));

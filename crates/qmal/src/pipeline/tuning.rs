@@ -157,19 +157,29 @@ impl Tuning {
         }
     }
 
-    pub(super) fn folds(&self, data: &Dataset, copies: &[usize], seed: Seed) -> Result<Vec<Split>> {
+    fn folds(&self, data: &Dataset, copies: &[usize], seed: Seed) -> Result<Vec<Split>> {
         ensure::at_least("the number of tuning folds", self.folds, 2)?;
         let forward =
             data.times().map(|times| forward_folds(times, self.folds)).unwrap_or_default();
         if !forward.is_empty() {
             return Ok(forward);
         }
-        let groups = data.groups().map_or_else(|| copies.to_vec(), |groups| join(copies, groups));
-        if groups.iter().all(|&group| group == groups[0]) {
-            return Ok(Vec::new());
-        }
-        stratified_folds(data.labels(), Some(&groups), self.folds, seed)
+        random_folds(data, copies, self.folds, seed)
     }
+}
+
+/// Stratified folds that divide no group and no set of `copies`; none if all rows are one such set.
+pub(super) fn random_folds(
+    data: &Dataset,
+    copies: &[usize],
+    folds: usize,
+    seed: Seed,
+) -> Result<Vec<Split>> {
+    let groups = data.groups().map_or_else(|| copies.to_vec(), |groups| join(copies, groups));
+    if groups.iter().all(|&group| group == groups[0]) {
+        return Ok(Vec::new());
+    }
+    stratified_folds(data.labels(), Some(&groups), folds, seed)
 }
 
 /// The first of each set of `rows` that are equal in features and label.

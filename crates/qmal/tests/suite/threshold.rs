@@ -1,7 +1,7 @@
 //! A threshold for a target false positive rate.
 
 use qmal::core::metrics::Confusion;
-use qmal::core::{Classifier, Context, Model};
+use qmal::core::{Classifier, Context, Model, Period};
 use qmal::data::Synthetic;
 use qmal::{ModelKind, Recipe};
 
@@ -33,4 +33,19 @@ fn a_rate_that_the_rows_cannot_show_is_refused() {
     };
     assert!(refusal(2).contains("10 benign validation rows"), "{}", refusal(2));
     assert!(refusal(3).contains("expected 2 classes"));
+}
+
+#[test]
+fn times_set_the_latest_quarter_aside_only_if_they_can() {
+    let pipeline = Recipe { target_fpr: Some(0.2), ..Recipe::default() }.pipeline(ModelKind::Tree);
+    for first_of_february in [150, 4, 196] {
+        let month = |row| Period::month(2020, if row < first_of_february { 1 } else { 2 }).unwrap();
+        let data = small_table(200, 2).with_times((0..200).map(month)).unwrap();
+        let training = pipeline.begin(&data, &Context::default()).unwrap().training;
+        assert!((145..=155).contains(&training.nrows()));
+        assert!(
+            first_of_february != 150
+                || training.times().unwrap().iter().all(|&time| time == month(0))
+        );
+    }
 }

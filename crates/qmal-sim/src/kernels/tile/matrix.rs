@@ -24,30 +24,43 @@ impl<L: Lanes> Tile<'_, L> {
             return;
         }
         self.support |= pass.targets.iter().fold(0, |bits, target| bits | target.direction);
+        let directions = pass.targets.iter().map(|target| &target.direction).chain(&pass.steps);
+        let moves_lanes = !(directions.fold(start, |bits, direction| bits | direction) as usize)
+            .is_multiple_of(L::LANES);
         match pass.targets.len() {
-            0 => self.multiply_groups::<1>(pass, start),
-            1 => self.multiply_groups::<2>(pass, start),
-            2 => self.multiply_groups::<4>(pass, start),
-            _ => self.multiply_groups::<8>(pass, start),
+            0 => self.multiply_groups::<1, true>(pass, start),
+            1 => self.multiply_groups::<2, true>(pass, start),
+            2 if moves_lanes => self.multiply_groups::<4, true>(pass, start),
+            2 => self.multiply_groups::<4, false>(pass, start),
+            _ => self.multiply_groups::<8, true>(pass, start),
         }
     }
 
     /// Each vector is permuted so that its first lane meets every condition. All groups then look
-    /// alike, and one matrix of vectors serves them.
+    /// alike, and one matrix of vectors serves them. Without `EXCHANGE`, none needs that.
     #[inline(always)]
-    fn multiply_groups<const N: usize>(&mut self, pass: &MatrixPass, start: u64) {
-        let lanes = self.lanes;
-        let matrix = self.lane_matrix::<N>(pass);
+    fn multiply_groups<const N: usize, const EXCHANGE: bool>(
+        &mut self,
+        pass: &MatrixPass,
+        start: u64,
+    ) {
+        let (lanes, matrix, distinct) = (self.lanes, self.lane_matrix::<N>(pass), pass.distinct);
         let members = span::<N>(|target| pass.targets[target].direction);
+        // The length is a power of two, so a mask stands in for the check of an index.
+        let last = self.vectors.len() - 1;
+        let (vectors, exchanges) = (&mut self.vectors[..=last], &self.exchanges);
         for base in Walk::new(start, pass.steps.iter().copied()) {
             let mut group: [Complexes<L>; N] = [Zeroable::zeroed(); N];
             for member in 0..N {
                 let position = (base ^ members[member]) as usize;
-                let exchange = self.exchanges[position % L::LANES];
-                group[member] = lanes.complex_permute(self.vectors[position / L::LANES], exchange);
+                group[member] = vectors[(position / L::LANES) & last];
+                if EXCHANGE && !position.is_multiple_of(L::LANES) {
+                    group[member] =
+                        lanes.complex_permute(group[member], exchanges[position % L::LANES]);
+                }
             }
             for member in 0..N {
-                if member & !pass.distinct != 0 {
+                if EXCHANGE && member & !distinct != 0 {
                     continue;
                 }
                 let mut sum = lanes.complex_mul(matrix[member][0], group[0]);
@@ -55,8 +68,10 @@ impl<L: Lanes> Tile<'_, L> {
                     sum = lanes.complex_mul_add(matrix[member][column], group[column], sum);
                 }
                 let position = (base ^ members[member]) as usize;
-                let exchange = self.exchanges[position % L::LANES];
-                self.vectors[position / L::LANES] = lanes.complex_permute(sum, exchange);
+                if EXCHANGE && !position.is_multiple_of(L::LANES) {
+                    sum = lanes.complex_permute(sum, exchanges[position % L::LANES]);
+                }
+                vectors[(position / L::LANES) & last] = sum;
             }
         }
     }
@@ -77,17 +92,19 @@ impl<L: Lanes> Tile<'_, L> {
         let entries: [[Complex64; N]; N] = std::array::from_fn(|row| {
             std::array::from_fn(|column| pass.entries.get(row, column, self.turns))
         });
-        std::array::from_fn(|row| {
-            std::array::from_fn(|column| {
-                let identity = Complex64::from(f64::from(row == column));
-                let entry = |lane: usize| {
-                    flips[lane].map_or(identity, |flips| entries[row ^ flips][column ^ flips])
-                };
-                Complex::new(
-                    self.lanes.build(|lane| Real::from_f64(entry(lane).re)),
-                    self.lanes.build(|lane| Real::from_f64(entry(lane).im)),
-                )
-            })
-        })
+        // Lanes fall into few kinds, so the matrix is a short sum of masks times constants.
+        let (lanes, mut matrix) = (self.lanes, [[Complexes::<L>::zeroed(); N]; N]);
+        for kind in (0..N).map(Some).chain([None]).filter(|kind| flips[..L::LANES].contains(kind)) {
+            let mask = lanes.build(|lane| Real::from_f64(f64::from(flips[lane] == kind)));
+            for row in 0..N {
+                for column in 0..N {
+                    let identity = Complex64::from(f64::from(row == column));
+                    let entry = kind.map_or(identity, |flips| entries[row ^ flips][column ^ flips]);
+                    let entry = Complex::new(lanes.constant(entry.re), lanes.constant(entry.im));
+                    matrix[row][column] = lanes.scale_add(mask, entry, matrix[row][column]);
+                }
+            }
+        }
+        matrix
     }
 }
