@@ -50,7 +50,6 @@ def imbalanced(columns: int) -> Table:
 TABLES: dict[str, tuple[Callable[[], Table], bool]] = {
     "drebin": (whole_drebin, True),
     "continuous": (partial(imbalanced, 20), False),
-    "narrow": (partial(imbalanced, 8), False),
 }
 
 

@@ -11,4 +11,5 @@ mod real_data;
 mod rfot;
 mod sandbox;
 mod simulate;
+mod timelines;
 mod train_and_predict;
