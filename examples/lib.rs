@@ -1,5 +1,8 @@
 //! What several examples share.
 
+#[cfg(doctest)]
+mod manual;
+
 use qmal::core::{Context, Dataset};
 use qmal::data::{Synthetic, Table, TableOptions};
 

@@ -5,9 +5,7 @@
 
 use qmal::core::metrics::Confusion;
 use qmal::core::split::{stratified_holdout, stratified_sample};
-use qmal::core::{
-    Classifier, Context, Dataset, Error, Model, Resampler, Result, Transform, Transformer,
-};
+use qmal::core::{Classifier, Context, Dataset, Model, Resampler, Result, Transform, Transformer};
 use qmal::features::{Imputer, Ranking, Resampling, Selector};
 use qmal::quantum::Measurement;
 use qmal::sim::device::Device;
@@ -91,15 +89,8 @@ fn runs(
         let split = stratified_holdout(rows.labels(), None, 0.5, context.seed().child("split"))?;
         let (training, test) = (rows.select_rows(&split.train), rows.select_rows(&split.test));
         let resampled = resampling.resample(&training, &context)?;
-        let mut departed = resampled.stages.iter().any(|stage| !stage.notes.is_empty());
-        let model = match classifier.fit(&resampled.data, &context) {
-            // Cleaning can remove a whole class of four rows.
-            Err(Error::TooFewClasses { .. }) => {
-                departed = true;
-                classifier.fit(&training, &context)?
-            }
-            fitted => fitted?,
-        };
+        let departed = resampled.stages.iter().any(|stage| !stage.notes.is_empty());
+        let model = classifier.fit(&resampled.data, &context)?;
         let confusion =
             Confusion::new(2, test.labels(), model.predict(test.features(), &context)?.labels())?;
         Ok((confusion.correct() as f64 / confusion.total() as f64, usize::from(departed)))

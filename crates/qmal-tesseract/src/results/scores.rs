@@ -62,7 +62,9 @@ impl Scores {
         let splits: Vec<_> = tallies.iter().map(figures).collect();
         let values = |figure: usize| splits.iter().filter_map(move |all| *all.each()[figure]);
         let sizes = runs.iter().map(|run| run.truth.len() as f64 / run.training_rows.max(1) as f64);
-        let test_to_train = mean(sizes).unwrap_or(0.0);
+        // The ratio stands for a correlation of `ratio / (1 + ratio)` between splits. With few
+        // labelled rows that would near 1, though their training sets then hardly overlap.
+        let test_to_train = mean(sizes).unwrap_or(0.0).min(1.0);
 
         let mut within_split = vec![None; runs.len()];
         let intervals = Metrics::from_fn(|figure| {

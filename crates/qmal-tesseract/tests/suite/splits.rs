@@ -49,14 +49,18 @@ fn a_class_that_training_lacks_is_an_error_and_is_counted() {
 #[test]
 fn intervals_over_repeats_allow_for_the_overlap() {
     let data = keyed((0..400).map(|row| row / 2), 2);
-    let splits = Holdout { test_size: 0.5, repeats: 5 }.splits(&data, Seed::new(3)).unwrap();
-    let result = run(Some(0), &data, &splits);
-    let accuracies: Vec<_> =
-        result.all.splits.iter().map(|split| split.accuracy.unwrap()).collect();
-    let (naive, ours) =
-        (Interval::over_splits(&accuracies, 0.0).unwrap(), result.all.intervals.accuracy.unwrap());
-    let widening = (ours.high - ours.low) / (naive.high - naive.low);
-    assert!((widening - 6.0_f64.sqrt()).abs() < 1e-9);
+    // The variance grows by 1 + repeats x test rows / training rows, with that ratio at most 1.
+    for (test_size, growth) in [(0.2, 2.25), (0.5, 6.0), (0.9, 6.0_f64)] {
+        let splits = Holdout { test_size, repeats: 5 }.splits(&data, Seed::new(3)).unwrap();
+        let result = run(Some(0), &data, &splits);
+        let accuracies: Vec<_> =
+            result.all.splits.iter().map(|split| split.accuracy.unwrap()).collect();
+        let naive = Interval::over_splits(&accuracies, 0.0).unwrap();
+        let ours = result.all.intervals.accuracy.unwrap();
+        // The upper end may be cut off at 1.
+        let mean = result.all.metrics.accuracy.unwrap();
+        assert!(((mean - ours.low) / (mean - naive.low) - growth.sqrt()).abs() < 1e-9);
+    }
 }
 
 #[test]

@@ -1,0 +1,23 @@
+//! Runs the Rust snippets of the README and the manual as doc tests.
+
+macro_rules! pages {
+    ($($name:ident $path:literal)*) => {$(
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    readme "../README.md"
+    baselines "../docs/baselines.md"
+    evaluation "../docs/evaluation.md"
+    features "../docs/features.md"
+    hhl "../docs/hhl.md"
+    openqasm "../docs/openqasm.md"
+    pipelines "../docs/pipelines.md"
+    quantum_kernels "../docs/quantum-kernels.md"
+    rfot "../docs/rfot.md"
+    simulator "../docs/simulator.md"
+    svm "../docs/svm.md"
+    tensors "../docs/tensors.md"
+}
