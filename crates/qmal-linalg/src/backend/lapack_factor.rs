@@ -5,6 +5,9 @@ use ndarray_linalg::{EighInto, FactorizeInto, Lapack, Scalar, Solve, UPLO};
 
 use crate::{Eigen, Error, Result};
 
+/// OpenBLAS's parallel LU recurses in frames of half a megabyte, and a Rust thread has two.
+const LU_STACK_BYTES: usize = 32 << 20;
+
 pub(crate) fn eigen<T: Scalar<Real = f64> + Lapack>(matrix: ArrayView2<'_, T>) -> Result<Eigen<T>> {
     let (values, vectors) =
         column_major(matrix).eigh_into(UPLO::Lower).map_err(|_| Error::NoConvergence)?;
@@ -15,7 +18,8 @@ pub(crate) fn solve_in_place(
     matrix: ArrayView2<'_, f64>,
     mut right_sides: ArrayViewMut2<'_, f64>,
 ) -> Result<()> {
-    let factors = column_major(matrix).factorize_into().map_err(|_| Error::Singular)?;
+    let factorise = || column_major(matrix).factorize_into();
+    let factors = stacker::grow(LU_STACK_BYTES, factorise).map_err(|_| Error::Singular)?;
     for mut side in right_sides.columns_mut() {
         let solution = factors.solve_into(side.iter().copied().collect::<ndarray::Array1<_>>());
         side.assign(&solution.map_err(|_| Error::Singular)?);
