@@ -49,9 +49,14 @@ pub(crate) fn note(message: impl Display) {
 }
 
 /// Refuses, before any long work, a file that cannot be written or that is one of the `inputs`.
-pub(crate) fn check_destination(destination: &Path, inputs: &[&Path]) -> Result {
+pub(crate) fn check_destination(
+    destination: &Path,
+    inputs: impl IntoIterator<Item: AsRef<Path>>,
+) -> Result {
     if let Ok(existing) = destination.canonicalize()
-        && inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == existing))
+        && inputs
+            .into_iter()
+            .any(|input| input.as_ref().canonicalize().is_ok_and(|input| input == existing))
     {
         return Err(Failure::Usage(format!(
             "writing {} would destroy the input",

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use qmal_core::{Column, Context, Features};
 
 use crate::matrix::Layout;
-use crate::read::{Chunk, Need, Reader, Reading};
+use crate::read::{Chunk, Header, Need, Reader, Reading};
 use crate::{Error, Result, TableOptions};
 
 /// Consecutive rows of a file.
@@ -20,7 +20,7 @@ pub struct Batch {
 
 /// Reads given columns by name, a [`Batch`] at a time, in memory that does not grow with the file.
 ///
-/// Other columns are ignored. A categorical column's value sets its indicator, or none if the value
+/// Other columns are ignored, but for those at the end of a matrix without names. A categorical column's value sets its indicator, or none if the value
 /// is new. In LIBSVM and JSON, which leave zeros out, a column that is never named is 0. Nothing
 /// follows an error.
 ///
@@ -49,7 +49,7 @@ pub struct Batches {
 impl Batches {
     /// Reads the header, and fails if it lacks any of `columns`.
     ///
-    /// Of the options, only `id`, `labels` and `decimal_mark` matter here.
+    /// Of the options, only `id`, `drop`, `labels` and `decimal_mark` matter here.
     pub fn open(
         path: impl AsRef<Path>,
         columns: &[Column],
@@ -76,6 +76,7 @@ impl Batches {
             }
             readings[id] = Reading::Words;
         }
+        check_width(header, &readings, options)?;
         let levels = columns.iter().map(|column| column.level.as_deref());
         let layout = Layout::new(places.into_iter().zip(levels), readings.len(), reader.notation);
         Ok(Self { reader, readings, layout, id, context: context.clone(), failed: false })
@@ -118,6 +119,25 @@ impl Iterator for Batches {
         }
         self.read().inspect_err(|_| self.failed = true).transpose()
     }
+}
+
+/// In a matrix without names, a column more may stand anywhere, and shift all that follow it.
+fn check_width(header: &Header, readings: &[Reading], options: &TableOptions) -> Result<()> {
+    if !header.is_positional {
+        return Ok(());
+    }
+    let is_read = |&reading: &Reading| reading != Reading::Nothing;
+    let known = readings[..header.first_fact].iter().rposition(is_read).map_or(0, |last| last + 1);
+    let dropped: Vec<_> = options.drop.iter().filter_map(|name| header.find(name)).collect();
+    let Some(extra) = (known..header.first_fact).find(|column| !dropped.contains(column)) else {
+        return Ok(());
+    };
+    let reason = format_args!(
+        "the matrix has {} columns, but the model knows only {known}; if `{}` is the label or \
+         another extra, name it in --drop",
+        header.first_fact, header.names[extra]
+    );
+    Err(Error::malformed(&header.path, reason))
 }
 
 /// Each column's place in the file.

@@ -65,6 +65,9 @@ pub enum Error {
         _ => "correct --positive or leave it out",
     })]
     UnknownPositive { path: PathBuf, column: String, cause: Box<qmal_core::Error> },
+    /// A rare class is one letter away from `malware`, `benign` or the like.
+    #[error("{cell} would be a class of its own beside `{meant}`; correct or empty the cell")]
+    MistypedLabel { cell: Box<Cell>, meant: String },
     /// No column is left to be a feature.
     #[error("{path} has no column of numbers to learn from; --categorical makes features of text")]
     NoFeatures { path: PathBuf },
@@ -89,9 +92,9 @@ pub enum Error {
         "{0} is not a time such as 2024, 2024-01 or 2024-01-31; correct it, or give --time another column or `none`"
     )]
     NotATime(Cell),
-    /// No date in a column shows whether the day or the month comes first.
+    /// No date in a column shows whether the day, the month or the year comes first.
     #[error(
-        "{0} may have the day or the month first; give --date-order day-first or --date-order month-first"
+        "{0} can be read as more than one date; give --date-order day-first, month-first or year-first"
     )]
     AmbiguousDate(Cell),
     /// Several columns could be the time.

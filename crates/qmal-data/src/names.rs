@@ -33,6 +33,24 @@ pub(crate) const LABEL_NAMES: [&[&str]; 3] = [
     &["family", "malwarefamily", "malfamily"],
 ];
 
+/// Names, as [`letters`], of a column that says which sample a row is about. An earlier one wins.
+pub(crate) const KEY_NAMES: &[&str] = &[
+    "sha256",
+    "sha256hash",
+    "hash",
+    "sha",
+    "path",
+    "filepath",
+    "file",
+    "filename",
+    "name",
+    "sample",
+    "sha1",
+    "md5",
+    "sampleid",
+    "id",
+];
+
 /// A name's 128-bit hash. A map of a million of these holds no text, so a lookup misses the cache once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct NameKey([u64; 2]);

@@ -1,6 +1,8 @@
 //! What the user says about a table.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::read::usual_companions;
 
 /// The roles of a table's columns, and how an ambiguous file is spelled.
 ///
@@ -9,8 +11,9 @@ use std::path::PathBuf;
 pub struct TableOptions {
     /// The label column. By default it is the one with a usual name, such as `label` or `class`.
     pub label: Option<String>,
-    /// A file with a row for each of the table's, in order, that holds the labels and perhaps times
-    /// and ids. By default JSON or NumPy rows in `apps-X.*` have those of `apps-y.*` and `apps-meta.*`.
+    /// A file that holds the labels, and perhaps times and ids. Rows are matched by the `id`, or by
+    /// a column such as `sha256`, if both files have it, and otherwise by their order. By default
+    /// JSON or NumPy rows in `apps-X.*` have those of `apps-y.*` and `apps-meta.*`.
     pub labels: Option<PathBuf>,
     /// Which of two classes is malware. By default usual names, such as `malware` or `1`, decide.
     pub positive: Option<String>,
@@ -34,26 +37,36 @@ pub struct TableOptions {
     pub decimal_mark: Option<DecimalMark>,
 }
 
+impl TableOptions {
+    /// Every file that reading the table at `path` may open, which no output should replace.
+    pub fn files(&self, path: &Path) -> Vec<PathBuf> {
+        let named = [Some(path.into()), self.labels.clone()];
+        named.into_iter().chain(usual_companions(path)).flatten().collect()
+    }
+}
+
 /// Where the rows' times come from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum TimeColumn {
     /// The table's only column of dates, if it has one. Plain numbers count only under a
-    /// name such as `date` or `period`.
+    /// name such as `date` or `timestamp`.
     #[default]
     Automatic,
-    /// This column, which may also hold years or Unix seconds.
+    /// This column, whatever its name.
     Named(String),
     /// The rows have no times.
     None,
 }
 
-/// Which of the two small numbers in a date is the day.
+/// Which of the small numbers in a date is the day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateOrder {
     /// `31/01/2024`
     DayFirst,
     /// `01/31/2024`
     MonthFirst,
+    /// `24-01-31`
+    YearFirst,
 }
 
 /// What stands before a number's fraction. The other mark may separate thousands.

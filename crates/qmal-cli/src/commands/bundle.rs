@@ -86,7 +86,7 @@ impl Import {
         let folder = BundleFolder::open(&self.folder)?;
         match (folder.import(&self.counts)?, &self.out) {
             (BundleResult::Gram(gram), Some(out)) => {
-                check_destination(out, &[&self.counts, &self.folder.join("manifest.json")])?;
+                check_destination(out, [&self.counts, &self.folder.join("manifest.json")])?;
                 Ok(write_npy(out, &gram)?)
             }
             (BundleResult::Predictions(predictions), None) => {

@@ -26,7 +26,7 @@ pub(crate) struct Demo {
 
 impl Demo {
     pub(super) fn run(self, context: &Context) -> Result {
-        self.report.iter().try_for_each(|path| check_destination(path, &[]))?;
+        self.report.iter().try_for_each(|path| check_destination(path, None::<PathBuf>))?;
         let table = Synthetic {
             rows: 3000,
             months: Some(36),

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 use qmal::core::Context;
 use qmal::data::Summary;
+use qmal::tesseract::Protocol;
 use qmal::{Experiment, ModelKind, Outcome};
 use serde::Serialize;
 
-use crate::failure::Result;
+use crate::failure::{Failure, Result};
 use crate::options::{PipelineOptions, ProtocolOptions, TableOptions, one_of};
-use crate::output::{check_destination, print, print_json, write_report};
+use crate::output::{print, print_json, write_report};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -57,16 +58,20 @@ struct Json<'a> {
 
 impl Evaluate {
     pub(super) fn run(self, context: &Context) -> Result {
-        self.report.iter().try_for_each(|path| check_destination(path, &[&self.table.path]))?;
+        self.report.iter().try_for_each(|path| self.table.check_destination(path))?;
         let table = self.table.read(self.protocol.split.clone(), context)?;
         let model = self.pipeline.model;
         let baseline = self.baseline.map_or(model.usual_baseline(), |Baseline(chosen)| chosen);
         let recipe = self.pipeline.recipe(baseline);
+        let protocol = self.protocol.protocol(&table)?;
+        if self.kfold_reference && !matches!(protocol, Protocol::Timeline(_)) {
+            return Err(Failure::Usage("--kfold-reference applies only to a timeline".into()));
+        }
         let experiment = Experiment {
             model: recipe.pipeline(model),
             baseline: baseline.map(|kind| recipe.pipeline(kind)),
             control: recipe.control(model).filter(|_| !self.no_control && baseline.is_some()),
-            protocol: Some(self.protocol.protocol(&table)?),
+            protocol: Some(protocol),
             test_ratio: self.protocol.test_ratio(),
             samples: self.protocol.samples,
             kfold_reference: self.kfold_reference || self.report.is_some(),

@@ -33,7 +33,7 @@ impl Explain {
         print_whole(|out| {
             let (mut writer, mut row) = (RecordWriter::new(out), 0);
             let header = ["row", "label", "feature", "value", "contribution"];
-            writer.write(header.into_iter().chain(self.spelling.id.as_ref().map(|_| "id")))?;
+            writer.write(header.into_iter().chain(self.spelling.id.as_deref()))?;
             for batch in batches {
                 let batch = batch?;
                 let explanations = model.explain(&batch.features, self.top, context)?;

@@ -30,13 +30,14 @@ pub(crate) struct Extract {
 impl Extract {
     pub(super) fn run(self, context: &Context) -> Result {
         let labels = self.labels.as_deref();
-        check_destination(&self.out, &Vec::from_iter(labels.into_iter().chain([&*self.folder])))?;
+        check_destination(&self.out, labels.into_iter().chain([&*self.folder]))?;
         let found = Extraction::of(&self.folder, labels, context)?;
         found.skipped.iter().for_each(|file| note(format_args!("Skipped {file}")));
         if found.rows().len() == 0 {
             let folder = self.folder.display();
             return Err(io::Error::other(format!("{folder} holds no readable PE file")).into());
         }
+        check_destination(&self.out, found.rows().map(|(path, ..)| path))?;
         write_atomically(&self.out, |file| found.write_csv(file))?;
         let facts = Diagnostics::default()
             .with("executables", found.rows().len())

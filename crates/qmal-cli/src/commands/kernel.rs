@@ -11,7 +11,7 @@ use qmal::quantum::{FidelityKernel, Kernel};
 
 use crate::failure::Result;
 use crate::options::{MapOptions, MeasurementOptions, TableOptions, positive};
-use crate::output::{check_destination, note};
+use crate::output::note;
 
 #[derive(Args)]
 #[command(
@@ -40,7 +40,7 @@ pub(crate) struct GramMatrix {
 
 impl GramMatrix {
     pub(super) fn run(self, context: &Context) -> Result {
-        self.out.iter().try_for_each(|out| check_destination(out, &[&self.table.path]))?;
+        self.out.iter().try_for_each(|out| self.table.check_destination(out))?;
         let data = self.table.read_unlabelled(context)?.dataset;
         let imputation = Imputer { keep_constant_columns: true }.fit(&data, context)?;
         let rows = imputation.transform(data.features(), context)?;

@@ -8,7 +8,7 @@ use qmal::data::{RecordWriter, Table, write_atomically};
 
 use crate::failure::Result;
 use crate::options::{FeatureOptions, TableOptions};
-use crate::output::{check_destination, note};
+use crate::output::note;
 
 #[derive(Args)]
 #[command(after_help = "Example:
@@ -28,14 +28,14 @@ pub(crate) struct Prepare {
 
 impl Prepare {
     pub(super) fn run(self, context: &Context) -> Result {
-        check_destination(&self.out, &[&self.table.path])?;
+        self.table.check_destination(&self.out)?;
         let table = self.table.read(None, context)?;
         // A new row joins the group of the row that it comes from, so these groups trace each one.
         let traced = table.dataset.clone().with_groups(0..table.dataset.nrows())?;
         let (data, diagnostics) = self.features.recipe().prepare(&traced, context)?;
         write_atomically(&self.out, |file| {
             let mut writer = RecordWriter::new(file);
-            writer.write_dataset(&data, &text_columns(&table, &data))?;
+            writer.write_dataset(&data, &text_columns(&table, &self.table, &data))?;
             writer.finish()
         })?;
         let (rows, columns, out) = (data.nrows(), data.ncols(), self.out.display());
@@ -45,22 +45,36 @@ impl Prepare {
 }
 
 /// The label of each prepared row, and any time, id and group of the table's row behind it.
-fn text_columns(table: &Table, prepared: &Dataset) -> Vec<(String, Vec<String>)> {
+fn text_columns(
+    table: &Table,
+    options: &TableOptions,
+    prepared: &Dataset,
+) -> Vec<(String, Vec<String>)> {
     let (data, sources) = (&table.dataset, prepared.groups().unwrap_or_default());
     let column = |name: &str, cell: &dyn Fn(usize) -> String| {
         (name.to_owned(), sources.iter().map(|&row| cell(row)).collect())
     };
     let label = |row: usize| data.labels()[row].map_or("", |class| &data.classes().names()[class]);
     let (summary, times) = (&table.summary, data.times());
-    let columns = [
-        summary.label.as_ref().map(|name| column(name, &|row| label(row).into())),
+    let copied = |name: &Option<String>, cells: &Option<Vec<String>>| {
+        name.as_ref().zip(cells.as_ref()).map(|(name, all)| column(name, &|row| all[row].clone()))
+    };
+    let mut columns =
+        Vec::from_iter(summary.label.as_ref().map(|name| column(name, &|row| label(row).into())));
+    let others = [
         summary
             .time
             .as_ref()
             .zip(times)
             .map(|(name, all)| column(name, &|row| all[row].to_string())),
-        table.ids.as_ref().map(|ids| column("id", &|row| ids[row].clone())),
-        data.groups().map(|groups| column("group", &|row| format!("g{}", groups[row]))),
+        copied(&options.spelling.id, &table.ids),
+        copied(&options.group, &table.group_names),
     ];
-    columns.into_iter().flatten().collect()
+    // One column may have several roles.
+    for (name, cells) in others.into_iter().flatten() {
+        if !columns.iter().any(|(taken, _)| taken.eq_ignore_ascii_case(&name)) {
+            columns.push((name, cells));
+        }
+    }
+    columns
 }

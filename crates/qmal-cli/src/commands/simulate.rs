@@ -48,7 +48,7 @@ enum Precision {
 impl Simulate {
     pub(super) fn run(self, context: &Context) -> Result {
         if let Some(path) = &self.state {
-            check_destination(path, &[&self.file])?;
+            check_destination(path, [&self.file])?;
         }
         let (circuit, simulator) = (qasm::read(&self.file)?, Simulator::new(context.clone()));
         if let Some(device) = &self.device {

@@ -7,7 +7,7 @@ use qmal::core::{Classifier, Context, Model};
 
 use crate::failure::Result;
 use crate::options::{PipelineOptions, TableOptions};
-use crate::output::{check_destination, note};
+use crate::output::note;
 
 #[derive(Args)]
 #[command(
@@ -25,7 +25,7 @@ pub(crate) struct Train {
 
 impl Train {
     pub(super) fn run(self, context: &Context) -> Result {
-        check_destination(&self.out, &[&self.table.path])?;
+        self.table.check_destination(&self.out)?;
         let data = self.table.read(None, context)?.dataset;
         let model = self.pipeline.recipe(None).pipeline(self.pipeline.model).fit(&data, context)?;
         model.save(&self.out)?;

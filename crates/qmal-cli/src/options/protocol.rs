@@ -2,7 +2,7 @@
 
 use clap::{Args, ValueEnum};
 use jiff::civil::Date;
-use qmal::data::Table;
+use qmal::data::{Table, parse_times};
 use qmal::tesseract::{Budget, Length, Protocol, Rejection, TestRatio, TrainingRatio, Unit};
 use qmal::{ProtocolName, ProtocolRecipe, TimelineRecipe, Window};
 
@@ -59,8 +59,8 @@ struct TimelineOptions {
     /// The length of a test slot: day, week, month, quarter, year, or "2 weeks" [default: month]
     #[arg(long, value_name = "LENGTH")]
     slot: Option<Length>,
-    /// The first day of training, as YYYY-MM-DD [default: the month of the earliest row]
-    #[arg(long, value_name = "DATE")]
+    /// The first day of training, or its month or year [default: the month of the earliest row]
+    #[arg(long, value_name = "DATE", value_parser = first_day)]
     start: Option<Date>,
     /// Which rows the model trains on as time passes [default: fixed; growing with a budget]
     #[arg(long, value_name = "KIND")]
@@ -90,6 +90,11 @@ struct TimelineOptions {
 enum Spending {
     Uncertainty,
     Random,
+}
+
+fn first_day(text: &str) -> std::result::Result<Date, &'static str> {
+    let times = parse_times(&[text]).map_err(|_| "write it as 2024, 2024-01 or 2024-01-31")?;
+    Ok(times[0].start().date())
 }
 
 impl ProtocolOptions {

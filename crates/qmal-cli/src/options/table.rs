@@ -1,14 +1,20 @@
 //! The table to read, and the roles of its columns.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use qmal::core::{Context, Diagnostics};
-use qmal::data::{self, DateOrder, DecimalMark, Summary, Table, TimeColumn};
+use qmal::data::{self, DateOrder, DecimalMark, Table, TimeColumn};
 
 use super::one_of;
 use crate::failure::Result;
-use crate::output::note;
+use crate::output::{check_destination, note};
+
+const DATE_ORDERS: [(&str, DateOrder); 3] = [
+    ("day-first", DateOrder::DayFirst),
+    ("month-first", DateOrder::MonthFirst),
+    ("year-first", DateOrder::YearFirst),
+];
 
 #[derive(Args)]
 #[command(next_help_heading = "Table")]
@@ -25,9 +31,6 @@ pub(crate) struct TableOptions {
     /// The column of times, or none [default: the only column of dates]
     #[arg(long, value_name = "COL")]
     time: Option<String>,
-    /// Columns that are not features
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
-    drop: Vec<String>,
     /// Columns that stay features although they give the label away or look like row numbers
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
@@ -36,22 +39,25 @@ pub(crate) struct TableOptions {
     categorical: Vec<String>,
     /// A column whose equal values mark rows that a random split keeps together
     #[arg(long, value_name = "COL")]
-    group: Option<String>,
+    pub(crate) group: Option<String>,
     /// How to read 01/02/2024, where the column does not settle it
     #[arg(long, value_name = "ORDER")]
-    #[arg(value_parser = one_of([("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)]))]
+    #[arg(value_parser = one_of(DATE_ORDERS))]
     date_order: Option<DateOrder>,
     #[command(flatten)]
-    spelling: SpellingOptions,
+    pub(crate) spelling: SpellingOptions,
 }
 
 /// What a table to predict needs as well as a table to train on.
 #[derive(Args)]
 pub(crate) struct SpellingOptions {
+    /// Columns that are not features
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    drop: Vec<String>,
     /// A column that identifies each row, and is not a feature
     #[arg(long, value_name = "COL")]
     pub(crate) id: Option<String>,
-    /// Labels, times or ids, with a row for each of DATA's [default: NAME-y and NAME-meta beside NAME-X]
+    /// Labels, times or ids, matched by a shared column such as sha256, or else by order [default: NAME-y and NAME-meta beside NAME-X]
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// How to read 1,234, where the file does not settle it
@@ -63,6 +69,7 @@ pub(crate) struct SpellingOptions {
 impl SpellingOptions {
     pub(crate) fn options(&self) -> data::TableOptions {
         data::TableOptions {
+            drop: self.drop.clone(),
             id: self.id.clone(),
             labels: self.labels.clone(),
             decimal_mark: self.decimal,
@@ -81,7 +88,6 @@ impl TableOptions {
                 Some(name) if name == "none" => TimeColumn::None,
                 Some(name) => TimeColumn::Named(name.clone()),
             },
-            drop: self.drop.clone(),
             keep: self.keep.clone(),
             categorical: self.categorical.clone(),
             group: self.group.clone(),
@@ -90,27 +96,39 @@ impl TableOptions {
         }
     }
 
+    /// Refuses a file that cannot be written, or that the table is read from.
+    pub(crate) fn check_destination(&self, destination: &Path) -> Result {
+        check_destination(destination, self.options().files(&self.path))
+    }
+
     /// Reads a labelled table, perhaps with a `split` column, and says what was noticed in it.
     pub(crate) fn read(&self, split: Option<String>, context: &Context) -> Result<Table> {
         let table =
             Table::read(&self.path, &data::TableOptions { split, ..self.options() }, context)?;
-        describe(&table.summary);
+        describe(&table);
         Ok(table)
     }
 
     /// Reads a table that needs no label; one that it has is set aside.
     pub(crate) fn read_unlabelled(&self, context: &Context) -> Result<Table> {
         let table = Table::read_unlabelled(&self.path, &self.options(), context)?;
-        describe(&table.summary);
+        describe(&table);
         Ok(table)
     }
 }
 
 /// Tells the user what was decided about the table, and what was left out of it.
-fn describe(summary: &Summary) {
+fn describe(Table { dataset, summary, .. }: &Table) {
+    let sizes = dataset.classes().names().iter().zip(dataset.class_counts());
+    let mut classes: Vec<_> = sizes.map(|(name, rows)| format!("{name} {rows}")).collect();
+    let unlabelled = dataset.nrows() - dataset.labelled_rows().len();
+    classes.extend(
+        (unlabelled > 0 && !classes.is_empty()).then(|| format!("unlabelled {unlabelled}")),
+    );
     let suspects: Vec<_> = summary.suspects.iter().map(ToString::to_string).collect();
     let facts = Diagnostics::default()
         .with("label", Vec::from_iter(summary.label.clone()))
+        .with("classes", classes)
         .with("time", Vec::from_iter(summary.time.clone()))
         .with("missing_cells", summary.missing_cells)
         .with("text_left_out", summary.text_columns.clone())

@@ -29,6 +29,7 @@ fn a_folder_and_a_few_labels_become_a_labelled_list() {
 
     let messages = sandbox.messages("extract samples --labels known.csv --out samples.csv");
     assert!(messages.contains("readme.txt: not a PE file"), "{messages}");
+    sandbox.refuses("extract samples --out samples/000.exe", 2, "would destroy the input");
     sandbox.output("train samples.csv --model rfot --tensors 20 --out samples.qmal");
     let verdicts = sandbox.output("predict samples.qmal samples.csv --id path");
     assert_eq!(verdicts.lines().count(), 121);

@@ -24,7 +24,7 @@ fn prepare_keeps_values_and_ids_and_writes_no_formula() {
     let sandbox = Sandbox::new();
     sandbox.write("apps.csv", "name,=size,same,label\n@a,0.1,7,0\nb,?,7,1\nc,-2.5,7,\n");
     sandbox.output("prepare apps.csv --id name --out out.csv");
-    assert_eq!(sandbox.read("out.csv"), "'=size,label,id\n0.1,0,'@a\n-2.5,1,b\n-2.5,,c\n");
+    assert_eq!(sandbox.read("out.csv"), "'=size,label,name\n0.1,0,'@a\n-2.5,1,b\n-2.5,,c\n");
 }
 
 #[test]
@@ -56,4 +56,42 @@ fn explain_lists_the_features_behind_each_verdict() {
 
     sandbox.output("train apps.csv --model tree --out tree.qmal");
     sandbox.refuses("explain tree.qmal apps.csv", 1, "linear-svm or logistic");
+}
+
+#[test]
+fn prepare_keeps_the_names_of_groups() {
+    let sandbox = Sandbox::new();
+    sandbox.write("apps.csv", "vendor,size,label\nx,1,0\ny,2,1\n");
+    sandbox.output("prepare apps.csv --id vendor --group vendor --out out.csv");
+    assert_eq!(sandbox.read("out.csv"), "size,label,vendor\n1,0,x\n2,1,y\n");
+}
+
+#[test]
+fn no_output_replaces_a_file_of_labels() {
+    let sandbox = Sandbox::new();
+    sandbox.write("apps-X.json", r#"[["a"], ["b"]]"#);
+    for (file, option) in [("apps-y.json", ""), ("known.json", "--labels known.json")] {
+        sandbox.write(file, "[0, 1]");
+        for command in
+            ["train --out", "prepare --out", "evaluate --report", "kernel --scale 1 --out"]
+        {
+            sandbox.refuses(
+                &format!("{command} {file} apps-X.json {option}"),
+                2,
+                "destroy the input",
+            );
+        }
+    }
+}
+
+#[test]
+fn kfold_is_compared_with_a_timeline_that_rejects_nothing() {
+    let table = Synthetic { rows: 600, months: Some(4), ..Synthetic::default() };
+    let (sandbox, _) = Sandbox::with_table(table);
+    let run = "evaluate apps.csv --model logistic --c 1 --kfold-reference";
+    let plain = sandbox.json(&format!("{run} --train-months 2 --start 2020-01 --json"));
+    let text = sandbox.output(&format!("{run} --train-months 2 --reject share:0.3"));
+    let aut = 100.0 * plain["aut"]["f1"].as_f64().unwrap();
+    assert!(text.contains(&format!("so compare it with {aut:.2}")), "{text}");
+    sandbox.refuses(&format!("{run} --protocol holdout"), 2, "only to a timeline");
 }

@@ -7,23 +7,9 @@ use qmal_core::Context;
 
 use super::extraction::Row;
 use crate::error::shown;
-use crate::names::{LABEL_NAMES, composed, folded, letters};
+use crate::names::{KEY_NAMES, LABEL_NAMES, composed, folded};
 use crate::read::{Header, Need, Reader, Reading};
 use crate::{Error, Place, Result, TableOptions};
-
-/// Names, as [`letters`], of the column that says which file is meant. An earlier one wins.
-const KEY_NAMES: &[&str] = &[
-    "sha256",
-    "sha256hash",
-    "hash",
-    "sha",
-    "path",
-    "filepath",
-    "file",
-    "filename",
-    "name",
-    "sample",
-];
 
 pub(super) struct KnownLabels {
     path: PathBuf,
@@ -34,17 +20,22 @@ pub(super) struct KnownLabels {
 impl KnownLabels {
     pub(super) fn read(path: &Path, context: &Context) -> Result<Self> {
         let mut reader = Reader::open(path, &TableOptions::default(), Need::Everything, context)?;
-        let key = column(&reader.header, KEY_NAMES, "sha256`, `path` or `file")?;
-        let label = column(&reader.header, &LABEL_NAMES.concat(), "label")?;
+        let keys = columns(&reader.header, KEY_NAMES, "sha256`, `path` or `file")?;
+        let label = columns(&reader.header, &LABEL_NAMES.concat(), "label")?[0];
         let mut readings = vec![Reading::Nothing; reader.header.names.len()];
-        (readings[key], readings[label]) = (Reading::Words, Reading::Words);
+        keys.iter().chain([&label]).for_each(|&column| readings[column] = Reading::Words);
 
         let mut entries = Vec::new();
         for chunk in reader.read_all(&readings, context)? {
-            let of = |column| chunk.words().filter(move |word| word.1 == column).map(|word| word.2);
-            for ((&line, key), label) in chunk.lines.iter().zip(of(key)).zip(of(label)) {
-                let entry = |label| ((reader.header.place)(line), key.into(), String::from(label));
-                entries.extend(reader.notation.category(label).map(entry));
+            for (&line, row) in chunk.lines.iter().zip(chunk.words_by_row()) {
+                let cell = |column| row.iter().find(|word| word.0 == column).map(|word| word.1);
+                let known = |text: &str| reader.notation.category(text).map(String::from);
+                let Some(label) = cell(label).and_then(known) else { continue };
+                let place = (reader.header.place)(line);
+                let key = keys.iter().filter_map(|&key| cell(key)).find(|key| known(key).is_some());
+                let key =
+                    key.ok_or_else(|| Error::in_row(path, place, "the label names no file"))?;
+                entries.push((place, key.into(), label));
             }
         }
         Ok(Self { path: path.into(), entries })
@@ -97,15 +88,14 @@ impl KnownLabels {
     }
 }
 
-fn column(header: &Header, usual: &[&str], suggestion: &str) -> Result<usize> {
-    let names: Vec<_> = header.names.iter().map(|name| letters(name)).collect();
-    let found = usual.iter().find_map(|usual| names.iter().position(|name| name == usual));
-    found.ok_or_else(|| {
-        Error::malformed(
-            &header.path,
-            format_args!("its header needs a column called `{suggestion}`"),
-        )
-    })
+/// The columns that have one of the `usual` names, in the order of those; there is at least one.
+fn columns(header: &Header, usual: &[&str], suggestion: &str) -> Result<Vec<usize>> {
+    let found = header.among(usual);
+    if found.is_empty() {
+        let reason = format_args!("its header needs a column called `{suggestion}`");
+        return Err(Error::malformed(&header.path, reason));
+    }
+    Ok(found)
 }
 
 /// A path without `./`, in one Unicode form.

@@ -1,14 +1,12 @@
-//! Labels, times and ids from other files, joined row by row.
+//! Labels, times and ids from other files, as further columns of a table.
 
-use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use qmal_core::Context;
 
+use super::companion::Companion;
 use super::{Chunk, Content, Filler, Header, Need, Reader, Reading, Request};
-use crate::error::shown;
-use crate::names::{LABEL_NAMES, letters};
-use crate::{Error, Result, TableOptions};
+use crate::{Result, TableOptions};
 
 /// The time in AndroZoo's metadata, which has other dates as well.
 const ANDROZOO_TIME: &str = "dex_date";
@@ -21,15 +19,6 @@ pub(super) struct Beside {
     rows: usize,
 }
 
-struct Companion {
-    reader: Reader,
-    /// Whether the user named it.
-    is_named: bool,
-    /// Words for the columns that are joined: those whose name is new.
-    readings: Vec<Reading>,
-    waiting: VecDeque<Vec<String>>,
-}
-
 impl Beside {
     pub(super) fn open(
         path: &Path,
@@ -38,23 +27,17 @@ impl Beside {
         need: Need<'_>,
         context: &Context,
     ) -> Result<Self> {
-        let usual = |stems: &[&str]| stems.iter().find_map(|stem| companion(path, stem));
         let paths = match (need, &options.labels) {
             (Need::Facts(_), _) => return Ok(Self::default()),
             (_, Some(named)) => [Some(named.clone()), None],
             _ if !has_companions => return Ok(Self::default()),
-            (Need::Everything, None) => [usual(&["y", "Y"]), usual(&["meta"])],
-            (Need::Columns(_), None) => [None, usual(&["meta"])],
+            (Need::Everything, None) => usual_companions(path),
+            (Need::Columns(_), None) => [None, companion(path, "meta")],
         };
         let mut files = Vec::new();
         for (path, name) in paths.iter().zip(["label", "date"]) {
             let Some(path) = path else { continue };
-            files.push(Companion {
-                reader: Reader::open(path, options, Need::Facts(name), context)?,
-                is_named: options.labels.is_some(),
-                readings: Vec::new(),
-                waiting: VecDeque::new(),
-            });
+            files.push(Companion::new(Reader::open(path, options, Need::Facts(name), context)?));
         }
         Ok(Self { files, ..Self::default() })
     }
@@ -68,21 +51,17 @@ impl Beside {
     }
 
     /// The table's header with the columns that it lacks.
-    pub(super) fn widen(&mut self, mut header: Header) -> Result<Header> {
+    pub(super) fn widen(
+        &mut self,
+        mut header: Header,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<Header> {
         self.own_width = header.names.len();
-        for Companion { reader, is_named, readings, .. } in &mut self.files {
-            let mut joined = Vec::new();
-            for name in &reader.header.names {
-                let is_new = header.find(name).is_none();
-                if !is_new && *is_named && LABEL_NAMES[0].contains(&&*letters(name)) {
-                    let (name, table) = (shown(name), header.path.display());
-                    let reason = format_args!(
-                        "{table} has a column `{name}` of its own; rename this one, and give it to --label"
-                    );
-                    return Err(Error::malformed(&reader.header.path, reason));
-                }
-                readings.push(if is_new { Reading::Words } else { Reading::Nothing });
-                joined.extend(is_new.then(|| name.clone()));
+        for file in &mut self.files {
+            let joined = file.new_columns(&header);
+            if options.labels.is_some() {
+                file.match_by_key(&header, options.id.as_deref(), context)?;
             }
             header.extend(joined);
             header.time = header.time.or(header.find(ANDROZOO_TIME));
@@ -90,9 +69,11 @@ impl Beside {
         Ok(header)
     }
 
-    /// The request for the table's own columns.
-    pub(super) fn without<'a>(&self, request: &Request<'a>) -> Request<'a> {
-        Request { readings: &request.readings[..self.own_width], ..*request }
+    /// How the table's own columns are read: as the caller wants, but a key as words.
+    pub(super) fn own_readings(&self, wanted: &[Reading]) -> Vec<Reading> {
+        let mut readings = wanted[..self.own_width].to_vec();
+        self.files.iter().filter_map(Companion::key).for_each(|key| readings[key] = Reading::Words);
+        readings
     }
 
     pub(super) fn join(&mut self, chunks: Vec<Chunk>, request: &Request<'_>) -> Result<Vec<Chunk>> {
@@ -105,8 +86,14 @@ impl Beside {
                 cells.sort_by_key(|&(column, _)| column);
                 let mut facts = Vec::new();
                 for file in &mut self.files {
-                    let Some(row) = file.next_row(request.context)? else {
-                        return Err(file.mismatch(format_args!("only {}", self.rows), request));
+                    let key = match cells.iter().find(|cell| Some(cell.0) == file.key()) {
+                        Some((_, Content::Word(key))) => key,
+                        _ => "",
+                    };
+                    let Some(row) = file.next_row(key, request.notation, request.context)? else {
+                        return Err(
+                            file.mismatch(format_args!("only {}", self.rows), request.header)
+                        );
                     };
                     facts.extend(row.into_iter().map(Content::from));
                 }
@@ -120,40 +107,17 @@ impl Beside {
         chunks.into_iter().map(widen).collect()
     }
 
-    /// Fails if a file has more rows than the table had.
+    /// Fails if a file does not fit the table that has now ended.
     pub(super) fn check_ended(&mut self, request: &Request<'_>) -> Result<()> {
-        for file in &mut self.files {
-            if file.next_row(request.context)?.is_some() {
-                return Err(file.mismatch(format_args!("more than {}", self.rows), request));
-            }
-        }
-        Ok(())
+        let check =
+            |file: &mut Companion| file.check_ended(self.rows, request.header, request.context);
+        self.files.iter_mut().try_for_each(check)
     }
 }
 
-impl Companion {
-    fn next_row(&mut self, context: &Context) -> Result<Option<Vec<String>>> {
-        while self.waiting.is_empty() {
-            let chunks = self.reader.read_some(&self.readings, context)?;
-            if chunks.is_empty() {
-                break;
-            }
-            for chunk in &chunks {
-                let first = self.waiting.len();
-                self.waiting.resize(first + chunk.lines.len(), Vec::new());
-                chunk
-                    .words()
-                    .for_each(|(row, _, text)| self.waiting[first + row].push(text.into()));
-            }
-        }
-        Ok(self.waiting.pop_front())
-    }
-
-    fn mismatch(&self, count: std::fmt::Arguments<'_>, request: &Request<'_>) -> Error {
-        let table = request.header.path.display();
-        let reason = format_args!("it has {count} rows, but needs one for each row of {table}");
-        Error::malformed(&self.reader.header.path, reason)
-    }
+/// The files of labels and of other facts that lie beside `path` under the usual names.
+pub(crate) fn usual_companions(path: &Path) -> [Option<PathBuf>; 2] {
+    [companion(path, "y").or_else(|| companion(path, "Y")), companion(path, "meta")]
 }
 
 /// The file named like `path` with `stem` for its `X`, as `apps-y.json` is for `apps-X.json`.

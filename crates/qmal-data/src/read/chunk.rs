@@ -67,6 +67,13 @@ impl Chunk {
         })
     }
 
+    /// Each row's words, with their columns.
+    pub(crate) fn words_by_row(&self) -> Vec<Vec<(usize, &str)>> {
+        let mut rows = vec![Vec::new(); self.lines.len()];
+        self.words().for_each(|(row, column, text)| rows[row].push((column, text)));
+        rows
+    }
+
     /// The memory that these rows take, with their share of the finished table.
     pub(crate) fn peak_bytes(&self) -> usize {
         128 * self.lines.len() + 24 * self.values.len() + 40 * self.words.len() + self.letters.len()

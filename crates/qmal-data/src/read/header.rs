@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::{HashMap, HashMapExt};
 
-use crate::names::{NameKey, folded};
+use crate::names::{NameKey, folded, letters};
 use crate::{Cell, Error, Place, Result};
 
 const UNNAMED: &str = "Unnamed: ";
@@ -15,6 +15,8 @@ pub(crate) struct Header {
     pub names: Vec<String>,
     /// The columns from this one on tell about a row, and are not features unless the user says so.
     pub first_fact: usize,
+    /// Whether those before it have no names of their own, so that only their places tell them apart.
+    pub is_positional: bool,
     /// The column that the format has for the time.
     pub time: Option<usize>,
     pub place: fn(usize) -> Place,
@@ -27,8 +29,16 @@ impl Header {
     pub(super) fn new(path: &Path, names: Vec<String>, place: fn(usize) -> Place) -> Self {
         let (path, width) = (path.into(), names.len());
         let (exact, alike) = (HashMap::with_capacity(width), HashMap::with_capacity(width));
-        let mut header =
-            Self { path, names: Vec::new(), first_fact: width, time: None, place, exact, alike };
+        let mut header = Self {
+            path,
+            names: Vec::new(),
+            first_fact: width,
+            is_positional: false,
+            time: None,
+            place,
+            exact,
+            alike,
+        };
         header.extend(names);
         header
     }
@@ -61,6 +71,18 @@ impl Header {
         let alike =
             || self.alike.get(&NameKey::of(&folded(name.trim())))?.map(|only| only as usize);
         exact(name).or_else(|| exact(name.trim())).or_else(alike)
+    }
+
+    /// The columns whose [`letters`] are among the `usual` names, in the order of those.
+    pub(crate) fn among(&self, usual: &[&str]) -> Vec<usize> {
+        let rank = |name: &String| {
+            let name = letters(name);
+            usual.iter().position(|usual| *usual == name)
+        };
+        let mut found: Vec<_> =
+            self.names.iter().zip(0..).filter_map(|(name, at)| Some((rank(name)?, at))).collect();
+        found.sort_unstable();
+        found.into_iter().map(|(_, column)| column).collect()
     }
 
     /// The column that an option names.

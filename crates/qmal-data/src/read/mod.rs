@@ -3,6 +3,7 @@
 mod beside;
 mod blocks;
 mod chunk;
+mod companion;
 mod content;
 mod ember;
 mod header;
@@ -18,6 +19,7 @@ use std::path::Path;
 
 use qmal_core::{Column, Context};
 
+pub(crate) use beside::usual_companions;
 pub(crate) use chunk::{Chunk, Reading};
 pub(crate) use header::Header;
 pub(crate) use input::{Input, Progress};
@@ -68,7 +70,7 @@ impl Reader {
             #[cfg(feature = "parquet")]
             Format::Parquet => parquet::open(path)?,
         };
-        Ok(Self { header: beside.widen(header)?, notation, rows, beside })
+        Ok(Self { header: beside.widen(header, options, context)?, notation, rows, beside })
     }
 
     /// Reads to the end.
@@ -78,7 +80,8 @@ impl Reader {
         context: &Context,
     ) -> Result<Vec<Chunk>> {
         let request = Request { header: &self.header, notation: self.notation, readings, context };
-        let chunks = self.rows.read_all(&self.beside.without(&request))?;
+        let own = self.beside.own_readings(readings);
+        let chunks = self.rows.read_all(&Request { readings: &own, ..request })?;
         let chunks = self.beside.join(chunks, &request)?;
         self.beside.check_ended(&request)?;
         Ok(chunks)
@@ -92,7 +95,8 @@ impl Reader {
     ) -> Result<Vec<Chunk>> {
         context.check_cancelled()?;
         let request = Request { header: &self.header, notation: self.notation, readings, context };
-        let chunks = self.rows.read_some(&self.beside.without(&request))?;
+        let own = self.beside.own_readings(readings);
+        let chunks = self.rows.read_some(&Request { readings: &own, ..request })?;
         if chunks.is_empty() {
             self.beside.check_ended(&request)?;
         }

@@ -9,7 +9,7 @@ use super::cells::Cells;
 use super::kinds::Kinds;
 use super::leaks::{self, Judged};
 use super::roles::Roles;
-use super::{Suspect, features, rows};
+use super::{Suspect, features, labels, rows};
 use crate::read::{Need, Reader, Reading};
 use crate::{Error, Result, TableOptions};
 
@@ -145,9 +145,9 @@ impl Inspection {
 
         let labels = roles
             .label(header)
-            .and_then(|column| rows::labels(&cells, column, options.positive.as_deref()));
+            .and_then(|column| labels::read(&cells, column, options.positive.as_deref()));
         let labels = noted(labels, &mut problems)
-            .or_else(|| rows::labels_in_any_order(&cells, roles.label(header).ok()?));
+            .or_else(|| labels::in_any_order(&cells, roles.label(header).ok()?));
         if let Some(labels) = labels {
             dataset = dataset.with_labels(labels)?;
         }

@@ -9,9 +9,21 @@ use crate::read::{Header, Reading};
 use crate::text::{Value, is_date, is_numeric_date};
 use crate::{Error, Result, TableOptions, TimeColumn};
 
-/// Names, as [`letters`], under which plain numbers may be dates.
-const DATE_NAMES: &[&str] =
-    &["date", "period", "month", "yearmonth", "firstseen", "scandate", "dexdate"];
+/// Names, as [`letters`], that promise dates.
+const DATE_NAMES: &[&str] = &[
+    "date",
+    "datetime",
+    "timestamp",
+    "firstseen",
+    "firstseenutc",
+    "firstsubmission",
+    "scandate",
+    "dexdate",
+    "appeared",
+];
+/// Further names, and endings, under which plain numbers may be dates.
+const VAGUE_DATE_NAMES: &[&str] = &["time", "period", "month", "yearmonth"];
+const DATE_ENDINGS: &[&str] = &["date", "seen"];
 
 /// Names, as [`letters`], of numbers that say how rows were divided or labelled. A new sample has none.
 const BOOKKEEPING_NAMES: &[&str] = &[
@@ -87,7 +99,9 @@ impl Kinds {
             let columns = header.names_of(self.dates.iter().copied());
             return Err(Error::SeveralTimes { path: header.path.clone(), columns });
         }
-        Ok(self.dates.first().copied())
+        // Dates that cannot be read must stop the run, or it would fall back to a random split.
+        let promises = |&&column: &&usize| DATE_NAMES.contains(&&*letters(&header.names[column]));
+        Ok(self.dates.first().or_else(|| self.text.iter().find(promises)).copied())
     }
 }
 
@@ -121,9 +135,12 @@ fn holds_dates(cells: &Cells<'_>, column: usize) -> bool {
 
 /// Whether a column of numbers is called a date, varies, and reads as dates throughout.
 fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {
-    if cells.counts[column].integers == 0
-        || !DATE_NAMES.contains(&&*letters(&cells.header.names[column]))
-    {
+    let has_date_name = || {
+        let name = letters(&cells.header.names[column]);
+        DATE_NAMES.iter().chain(VAGUE_DATE_NAMES).any(|usual| *usual == name)
+            || DATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    };
+    if cells.counts[column].integers == 0 || !has_date_name() {
         return false;
     }
     let mut values = cells.numbers(column);

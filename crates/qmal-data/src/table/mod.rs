@@ -5,6 +5,7 @@ mod cells;
 mod identifiers;
 mod inspection;
 mod kinds;
+mod labels;
 mod leaks;
 mod report;
 mod roles;
@@ -38,6 +39,8 @@ pub struct Table {
     pub dataset: Dataset,
     /// Each row's cell in the id column, if one was named.
     pub ids: Option<Vec<String>>,
+    /// Each row's cell in the group column, if one was named.
+    pub group_names: Option<Vec<String>>,
     /// The rows that the split column, if one was named, gives to each side.
     pub split: Option<Split>,
     /// What was decided on the way, for the user to see.
@@ -86,7 +89,7 @@ impl Table {
         let (mut time, mut suspects) = (roles.time, Vec::new());
         if let Some(column) = label {
             dataset =
-                dataset.with_labels(rows::labels(&cells, column, options.positive.as_deref())?)?;
+                dataset.with_labels(labels::read(&cells, column, options.positive.as_deref())?)?;
             let own = kinds.bookkeeping.partition_point(|&column| column < header.first_fact);
             let (features, other_numbers) = (&kinds.numeric, &kinds.bookkeeping[..own]);
             let judged = Judged { features, other_numbers, categorical: &categorical };
@@ -118,9 +121,10 @@ impl Table {
             suspects,
             hash: summary::hash(&dataset),
         };
-        let ids = roles.id.map(|column| cells.words(column).map(str::to_owned).collect());
+        let [ids, group_names] = [roles.id, roles.group]
+            .map(|column| Some(cells.words(column?).map(str::to_owned).collect()));
         let split = roles.split.map(|column| rows::split(&cells, column)).transpose()?;
-        Ok(Self { dataset, ids, split, summary })
+        Ok(Self { dataset, ids, group_names, split, summary })
     }
 }
 

@@ -1,49 +1,16 @@
-//! What is known of each row beside its features: label, time, group and side of the split.
+//! What is known of each row beside its features: time, group and side of the split.
 
+use qmal_core::Period;
 use qmal_core::split::Split;
-use qmal_core::{Classes, Labels, Period};
 
 use super::cells::Cells;
-use crate::names::{folded, letters};
+use crate::names::letters;
 use crate::text::{TimeFault, Value, read_times};
 use crate::{DateOrder, Error, Result};
 
-/// Label columns in which 1 or TRUE means that a sample is harmless.
-const GOODWARE_FLAGS: &[&str] = &["legitimate", "legit", "benign", "isbenign", "goodware", "clean"];
 /// Split columns in which 1 or TRUE marks a test row, and those in which it marks a training row.
 pub(super) const TEST_FLAGS: &[&str] = &["test", "istest", "hidden", "holdout", "heldout"];
 pub(super) const TRAINING_FLAGS: &[&str] = &["train", "istrain", "training"];
-
-pub(super) fn labels(cells: &Cells<'_>, column: usize, positive: Option<&str>) -> Result<Labels> {
-    let (header, categories) = (cells.header, cells.categories(column));
-    let names = &categories.names;
-    let positive = match positive {
-        Some(name) => {
-            let name = cells.notation.category(name.trim()).unwrap_or(name.into());
-            Some(names.iter().find(|class| folded(class) == folded(&name)).map_or(name, Into::into))
-        }
-        None if names.len() == 2 && GOODWARE_FLAGS.contains(&&*letters(&header.names[column])) => {
-            names
-                .iter()
-                .find(|name| cells.notation.read(name) == Value::Number(0.0))
-                .map(Into::into)
-        }
-        None => None,
-    };
-    let numbered =
-        Labels::from_names(names.iter().map(Some), positive.as_deref()).map_err(|cause| {
-            let (path, column) = (header.path.clone(), header.names[column].clone());
-            Error::UnknownPositive { path, column, cause: cause.into() }
-        })?;
-    let numbers = categories.of_row.iter().map(|&category| numbered.numbers()[category?]);
-    Ok(Labels::new(numbered.classes().clone(), numbers)?)
-}
-
-/// The labels of a column whose malware class is not known.
-pub(super) fn labels_in_any_order(cells: &Cells<'_>, column: usize) -> Option<Labels> {
-    let categories = cells.categories(column);
-    Labels::new(Classes::new(categories.names), categories.of_row).ok()
-}
 
 pub(super) fn times(
     cells: &Cells<'_>,

@@ -6,8 +6,11 @@ use jiff::{SignedDuration, ToSpan};
 use qmal_core::{DistinctRows, Period};
 
 use super::number::{Notation, Value};
-use crate::DateOrder::{self, DayFirst, MonthFirst};
+use crate::DateOrder::{self, DayFirst, MonthFirst, YearFirst};
 
+const ORDERS: [DateOrder; 3] = [DayFirst, MonthFirst, YearFirst];
+/// Days of the month that are mistaken for years run through at least so many.
+const YEARS_LIKE_DAYS: i16 = 27;
 const YEARS: std::ops::RangeInclusive<i16> = 1900..=2200;
 const MONTHS: [&str; 12] = [
     "january",
@@ -42,12 +45,12 @@ pub(crate) enum TimeFault {
 
 /// Whether text that is not a number is a month, a date or a date with a time of day.
 pub(crate) fn is_date(text: &str) -> bool {
-    [DayFirst, MonthFirst].into_iter().any(|order| spelled(text, order).is_some())
+    ORDERS.into_iter().any(|order| spelled(text, order).is_some())
 }
 
-/// Whether a number could be a year, a month or a day.
+/// Whether a number could be a year, a month, a day or a Unix time.
 pub(crate) fn is_numeric_date(value: f64) -> bool {
-    compact(value).is_some()
+    if value >= UNIX_FROM { unix(value) } else { compact(value) }.is_some()
 }
 
 /// Reads times in any spelling that a table may have, each to its own precision. Dates whose order
@@ -95,16 +98,7 @@ pub(crate) fn read_times(
     };
     let mut periods = match order {
         Some(order) => read(order).map_err(TimeFault::Unreadable)?,
-        None => match (read(DayFirst), read(MonthFirst)) {
-            (Ok(one), Ok(other)) => {
-                match one.iter().zip(&other).position(|(one, other)| one != other) {
-                    Some(differing) => return Err(TimeFault::Ambiguous(distinct.first[differing])),
-                    None => one,
-                }
-            }
-            (Ok(only), Err(_)) | (Err(_), Ok(only)) => only,
-            (Err(one), Err(other)) => return Err(TimeFault::Unreadable(one.max(other))),
-        },
+        None => only_reading(ORDERS.map(read), &distinct.first)?,
     };
     // Spreadsheets and pandas write days as midnights.
     if periods.iter().all(|period| period.start().time() == Time::midnight()) {
@@ -113,6 +107,27 @@ pub(crate) fn read_times(
         }
     }
     Ok(distinct.group_of.iter().map(|&group| periods[group]).collect())
+}
+
+/// The times on which all plausible orders agree. Each reading has a time for each of `rows`, or
+/// the row at which it failed.
+fn only_reading(
+    readings: [Result<Vec<Period>, usize>; 3],
+    rows: &[usize],
+) -> Result<Vec<Period>, TimeFault> {
+    let furthest = readings.iter().filter_map(|reading| reading.as_ref().err()).copied().max();
+    let years = |times: &Vec<Period>| {
+        let years = times.iter().map(|time| time.start().year());
+        years.clone().max().unwrap_or(0) - years.min().unwrap_or(0)
+    };
+    let (narrow, wide): (Vec<_>, _) =
+        readings.into_iter().flatten().partition(|times| years(times) < YEARS_LIKE_DAYS);
+    let mut plausible = if narrow.is_empty() { wide } else { narrow };
+    let times = plausible.pop().ok_or(TimeFault::Unreadable(furthest.unwrap_or(0)))?;
+    match (0..rows.len()).find(|&at| plausible.iter().any(|other| other[at] != times[at])) {
+        Some(differing) => Err(TimeFault::Ambiguous(rows[differing])),
+        None => Ok(times),
+    }
 }
 
 fn unix(value: f64) -> Option<Period> {
@@ -139,7 +154,15 @@ fn compact(value: f64) -> Option<Period> {
 fn spelled(text: &str, order: DateOrder) -> Option<Period> {
     let Some(colon) = text.find(':') else { return date(text, order) };
     let (day, clock) = text.split_at(text[..colon].rfind([' ', 'T'])?);
-    let day = date(day, order)?;
+    // C's `Mon Mar 25 14:05:00 2013` has the year last.
+    let (day, clock) = match clock.rsplit_once(' ') {
+        Some((clock, year))
+            if year.len() == 4 && !clock.is_empty() && full_year(year).is_some() =>
+        {
+            (date(&format!("{day} {year}"), order)?, clock)
+        }
+        _ => (date(day, order)?, clock),
+    };
     let start = day.start();
     let is_day = Period::day(start.date()).ok() == Some(day);
     let (time, offset) = time_of_day(&clock[1..]).filter(|_| is_day)?;
@@ -181,6 +204,7 @@ fn date(text: &str, order: DateOrder) -> Option<Period> {
         [day, month, year] if is_name(month) || order == DayFirst => {
             calendar(year, month, Some(day))
         }
+        [year, month, day] if order == YearFirst => calendar(year, month, Some(day)),
         [month, day, year] => calendar(year, month, Some(day)),
         _ => None,
     }

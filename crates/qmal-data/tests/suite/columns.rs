@@ -127,3 +127,21 @@ fn a_large_table_of_zeros_is_sparse() {
         assert_eq!(values.non_zeros().collect::<Vec<_>>(), [(row, 3.0), (width + row % 3, 1.0)]);
     }
 }
+
+#[test]
+fn a_stray_third_label_is_no_class() {
+    let labels = |cells: [&str; 3]| {
+        let table = read(lines("x,label", 3, |row| format!("{row},{}", cells[row])));
+        table.unwrap().dataset.labels().to_vec()
+    };
+    assert_eq!(labels(["-1", "0", "1"]), [None, Some(0), Some(1)]);
+    assert_eq!(labels(["malware", "Unknown", "benign"]), [Some(1), None, Some(0)]);
+    assert_eq!(labels(["-1", "2", "3"]), [Some(0), Some(1), Some(2)]);
+
+    let with = |rare: &'static str| {
+        let name = |row: usize| if row == 9 { rare } else { ["benign", "malware"][row % 2] };
+        read(lines("x,label", 40, |row| format!("{},{}", row % 3, name(row))))
+    };
+    assert_refused(with("malwre"), &["line 11", "`malwre`", "`malware`"]);
+    assert_eq!(with("adware").unwrap().dataset.classes().count(), 3);
+}

@@ -147,6 +147,9 @@ fn labels_find_their_files_by_hash_path_or_name() {
 #[test]
 fn labels_that_contradict_or_name_no_column_are_refused() {
     let folder = samples();
+    let by_either = extract(&folder, "sha256,file,label\n,a.exe,1\n").unwrap();
+    assert_eq!(by_either.rows().next().unwrap().2, Some("1"));
+    assert_refused(extract(&folder, "file,label\n,1\n"), &["line 2", "names no file"]);
     assert_refused(extract(&folder, "file,label\na.exe,1\ncopy,0\n"), &["line 3", "another label"]);
     assert_refused(
         extract(&folder, "a.exe,malware\nb.exe,benign\n"),

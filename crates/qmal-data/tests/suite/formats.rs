@@ -216,3 +216,30 @@ fn a_million_columns_stay_sparse() {
     assert_eq!((data.ncols(), data.features().stored_values().len()), (1_000_000, 1_000_000));
     assert_eq!(data.features().row(7).get(999_007), 1.0);
 }
+
+#[test]
+fn a_file_of_labels_is_matched_by_a_shared_key() {
+    let table = "SHA256,x\naa,1\n00,2\ncc,3\nAA,4\n";
+    let joined = |labels: &str, options: TableOptions| {
+        let labels = file(labels);
+        read_with(table, &TableOptions { labels: Some(labels.path().into()), ..options })
+    };
+    let dropping = TableOptions { drop: vec!["sha256".into()], ..TableOptions::default() };
+    for options in [TableOptions::default(), with_id("sha256"), dropping] {
+        let found = joined("label,sha256\n0,00\n1,ee\n1,aa\n", options).unwrap();
+        assert_eq!(found.dataset.labels(), [Some(1), Some(0), None, Some(1)]);
+        assert_eq!(feature_names(&found), ["x"]);
+    }
+    let refused = |labels, parts| assert_refused(joined(labels, TableOptions::default()), parts);
+    refused("sha256,label\naa,1\naa,0\n", &["line 3", "`aa` has other values"][..]);
+    refused("sha256,label\nee,1\n", &["no `SHA256` of its own"]);
+    refused("sha256,label\naa,1\n,0\n", &["line 3", "is empty"]);
+}
+
+#[test]
+fn a_matrix_without_names_may_not_be_wider_than_the_model() {
+    let (path, columns) = (fixture("plain-X.npy"), ["x0", "x1"].map(Column::from));
+    assert_refused(batches(&path, &columns, &TableOptions::default()), &["3 columns", "`x2`"]);
+    let options = TableOptions { drop: vec!["x2".into()], ..TableOptions::default() };
+    assert_eq!(batches(&path, &columns, &options).unwrap()[0].features.ncols(), 2);
+}

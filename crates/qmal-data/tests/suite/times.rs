@@ -41,6 +41,7 @@ fn usual_spellings_are_read() {
                 "2013-03-25 14:05",
                 "3/25/2013 2:05 PM",
                 "2013-03-25T14:05:00.25Z",
+                "Mon Mar 25 14:05:00 2013",
                 "2013-03-25T16:05:00+02:00",
                 "Mon, 25 Mar 2013 09:05:00 -0500",
             ],
@@ -73,7 +74,12 @@ fn numbers_are_times_only_when_named() {
 
 #[test]
 fn numbers_under_the_name_of_a_date_are_times() {
-    for (cell, time) in [(2013, "2013"), (201_303, "2013-03"), (41_358, "2013-03-25")] {
+    for (cell, time) in [
+        (2013, "2013"),
+        (1_364_220_300, "2013-03-25T14:05:00"),
+        (201_303, "2013-03"),
+        (41_358, "2013-03-25"),
+    ] {
         let table = read(format!("First_Seen,x,label\n{cell},1,0\n{},1,1\n", cell + 1)).unwrap();
         assert_eq!(table.dataset.times().unwrap()[0].to_string(), time);
     }
@@ -110,4 +116,24 @@ fn several_date_columns_need_a_choice() {
     let timeless =
         read_with(text, &TableOptions { time: TimeColumn::None, ..TableOptions::default() });
     assert_eq!(timeless.unwrap().dataset.times(), None);
+}
+
+#[test]
+fn a_year_of_two_digits_is_not_taken_for_the_day() {
+    let unsettled = TableOptions::default();
+    for cells in [["20-01-01", "21-12-30"], ["01/01/20", "30/12/21"]] {
+        assert_eq!(times(&cells, &unsettled).unwrap(), ["2020-01-01", "2021-12-30"]);
+    }
+    let cells = ["20-01-13", "21-12-20"];
+    assert_refused(times(&cells, &unsettled), &["line 2", "year-first"]);
+    let settled = TableOptions { date_order: Some(DateOrder::YearFirst), ..unsettled };
+    assert_eq!(times(&cells, &settled).unwrap(), ["2020-01-13", "2021-12-20"]);
+}
+
+#[test]
+fn unreadable_dates_do_not_leave_a_random_split() {
+    let text = "first_seen,x,label\n2020Q1,1,0\n2020Q2,2,1\n";
+    assert_refused(read(text), &["line 2", "`2020Q1`", "--time"]);
+    let timeless = TableOptions { time: TimeColumn::None, ..TableOptions::default() };
+    assert_eq!(read_with(text, &timeless).unwrap().summary.text_columns, ["first_seen"]);
 }

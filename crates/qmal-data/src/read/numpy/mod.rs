@@ -64,12 +64,13 @@ fn open(
     if width == 0 {
         return Err(Error::malformed(path, "the matrix has no columns"));
     }
+    let is_positional = names.is_none();
     let mut names =
         names.unwrap_or_else(|| (0..width).map(|column| format!("x{column}")).collect());
     let (vector_names, vectors): (Vec<_>, _) = vectors.into_iter().unzip();
     names.extend(vector_names);
     let mut header = Header::new(path, names, Place::Row);
-    header.first_fact = width;
+    (header.first_fact, header.is_positional) = (width, is_positional);
     Ok(Opened::new(header, Numpy { matrix, vectors, row: 0 }))
 }
 
