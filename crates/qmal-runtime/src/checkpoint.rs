@@ -28,7 +28,8 @@ const RECORD_HEAD: u64 = 24;
 /// let context = Context::default().with_checkpoint(Checkpoint::open(&path)?);
 /// assert!(context.checkpoint().is_some());
 /// # drop(context);
-/// # std::fs::remove_file(path)
+/// # std::fs::remove_file(path)?;
+/// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Checkpoint {

@@ -6,6 +6,7 @@ use jiff::SignedDuration;
 use qmal_core::{Dataset, Error, Period, Result, Seed, ensure};
 use serde::Serialize;
 
+use crate::percent;
 use crate::thinning::{by_class, thin};
 
 /// Rows of two classes are from the same window if they are at most a month apart.
@@ -128,7 +129,6 @@ impl TestRatio {
             }
         }
         if two_classes {
-            let percent = |share: f64| (1e4 * share).round() / 100.0;
             let (share, tolerance) = (percent(self.malware_share), percent(self.tolerance));
             let message = format!("the share of malware in testing is not {share}% +- {tolerance}");
             verdicts.record(Constraint::C3, &message, &tests, |rows| self.unrealistic(data, rows));

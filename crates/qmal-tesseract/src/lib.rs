@@ -38,3 +38,8 @@ pub use timeline::{
     Budget, Labelling, Length, Partition, RatioSearch, RatioTrial, Rejection, SearchTarget, Slot,
     SlotResult, Timeline, TimelineResult, TrainingRatio, Unit, Updates, aut,
 };
+
+/// A setting's share in percent, without the noise of its last digits.
+fn percent(share: f64) -> f64 {
+    (1e4 * share).round() / 100.0
+}

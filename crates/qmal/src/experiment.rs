@@ -227,15 +227,8 @@ impl fmt::Display for Outcome {
         writeln!(out, "Figures are percentages, with 95% intervals.")?;
         write!(out, "{}", self.summary())?;
         self.control.iter().try_for_each(|control| writeln!(out, "{control}"))?;
-        match self.kfold.as_ref().and_then(|kfold| kfold.all.metrics.f1) {
-            Some(f1) => writeln!(
-                out,
-                "Ignoring time, {REFERENCE_FOLDS}-fold would report F1 {:.2} for {}.",
-                100.0 * f1,
-                self.model.model
-            ),
-            None => Ok(()),
-        }
+        let flattery = self.kfold.as_ref().and_then(|kfold| self.summary().beside_kfold(kfold));
+        flattery.iter().try_for_each(|sentence| writeln!(out, "{sentence}"))
     }
 }
 

@@ -95,7 +95,9 @@ impl Ansatz {
     pub fn weight_count(&self, qubits: usize) -> usize {
         match &self.kind {
             AnsatzKind::Own(circuit) => circuit.parameter_count(),
-            kind => (kind.axes().len() * qubits).saturating_mul(self.layers.saturating_add(1)),
+            kind => qubits
+                .saturating_mul(kind.axes().len())
+                .saturating_mul(self.layers.saturating_add(1)),
         }
     }
 

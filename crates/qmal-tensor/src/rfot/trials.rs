@@ -61,12 +61,19 @@ impl Trials {
             FOLDS,
             context.seed().child("folds"),
         )?;
-        let fold = |hidden: Vec<usize>| {
-            let remaining = data.clone().without_labels_of(hidden.iter().map(|&at| self.rows[at]));
-            remaining.check_two_classes()?;
-            Ok(Fold { known: Known::new(&remaining, rfot.voting), hidden })
+        let without = |hidden: &[usize]| {
+            data.clone().without_labels_of(hidden.iter().map(|&at| self.rows[at]))
         };
-        splits.into_iter().map(|split| fold(split.test)).collect()
+        let fold = |mut hidden: Vec<usize>| {
+            // A class with too few rows to go round keeps its labels, and its rows are not tried.
+            let remaining = without(&hidden);
+            if remaining.check_two_classes().is_err() {
+                let counts = remaining.class_counts();
+                hidden.retain(|&at| labelled.labels()[at].is_some_and(|class| counts[class] > 0));
+            }
+            Fold { known: Known::new(&without(&hidden), rfot.voting), hidden }
+        };
+        Ok(splits.into_iter().map(|split| fold(split.test)).collect())
     }
 
     /// One grove's votes: those of its own `tensors`, or of others that `grow` makes for each fold.

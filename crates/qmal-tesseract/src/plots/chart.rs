@@ -81,6 +81,11 @@ pub(super) enum Mark {
     Bars,
 }
 
+/// Past this, the length of an axis would overflow.
+fn is_drawable(value: f64) -> bool {
+    value.abs() < 1e300
+}
+
 impl Axis {
     /// From 0 to a little above the largest of `values`.
     pub(super) fn up_to(
@@ -88,7 +93,7 @@ impl Axis {
         values: impl Iterator<Item = f64>,
         ticks: Ticks,
     ) -> Self {
-        let finite = values.filter(|value| value.abs() < 1e300);
+        let finite = values.filter(|&value| is_drawable(value));
         let (low, high) =
             finite.fold((0.0, 0.0), |(low, high), value| (value.min(low), value.max(high)));
         let top = if high - low > 1e-12 { high + 0.05 * (high - low) } else { 1.0 };
@@ -139,7 +144,7 @@ impl Chart {
             for Series { colour, mark, points, .. } in
                 bars.into_iter().chain(lines.into_iter().rev())
             {
-                for part in points.split(|point| !point.1.is_finite()) {
+                for part in points.split(|point| !is_drawable(point.1)) {
                     let (part, pen) = (part.iter().copied(), colour.stroke_width(2));
                     let bar =
                         |(x, y)| Rectangle::new([(x - 0.4, 0.0), (x + 0.4, y)], colour.filled());

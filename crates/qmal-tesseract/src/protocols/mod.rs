@@ -11,6 +11,7 @@ use serde::Serialize;
 
 pub use random::{Holdout, KFold, SemiSupervised};
 
+use crate::percent;
 use crate::results::{Evaluation, Familiar, Run};
 use crate::{TestRatio, Timeline, Verdicts};
 
@@ -79,7 +80,6 @@ impl Protocol {
 
 impl fmt::Display for Protocol {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let percent = |share: f64| (1e4 * share).round() / 100.0;
         match self {
             Self::Holdout(Holdout { test_size, .. }) => {
                 write!(formatter, "stratified hold-out, {}% for testing", percent(*test_size))

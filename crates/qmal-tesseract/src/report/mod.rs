@@ -68,11 +68,10 @@ impl<'a> Report<'a> {
             }
             None => format!("F1 of {} is {}.", model.model, percent(model.all.metrics.f1)),
         };
-        if let Some(kfold) = self.kfold.first() {
-            text += &format!(
-                " Ignoring time, k-fold would report F1 {}.",
-                percent(kfold.all.metrics.f1)
-            );
+        if let Some(sentence) =
+            self.kfold.first().and_then(|kfold| self.summary.beside_kfold(kfold))
+        {
+            text += &format!(" {sentence}");
         }
         text + self.summary.verdict().unwrap_or_default().trim_end()
     }
@@ -140,15 +139,18 @@ impl<'a> Report<'a> {
             ),
             table("K-fold, ignoring time", &self.kfold, |model| Some(&model.all), |_| None),
         ];
-        // Each model answers its own rows.
-        all.extend(models.chunks(1).map(|model| {
-            table(
-                "Answered rows only",
-                model,
-                |model| Some(&model.answered.as_ref()?.scores),
-                |_| None,
-            )
-        }));
+        let names = self.summary.models().map(|model| &*model.model);
+        let equal: Vec<_> = names.zip(self.summary.at_equal_coverage()).collect();
+        let own = self
+            .others
+            .iter()
+            .filter_map(|model| Some(vec![(&*model.model, model.answered.as_ref()?)]));
+        all.extend(
+            [equal]
+                .into_iter()
+                .chain(own)
+                .map(|sides| tables::answered(&sides, self.summary.classes)),
+        );
         all.into_iter().flatten().collect()
     }
 

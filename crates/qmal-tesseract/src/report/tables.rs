@@ -6,7 +6,7 @@ use qmal_core::{Classes, Diagnostics, Value};
 use super::page::Html;
 use crate::results::summary::cell;
 use crate::statistics::Intervals;
-use crate::{Evaluation, Verdicts};
+use crate::{Answered, Evaluation, Verdicts};
 
 const CLASSES_SHOWN: usize = 8;
 const FEATURES_SHOWN: usize = 20;
@@ -28,6 +28,22 @@ pub(super) fn figures<'a>(rows: impl IntoIterator<Item = Figures<'a>>) -> Html {
         [Html::text(name)].into_iter().chain(cells).collect()
     };
     Html::table(&headings.map(String::from), rows.into_iter().map(row))
+}
+
+/// Named models on equal shares of their most confident rows, and the share of each class answered.
+pub(super) fn answered(sides: &[(&str, &Answered)], classes: &Classes) -> Option<Html> {
+    let caption = format!("Answered rows only: {:.1}% of all", 100.0 * sides.first()?.1.coverage);
+    let scores = sides
+        .iter()
+        .map(|&(name, side)| (name, &side.scores.metrics, &side.scores.intervals, false));
+    let headings =
+        [&[String::new()], &classes.names()[..classes.count().min(CLASSES_SHOWN)]].concat();
+    let shares = sides.iter().map(|(name, side)| {
+        let shares = side.class_coverage.iter().map(|&share| cell(share, None, false));
+        [name.to_string()].into_iter().chain(shares).take(headings.len()).map(Html::text).collect()
+    });
+    let by_class = Html::table(&headings, shares).wide("Share of each class answered");
+    Some(figures(scores).wide(&caption).and(by_class))
 }
 
 /// A box for each violation, with the first places where it occurs, and one for the rest.

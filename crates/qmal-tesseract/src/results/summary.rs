@@ -105,9 +105,16 @@ impl<'a> Summary<'a> {
     fn over_time(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Some(timeline) = &self.model.timeline else { return Ok(()) };
         let timelines = || self.models().filter_map(|model| model.timeline.as_ref());
+        if let Some(first) = timeline.slots.first() {
+            writeln!(
+                out,
+                "\nTrained on {} rows from before {}.",
+                first.training_rows, first.start
+            )?;
+        }
         write!(out, "\nF1 by slot\n  {:<11}{:>8}{:>9}", "start", "rows", "malware")?;
         self.models().try_for_each(|model| write!(out, "{:>12}", model.model))?;
-        for (number, slot) in timeline.slots.iter().enumerate() {
+        for (number, slot) in timeline.slots.iter().enumerate().filter(|(_, slot)| slot.rows > 0) {
             let malware = slot.malware.map_or("-".to_owned(), |malware| malware.to_string());
             write!(out, "\n  {:<11}{:>8}{malware:>9}", slot.start.to_string(), slot.rows)?;
             for slot in timelines().filter_map(|timeline| timeline.slots.get(number)) {
@@ -128,6 +135,9 @@ impl<'a> Summary<'a> {
         self.table(out, &title, &own.chain(gap).collect::<Vec<_>>())?;
         let (labelled, quarantined) = (timeline.labelled_rows, timeline.quarantined_rows);
         writeln!(out, "  Cost: {labelled} rows labelled, {quarantined} quarantined.")?;
+        if let Some(f1) = timeline.aut_without_rejection.and_then(|aut| aut.f1) {
+            writeln!(out, "  Without rejection, AUT(F1) would be {:.2}.", 100.0 * f1)?;
+        }
         match timeline.training_ratio {
             Some(share) => {
                 writeln!(out, "  The training window was thinned to {:.1}% malware.", 100.0 * share)
@@ -136,11 +146,26 @@ impl<'a> Summary<'a> {
         }
     }
 
+    /// The model on the rows that it answered, and its baseline on as many; empty if it answered all.
+    pub(crate) fn at_equal_coverage(&self) -> Vec<&'a Answered> {
+        let pair = self.baseline.and_then(|(_, gap)| gap.equal_coverage.last());
+        self.model.answered.iter().chain(pair.map(|[_, theirs]| theirs)).collect()
+    }
+
+    /// A sentence that sets the model's figure under `kfold` beside its timeline.
+    pub fn beside_kfold(&self, kfold: &Evaluation) -> Option<String> {
+        let (name, f1) = (&self.model.model, 100.0 * kfold.all.metrics.f1?);
+        let unrejected = self.model.timeline.as_ref()?.aut_without_rejection.and_then(|aut| aut.f1);
+        let like_for_like = unrejected
+            .map(|aut| format!(" It rejects nothing, so compare it with {:.2}.", 100.0 * aut));
+        let like_for_like = like_for_like.unwrap_or_default();
+        Some(format!("Ignoring time, k-fold would report F1 {f1:.2} for {name}.{like_for_like}"))
+    }
+
     fn answered(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Some(answered) = &self.model.answered else { return Ok(()) };
         let pairs = self.baseline.map_or(&[][..], |(_, gap)| &gap.equal_coverage);
-        let shown: Vec<_> =
-            [answered].into_iter().chain(pairs.last().map(|[_, theirs]| theirs)).collect();
+        let shown = self.at_equal_coverage();
         let columns: Vec<_> = shown
             .iter()
             .map(|side| (&side.scores.metrics, &side.scores.intervals, false))
@@ -181,10 +206,15 @@ impl<'a> Summary<'a> {
         };
         let (model, baseline, test) = (&self.model.model, &baseline.model, gap.mcnemar);
         let (ours, theirs) = (test.only_model, test.only_baseline);
+        let p = match test.p_value {
+            ..0.001 => "< 0.001".to_owned(),
+            p => format!("= {p:.3}"),
+        };
+        let abstains = self.models().any(|model| model.answered.is_some());
+        let counting = if abstains { "If no answer counts as wrong, it" } else { "It" };
         Some(format!(
-            "\nOn {figure}, {model} {relation} {baseline}.\nIt alone is right on {ours} rows, the \
-             baseline alone on {theirs} (McNemar's p = {:.3}).\n",
-            test.p_value
+            "\nOn {figure}, {model} {relation} {baseline}.\n{counting} alone is right on {ours} \
+             rows, the baseline alone on {theirs} (McNemar's p {p}).\n"
         ))
     }
 }

@@ -42,7 +42,8 @@ pub struct Timeline {
     /// The length of each test slot; a month by default.
     pub slot: Length,
     /// The first day of training; earlier rows are left out. By default it is the start of the month
-    /// of the earliest row, or of its day if the training window is in days or weeks.
+    /// of the earliest row, or of its day if the training window is in days or weeks. Without it,
+    /// a minority of rows that lie more than five years before the rest is an error.
     pub start: Option<Date>,
     /// How the model learns from slots that have passed; by default the training window is fixed.
     pub updates: Option<Updates>,
@@ -110,6 +111,7 @@ impl fmt::Display for Timeline {
             "timeline, trained on {}, tested in slots of {}",
             self.training, self.slot
         )?;
+        self.start.iter().try_for_each(|start| write!(formatter, "; from {start}"))?;
         self.updates.iter().try_for_each(|updates| write!(formatter, "; {updates}"))?;
         self.rejection.iter().try_for_each(|rule| write!(formatter, "; rejection by {rule}"))
     }

@@ -13,6 +13,9 @@ use super::Timeline;
 /// The most test slots. More than this comes from a stray date, or a slot far too short.
 const MOST_SLOTS: usize = 20_000;
 
+/// A minority of rows that lie more years than this before the rest have placeholders for dates.
+const STRAY_YEARS: i16 = 5;
+
 /// A unit of the calendar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -121,6 +124,9 @@ impl Timeline {
                 "another: the rows have no times",
             ));
         };
+        if self.start.is_none() {
+            refuse_strays(times)?;
+        }
         let start = self.start.unwrap_or(match self.training.unit {
             Unit::Day | Unit::Week => first.start().date(),
             _ => first.start().date().first_of_month(),
@@ -131,14 +137,11 @@ impl Timeline {
         for (row, time) in times.iter().enumerate() {
             let next = boundaries.partition_point(|&day| DateTime::from(day) <= time.start());
             if time.end() > DateTime::from(boundaries[next]) {
-                let expected = format!(
-                    "outside every row's time, but it falls inside `{time}`: change the length of the training window or of the slots"
-                );
-                return Err(Error::parameter(
-                    "a boundary of the timeline",
-                    boundaries[next],
-                    expected,
-                ));
+                return Err(Error::other(format!(
+                    "the timeline has a boundary at {}, inside a row's time `{time}`; change the \
+                     length of the training window or of the slots",
+                    boundaries[next]
+                )));
             }
             rows_before[next].push(row);
         }
@@ -184,4 +187,19 @@ impl Timeline {
         let span = Span::new().try_months(months).and_then(|span| span.try_days(days));
         span.and_then(|span| start.checked_add(span)).map_err(Error::other)
     }
+}
+
+/// Dates such as 1980-01-01, which archives give to files that have none, would be all the training.
+fn refuse_strays(times: &[Period]) -> Result<()> {
+    let mut days: Vec<_> = times.iter().map(|time| time.start().date()).collect();
+    days.sort_unstable();
+    let is_gap = |pair: &[Date]| pair[1].year() - pair[0].year() > STRAY_YEARS;
+    let Some(last) = days[..days.len().div_ceil(2)].windows(2).rposition(is_gap) else {
+        return Ok(());
+    };
+    let (count, before, start) = (last + 1, days[last], days[last + 1].first_of_month());
+    Err(Error::other(format!(
+        "{count} rows are dated {before} or earlier, long before the rest, and only they would be \
+         trained on; set the timeline's start, as with --start {start}"
+    )))
 }

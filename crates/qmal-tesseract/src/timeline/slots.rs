@@ -68,6 +68,8 @@ pub struct TimelineResult {
     pub aut_slots: Metrics<usize>,
     /// The AUT on rows that were answered and not rejected, if any row was not.
     pub aut_answered: Option<Metrics>,
+    /// The AUT that the model would have had without the rule of rejection, if that changed it.
+    pub aut_without_rejection: Option<Metrics>,
     /// The cost of labelling: how many rows were sent for it.
     pub labelled_rows: usize,
     /// The cost of quarantine: how many rows were rejected or got no answer.
@@ -94,6 +96,10 @@ impl TimelineResult {
             }),
             aut_answered: (quarantined_rows > 0)
                 .then(|| aut_of_each(slots.iter().map(|slot| slot.answered))),
+            aut_without_rejection: (slots
+                .iter()
+                .any(|slot| slot.without_rejection != slot.metrics))
+            .then(|| aut_of_each(slots.iter().map(|slot| slot.without_rejection))),
             labelled_rows: slots.iter().map(|slot| slot.labelled_rows).sum(),
             quarantined_rows,
             training_ratio: None,

@@ -81,7 +81,7 @@ impl fmt::Display for Budget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Rows(rows) => write!(formatter, "{rows}"),
-            Self::Share(share) => write!(formatter, "{}% of", (1e4 * share).round() / 100.0),
+            Self::Share(share) => write!(formatter, "{}% of", crate::percent(*share)),
         }
     }
 }

@@ -83,3 +83,11 @@ fn plots_take_empty_and_extreme_input() {
     let timeline: Timeline = after_one_month();
     assert!(plots::decay(&[&evaluate(timeline.into())], None).unwrap().contains("2014-03"));
 }
+
+#[test]
+fn answered_rows_come_with_their_share_and_the_baseline_on_as_many() {
+    let page =
+        page(after_one_month().into(), &monthly(&[&[0, 1], &[0, 1, 1, 3]])).replace('\n', "");
+    let section = &page[page.find("Answered rows only: 75.0% of all").unwrap()..];
+    assert!(section.contains("Share of each class answered") && section.contains("66.67"));
+}

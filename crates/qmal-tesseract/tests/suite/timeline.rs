@@ -91,7 +91,7 @@ fn every_unit_cuts_where_the_calendar_does() {
 fn a_boundary_inside_a_time_and_a_window_that_takes_all_are_errors() {
     let data = monthly(&[&[0, 1], &[0, 1]]);
     let weekly = Timeline { slot: "week".parse().unwrap(), ..after_one_month() };
-    assert!(weekly.partition(&data).unwrap_err().to_string().contains("inside `2014-02`"));
+    assert!(weekly.partition(&data).unwrap_err().to_string().contains("time `2014-02`"));
     assert!(
         Timeline::default()
             .partition(&data)
@@ -217,4 +217,18 @@ fn losing_old_rows_causes_a_refit_although_no_label_arrived() {
     let classifier = Memoriser::saying(Some(0));
     evaluate(timeline, &classifier, &monthly(&[&[0, 1], &[2, 3], &[4, 5], &[6, 7]]));
     assert_eq!(fitted_keys(&classifier), [vec![0, 1, 2, 3], vec![2, 3]]);
+}
+
+#[test]
+fn placeholder_dates_do_not_become_the_training_window() {
+    let data = monthly(&[&[0, 1], &[0, 1], &[2, 3], &[2, 3]]);
+    let mut times = data.times().unwrap().to_vec();
+    times[..2].fill(Period::day(date(1980, 1, 1)).unwrap());
+    let data = data.with_times(times).unwrap();
+    let refusal = after_one_month().partition(&data).unwrap_err().to_string();
+    assert!(
+        refusal.contains("2 rows are dated 1980-01-01") && refusal.contains("--start 2014-02-01")
+    );
+    let started = Timeline { start: Some(date(2014, 2, 1)), ..after_one_month() };
+    assert_eq!(started.partition(&data).unwrap().training, [2, 3]);
 }

@@ -12,7 +12,6 @@ const PARTS: usize = 4;
 /// Rows that the fit does not see, on which its threshold is then set.
 pub(super) struct Validation {
     target_fpr: f64,
-    /// The benign ones.
     pub(super) rows: Dataset,
 }
 
@@ -22,6 +21,8 @@ pub(crate) struct Threshold {
     score: f64,
     target_fpr: f64,
     benign_rows: usize,
+    /// On the validation rows, if any is malware.
+    recall: Option<f64>,
 }
 
 impl Validation {
@@ -43,11 +44,12 @@ impl Validation {
             Some(split) => split,
             None => random_folds(data, &copies, PARTS, seed)?.pop().unwrap_or_default(),
         };
-        let is_benign = |&row: &usize| data.labels()[row] == Some(0) && data.weight(row) > 0.0;
-        let benign: Vec<_> = split.test.into_iter().filter(is_benign).collect();
-        let validation = Self { target_fpr, rows: data.select_rows(&benign) };
+        let counts = |&row: &usize| data.labels()[row].is_some() && data.weight(row) > 0.0;
+        let rows = data.select_rows(&Vec::from_iter(split.test.into_iter().filter(counts)));
+        let validation = Self { target_fpr, rows };
         if validation.alarms_allowed().is_none() {
-            let (least, count) = (1.0 / (benign.len() + 1) as f64, benign.len());
+            let count = validation.rows.class_counts()[0];
+            let least = 1.0 / (count + 1) as f64;
             let expected =
                 format!("at least {least:.2e}, all that {count} benign validation rows can show");
             return Err(Error::parameter("the target false positive rate", target_fpr, expected));
@@ -57,17 +59,34 @@ impl Validation {
 
     /// If `k` of `n` rows are above the threshold, a new one is with probability `(k + 1) / (n + 1)`.
     fn alarms_allowed(&self) -> Option<usize> {
-        let count = self.rows.nrows();
+        let count = self.rows.class_counts()[0];
         let allowed = ((self.target_fpr * (count + 1) as f64) as usize).min(count);
         allowed.checked_sub(1)
     }
 
-    /// The threshold, given what the model says of these rows.
-    pub(super) fn threshold(&self, said: &Predictions) -> Threshold {
-        let mut scores = said.scores().column(1).to_vec();
-        scores.sort_by(|left, right| right.total_cmp(left));
-        let score = scores[self.alarms_allowed().unwrap_or(0)];
-        Threshold { score, target_fpr: self.target_fpr, benign_rows: scores.len() }
+    /// The threshold, given what the model says of these rows. One that no malware passes is refused.
+    pub(super) fn threshold(&self, said: &Predictions) -> Result<Threshold> {
+        let [mut benign, malware] = [0, 1].map(|class| {
+            let scored = self.rows.labels().iter().zip(said.scores().column(1).to_vec());
+            Vec::from_iter(scored.filter(|row| *row.0 == Some(class)).map(|row| row.1))
+        });
+        benign.sort_by(|left, right| right.total_cmp(left));
+        let score = benign[self.alarms_allowed().unwrap_or(0)];
+        let caught = malware.iter().filter(|&&found| found > score).count();
+        if caught == 0 && !malware.is_empty() {
+            let expected = format!(
+                "higher, or the model another: at that rate it catches none of {} malware \
+                 validation rows",
+                malware.len()
+            );
+            return Err(Error::parameter(
+                "the target false positive rate",
+                self.target_fpr,
+                expected,
+            ));
+        }
+        let recall = (caught > 0).then(|| caught as f64 / malware.len() as f64);
+        Ok(Threshold { score, target_fpr: self.target_fpr, benign_rows: benign.len(), recall })
     }
 }
 
@@ -81,9 +100,12 @@ impl Threshold {
     }
 
     pub(super) fn diagnostics(&self) -> Diagnostics {
+        let recall =
+            self.recall.map(|recall| Diagnostics::default().with("threshold_recall", recall));
         Diagnostics::default()
             .with("target_fpr", self.target_fpr)
             .with("threshold", self.score)
             .with("threshold_rows", self.benign_rows)
+            .and(recall.unwrap_or_default())
     }
 }

@@ -49,3 +49,19 @@ fn times_set_the_latest_quarter_aside_only_if_they_can() {
         );
     }
 }
+
+#[test]
+fn a_threshold_that_no_malware_passes_is_refused() {
+    // The one feature is set in all malware and in a fifth of the rest, so their scores tie.
+    let flag = |row: usize| f64::from(row % 2 == 1 || row.is_multiple_of(5));
+    let features = ndarray::Array2::from_shape_fn((400, 1), |(row, _)| flag(row));
+    let month = |row| Period::month(2020, 1 + (row / 100) as i8).unwrap();
+    let data = qmal::core::Dataset::labelled(features, (0..400).map(|row| row % 2)).unwrap();
+    let data = data.with_times((0..400).map(month)).unwrap();
+    let fit = |rate| {
+        let recipe = Recipe { target_fpr: Some(rate), ..Recipe::default() };
+        recipe.pipeline(ModelKind::Tree).fit(&data, &Context::default())
+    };
+    assert!(fit(0.05).unwrap_err().to_string().contains("none of 50 malware"));
+    assert_eq!(fit(0.3).unwrap().diagnostics().get("threshold_recall"), Some(&1.0.into()));
+}

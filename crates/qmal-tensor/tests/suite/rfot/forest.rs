@@ -181,3 +181,10 @@ fn parameters_out_of_range_are_refused() {
         assert!(rfot.fit(&few_labels(), &Context::default()).is_err(), "{rfot:?}");
     }
 }
+
+#[test]
+fn a_class_of_one_row_does_not_stop_a_target() {
+    let data = table((0..60).map(|row| usize::from(row == 7)), 1.0, 4);
+    let said = predict(&Rfot { abstention: Abstention::Coverage(0.5), ..small() }, &data, &data);
+    assert!(!answered(&said).is_empty());
+}
