@@ -120,10 +120,10 @@ impl TableOptions {
 /// Tells the user what was decided about the table, and what was left out of it.
 fn describe(Table { dataset, summary, .. }: &Table) {
     let sizes = dataset.classes().names().iter().zip(dataset.class_counts());
-    let mut classes: Vec<_> = sizes.map(|(name, rows)| format!("{name} {rows}")).collect();
+    let mut classes: Vec<_> = sizes.map(|(name, rows)| format!("{name} ({rows})")).collect();
     let unlabelled = dataset.nrows() - dataset.labelled_rows().len();
     classes.extend(
-        (unlabelled > 0 && !classes.is_empty()).then(|| format!("unlabelled {unlabelled}")),
+        (unlabelled > 0 && !classes.is_empty()).then(|| format!("unlabelled ({unlabelled})")),
     );
     let suspects: Vec<_> = summary.suspects.iter().map(ToString::to_string).collect();
     let facts = Diagnostics::default()

@@ -199,7 +199,7 @@ fn refuse_strays(times: &[Period]) -> Result<()> {
     };
     let (count, before, start) = (last + 1, days[last], days[last + 1].first_of_month());
     Err(Error::other(format!(
-        "{count} rows are dated {before} or earlier, long before the rest, and only they would be \
-         trained on; set the timeline's start, as with --start {start}"
+        "training would have only the rows up to {before} ({count} in all), which lie long before \
+         the rest; set the timeline's start, as with --start {start}"
     )))
 }

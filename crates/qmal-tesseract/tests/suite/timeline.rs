@@ -227,7 +227,7 @@ fn placeholder_dates_do_not_become_the_training_window() {
     let data = data.with_times(times).unwrap();
     let refusal = after_one_month().partition(&data).unwrap_err().to_string();
     assert!(
-        refusal.contains("2 rows are dated 1980-01-01") && refusal.contains("--start 2014-02-01")
+        refusal.contains("up to 1980-01-01 (2 in all)") && refusal.contains("--start 2014-02-01")
     );
     let started = Timeline { start: Some(date(2014, 2, 1)), ..after_one_month() };
     assert_eq!(started.partition(&data).unwrap().training, [2, 3]);

@@ -74,16 +74,12 @@ impl Validation {
         let score = benign[self.alarms_allowed().unwrap_or(0)];
         let caught = malware.iter().filter(|&&found| found > score).count();
         if caught == 0 && !malware.is_empty() {
-            let expected = format!(
-                "higher, or the model another: at that rate it catches none of {} malware \
-                 validation rows",
-                malware.len()
-            );
-            return Err(Error::parameter(
-                "the target false positive rate",
+            return Err(Error::other(format!(
+                "at a false positive rate of {}, the model catches none of {} malware validation \
+                 rows; raise the target, or take a model with finer scores",
                 self.target_fpr,
-                expected,
-            ));
+                malware.len()
+            )));
         }
         let recall = (caught > 0).then(|| caught as f64 / malware.len() as f64);
         Ok(Threshold { score, target_fpr: self.target_fpr, benign_rows: benign.len(), recall })
