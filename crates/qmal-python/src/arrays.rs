@@ -1,21 +1,17 @@
 //! Tables between NumPy and the library.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
+use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
 use qmal::core::{Classes, Dataset, Error, Features, Labels, SparseMatrix};
 
+use crate::aligned::{Matrix, Vector};
 use crate::call::{invalid, raise};
 
 /// A matrix of `float64`, or the `(data, indices, indptr, width)` of a CSR one.
 #[derive(FromPyObject)]
 pub(crate) enum Rows<'py> {
-    Dense(PyReadonlyArray2<'py, f64>),
-    Sparse(
-        PyReadonlyArray1<'py, f64>,
-        PyReadonlyArray1<'py, u32>,
-        PyReadonlyArray1<'py, usize>,
-        usize,
-    ),
+    Dense(Matrix<'py>),
+    Sparse(Vector<'py, f64>, Vector<'py, u32>, Vector<'py, usize>, usize),
 }
 
 /// Rows that Python still owns.
@@ -75,13 +71,13 @@ impl Data {
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         rows: Rows<'_>,
-        labels: PyReadonlyArray1<'_, i64>,
+        labels: Vector<'_, i64>,
         classes: Vec<String>,
         positive: Option<&str>,
         columns: Option<Vec<String>>,
-        weights: Option<PyReadonlyArray1<'_, f64>>,
-        times: Option<(Vec<String>, PyReadonlyArray1<'_, usize>)>,
-        groups: Option<PyReadonlyArray1<'_, usize>>,
+        weights: Option<Vector<'_, f64>>,
+        times: Option<(Vec<String>, Vector<'_, usize>)>,
+        groups: Option<Vector<'_, usize>>,
     ) -> PyResult<Self> {
         let order = match Labels::from_names(classes.iter().map(Some), positive) {
             Err(Error::AmbiguousPositive { .. }) => {

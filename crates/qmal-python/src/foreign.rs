@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use qmal::core::{Classifier, Context, Dataset, Diagnostics, Features, Model, Predictions, Result};
 use qmal::{AnyClassifier, Pipeline, SavedModel};
 
+use crate::aligned::{Matrix, Vector};
 use crate::arrays::{Data, to_python};
 use crate::call::{Caller, raise};
 
@@ -73,8 +73,7 @@ impl Model for Learned {
         let features = features.clone();
         caller.ask(move |py| {
             let said = function.bind(py).call1((to_python(py, &features)?,))?;
-            let (labels, scores): (PyReadonlyArray1<'_, i64>, PyReadonlyArray2<'_, f64>) =
-                said.extract()?;
+            let (labels, scores): (Vector<'_, i64>, Matrix<'_>) = said.extract()?;
             let labels = labels.as_array().iter().map(|&label| label.try_into().ok()).collect();
             Predictions::new(labels, scores.as_array().to_owned()).map_err(raise)
         })

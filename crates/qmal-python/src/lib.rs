@@ -1,5 +1,6 @@
 //! `qmal._native`: converts Python's values, calls the library, and converts back.
 
+mod aligned;
 mod arrays;
 mod call;
 mod evaluation;

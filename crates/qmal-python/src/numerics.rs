@@ -1,6 +1,6 @@
 //! Kernels, tensors and circuits.
 
-use numpy::{Complex64, IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArrayDyn};
+use numpy::{Complex64, IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use qmal::core::Error;
@@ -9,6 +9,7 @@ use qmal::sim::device::Device;
 use qmal::sim::{PauliSum, Simulator, qasm};
 use qmal::tensor::{CpAls, DenseTensor, SparseTensor};
 
+use crate::aligned::{Aligned, Vector};
 use crate::arrays::Rows;
 use crate::call::{Run, invalid};
 use crate::settings;
@@ -34,8 +35,8 @@ pub(crate) fn kernel<'py>(
 /// An array, or the `(shape, indices by mode, values)` of a sparse one.
 #[derive(FromPyObject)]
 pub(crate) enum Tensor<'py> {
-    Dense(PyReadonlyArrayDyn<'py, f64>),
-    Sparse(Vec<usize>, Vec<PyReadonlyArray1<'py, u32>>, PyReadonlyArray1<'py, f64>),
+    Dense(Aligned<'py, f64, ndarray::IxDyn>),
+    Sparse(Vec<usize>, Vec<Vector<'py, u32>>, Vector<'py, f64>),
 }
 
 type Factors<'py> = (Bound<'py, PyArray1<f64>>, Vec<Bound<'py, PyArray2<f64>>>, f64, usize);

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use qmal::PendingFit;
@@ -10,6 +10,7 @@ use qmal::core::Error;
 use qmal::tasks::GramTiling;
 use qmal::tensor::rfot::{Grove, Rfot};
 
+use crate::aligned::Matrix;
 use crate::arrays::{Data, Rows};
 use crate::call::{Run, invalid, raise};
 use crate::model::Model;
@@ -40,7 +41,7 @@ impl Tiling {
         &self,
         py: Python<'py>,
         settings: &Bound<'py, PyDict>,
-        tiles: Vec<PyReadonlyArray2<'py, f64>>,
+        tiles: Vec<Matrix<'py>>,
         run: Run,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
         let kernel = settings::recipe(settings)?.1.quantum.fidelity_kernel();

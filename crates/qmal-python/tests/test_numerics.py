@@ -70,3 +70,11 @@ def test_exported_circuits_make_the_round_trip_through_aer(apps, tmp_path):
     lines = run(program, "import", "rows", "counts.json").split()[1:]
     found = [float(line.split(",")[-1]) for line in lines]
     np.testing.assert_allclose(found, model.predict_proba(X[:8])[:, 0], atol=0.1)
+
+
+def test_an_array_at_an_odd_address_is_read_whole():
+    rows = np.random.default_rng(0).random((6, 4))
+    odd = np.frombuffer(b"?" + rows.tobytes(), offset=1).reshape(rows.shape)
+    kernel = qmal.FidelityKernel(0.3)
+    assert not odd.flags.aligned
+    np.testing.assert_array_equal(kernel(odd), kernel(rows))

@@ -33,7 +33,7 @@ def run(random_state: Any, n_jobs: int | None) -> Run:
 def rows(X: Any) -> Rows:
     """`X` has passed `ARRAY_CHECKS`."""
     if not sparse.issparse(X):
-        return np.require(X, requirements="A")
+        return np.asarray(X)
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
