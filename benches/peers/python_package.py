@@ -34,7 +34,7 @@ def calls() -> None:
         ]:
             rust = stopwatch("pipeline", rows, labels, name, select)
             model = qmal.Classical(model=name, select=select)
-            fit = best_seconds(partial(model.fit, X, y), 2)
+            fit = best_seconds(partial(model.fit, X, y), 5)
             predict = best_seconds(partial(model.predict, X), 9)
             print(
                 f"{name:10}  fit {rust['seconds']:.3f} s in Rust, {fit:.3f} s in Python   "
@@ -57,7 +57,7 @@ def cluster() -> None:
         with LocalCluster(**options) as local, Client(local) as client:
             client.run(lambda: __import__("qmal.dask").__name__)
             for name, job in jobs.items():
-                times[name].append(best_seconds(partial(job, client), 1))
+                times[name].append(best_seconds(partial(job, client), 2))
     for name, (one, two) in times.items():
         print(f"{name:12} one worker {one:.1f} s   two {two:.1f} s   {one / two:.2f}x")
 

@@ -10,6 +10,10 @@ mod numerics;
 mod settings;
 mod tasks;
 
+/// Each call has threads of its own, and the system's allocator would fault their pages in afresh.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]

@@ -26,7 +26,7 @@ impl Job {
             (read_npy(&self.rows)?, read_npy(&self.labels)?);
         let (data, context) = (Dataset::labelled(rows, labels)?, Context::default());
         let pipeline = Recipe { select: self.select, ..Recipe::default() }.pipeline(self.model);
-        let (seconds, model) = best_seconds(2, || Ok(pipeline.fit(&data, &context)?))?;
+        let (seconds, model) = best_seconds(5, || Ok(pipeline.fit(&data, &context)?))?;
         let (predict, _) = best_seconds(9, || Ok(model.predict(data.features(), &context)?))?;
         Ok(json!({ "seconds": seconds, "predict": predict }))
     }
