@@ -22,7 +22,7 @@ const STEP: usize = 1 << 14;
 /// Numbers added to each stored row, so that the rows do not all fall into the same cache sets.
 const PADDING: usize = 8;
 /// What the first touch of a byte costs, in the operations of a matrix product.
-const PAGE_OPERATIONS: f64 = 10.0;
+const PAGE_OPERATIONS: f64 = 60.0;
 /// The simulators may take one part in this many of the memory, if that is enough for one.
 const SIMULATOR_SHARE: usize = 16;
 
