@@ -64,15 +64,14 @@ impl Batches {
             readings[place] =
                 if column.level.is_some() { Reading::Words } else { Reading::Numbers };
         }
+        let mut dropped = options.drop.iter().filter_map(|name| header.find(name));
+        if let Some(needed) = dropped.find(|&column| readings[column] != Reading::Nothing) {
+            return Err(is_a_feature(header, needed, "--drop"));
+        }
         let id = options.id.as_deref().map(|name| header.require("--id", name)).transpose()?;
         if let Some(id) = id {
             if readings[id] == Reading::Numbers {
-                let (path, name) = (header.path.clone(), header.names[id].clone());
-                return Err(Error::TwoRoles {
-                    path,
-                    name,
-                    options: ["--id", "the model, as a feature"],
-                });
+                return Err(is_a_feature(header, id, "--id"));
             }
             readings[id] = Reading::Words;
         }
@@ -121,6 +120,11 @@ impl Iterator for Batches {
     }
 }
 
+fn is_a_feature(header: &Header, column: usize, option: &'static str) -> Error {
+    let (path, name) = (header.path.clone(), header.names[column].clone());
+    Error::TwoRoles { path, name, options: [option, "the model, as a feature"] }
+}
+
 /// In a matrix without names, a column more may stand anywhere, and shift all that follow it.
 fn check_width(header: &Header, readings: &[Reading], options: &TableOptions) -> Result<()> {
     if !header.is_positional {
@@ -129,13 +133,14 @@ fn check_width(header: &Header, readings: &[Reading], options: &TableOptions) ->
     let is_read = |&reading: &Reading| reading != Reading::Nothing;
     let known = readings[..header.first_fact].iter().rposition(is_read).map_or(0, |last| last + 1);
     let dropped: Vec<_> = options.drop.iter().filter_map(|name| header.find(name)).collect();
-    let Some(extra) = (known..header.first_fact).find(|column| !dropped.contains(column)) else {
+    if (known..header.first_fact).all(|column| dropped.contains(&column)) {
         return Ok(());
-    };
+    }
     let reason = format_args!(
-        "the matrix has {} columns, but the model knows only {known}; if `{}` is the label or \
-         another extra, name it in --drop",
-        header.first_fact, header.names[extra]
+        "the matrix has {} columns, but the model knows only {known}; remove the others or, only \
+         if they stand last, name them in --drop, as `{}`",
+        header.first_fact,
+        header.names[header.first_fact - 1]
     );
     Err(Error::malformed(&header.path, reason))
 }

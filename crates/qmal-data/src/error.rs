@@ -198,6 +198,8 @@ pub struct Cell {
     pub place: Place,
     /// The name of its column.
     pub column: String,
+    /// The file that the column was joined from, if it is not the table's own.
+    pub origin: Option<Box<Path>>,
     /// Its text.
     pub value: String,
 }
@@ -205,7 +207,9 @@ pub struct Cell {
 impl fmt::Display for Cell {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (path, place) = (self.path.display(), self.place);
-        write!(formatter, "{path}, {place}, column `{}`: ", shown(&self.column))?;
+        write!(formatter, "{path}, {place}, column `{}`", shown(&self.column))?;
+        self.origin.iter().try_for_each(|file| write!(formatter, " from {}", file.display()))?;
+        formatter.write_str(": ")?;
         match self.value.as_str() {
             "" => formatter.write_str("an empty cell"),
             value => write!(formatter, "`{}`", shown(value)),

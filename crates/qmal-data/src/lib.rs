@@ -39,7 +39,9 @@ pub use batches::{Batch, Batches};
 pub use error::{Cell, Error, Place, Result};
 pub use executable::{Executable, Extraction, Skipped};
 pub use options::{DateOrder, DecimalMark, TableOptions, TimeColumn};
-pub use output::{PredictionWriter, RecordWriter, check_writable, write_atomically, write_npy};
+pub use output::{
+    PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically, write_npy,
+};
 pub use synthetic::Synthetic;
 pub use table::{
     ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Suspect, Table, TimeSpan,

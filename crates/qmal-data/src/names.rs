@@ -33,23 +33,18 @@ pub(crate) const LABEL_NAMES: [&[&str]; 3] = [
     &["family", "malwarefamily", "malfamily"],
 ];
 
-/// Names, as [`letters`], of a column that says which sample a row is about. An earlier one wins.
-pub(crate) const KEY_NAMES: &[&str] = &[
-    "sha256",
-    "sha256hash",
-    "hash",
-    "sha",
-    "path",
-    "filepath",
-    "file",
-    "filename",
-    "name",
-    "sample",
-    "sha1",
-    "md5",
-    "sampleid",
-    "id",
+/// Names, as [`letters`], of a column that says which sample a row is about. Those of one list mean
+/// the same, and an earlier list wins.
+pub(crate) const KEY_NAMES: [&[&str]; 5] = [
+    &["sha256", "sha256hash", "hash", "sha"],
+    &["sha1", "sha1hash"],
+    &["md5", "md5hash"],
+    &["path", "filepath", "file", "filename", "name", "sample"],
+    &["id", "sampleid"],
 ];
+/// The endings of other such names.
+pub(crate) const KEY_ENDINGS: &[&str] =
+    &["name", "id", "hash", "path", "sha256", "package", "apk", "app", "url"];
 
 /// A name's 128-bit hash. A map of a million of these holds no text, so a lookup misses the cache once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -77,7 +72,5 @@ pub(crate) fn folded(name: &str) -> String {
 
 /// A name in lower case, without spaces and punctuation.
 pub(crate) fn letters(name: &str) -> String {
-    let mut letters = name.to_lowercase();
-    letters.retain(char::is_alphanumeric);
-    letters
+    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }

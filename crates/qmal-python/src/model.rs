@@ -87,7 +87,8 @@ pub(crate) fn fit(
 ) -> PyResult<Model> {
     let (kind, recipe) = settings::recipe(settings)?;
     settings::warn_of_unused(py, &recipe, kind)?;
-    run.call(py, |context, _| recipe.pipeline(kind).fit(&data.0, context)).map(Model)
+    let model = run.call(py, |context, _| recipe.pipeline(kind).fit(&data.0, context))?;
+    model.check_threshold().map(|()| Model(model)).map_err(raise)
 }
 
 /// The positions of the columns that `method` keeps, the best first.

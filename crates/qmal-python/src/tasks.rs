@@ -105,7 +105,8 @@ impl ForestFit {
                 groves.iter().map(|text| serde_json::from_str(text)).collect();
             let forest =
                 fit.classifier.merge(&fit.training, groves.map_err(Error::other)?, context)?;
-            Ok(Model(fit.finish(forest)?.convert()))
+            let model = fit.finish(forest)?;
+            model.check_threshold().map(|()| Model(model.convert()))
         })
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use qmal::SavedModel;
 use qmal::core::Context;
-use qmal::data::{Batches, RecordWriter};
+use qmal::data::{Batches, RecordWriter, id_heading};
 
 use crate::failure::Result;
 use crate::options::{SpellingOptions, count};
@@ -33,7 +33,8 @@ impl Explain {
         print_whole(|out| {
             let (mut writer, mut row) = (RecordWriter::new(out), 0);
             let header = ["row", "label", "feature", "value", "contribution"];
-            writer.write(header.into_iter().chain(self.spelling.id.as_deref()))?;
+            let id = self.spelling.id.as_ref().map(|id| id_heading(id, &header));
+            writer.write(header.into_iter().chain(id.as_deref()))?;
             for batch in batches {
                 let batch = batch?;
                 let explanations = model.explain(&batch.features, self.top, context)?;

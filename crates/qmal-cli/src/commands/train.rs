@@ -28,6 +28,7 @@ impl Train {
         self.table.check_destination(&self.out)?;
         let data = self.table.read(None, context)?.dataset;
         let model = self.pipeline.recipe(None).pipeline(self.pipeline.model).fit(&data, context)?;
+        model.check_threshold()?;
         model.save(&self.out)?;
         let (kind, rows, out) =
             (self.pipeline.model, data.labelled_rows().len(), self.out.display());

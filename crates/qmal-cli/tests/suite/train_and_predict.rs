@@ -84,3 +84,22 @@ fn a_failed_training_leaves_the_old_model_and_the_data() {
     sandbox.refuses("train train.csv --out ./train.csv", 2, "destroy the input");
     assert_eq!(sandbox.read("model"), before);
 }
+
+#[test]
+fn a_model_that_never_says_malware_is_scored_but_not_saved() {
+    let sandbox = Sandbox::new();
+    let line = |row: usize| {
+        format!(
+            "{},{},2020-0{}\n",
+            u8::from(row % 2 == 1 || row.is_multiple_of(5)),
+            row % 2,
+            1 + row / 100
+        )
+    };
+    sandbox
+        .write("apps.csv", format!("flag,label,date\n{}", String::from_iter((0..600).map(line))));
+    let options = "apps.csv --model tree --target-fpr 0.05";
+    sandbox.refuses(&format!("train {options} --out apps.qmal"), 1, "catches no malware");
+    let result = sandbox.json(&format!("evaluate {options} --train-months 4 --json"));
+    assert_eq!(result["metrics"]["recall"], 0.0);
+}

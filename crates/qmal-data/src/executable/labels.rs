@@ -20,7 +20,11 @@ pub(super) struct KnownLabels {
 impl KnownLabels {
     pub(super) fn read(path: &Path, context: &Context) -> Result<Self> {
         let mut reader = Reader::open(path, &TableOptions::default(), Need::Everything, context)?;
-        let keys = columns(&reader.header, KEY_NAMES, "sha256`, `path` or `file")?;
+        let keys = columns(
+            &reader.header,
+            &[KEY_NAMES[0], KEY_NAMES[3]].concat(),
+            "sha256`, `path` or `file",
+        )?;
         let label = columns(&reader.header, &LABEL_NAMES.concat(), "label")?[0];
         let mut readings = vec![Reading::Nothing; reader.header.names.len()];
         keys.iter().chain([&label]).for_each(|&column| readings[column] = Reading::Words);

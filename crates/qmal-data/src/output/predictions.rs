@@ -33,10 +33,7 @@ impl<W: Write> PredictionWriter<W> {
     pub fn new(writer: W, classes: &Classes, id: Option<&str>) -> io::Result<Self> {
         let mut header = ["row", "label", "score"].map(String::from).to_vec();
         header.extend(classes.names().iter().map(|class| format!("score_{class}")));
-        if let Some(id) = id {
-            let is_taken = header.iter().any(|name| name == id);
-            header.push(if is_taken { format!("input_{id}") } else { inert(id).into() });
-        }
+        header.extend(id.map(|id| inert(&id_heading(id, &header)).into_owned()));
         let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(writer);
         csv.write_record(header).map_err(io_error)?;
         Ok(Self {
@@ -82,4 +79,14 @@ pub(super) fn io_error(error: csv::Error) -> io::Error {
         csv::ErrorKind::Io(error) => error,
         _ => io::Error::other(message),
     }
+}
+
+/// The heading of an id column that follows these others: its own name, or `input_` and that.
+///
+/// ```
+/// assert_eq!(qmal_data::id_heading("label", &["row", "label"]), "input_label");
+/// ```
+pub fn id_heading(id: &str, others: &[impl AsRef<str>]) -> String {
+    let is_taken = others.iter().any(|name| name.as_ref() == id);
+    if is_taken { format!("input_{id}") } else { id.into() }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use qmal_core::Context;
 
-use super::companion::Companion;
+use super::companion::{Companion, key_columns};
 use super::{Chunk, Content, Filler, Header, Need, Reader, Reading, Request};
 use crate::{Result, TableOptions};
 
@@ -42,8 +42,16 @@ impl Beside {
         Ok(Self { files, ..Self::default() })
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().map(|file| file.reader.header.path.as_path())
+    pub(super) fn descriptions(&self) -> Vec<String> {
+        self.files.iter().map(Companion::description).collect()
+    }
+
+    /// The names under which the table may have a key.
+    pub(super) fn key_names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().flat_map(|file| {
+            let header = &file.reader.header;
+            key_columns(header, None).into_iter().map(|column| &*header.names[column])
+        })
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -59,20 +67,21 @@ impl Beside {
     ) -> Result<Header> {
         self.own_width = header.names.len();
         for file in &mut self.files {
-            let joined = file.new_columns(&header);
-            if options.labels.is_some() {
-                file.match_by_key(&header, options.id.as_deref(), context)?;
-            }
-            header.extend(joined);
+            file.widen(&mut header, options, context)?;
             header.time = header.time.or(header.find(ANDROZOO_TIME));
         }
         Ok(header)
     }
 
-    /// How the table's own columns are read: as the caller wants, but a key as words.
+    /// How the table's own columns are read: as the caller wants, but for keys and replaced labels.
     pub(super) fn own_readings(&self, wanted: &[Reading]) -> Vec<Reading> {
-        let mut readings = wanted[..self.own_width].to_vec();
+        let mut readings = wanted.to_vec();
         self.files.iter().filter_map(Companion::key).for_each(|key| readings[key] = Reading::Words);
+        self.files
+            .iter()
+            .flat_map(Companion::targets)
+            .for_each(|at| readings[at] = Reading::Nothing);
+        readings.truncate(self.own_width);
         readings
     }
 
@@ -83,22 +92,17 @@ impl Beside {
         let (mut filler, mut bytes) = (Filler::new(request, ""), 0);
         let widen = |chunk: Chunk| {
             chunk.replay(|line, cells| {
-                cells.sort_by_key(|&(column, _)| column);
-                let mut facts = Vec::new();
                 for file in &mut self.files {
                     let key = match cells.iter().find(|cell| Some(cell.0) == file.key()) {
                         Some((_, Content::Word(key))) => key,
                         _ => "",
                     };
-                    let Some(row) = file.next_row(key, request.notation, request.context)? else {
-                        return Err(
-                            file.mismatch(format_args!("only {}", self.rows), request.header)
-                        );
-                    };
-                    facts.extend(row.into_iter().map(Content::from));
+                    let facts = file.facts(self.rows, key, request)?;
+                    cells.extend(file.targets().zip(facts.into_iter().map(Content::from)));
                 }
                 self.rows += 1;
-                filler.row(line, cells.drain(..).chain((self.own_width..).zip(facts)))
+                cells.sort_by_key(|&(column, _)| column);
+                filler.row(line, cells.drain(..))
             })?;
             let widened = filler.take();
             bytes += widened.peak_bytes();
@@ -109,9 +113,7 @@ impl Beside {
 
     /// Fails if a file does not fit the table that has now ended.
     pub(super) fn check_ended(&mut self, request: &Request<'_>) -> Result<()> {
-        let check =
-            |file: &mut Companion| file.check_ended(self.rows, request.header, request.context);
-        self.files.iter_mut().try_for_each(check)
+        self.files.iter_mut().try_for_each(|file| file.check_ended(self.rows, request))
     }
 }
 

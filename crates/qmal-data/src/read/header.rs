@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::names::{NameKey, folded, letters};
+use crate::names::{folded, letters};
 use crate::{Cell, Error, Place, Result};
 
 const UNNAMED: &str = "Unnamed: ";
@@ -19,25 +21,25 @@ pub(crate) struct Header {
     pub is_positional: bool,
     /// The column that the format has for the time.
     pub time: Option<usize>,
+    /// Each other file whose columns were added, after the first of those.
+    pub(super) origins: Vec<(usize, PathBuf)>,
     pub place: fn(usize) -> Place,
-    exact: HashMap<NameKey, usize>,
-    /// By [`folded`] name; `None` where several columns share it.
-    alike: HashMap<NameKey, Option<u32>>,
+    /// Each column after the hash of its [`folded`] name, sorted by that and then by its own name.
+    /// For a million names, sorting is several times quicker than filling a map.
+    index: Vec<(u64, u32)>,
 }
 
 impl Header {
     pub(super) fn new(path: &Path, names: Vec<String>, place: fn(usize) -> Place) -> Self {
-        let (path, width) = (path.into(), names.len());
-        let (exact, alike) = (HashMap::with_capacity(width), HashMap::with_capacity(width));
         let mut header = Self {
-            path,
+            path: path.into(),
             names: Vec::new(),
-            first_fact: width,
+            first_fact: names.len(),
             is_positional: false,
             time: None,
+            origins: Vec::new(),
             place,
-            exact,
-            alike,
+            index: Vec::new(),
         };
         header.extend(names);
         header
@@ -45,20 +47,32 @@ impl Header {
 
     /// Names empty and repeated cells as pandas does: `Unnamed: 0`, and `size`, `size.1`.
     pub(super) fn extend(&mut self, names: Vec<String>) {
-        let mut repeats = HashMap::default();
-        for (column, mut name) in (self.names.len()..).zip(names) {
-            if name.is_empty() {
-                name = format!("{UNNAMED}{column}");
-            }
-            while *self.exact.entry(NameKey::of(&name)).or_insert(column) != column {
-                let repeat = repeats.entry(NameKey::of(&name)).or_insert(0_usize);
-                *repeat += 1;
-                name = format!("{name}.{repeat}");
-            }
-            let alike = self.alike.entry(NameKey::of(&folded(&name)));
-            alike.and_modify(|only| *only = None).or_insert(Some(column as u32));
-            self.names.push(name);
+        let first = self.names.len();
+        let named = |(column, name): (usize, String)| match name.is_empty() {
+            true => format!("{UNNAMED}{column}"),
+            false => name,
+        };
+        self.names.extend((first..).zip(names).map(named));
+        self.index_from(first);
+        let name = |entry: (u64, u32)| &self.names[entry.1 as usize];
+        let repeats =
+            |pair: &[(u64, u32)]| pair[0].0 == pair[1].0 && name(pair[0]) == name(pair[1]);
+        if self.index.windows(2).any(repeats) {
+            number_repeats(&mut self.names);
+            self.index_from(0);
         }
+    }
+
+    fn index_from(&mut self, first: usize) {
+        let Self { names, index, .. } = self;
+        index.truncate(first);
+        index.par_extend(
+            (first..names.len()).into_par_iter().map(|at| (hash(&names[at]), at as u32)),
+        );
+        let name = |entry: &(u64, u32)| &names[entry.1 as usize];
+        index.par_sort_by(|left, right| {
+            left.0.cmp(&right.0).then_with(|| name(left).cmp(name(right)))
+        });
     }
 
     pub(crate) fn is_unnamed(&self, column: usize) -> bool {
@@ -67,10 +81,21 @@ impl Header {
 
     /// The column of this name, or else the only one of this name in another letter case.
     pub(crate) fn find(&self, name: &str) -> Option<usize> {
-        let exact = |name| self.exact.get(&NameKey::of(name)).copied();
-        let alike =
-            || self.alike.get(&NameKey::of(&folded(name.trim())))?.map(|only| only as usize);
-        exact(name).or_else(|| exact(name.trim())).or_else(alike)
+        let alike = |name: &str| {
+            let hash = hash(name);
+            let from = &self.index[self.index.partition_point(|entry| entry.0 < hash)..];
+            &from[..from.partition_point(|entry| entry.0 == hash)]
+        };
+        let own = |entry: &(u64, u32)| self.names[entry.1 as usize].as_str();
+        let exact = |name: &str| {
+            let alike = alike(name);
+            alike.binary_search_by(|entry| own(entry).cmp(name)).ok().map(|at| alike[at])
+        };
+        let only = || match alike(name.trim()) {
+            [only] if folded(own(only)) == folded(name.trim()) => Some(*only),
+            _ => None,
+        };
+        exact(name).or_else(|| exact(name.trim())).or_else(only).map(|entry| entry.1 as usize)
     }
 
     /// The columns whose [`letters`] are among the `usual` names, in the order of those.
@@ -124,7 +149,27 @@ impl Header {
             path: self.path.clone(),
             place: (self.place)(line),
             column: self.names[column].clone(),
+            origin: self
+                .origins
+                .iter()
+                .rfind(|file| file.0 <= column)
+                .map(|file| file.1.as_path().into()),
             value: value.to_owned(),
         }
+    }
+}
+
+fn hash(name: &str) -> u64 {
+    xxh3_64(folded(name).as_bytes())
+}
+
+fn number_repeats(names: &mut [String]) {
+    let mut repeats = HashMap::<String, usize>::default();
+    for name in names {
+        while let Some(count) = repeats.get_mut(name) {
+            *count += 1;
+            *name = format!("{name}.{count}");
+        }
+        repeats.insert(name.clone(), 0);
     }
 }

@@ -39,7 +39,6 @@ impl Grammar for Libsvm {
     fn parse(&mut self, block: Block, rows: &mut Collector) -> Result<()> {
         let text = as_text(&block.bytes, &rows.path, block.first_line)?;
         let ending = if text.contains('\n') { '\n' } else { '\r' };
-        let mut name = String::new();
         for (line, text) in (block.first_line..).zip(text.split(ending)) {
             let mut fields = fields(text).peekable();
             if fields.peek().is_none() {
@@ -47,7 +46,7 @@ impl Grammar for Libsvm {
             }
             rows.cell("label", &fields.next_if(|field| !field.contains(':')).unwrap_or("").into());
             for field in fields {
-                pair(field, &mut name, rows).ok_or_else(|| {
+                pair(field, rows).ok_or_else(|| {
                     let reason = format_args!(
                         "`{}` is not an index and a number, such as 7:0.5",
                         shown(field)
@@ -65,16 +64,13 @@ impl Grammar for Libsvm {
     }
 }
 
-fn pair(field: &str, name: &mut String, rows: &mut Collector) -> Option<()> {
+fn pair(field: &str, rows: &mut Collector) -> Option<()> {
     let (index, value) = field.split_once(':')?;
     if index == "qid" {
         rows.cell(index, &value.into());
         return Some(());
     }
-    index.bytes().all(|byte| byte.is_ascii_digit()).then(|| index.parse::<u32>().ok())??;
-    let digits = index.trim_start_matches('0');
-    name.clear();
-    name.extend(["f", if digits.is_empty() { "0" } else { digits }]);
-    rows.cell(name, &Content::Number(fast_float2::parse(value).ok()?));
+    let index: u32 = index.parse().ok().filter(|_| !index.starts_with('+'))?;
+    rows.cell_at(index as usize, &Content::Number(fast_float2::parse(value).ok()?));
     Some(())
 }

@@ -104,7 +104,7 @@ impl Reader {
     }
 
     pub(crate) fn files_beside(&self) -> Vec<String> {
-        self.beside.paths().map(|path| path.display().to_string()).collect()
+        self.beside.descriptions()
     }
 }
 

@@ -44,6 +44,8 @@ pub(super) struct Collector {
     pub path: PathBuf,
     /// Each name's number, and whether a row has had it.
     numbers: HashMap<NameKey, (u32, bool)>,
+    /// The number of each index that a row has had, plus 1. It spares a lookup by name.
+    by_index: Vec<u32>,
     /// By number.
     names: Vec<String>,
     /// Whether a new name becomes a column. Otherwise it is ignored.
@@ -55,17 +57,36 @@ pub(super) struct Collector {
 
 impl Collector {
     pub(super) fn cell(&mut self, name: &str, content: &Content<'_>) {
-        let name = &*composed(name);
+        if let Some(number) = self.number(&composed(name)) {
+            self.chunk.hold(number as usize, content);
+        }
+    }
+
+    /// A cell of the column that is called `f7` for the index 7.
+    pub(super) fn cell_at(&mut self, index: usize, content: &Content<'_>) {
+        let known = self.by_index.get(index).and_then(|number| number.checked_sub(1));
+        let Some(number) = known.or_else(|| self.number(&format!("f{index}"))) else { return };
+        if known.is_none() && index <= limits::COLUMNS {
+            self.by_index.resize(self.by_index.len().max(index + 1), 0);
+            self.by_index[index] = number + 1;
+        }
+        self.chunk.hold(number as usize, content);
+    }
+
+    /// The number of a name that a row has, unless that name is ignored.
+    fn number(&mut self, name: &str) -> Option<u32> {
         let has_room = self.grows && self.numbers.len() <= limits::COLUMNS;
-        let number = match self.numbers.get_mut(&NameKey::of(name)) {
+        match self.numbers.get_mut(&NameKey::of(name)) {
             Some((number, is_seen)) => {
                 *is_seen = true;
-                *number
+                Some(*number)
             }
-            None if has_room => self.add(name, true),
-            None => return self.has_ignored = true,
-        };
-        self.chunk.hold(number as usize, content);
+            None if has_room => Some(self.add(name, true)),
+            None => {
+                self.has_ignored = true;
+                None
+            }
+        }
     }
 
     pub(super) fn end_row(&mut self, line: usize) {
@@ -97,6 +118,7 @@ pub(super) fn open<G: Grammar>(
     let collector = Collector {
         path: path.clone(),
         numbers: HashMap::default(),
+        by_index: Vec::new(),
         names: Vec::new(),
         grows: !matches!(wish.need, Need::Columns(_)),
         has_ignored: false,
@@ -104,12 +126,19 @@ pub(super) fn open<G: Grammar>(
         chunk: Chunk::default(),
     };
     let mut rows = Named { source, grammar, collector, held: VecDeque::new(), places: Vec::new() };
+    // Names that are columns only if a row has them.
+    let mut optional = Vec::from_iter(wish.id);
     match wish.need {
         Need::Everything => rows.hold_all(context)?,
         Need::Facts(_) => rows.hold_some(context)?,
         Need::Columns(columns) => {
             let wanted = columns.iter().map(|column| &*column.name);
-            rows.expect(wanted.filter(|name| !wish.beside.has(name)).collect(), wish.id, context)?;
+            optional.extend(wish.beside.key_names());
+            rows.expect(
+                wanted.filter(|name| !wish.beside.has(name)).collect(),
+                &optional,
+                context,
+            )?;
         }
     }
     rows.collector.grows = false;
@@ -121,8 +150,8 @@ pub(super) fn open<G: Grammar>(
     let mut found = std::mem::take(&mut rows.collector.names);
     let mut order: Vec<_> = found.iter().map(|name| G::rank(name)).zip(0_usize..).collect();
     order.sort_unstable();
-    let absent_id = wish.id.filter(|id| !rows.collector.has_seen(id));
-    order.retain(|&(_, number)| Some(&*found[number]) != absent_id);
+    optional.retain(|name| !rows.collector.has_seen(name));
+    order.retain(|&(_, number)| !optional.contains(&&*found[number]));
     rows.places = vec![None; found.len()];
     let place = |(place, &(_, number)): (usize, &(u64, usize))| {
         rows.places[number] = Some(place as u32);
@@ -172,8 +201,8 @@ impl<G: Grammar> Named<G> {
     }
 
     /// Any one name may be absent, but rows that have only other names are not what the model reads.
-    fn expect(&mut self, names: Vec<&str>, id: Option<&str>, context: &Context) -> Result<()> {
-        names.iter().chain(&id).for_each(|name| _ = self.collector.add(name, false));
+    fn expect(&mut self, names: Vec<&str>, optional: &[&str], context: &Context) -> Result<()> {
+        names.iter().chain(optional).for_each(|name| _ = self.collector.add(name, false));
         self.hold_some(context)?;
         let collector = &self.collector;
         if collector.has_ignored && !names.iter().any(|name| collector.has_seen(name)) {

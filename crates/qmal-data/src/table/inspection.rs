@@ -35,7 +35,7 @@ pub struct Inspection {
     pub rows: usize,
     /// The number of features, a categorical column's indicators included.
     pub features: usize,
-    /// The other files that gave labels, times or ids.
+    /// The other files that gave labels, times or ids, each with how its rows were matched.
     pub files_beside: Vec<String>,
     /// Of two classes, the second is malware.
     pub classes: Vec<ClassSize>,

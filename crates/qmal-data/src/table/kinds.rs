@@ -4,7 +4,7 @@ use super::cells::Cells;
 use super::identifiers::is_identifier;
 use super::roles::Roles;
 use super::rows::{TEST_FLAGS, TRAINING_FLAGS};
-use crate::names::letters;
+use crate::names::{LABEL_NAMES, letters};
 use crate::read::{Header, Reading};
 use crate::text::{Value, is_date, is_numeric_date};
 use crate::{Error, Result, TableOptions, TimeColumn};
@@ -21,9 +21,12 @@ const DATE_NAMES: &[&str] = &[
     "dexdate",
     "appeared",
 ];
-/// Further names, and endings, under which plain numbers may be dates.
+/// Last words of a name that do the same.
+const DATE_WORDS: &[&str] = &["date", "seen"];
+/// Further names under which plain numbers may be dates.
 const VAGUE_DATE_NAMES: &[&str] = &["time", "period", "month", "yearmonth"];
-const DATE_ENDINGS: &[&str] = &["date", "seen"];
+/// Under those, larger numbers are Unix seconds only from 2000 to 2039; others may be durations.
+const LIKELY_SECONDS: std::ops::Range<f64> = 9.467e8..2.2e9;
 
 /// Names, as [`letters`], of numbers that say how rows were divided or labelled. A new sample has none.
 const BOOKKEEPING_NAMES: &[&str] = &[
@@ -100,14 +103,16 @@ impl Kinds {
             return Err(Error::SeveralTimes { path: header.path.clone(), columns });
         }
         // Dates that cannot be read must stop the run, or it would fall back to a random split.
-        let promises = |&&column: &&usize| DATE_NAMES.contains(&&*letters(&header.names[column]));
+        let promises = |&&column: &&usize| promises_dates(&header.names[column]);
         Ok(self.dates.first().or_else(|| self.text.iter().find(promises)).copied())
     }
 }
 
 fn is_bookkeeping(name: &str) -> bool {
     let name = letters(name);
-    [BOOKKEEPING_NAMES, TEST_FLAGS, TRAINING_FLAGS].iter().any(|names| names.contains(&&*name))
+    [BOOKKEEPING_NAMES, LABEL_NAMES[0], TEST_FLAGS, TRAINING_FLAGS]
+        .iter()
+        .any(|names| names.contains(&&*name))
 }
 
 /// The share of a column's words that pass a test, judged on a few from top to bottom.
@@ -135,16 +140,29 @@ fn holds_dates(cells: &Cells<'_>, column: usize) -> bool {
 
 /// Whether a column of numbers is called a date, varies, and reads as dates throughout.
 fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {
-    let has_date_name = || {
-        let name = letters(&cells.header.names[column]);
-        DATE_NAMES.iter().chain(VAGUE_DATE_NAMES).any(|usual| *usual == name)
-            || DATE_ENDINGS.iter().any(|ending| name.ends_with(ending))
-    };
-    if cells.counts[column].integers == 0 || !has_date_name() {
+    let name = &cells.header.names[column];
+    let is_vague = || VAGUE_DATE_NAMES.contains(&&*letters(name));
+    if cells.counts[column].integers == 0 || !(promises_dates(name) || is_vague()) {
         return false;
     }
     let mut values = cells.numbers(column);
     values.retain(|value| !value.is_nan());
     values.dedup();
-    values.len() > 1 && values.into_iter().all(is_numeric_date)
+    let is_likely = |value: &f64| *value < 1e8 || LIKELY_SECONDS.contains(value);
+    values.len() > 1
+        && (!is_vague() || values.iter().all(is_likely))
+        && values.into_iter().all(is_numeric_date)
+}
+
+/// Whether a name is like `timestamp`, `scan_date` or `LastSeen`, and not like `update`.
+fn promises_dates(name: &str) -> bool {
+    let ends_in = |word: &&str| {
+        let Some((start, end)) = name.split_at_checked(name.len().saturating_sub(word.len()))
+        else {
+            return false;
+        };
+        let is_camel = start.ends_with(char::is_lowercase) && end.starts_with(char::is_uppercase);
+        end.eq_ignore_ascii_case(word) && (is_camel || !start.ends_with(char::is_alphabetic))
+    };
+    DATE_NAMES.contains(&&*letters(name)) || DATE_WORDS.iter().any(ends_in)
 }

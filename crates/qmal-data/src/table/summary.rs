@@ -25,7 +25,7 @@ pub struct Summary {
     pub identifier_columns: Vec<String>,
     /// Columns of numbers that say how rows were divided or labelled, which are left out.
     pub bookkeeping_columns: Vec<String>,
-    /// The other files that gave labels, times or ids.
+    /// The other files that gave labels, times or ids, each with how its rows were matched.
     pub files_beside: Vec<String>,
     /// Features that alone reach ROC-AUC 0.9, the strongest first.
     pub suspects: Vec<Suspect>,

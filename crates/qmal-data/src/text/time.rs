@@ -88,18 +88,18 @@ pub(crate) fn read_times(
     };
     let is_unix =
         distinct.first.iter().any(|&row| number(row).is_some_and(|value| value >= UNIX_FROM));
-    let read = |order| -> Result<Vec<_>, usize> {
+    let read = |tried| -> Vec<_> {
+        // Unless the user says otherwise, `25-Mar-13` is a spreadsheet's, with the day first.
+        let order_of = |text| order.unwrap_or(if names_month(text) { DayFirst } else { tried });
         let period = |row| match number(row) {
             Some(value) if is_unix => unix(value),
             Some(value) => compact(value),
-            None => spelled(cells[row], order),
+            None => spelled(cells[row], order_of(cells[row])),
         };
-        distinct.first.iter().map(|&row| period(row).ok_or(row)).collect()
+        distinct.first.iter().map(|&row| period(row)).collect()
     };
-    let mut periods = match order {
-        Some(order) => read(order).map_err(TimeFault::Unreadable)?,
-        None => only_reading(ORDERS.map(read), &distinct.first)?,
-    };
+    let orders = if order.is_some() { &ORDERS[..1] } else { &ORDERS };
+    let mut periods = only_reading(orders.iter().copied().map(read).collect(), &distinct.first)?;
     // Spreadsheets and pandas write days as midnights.
     if periods.iter().all(|period| period.start().time() == Time::midnight()) {
         for period in &mut periods {
@@ -109,25 +109,33 @@ pub(crate) fn read_times(
     Ok(distinct.group_of.iter().map(|&group| periods[group]).collect())
 }
 
-/// The times on which all plausible orders agree. Each reading has a time for each of `rows`, or
-/// the row at which it failed.
+/// The times on which all plausible orders agree. Each reading has an entry for each of `rows`.
 fn only_reading(
-    readings: [Result<Vec<Period>, usize>; 3],
+    mut readings: Vec<Vec<Option<Period>>>,
     rows: &[usize],
 ) -> Result<Vec<Period>, TimeFault> {
-    let furthest = readings.iter().filter_map(|reading| reading.as_ref().err()).copied().max();
-    let years = |times: &Vec<Period>| {
-        let years = times.iter().map(|time| time.start().year());
-        years.clone().max().unwrap_or(0) - years.min().unwrap_or(0)
+    // An order that reads most cells within few years is meant, even if it fails on a mistyped one.
+    let is_narrow = |times: &Vec<Option<Period>>| {
+        let years = times.iter().flatten().map(|time| time.start().year());
+        let span = years.clone().max().unwrap_or(0) - years.clone().min().unwrap_or(0);
+        span < YEARS_LIKE_DAYS && 2 * years.count() > times.len()
     };
-    let (narrow, wide): (Vec<_>, _) =
-        readings.into_iter().flatten().partition(|times| years(times) < YEARS_LIKE_DAYS);
-    let mut plausible = if narrow.is_empty() { wide } else { narrow };
-    let times = plausible.pop().ok_or(TimeFault::Unreadable(furthest.unwrap_or(0)))?;
-    match (0..rows.len()).find(|&at| plausible.iter().any(|other| other[at] != times[at])) {
+    if readings.iter().any(is_narrow) {
+        readings.retain(is_narrow);
+    }
+    let failures = readings.iter().filter_map(|times| times.iter().position(Option::is_none));
+    let furthest = failures.max().map_or(0, |at| rows[at]);
+    let mut whole: Vec<Vec<_>> = readings.into_iter().filter_map(Option::from_iter).collect();
+    let times = whole.pop().ok_or(TimeFault::Unreadable(furthest))?;
+    match (0..rows.len()).find(|&at| whole.iter().any(|other| other[at] != times[at])) {
         Some(differing) => Err(TimeFault::Ambiguous(rows[differing])),
         None => Ok(times),
     }
+}
+
+fn names_month(text: &str) -> bool {
+    text.split(|letter: char| !letter.is_alphabetic())
+        .any(|word| name_number(word, &MONTHS).is_some())
 }
 
 fn unix(value: f64) -> Option<Period> {
@@ -201,10 +209,10 @@ fn date(text: &str, order: DateOrder) -> Option<Period> {
         [year, month, day] if year.len() == 4 && !is_name(year) => calendar(year, month, Some(day)),
         [month, day, year] if is_name(month) => calendar(year, month, Some(day)),
         [_, _, _] if is_version => None,
+        [year, month, day] if order == YearFirst => calendar(year, month, Some(day)),
         [day, month, year] if is_name(month) || order == DayFirst => {
             calendar(year, month, Some(day))
         }
-        [year, month, day] if order == YearFirst => calendar(year, month, Some(day)),
         [month, day, year] => calendar(year, month, Some(day)),
         _ => None,
     }

@@ -145,3 +145,13 @@ fn a_stray_third_label_is_no_class() {
     assert_refused(with("malwre"), &["line 11", "`malwre`", "`malware`"]);
     assert_eq!(with("adware").unwrap().dataset.classes().count(), 3);
 }
+
+#[test]
+fn another_label_column_is_no_feature() {
+    let options = TableOptions { label: Some("verdict".into()), ..TableOptions::default() };
+    let table = read_with("x,label,verdict\n5,0,0\n6,1,1\n", &options).unwrap();
+    assert_eq!(
+        (feature_names(&table), table.summary.bookkeeping_columns),
+        (names("x"), names("label"))
+    );
+}

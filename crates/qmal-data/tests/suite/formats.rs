@@ -143,7 +143,7 @@ fn json_rows_may_be_lists_or_objects_with_their_facts_inside_or_beside() {
     let objects = r#" [{"x0": 0, "x1": 2, "x2": -3.0, "sha256": "a,]\""}, {"x0": true, "sha256": "b"},
         {"sha256": "c"}, {"x2": "7", "features": {"x1": 100}, "x0": 1, "sha256": "d"}]"#;
     let meta = r#"[{"dex_date": "2020-01-05T00:00:00", "vt_detection": 0, "added": "2019-01-01",
-        "markets": ["play"], "sha256": "a"}, {"dex_date": 1580515200, "added": "2019-01-02"},
+        "markets": ["play"], "sha256": "a,]\""}, {"dex_date": 1580515200, "added": "2019-01-02"},
         {"dex_date": "2021-12-31 00:00:00"}, {"dex_date": "2022-03-04 00:00:00"}]"#;
     for labels in
         [("apps-y.json", "[0, 1, 0, 1]"), ("apps-Y.json", r#"[[0], [1, "kuguo"], [0], [1]]"#)]
@@ -202,7 +202,7 @@ fn a_file_of_labels_joins_any_table_and_adds_no_feature() {
     }));
     let options = TableOptions { labels: Some(labels.path().into()), ..TableOptions::default() };
     assert_is_the_table(file("x0,x1,x2\n0,2,-3\n1,0,0\n0,0,0\n1,100,7\n").path(), &options, true);
-    assert_refused(read_with(CSV, &options), &["`Label` of its own"]);
+    assert_is_the_table(file(CSV.replace("malware", "benign")).path(), &options, true);
 }
 
 #[test]
@@ -230,16 +230,34 @@ fn a_file_of_labels_is_matched_by_a_shared_key() {
         assert_eq!(found.dataset.labels(), [Some(1), Some(0), None, Some(1)]);
         assert_eq!(feature_names(&found), ["x"]);
     }
+    let labels = |text| joined(text, TableOptions::default()).unwrap().dataset.labels().to_vec();
+    assert_eq!(labels("hash,label\ncc,1\n00,0\n"), [None, Some(0), Some(1), None]);
+    assert_eq!(labels("sha256,label\naa,1\n00,1\ncc,1\nAA,0\n"), [1, 1, 1, 0].map(Some));
     let refused = |labels, parts| assert_refused(joined(labels, TableOptions::default()), parts);
     refused("sha256,label\naa,1\naa,0\n", &["line 3", "`aa` has other values"][..]);
-    refused("sha256,label\nee,1\n", &["no `SHA256` of its own"]);
-    refused("sha256,label\naa,1\n,0\n", &["line 3", "is empty"]);
+    refused("sha256,label\nee,1\n", &["no value of its `sha256`"]);
+    refused("sha256,label,date\naa,1,2020-01-01\n", &["line 3", "`date` from", "empty"]);
+}
+
+#[test]
+fn keys_order_the_files_beside_json_in_prediction_too() {
+    let facts = r#"[{"apk_name": "b", "size": 2}, {"apk_name": "a", "size": 1}]"#;
+    let rows = r#"[{"apk_name": "a", "x": 5}, {"apk_name": "b", "x": 6}]"#;
+    let folder = folder(&[("X.json", rows), ("meta.json", facts)]);
+    let (path, columns) = (folder.path().join("X.json"), ["x", "size"].map(Column::from));
+    let unnamed = batches(&path, &columns, &TableOptions::default());
+    assert_refused(unnamed, &["meta.json, row 1", "`b` stands beside `a`"]);
+    let labels = Some(folder.path().join("meta.json"));
+    let named = batches(&path, &columns, &TableOptions { labels, ..TableOptions::default() });
+    assert_eq!(named.unwrap()[0].features.stored_values(), [5.0, 1.0, 6.0, 2.0]);
 }
 
 #[test]
 fn a_matrix_without_names_may_not_be_wider_than_the_model() {
     let (path, columns) = (fixture("plain-X.npy"), ["x0", "x1"].map(Column::from));
     assert_refused(batches(&path, &columns, &TableOptions::default()), &["3 columns", "`x2`"]);
+    let leading = TableOptions { drop: vec!["x0".into()], ..TableOptions::default() };
+    assert_refused(batches(&path, &columns, &leading), &["`x0` cannot serve both"]);
     let options = TableOptions { drop: vec!["x2".into()], ..TableOptions::default() };
     assert_eq!(batches(&path, &columns, &options).unwrap()[0].features.ncols(), 2);
 }

@@ -84,6 +84,8 @@ fn numbers_under_the_name_of_a_date_are_times() {
         assert_eq!(table.dataset.times().unwrap()[0].to_string(), time);
     }
     assert_eq!(feature_names(&read("month,label\n3,0\n4,1\n").unwrap()), ["month"]);
+    let durations = "time_to_update,time,label\n30000,200000000,0\n40000,300000000,1\n";
+    assert_eq!(feature_names(&read(durations).unwrap()), ["time_to_update", "time"]);
 }
 
 #[test]
@@ -124,10 +126,15 @@ fn a_year_of_two_digits_is_not_taken_for_the_day() {
     for cells in [["20-01-01", "21-12-30"], ["01/01/20", "30/12/21"]] {
         assert_eq!(times(&cells, &unsettled).unwrap(), ["2020-01-01", "2021-12-30"]);
     }
+    assert_refused(
+        times(&["01/01/20", "29/02/21", "30/12/21"], &unsettled),
+        &["line 3", "not a time"],
+    );
     let cells = ["20-01-13", "21-12-20"];
     assert_refused(times(&cells, &unsettled), &["line 2", "year-first"]);
     let settled = TableOptions { date_order: Some(DateOrder::YearFirst), ..unsettled };
     assert_eq!(times(&cells, &settled).unwrap(), ["2020-01-13", "2021-12-20"]);
+    assert_eq!(times(&["20-Jan-01"], &settled).unwrap(), ["2020-01-01"]);
 }
 
 #[test]

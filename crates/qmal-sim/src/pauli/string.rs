@@ -85,11 +85,6 @@ impl PauliString {
         bits::ones(self.support()).map(move |qubit| (qubit, self.get(qubit)))
     }
 
-    /// Whether the two strings commute; otherwise they anticommute.
-    pub const fn commutes_with(self, other: Self) -> bool {
-        ((self.x & other.z) ^ (self.z & other.x)).count_ones().is_multiple_of(2)
-    }
-
     /// The factor `c` in `P |index> = c |index ^ x_mask>`.
     pub fn phase_on(self, index: u64) -> Complex64 {
         let quarter_turns = (self.x & self.z).count_ones() + 2 * (index & self.z).count_ones();

@@ -43,7 +43,7 @@ pub struct Timeline {
     pub slot: Length,
     /// The first day of training; earlier rows are left out. By default it is the start of the month
     /// of the earliest row, or of its day if the training window is in days or weeks. Without it,
-    /// a minority of rows that lie more than five years before the rest is an error.
+    /// a gap of more than five years between rows is an error.
     pub start: Option<Date>,
     /// How the model learns from slots that have passed; by default the training window is fixed.
     pub updates: Option<Updates>,

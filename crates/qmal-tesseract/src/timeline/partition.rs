@@ -13,7 +13,7 @@ use super::Timeline;
 /// The most test slots. More than this comes from a stray date, or a slot far too short.
 const MOST_SLOTS: usize = 20_000;
 
-/// A minority of rows that lie more years than this before the rest have placeholders for dates.
+/// A gap of more years than this suggests placeholders for dates.
 const STRAY_YEARS: i16 = 5;
 
 /// A unit of the calendar.
@@ -124,9 +124,7 @@ impl Timeline {
                 "another: the rows have no times",
             ));
         };
-        if self.start.is_none() {
-            refuse_strays(times)?;
-        }
+        refuse_strays(times, self.start)?;
         let start = self.start.unwrap_or(match self.training.unit {
             Unit::Day | Unit::Week => first.start().date(),
             _ => first.start().date().first_of_month(),
@@ -189,17 +187,26 @@ impl Timeline {
     }
 }
 
-/// Dates such as 1980-01-01, which archives give to files that have none, would be all the training.
-fn refuse_strays(times: &[Period]) -> Result<()> {
+/// Archives date files 1980 or 2107 for want of a time. Early ones would be all the training, and a
+/// few late ones would weigh in AUT as much as any full slot.
+fn refuse_strays(times: &[Period], start: Option<Date>) -> Result<()> {
     let mut days: Vec<_> = times.iter().map(|time| time.start().date()).collect();
     days.sort_unstable();
     let is_gap = |pair: &[Date]| pair[1].year() - pair[0].year() > STRAY_YEARS;
-    let Some(last) = days[..days.len().div_ceil(2)].windows(2).rposition(is_gap) else {
-        return Ok(());
-    };
-    let (count, before, start) = (last + 1, days[last], days[last + 1].first_of_month());
-    Err(Error::other(format!(
-        "training would have only the rows up to {before} ({count} in all), which lie long before \
-         the rest; set the timeline's start, as with --start {start}"
-    )))
+    let Some(last) = days.windows(2).rposition(is_gap) else { return Ok(()) };
+    let (early, late, before, after) =
+        (last + 1, days.len() - last - 1, days[last], days[last + 1]);
+    if 100 * late < days.len() {
+        return Err(Error::other(format!(
+            "the rows from {after} on ({late} in all) lie long after the rest, which end on \
+             {before}; correct or remove them"
+        )));
+    }
+    let (first, later) = (days[0].first_of_month(), after.first_of_month());
+    start.map(|_| ()).ok_or_else(|| {
+        Error::other(format!(
+            "the rows up to {before} ({early} in all) lie long before the rest; give --start \
+             {later} to leave them out, or --start {first} to train on them"
+        ))
+    })
 }

@@ -232,3 +232,13 @@ fn placeholder_dates_do_not_become_the_training_window() {
     let started = Timeline { start: Some(date(2014, 2, 1)), ..after_one_month() };
     assert_eq!(started.partition(&data).unwrap().training, [2, 3]);
 }
+
+#[test]
+fn a_date_far_ahead_does_not_become_a_slot() {
+    let keys: Vec<_> = (0..80).collect();
+    let data = monthly(&[&keys, &keys]);
+    let mut times = data.times().unwrap().to_vec();
+    times[7] = Period::day(date(2107, 12, 31)).unwrap();
+    let refusal = after_one_month().partition(&data.with_times(times).unwrap()).unwrap_err();
+    assert!(refusal.to_string().contains("from 2107-12-31 on (1 in all)"));
+}

@@ -80,6 +80,12 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         &self.model
     }
 
+    /// Fails if the [threshold](super::Pipeline::target_fpr) caught none of the malware that it was
+    /// validated on. In an evaluation that is a finding, but such a model is not one to put in service.
+    pub fn check_threshold(&self) -> Result<()> {
+        self.threshold.iter().try_for_each(Threshold::check)
+    }
+
     /// Raw rows as the classifier sees them: imputed, selected and scaled.
     pub fn prepare(&self, features: &Features, context: &Context) -> Result<Features> {
         self.preparation.transform(features, context)

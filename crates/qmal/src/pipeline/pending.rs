@@ -36,7 +36,7 @@ impl<C, S: Transform> PendingFit<C, S> {
         );
         if let Some(validation) = self.validation {
             let said = fitted.predict(validation.rows.features(), &self.context)?;
-            fitted.threshold = Some(validation.threshold(&said)?);
+            fitted.threshold = Some(validation.threshold(&said));
         }
         Ok(fitted)
     }

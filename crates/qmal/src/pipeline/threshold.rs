@@ -64,8 +64,8 @@ impl Validation {
         allowed.checked_sub(1)
     }
 
-    /// The threshold, given what the model says of these rows. One that no malware passes is refused.
-    pub(super) fn threshold(&self, said: &Predictions) -> Result<Threshold> {
+    /// The threshold, given what the model says of these rows.
+    pub(super) fn threshold(&self, said: &Predictions) -> Threshold {
         let [mut benign, malware] = [0, 1].map(|class| {
             let scored = self.rows.labels().iter().zip(said.scores().column(1).to_vec());
             Vec::from_iter(scored.filter(|row| *row.0 == Some(class)).map(|row| row.1))
@@ -73,20 +73,23 @@ impl Validation {
         benign.sort_by(|left, right| right.total_cmp(left));
         let score = benign[self.alarms_allowed().unwrap_or(0)];
         let caught = malware.iter().filter(|&&found| found > score).count();
-        if caught == 0 && !malware.is_empty() {
-            return Err(Error::other(format!(
-                "at a false positive rate of {}, the model catches none of {} malware validation \
-                 rows; raise the target, or take a model with finer scores",
-                self.target_fpr,
-                malware.len()
-            )));
-        }
-        let recall = (caught > 0).then(|| caught as f64 / malware.len() as f64);
-        Ok(Threshold { score, target_fpr: self.target_fpr, benign_rows: benign.len(), recall })
+        let recall = (!malware.is_empty()).then(|| caught as f64 / malware.len() as f64);
+        Threshold { score, target_fpr: self.target_fpr, benign_rows: benign.len(), recall }
     }
 }
 
 impl Threshold {
+    pub(super) fn check(&self) -> Result<()> {
+        if self.recall != Some(0.0) {
+            return Ok(());
+        }
+        Err(Error::other(format!(
+            "at a false positive rate of {}, the model catches no malware among the validation \
+             rows; raise the target, or take a model with finer scores",
+            self.target_fpr
+        )))
+    }
+
     /// Relabels the answered rows.
     pub(crate) fn apply(&self, said: &Predictions) -> Result<Predictions> {
         ensure::length("classes for a threshold", 2, said.scores().ncols())?;

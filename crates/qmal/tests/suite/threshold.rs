@@ -62,6 +62,6 @@ fn a_threshold_that_no_malware_passes_is_refused() {
         let recipe = Recipe { target_fpr: Some(rate), ..Recipe::default() };
         recipe.pipeline(ModelKind::Tree).fit(&data, &Context::default())
     };
-    assert!(fit(0.05).unwrap_err().to_string().contains("none of 50 malware"));
+    assert!(fit(0.05).unwrap().check_threshold().unwrap_err().to_string().contains("no malware"));
     assert_eq!(fit(0.3).unwrap().diagnostics().get("threshold_recall"), Some(&1.0.into()));
 }
