@@ -196,7 +196,7 @@ fn refuse_strays(times: &[Period], start: Option<Date>) -> Result<()> {
     let Some(last) = days.windows(2).rposition(is_gap) else { return Ok(()) };
     let (early, late, before, after) =
         (last + 1, days.len() - last - 1, days[last], days[last + 1]);
-    if 100 * late < days.len() {
+    if late <= days.len() / 20 {
         return Err(Error::other(format!(
             "the rows from {after} on ({late} in all) lie long after the rest, which end on \
              {before}; correct or remove them"
