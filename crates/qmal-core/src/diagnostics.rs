@@ -126,15 +126,12 @@ impl fmt::Display for Value {
                 _ => write!(formatter, "{number:.3e}"),
             },
             Self::Text(text) => formatter.write_str(text),
-            Self::Names(names) if names.len() > NAMES_SHOWN => {
-                write!(
-                    formatter,
-                    "{} and {} more",
-                    names[..NAMES_SHOWN].join(", "),
-                    names.len() - NAMES_SHOWN
-                )
+            Self::Names(names) => {
+                let (shown, rest) = names.split_at(names.len().min(NAMES_SHOWN));
+                // Names come from files, and their control characters would steer a terminal.
+                formatter.write_str(&shown.join(", ").replace(char::is_control, "\u{fffd}"))?;
+                if rest.is_empty() { Ok(()) } else { write!(formatter, " and {} more", rest.len()) }
             }
-            Self::Names(names) => formatter.write_str(&names.join(", ")),
             Self::Matrix(values) => {
                 write!(formatter, "{} x {} values", values.nrows(), values.ncols())
             }

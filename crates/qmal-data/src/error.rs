@@ -65,7 +65,7 @@ pub enum Error {
         _ => "correct --positive or leave it out",
     })]
     UnknownPositive { path: PathBuf, column: String, cause: Box<qmal_core::Error> },
-    /// A rare class is one letter away from `malware`, `benign` or the like.
+    /// A rare class is one letter, or some markup, away from `malware`, `benign` or the like.
     #[error("{cell} would be a class of its own beside `{meant}`; correct or empty the cell")]
     MistypedLabel { cell: Box<Cell>, meant: String },
     /// No column is left to be a feature.

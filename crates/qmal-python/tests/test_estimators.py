@@ -116,7 +116,15 @@ def test_a_bad_setting_or_width_is_named(apps):
         qmal.QSVC(entanglement="full").fit(np.random.default_rng(0).random((600, 60)), y)
 
 
-def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_fit():
+@pytest.fixture
+def ctrl_c():
+    """A process that a shell starts in the background ignores SIGINT."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_fit(ctrl_c):
     rng = np.random.default_rng(0)
     X, y = rng.random((2000, 20)), rng.integers(2, size=2000)
     # The timer can fire only while the GIL is free, and the fit alone would take minutes.

@@ -103,3 +103,11 @@ fn a_model_that_never_says_malware_is_scored_but_not_saved() {
     let result = sandbox.json(&format!("evaluate {options} --train-months 4 --json"));
     assert_eq!(result["metrics"]["recall"], 0.0);
 }
+
+#[test]
+fn names_from_a_file_cannot_steer_the_terminal() {
+    let sandbox = Sandbox::new();
+    sandbox.write("apps.csv", "x\u{1b}[2J,label\n1,a\u{1b}[31mb\n2,c\n3,d\n");
+    let messages = sandbox.messages("train apps.csv --model tree --out apps.qmal");
+    assert!(messages.contains("[31mb (1)") && !messages.contains('\u{1b}'), "{messages}");
+}

@@ -143,6 +143,7 @@ fn a_stray_third_label_is_no_class() {
         read(lines("x,label", 40, |row| format!("{},{}", row % 3, name(row))))
     };
     assert_refused(with("malwre"), &["line 11", "`malwre`", "`malware`"]);
+    assert_refused(with("<b>benign</b>"), &["line 11", "beside `benign`"]);
     assert_eq!(with("adware").unwrap().dataset.classes().count(), 3);
 }
 
