@@ -33,8 +33,18 @@ impl Dataset {
     /// Unlabelled rows, whose columns are named `x0`, `x1` and so on.
     pub fn new(features: impl Into<Features>) -> Self {
         let features = features.into();
+        let columns = (0..features.ncols()).map(|column| format!("x{column}").into()).collect();
+        Self::unlabelled(features, columns)
+    }
+
+    /// Unlabelled rows with these columns, one for each feature.
+    pub fn named(features: Features, columns: impl Into<Arc<[Column]>>) -> Result<Self> {
+        Self::unlabelled(features.clone(), Arc::default()).with_features(features, columns)
+    }
+
+    fn unlabelled(features: Features, columns: Arc<[Column]>) -> Self {
         Self {
-            columns: (0..features.ncols()).map(|column| format!("x{column}").into()).collect(),
+            columns,
             labels: Labels::unlabelled(features.nrows()),
             features,
             weights: None,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::{Error, Result};
 
-/// The most bytes in one line, or in one row of any format.
+/// The most bytes in one line, in one row of any format, or in one run of blank lines.
 pub const LINE_BYTES: usize = 64 << 20;
 
 /// The most columns in a file, and the most features made from them.

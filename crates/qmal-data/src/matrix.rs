@@ -39,7 +39,8 @@ impl Layout {
         for (column, level) in features {
             match level {
                 Some(level) => {
-                    _ = layout.levels.entry(column).or_default().insert(folded(level), layout.width)
+                    let levels = layout.levels.entry(column).or_default();
+                    levels.insert(folded(level).into(), layout.width);
                 }
                 None => layout.numbers[column] = Some(layout.width as u32),
             }
@@ -120,7 +121,7 @@ impl Layout {
         chunk.words().filter_map(|(row, column, text)| {
             let levels = self.levels.get(&column)?;
             let level = self.notation.category(text)?;
-            Some((row, *levels.get(&folded(&level))?))
+            Some((row, *levels.get(&*folded(&level))?))
         })
     }
 }

@@ -62,15 +62,27 @@ pub(crate) fn composed(text: &str) -> Cow<'_, str> {
 }
 
 /// What names have in common that differ only in letter case and Unicode form, full width included.
-pub(crate) fn folded(name: &str) -> String {
-    if name.is_ascii() {
-        name.to_ascii_lowercase()
+pub(crate) fn folded(name: &str) -> Cow<'_, str> {
+    if !name.is_ascii() {
+        name.nfkc().collect::<String>().to_lowercase().into()
+    } else if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+        name.to_ascii_lowercase().into()
     } else {
-        name.nfkc().collect::<String>().to_lowercase()
+        name.into()
     }
 }
 
 /// A name in lower case, without spaces and punctuation.
-pub(crate) fn letters(name: &str) -> String {
-    name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+pub(crate) fn letters(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit()) {
+        return name.into();
+    }
+    let mut letters = String::with_capacity(name.len());
+    for letter in name.chars().filter(|letter| letter.is_alphanumeric()) {
+        match letter.is_ascii() {
+            true => letters.push(letter.to_ascii_lowercase()),
+            false => letters.extend(letter.to_lowercase()),
+        }
+    }
+    letters.into()
 }

@@ -237,5 +237,5 @@ fn shared_key(own: &Header, table: &Header, id: Option<&str>) -> Option<(usize, 
 
 /// A key in the one form in which it is compared.
 fn plain(key: &str, notation: Notation) -> Option<String> {
-    notation.category(key).map(|key| folded(&key))
+    notation.category(key).map(|key| folded(&key).into())
 }

@@ -85,6 +85,11 @@ impl<'a> Filler<'a> {
         Self { request: *request, worded, absent, chunk: Chunk::default() }
     }
 
+    /// One like it without rows, for another thread.
+    pub(super) fn fresh(&self) -> Self {
+        Self { worded: self.worded.clone(), chunk: Chunk::default(), ..*self }
+    }
+
     /// Adds a row from its cells, by ascending column.
     pub(super) fn row<'b>(
         &mut self,

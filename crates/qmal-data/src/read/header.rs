@@ -70,9 +70,9 @@ impl Header {
             (first..names.len()).into_par_iter().map(|at| (hash(&names[at]), at as u32)),
         );
         let name = |entry: &(u64, u32)| &names[entry.1 as usize];
-        index.par_sort_by(|left, right| {
-            left.0.cmp(&right.0).then_with(|| name(left).cmp(name(right)))
-        });
+        index[first..].par_sort_unstable_by_key(|entry| entry.0);
+        // Nearly all is in order by now, which a stable sort sees in one pass.
+        index.sort_by(|left, right| left.0.cmp(&right.0).then_with(|| name(left).cmp(name(right))));
     }
 
     pub(crate) fn is_unnamed(&self, column: usize) -> bool {
@@ -100,12 +100,11 @@ impl Header {
 
     /// The columns whose [`letters`] are among the `usual` names, in the order of those.
     pub(crate) fn among(&self, usual: &[&str]) -> Vec<usize> {
-        let rank = |name: &String| {
+        let ranked = |(column, name): (usize, &String)| {
             let name = letters(name);
-            usual.iter().position(|usual| *usual == name)
+            Some((usual.iter().position(|usual| *usual == name)?, column))
         };
-        let mut found: Vec<_> =
-            self.names.iter().zip(0..).filter_map(|(name, at)| Some((rank(name)?, at))).collect();
+        let mut found: Vec<_> = self.names.par_iter().enumerate().filter_map(ranked).collect();
         found.sort_unstable();
         found.into_iter().map(|(_, column)| column).collect()
     }

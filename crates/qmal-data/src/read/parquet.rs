@@ -1,8 +1,10 @@
 //! Parquet files of flat columns, a part of a row group at a time.
 
+use std::cell::Cell;
 use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::Once;
 
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -38,9 +40,22 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
     Ok(Opened::new(header, Parquet { file, groups: 0, columns: Vec::new(), left: 0, row: 0 }))
 }
 
-/// The library panics on some damaged files.
+/// The library panics on some damaged files. The program's panic hook still gets every other panic.
 fn guarded<T>(path: &Path, read: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-    match catch_unwind(AssertUnwindSafe(read)) {
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let earlier = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            if cfg!(panic = "abort") || !IS_GUARDED.get() {
+                earlier(info);
+            }
+        }));
+    });
+    IS_GUARDED.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_GUARDED.set(false);
+    match outcome {
         Ok(result) => result.map_err(|fault| Error::malformed(path, shown(&fault.to_string()))),
         Err(_) => Err(Error::malformed(path, "the Parquet file is damaged")),
     }

@@ -1,10 +1,11 @@
 //! Formats without a header, in which each row names the cells that it has.
 
-use std::collections::VecDeque;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use foldhash::HashMap;
 use qmal_core::Context;
+use rayon::prelude::*;
 
 use super::beside::Beside;
 use super::blocks::BLOCKS_IN_A_BATCH;
@@ -46,13 +47,32 @@ pub(super) struct Collector {
     numbers: HashMap<NameKey, (u32, bool)>,
     /// The number of each index that a row has had, plus 1. It spares a lookup by name.
     by_index: Vec<u32>,
-    /// By number.
-    names: Vec<String>,
+    names: Names,
     /// Whether a new name becomes a column. Otherwise it is ignored.
     grows: bool,
     has_ignored: bool,
     bytes: usize,
     chunk: Chunk,
+}
+
+/// Names by number, in one text. Strings that were allocated in this order and then sorted would
+/// miss the cache on every later pass.
+#[derive(Default)]
+struct Names {
+    text: String,
+    spans: Vec<Range<usize>>,
+}
+
+impl Names {
+    fn push(&mut self, name: &str) -> u32 {
+        self.spans.push(self.text.len()..self.text.len() + name.len());
+        self.text.push_str(name);
+        self.spans.len() as u32 - 1
+    }
+
+    fn get(&self, number: usize) -> &str {
+        &self.text[self.spans[number].clone()]
+    }
 }
 
 impl Collector {
@@ -96,8 +116,7 @@ impl Collector {
     fn add(&mut self, name: &str, is_seen: bool) -> u32 {
         let new = || {
             self.bytes += BYTES_PER_COLUMN + COPIES_OF_A_NAME * name.len();
-            self.names.push(name.into());
-            (self.names.len() as u32 - 1, is_seen)
+            (self.names.push(name), is_seen)
         };
         self.numbers.entry(NameKey::of(name)).or_insert_with(new).0
     }
@@ -119,13 +138,13 @@ pub(super) fn open<G: Grammar>(
         path: path.clone(),
         numbers: HashMap::default(),
         by_index: Vec::new(),
-        names: Vec::new(),
+        names: Names::default(),
         grows: !matches!(wish.need, Need::Columns(_)),
         has_ignored: false,
         bytes: 0,
         chunk: Chunk::default(),
     };
-    let mut rows = Named { source, grammar, collector, held: VecDeque::new(), places: Vec::new() };
+    let mut rows = Named { source, grammar, collector, held: Vec::new(), places: Vec::new() };
     // Names that are columns only if a row has them.
     let mut optional = Vec::from_iter(wish.id);
     match wish.need {
@@ -147,17 +166,15 @@ pub(super) fn open<G: Grammar>(
     {
         return Err(Error::NoRows { path });
     }
-    let mut found = std::mem::take(&mut rows.collector.names);
-    let mut order: Vec<_> = found.iter().map(|name| G::rank(name)).zip(0_usize..).collect();
-    order.sort_unstable();
+    let found = std::mem::take(&mut rows.collector.names);
+    let ranked = |number| (G::rank(found.get(number)), number);
+    let mut order: Vec<_> = (0..found.spans.len()).into_par_iter().map(ranked).collect();
+    order.par_sort_unstable();
     optional.retain(|name| !rows.collector.has_seen(name));
-    order.retain(|&(_, number)| !optional.contains(&&*found[number]));
-    rows.places = vec![None; found.len()];
-    let place = |(place, &(_, number)): (usize, &(u64, usize))| {
-        rows.places[number] = Some(place as u32);
-        std::mem::take(&mut found[number])
-    };
-    let names = order.iter().enumerate().map(place).collect();
+    order.retain(|&(_, number)| !optional.contains(&found.get(number)));
+    rows.places = vec![None; found.spans.len()];
+    (0..).zip(&order).for_each(|(place, &(_, number))| rows.places[number] = Some(place));
+    let names = order.par_iter().map(|&(_, number)| found.get(number).into()).collect();
     Ok(Opened::new(Header::new(&path, names, G::PLACE), rows))
 }
 
@@ -166,7 +183,7 @@ struct Named<G> {
     grammar: G,
     collector: Collector,
     /// Rows whose columns are still the collector's numbers.
-    held: VecDeque<Chunk>,
+    held: Vec<Chunk>,
     /// The header's column for each of those numbers.
     places: Vec<Option<u32>>,
 }
@@ -182,7 +199,7 @@ impl<G: Grammar> Named<G> {
         }
         let chunk = std::mem::take(&mut collector.chunk).shrunk();
         collector.bytes += chunk.peak_bytes();
-        self.held.push_back(chunk);
+        self.held.push(chunk);
         require(&collector.path, collector.bytes, context).map(|()| true)
     }
 
@@ -216,9 +233,9 @@ impl<G: Grammar> Named<G> {
 impl<G: Grammar> Rows for Named<G> {
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
         self.hold_some(request.context)?;
-        let (header, mut filler) = (request.header, Filler::new(request, ""));
-        let places = &self.places;
+        let (header, places, filler) = (request.header, &self.places, Filler::new(request, ""));
         let arrange = |chunk: Chunk| {
+            let mut filler = filler.fresh();
             chunk.replay(|line, cells| {
                 cells.retain_mut(|cell| {
                     places[cell.0].map(|place| cell.0 = place as usize).is_some()
@@ -234,6 +251,8 @@ impl<G: Grammar> Rows for Named<G> {
             })?;
             Ok(filler.take())
         };
-        self.held.drain(..).map(arrange).collect()
+        // In order, so that the first fault is the same whatever the number of threads.
+        let arranged: Vec<_> = self.held.par_drain(..).map(arrange).collect();
+        arranged.into_iter().collect()
     }
 }

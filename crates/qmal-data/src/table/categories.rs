@@ -23,7 +23,7 @@ impl Categories {
         let mut categories = BTreeMap::<_, Vec<_>>::new();
         for (spelling, &row) in spellings.first.iter().enumerate() {
             if let Some(name) = notation.category(cells[row]) {
-                categories.entry(folded(&name)).or_default().push((
+                categories.entry(folded(&name).into_owned()).or_default().push((
                     Reverse(counts[spelling]),
                     name,
                     spelling,

@@ -40,7 +40,7 @@ pub(super) fn is_identifier(cells: &Cells<'_>, column: usize) -> bool {
         return false;
     }
     let name = letters(&cells.header.names[column]);
-    if NAMES.contains(&name.as_str()) {
+    if NAMES.contains(&&*name) {
         return true;
     }
     // Of distinct whole numbers, only 0 and 1 are not counted.

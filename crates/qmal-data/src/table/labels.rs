@@ -70,7 +70,7 @@ fn check_spelling(categories: &Categories, cells: &Cells<'_>, column: usize) -> 
     categories.of_row.iter().flatten().for_each(|&class| sizes[class] += 1);
     for meant in (0..names.len()).filter(|&class| PLAIN_CLASSES.contains(&&*names[class])) {
         let is_slip = |class: usize| {
-            let (name, usual) = (&names[class], &names[meant]);
+            let (name, usual) = (&*names[class], &*names[meant]);
             let is_mistyped =
                 name.len().abs_diff(usual.len()) <= 1 && strsim::osa_distance(name, usual) == 1;
             let is_marked_up = name.contains(usual) && name.contains(['<', '*', '[']);

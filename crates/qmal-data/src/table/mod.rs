@@ -13,6 +13,7 @@ mod rows;
 mod summary;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use qmal_core::split::Split;
 use qmal_core::{Column, Context, Dataset};
@@ -153,5 +154,7 @@ fn features(
         name: header.names[column].clone(),
         level: level.map(str::to_owned),
     });
-    Ok(Dataset::new(layout.build(cells.chunks, context.budget())?).with_columns(columns)?)
+    let build = || layout.build(cells.chunks, context.budget());
+    let (features, columns) = rayon::join(build, || columns.collect::<Arc<_>>());
+    Ok(Dataset::named(features?, columns)?)
 }

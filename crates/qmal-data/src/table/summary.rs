@@ -1,5 +1,6 @@
 //! What reading a table decided.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use qmal_core::Dataset;
@@ -52,8 +53,11 @@ impl fmt::Display for Suspect {
 
 pub(super) fn hash(dataset: &Dataset) -> String {
     let mut hasher = Xxh3::new();
-    let names = dataset.columns().iter().map(ToString::to_string);
-    for name in names.chain(dataset.classes().names().iter().cloned()) {
+    let names = dataset.columns().iter().map(|column| match column.level {
+        Some(_) => Cow::from(column.to_string()),
+        None => Cow::from(&column.name),
+    });
+    for name in names.chain(dataset.classes().names().iter().map(Cow::from)) {
         hasher.update(folded(&name).as_bytes());
         hasher.update(b"\0");
     }

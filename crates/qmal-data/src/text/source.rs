@@ -31,14 +31,24 @@ pub(crate) struct Source {
     pub progress: Progress,
     /// The text read so far.
     text_bytes: u64,
+    /// The blocks of nothing but white space since the last that had more.
+    blank_bytes: usize,
 }
 
 impl Source {
     pub(crate) fn new(Input { path, bytes, progress, .. }: Input) -> Result<Self> {
         let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
         let (input, pending) = (Box::new(text), Vec::new());
-        let mut source =
-            Self { path, input, ended: false, pending, line: 1, progress, text_bytes: 0 };
+        let mut source = Self {
+            path,
+            input,
+            ended: false,
+            pending,
+            line: 1,
+            progress,
+            text_bytes: 0,
+            blank_bytes: 0,
+        };
         source.read_more()?;
         Ok(source)
     }
@@ -89,6 +99,15 @@ impl Source {
         };
         let rest = self.pending.split_off(end);
         let bytes = std::mem::replace(&mut self.pending, rest);
+        let is_blank = bytes.iter().all(u8::is_ascii_whitespace);
+        self.blank_bytes = if is_blank { self.blank_bytes + bytes.len() } else { 0 };
+        if self.blank_bytes > limits::LINE_BYTES {
+            return Err(limits::past(
+                &self.path,
+                limits::LINE_BYTES,
+                "bytes of blank lines in a run",
+            ));
+        }
         let first_line = self.line;
         self.line += count_lines(&bytes);
         Ok((end > 0).then_some(Block { bytes, first_line, is_last: self.ended }))

@@ -9,6 +9,8 @@ use crate::{assert_refused, file, gzip, read};
 fn input_past_a_limit_is_refused() {
     let endless_line = [gzip(b"x,label\n"), gzip(&[b'7'; 1 << 20]).repeat(1_000)].concat();
     assert_refused(read(endless_line), &["limit", "bytes in a line"]);
+    let blank_lines = [gzip(b"x,label\n1,0\n"), gzip(&[b'\n'; 1 << 20]).repeat(1_000)].concat();
+    assert_refused(read(blank_lines), &["limit", "blank lines"]);
     assert_refused(read("a,".repeat(limits::COLUMNS) + "label\n"), &["limit", "columns"]);
 }
 

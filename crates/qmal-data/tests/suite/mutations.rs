@@ -124,6 +124,15 @@ fn parquet() {
 }
 
 #[test]
+#[cfg(feature = "parquet")]
+fn the_parquet_library_prints_no_panic() {
+    let mut rerun = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = rerun.args(["--exact", "mutations::parquet", "--nocapture"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"));
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+}
+
+#[test]
 fn executables() {
     mutate(&PLAIN.bytes(), 20_000, |bytes| Executable::parse("a.exe", bytes).is_ok());
 }

@@ -80,7 +80,7 @@ impl Ensemble {
         let bytes = rows as u128 * (outputs * size_of::<f64>()) as u128;
         context.budget().require(format_args!("a table of {rows} x {outputs} scores"), bytes)?;
 
-        let (walker, block_rows) = Walker::choose(features);
+        let (walker, block_rows) = Walker::choose(&self.trees, features);
         let task = context.task("scoring rows", rows);
         let score_block = |walker: &mut Walker, (block, sums): (usize, &mut [f64])| {
             let (first, count) = (block * block_rows, sums.len() / outputs);

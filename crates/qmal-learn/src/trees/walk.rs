@@ -6,8 +6,10 @@ use qmal_core::Features;
 
 use super::tree::Tree;
 
-/// Rows pass through a tree in blocks of at most this many, while its nodes are in the cache.
+/// Rows pass through a tree in blocks of this many, while its nodes are in the cache.
 const BLOCK_ROWS: usize = 512;
+/// A block of dense rows grows to this many values for each leaf of the largest tree.
+const VALUES_PER_LEAF: usize = 64;
 /// Fewer rows than this share too few nodes to gain from walking as sets.
 const LEAST_SET_ROWS: usize = 32;
 /// A block of sparse rows is spread over at most this many values, or is one row.
@@ -34,7 +36,7 @@ pub(super) enum Walker {
 
 impl Walker {
     /// The fastest walker for these rows, and the number of rows in its blocks.
-    pub(super) fn choose(features: &Features) -> (Self, usize) {
+    pub(super) fn choose(trees: &[Tree], features: &Features) -> (Self, usize) {
         let (rows, width) = (features.nrows(), features.ncols());
         let are_flags = |values: &[f64]| {
             values.iter().fold(true, |all, &value| all & ((value == 0.0) | (value == 1.0)))
@@ -44,7 +46,7 @@ impl Walker {
         } else if features.as_sparse().is_some() {
             (Self::Spread(Vec::new()), (SPREAD_VALUES / width).min(rows).clamp(1, BLOCK_ROWS))
         } else {
-            (Self::InPlace, BLOCK_ROWS)
+            (Self::InPlace, dense_block_rows(trees, rows, width))
         }
     }
 
@@ -84,6 +86,14 @@ impl Walker {
             }
         }
     }
+}
+
+/// Each block fetches every tree from memory, so large trees need large blocks, and equal ones.
+fn dense_block_rows(trees: &[Tree], rows: usize, width: usize) -> usize {
+    let leaves = trees.iter().map(Tree::leaf_count).max().unwrap_or(0);
+    let most = VALUES_PER_LEAF * leaves / width.max(1);
+    let blocks = rows.div_ceil(most.max(1)).next_multiple_of(rayon::current_num_threads());
+    rows.div_ceil(blocks.max(1)).max(BLOCK_ROWS)
 }
 
 /// Moves all rows that are still on their way a few steps at a time. No branch depends on a row,

@@ -119,7 +119,7 @@ struct Values {
 impl Values {
     /// Appends `(slice, index, value)` for the next `count`.
     fn read(&mut self, slice: usize, count: usize, entries: &mut Vec<Entry>) -> Result<()> {
-        let (wanted, mut indices) = (entries.len() + count, Vec::new());
+        let (wanted, mut indices) = (entries.len() + count, Vec::with_capacity(PIECE.min(count)));
         for start in (0..count).step_by(PIECE) {
             let piece = PIECE.min(count - start);
             self.indices.indices(piece, self.bound, &mut indices)?;

@@ -62,12 +62,12 @@ fn storage_and_threads_change_nothing(classifier: &impl Classifier<Model: Partia
 
 pub(crate) fn a_row_scores_the_same_in_any_company(classifier: &impl Classifier) {
     let model = classifier.fit(&mixed(500, 3, 4), &Context::default()).unwrap();
-    let numbers = mixed(600, 3, 5);
+    let numbers = mixed(2500, 3, 5);
     let flags = Dataset::new(numbers.features().map(|_, value| f64::from(value > 0.0)));
     for data in [numbers, flags] {
         let together = scores(&model, &data);
         assert_eq!(scores(&model, &sparse(&data)), together);
-        for row in (0..600).step_by(7) {
+        for row in (0..2500).step_by(29) {
             assert_eq!(scores(&model, &data.select_rows(&[row])).row(0), together.row(row));
         }
         assert_eq!(scores(&model, &data.select_rows(&[])).dim(), (0, 3));
