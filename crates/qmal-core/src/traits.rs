@@ -110,6 +110,16 @@ pub trait Model: Send + Sync {
     fn examine(&self, _training: &Dataset, _context: &Context) -> Result<Diagnostics> {
         Ok(Diagnostics::default())
     }
+
+    /// This model on other columns, for a [refit](Classifier::refit) to start from, if it can move.
+    ///
+    /// Each of the `sources` is the position that a new column had in training, if it had one.
+    fn on_columns(&self, _sources: &[Option<usize>]) -> Option<Self>
+    where
+        Self: Sized,
+    {
+        None
+    }
 }
 
 /// The parameters of a step that changes columns and keeps rows, such as scaling or selection.

@@ -2,6 +2,7 @@
 
 mod adapter;
 pub mod clustering;
+mod columns;
 pub mod linear;
 pub mod neighbours;
 mod pairs;

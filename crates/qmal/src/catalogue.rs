@@ -133,6 +133,10 @@ macro_rules! catalogue {
                 match self { $(Self::$variant(_) => ModelKind::$variant,)* }
             }
 
+            fn moved(&self, sources: &[Option<usize>]) -> Option<Self> {
+                match self { $(Self::$variant(inner) => inner.on_columns(sources).map(Into::into),)* }
+            }
+
             fn inner(&self) -> &dyn Model {
                 match self { $(Self::$variant(inner) => &**inner,)* }
             }
@@ -180,6 +184,10 @@ impl Model for AnyModel {
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
         self.inner().examine(training, context)
+    }
+
+    fn on_columns(&self, sources: &[Option<usize>]) -> Option<Self> {
+        self.moved(sources)
     }
 }
 

@@ -51,4 +51,8 @@ impl<L: Loss> Model for LinearModel<L> {
             .with("solver_stop", self.stop.as_str())
             .with("importances", self.planes.importances())
     }
+
+    fn on_columns(&self, sources: &[Option<usize>]) -> Option<Self> {
+        Some(Self::new(self.planes.on_columns(sources)?, self.c, self.steps, self.stop))
+    }
 }

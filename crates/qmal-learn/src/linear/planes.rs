@@ -4,6 +4,7 @@ use qmal_core::{Error, Result, Row, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::newton::margin;
+use crate::columns::gathered;
 use crate::scores::MAX_CLASSES;
 
 /// A plane for each class that had training rows. Two classes share one, with opposite signs.
@@ -93,6 +94,16 @@ impl Planes {
     /// Where a fit of `class` on `width` columns can start.
     pub(super) fn start(&self, class: usize, width: usize) -> Option<Vec<f64>> {
         self.weights(class).filter(|_| self.width() == width)
+    }
+
+    /// With the weights of the columns at `sources`, and 0 for a column that has none.
+    pub(super) fn on_columns(&self, sources: &[Option<usize>]) -> Option<Self> {
+        let moved = |plane: &Vec<f64>| {
+            let (intercept, weights) = plane.split_last()?;
+            Some([gathered(weights, sources)?, vec![*intercept]].concat())
+        };
+        let planes = self.planes.iter().map(moved).collect::<Option<_>>()?;
+        Self::new(self.class_count, self.classes.clone(), planes).ok()
     }
 
     /// Each trained class with its margin, for a row of the right width.

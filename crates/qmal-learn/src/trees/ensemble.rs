@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::grow::Rule;
 use super::tree::{LARGEST_VALUE, Tree};
 use super::walk::Walker;
+use crate::columns::gathered;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Parts")]
@@ -62,6 +63,18 @@ impl Ensemble {
     pub(super) fn push(&mut self, tree: Tree, rules: &[Rule], scale: f64) {
         self.trees.push(tree);
         rules.iter().for_each(|rule| self.gains[rule.feature] += rule.gain.max(0.0) * scale);
+    }
+
+    /// The same trees on the columns at `sources`, unless a column that they split on is gone.
+    pub(super) fn on_columns(&self, sources: &[Option<usize>]) -> Option<Self> {
+        let gains = gathered(&self.gains, sources).filter(|gains| !gains.is_empty())?;
+        let mut places = vec![None; self.gains.len()];
+        for (place, source) in (0..).zip(sources) {
+            source.inspect(|&source| places[source] = Some(place));
+        }
+        let trees =
+            self.trees.iter().map(|tree| tree.renumbered(&places)).collect::<Option<_>>()?;
+        Some(Self { intercepts: self.intercepts.clone(), trees, gains })
     }
 
     pub(super) fn leaf_count(&self) -> usize {

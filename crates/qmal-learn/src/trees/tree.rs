@@ -60,6 +60,15 @@ impl Tree {
         self.depth
     }
 
+    /// With each feature at its new place, unless one that it splits on has none.
+    pub(super) fn renumbered(&self, places: &[Option<u32>]) -> Option<Self> {
+        let mut tree = self.clone();
+        for node in (0..self.nodes.len()).filter(|&node| self.split(node).is_some()) {
+            tree.nodes[node].feature = places[self.nodes[node].feature as usize]?;
+        }
+        Some(tree)
+    }
+
     /// Whether it reads only features below `width`, and adds only to outputs below `outputs`.
     pub(super) fn fits(&self, width: usize, outputs: usize) -> bool {
         self.nodes.iter().all(|node| (node.feature as usize) < width)

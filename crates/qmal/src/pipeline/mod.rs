@@ -7,9 +7,12 @@ pub(crate) mod resampling;
 mod threshold;
 mod tuning;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use qmal_core::{Classifier, Context, Dataset, Resampler, Result, Stage, Transformer};
+use qmal_core::{
+    Classifier, Column, Context, Dataset, Model, Resampler, Result, Stage, Transformer,
+};
 use qmal_features::{Scaler, Selector};
 
 pub use fitted::FittedPipeline;
@@ -169,7 +172,7 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
     }
 
     /// Keeps the settings that tuning chose, and prepares the columns afresh. The classifier starts
-    /// from its previous model if the same columns reach it.
+    /// from its previous model, [moved](Model::on_columns) if other columns reach it.
     fn refit(
         &self,
         previous: &Self::Model,
@@ -179,11 +182,12 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
         let fit = self.begin_with(data, context, |_, prepared| {
             Ok((self.chosen_before(previous.tuned(), prepared), previous.tuned().cloned()))
         })?;
-        let is_alike = previous.selected_columns() == fit.training.columns()
-            && previous.classes() == data.classes();
-        let model = match is_alike {
-            true => fit.classifier.refit(previous.model(), &fit.training, &fit.context)?,
-            false => fit.classifier.fit(&fit.training, &fit.context)?,
+        let (before, now) = (previous.selected_columns(), fit.training.columns());
+        let moved = (before != now).then(|| previous.model().on_columns(&sources(&before, now)));
+        let start = moved.as_ref().map_or(Some(previous.model()), Option::as_ref);
+        let model = match start.filter(|_| previous.classes() == data.classes()) {
+            Some(start) => fit.classifier.refit(start, &fit.training, &fit.context)?,
+            None => fit.classifier.fit(&fit.training, &fit.context)?,
         };
         fit.finish(model)
     }
@@ -191,4 +195,10 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
     fn needs_scaling(&self) -> bool {
         false
     }
+}
+
+/// Where each of the columns `now` stood `before`.
+fn sources(before: &[Column], now: &[Column]) -> Vec<Option<usize>> {
+    let places: HashMap<_, _> = before.iter().zip(0..).collect();
+    now.iter().map(|column| places.get(column).copied()).collect()
 }

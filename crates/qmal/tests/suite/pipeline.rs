@@ -85,6 +85,45 @@ fn tuning_picks_the_simplest_of_the_best_and_a_refit_keeps_it() {
     assert_eq!(spy.folds.lock().unwrap().len(), 5);
 }
 
+/// Rows whose first column varies only if `is_late`, and whose label follows the other two.
+fn with_late_column(is_late: bool) -> Dataset {
+    let cell = |(row, column): (usize, usize)| match column {
+        0 => f64::from(is_late && row == 0),
+        _ => (row * (4 * column + 3) % 19) as f64,
+    };
+    let labels = (0..190).map(|row| usize::from(cell((row, 1)) + 2.0 * cell((row, 2)) > 27.0));
+    Dataset::labelled(Array2::from_shape_fn((190, 3), cell), labels).unwrap()
+}
+
+#[test]
+fn a_model_moves_to_other_columns_and_predicts_the_same() {
+    let (data, context) = (with_late_column(true), Context::default());
+    let swapped = data.features().select_columns(&[2, 1]).unwrap();
+    let narrow = Dataset::labelled(swapped, data.labels().iter().flatten()).unwrap();
+    for kind in [ModelKind::LinearSvm, ModelKind::Logistic, ModelKind::Boosted] {
+        let model = Recipe::default().classifier(kind).fit(&narrow, &context).unwrap();
+        let moved = model.on_columns(&[None, Some(1), Some(0)]).unwrap();
+        let [before, after] = [(&model, &narrow), (&moved, &data)]
+            .map(|(model, data)| model.predict(data.features(), &context).unwrap());
+        assert!((&before.scores() - &after.scores()).iter().all(|gap| gap.abs() < 1e-12));
+        assert!(model.on_columns(&[Some(2)]).is_none() && model.on_columns(&[]).is_none());
+        assert_eq!(model.on_columns(&[Some(0)]).is_none(), kind == ModelKind::Boosted);
+    }
+}
+
+#[test]
+fn a_refit_stays_warm_when_a_column_starts_to_vary() {
+    let (pipeline, context) = (Recipe::default().pipeline(ModelKind::Logistic), Context::default());
+    let steps = |model: &dyn Model| match model.diagnostics().get("solver_steps") {
+        Some(&Value::Count(steps)) => steps,
+        other => panic!("{other:?}"),
+    };
+    let early = pipeline.fit(&with_late_column(false), &context).unwrap();
+    let late = pipeline.refit(&early, &with_late_column(true), &context).unwrap();
+    assert_eq!([&early, &late].map(|model| model.selected_columns().len()), [2, 3]);
+    assert!(2 * steps(&late) <= steps(&early), "{} {}", steps(&late), steps(&early));
+}
+
 #[test]
 fn folds_keep_copies_and_groups_together_and_count_a_copy_once() {
     let data =

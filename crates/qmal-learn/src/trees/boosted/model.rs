@@ -4,6 +4,7 @@ use ndarray::{Array2, s};
 use qmal_core::{Context, Diagnostics, Error, Features, Model, Predictions, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::columns::gathered;
 use crate::scores::normalised;
 use crate::trees::ensemble::{Ensemble, are_totals};
 use crate::trees::grow::Rule;
@@ -140,5 +141,15 @@ impl Model for BoostedTreesModel {
             .with("max_depth", self.max_depth)
             .with("leaves", self.ensemble.leaf_count())
             .with("importances", self.importances())
+    }
+
+    /// None if a column that it splits on is gone.
+    fn on_columns(&self, sources: &[Option<usize>]) -> Option<Self> {
+        Some(Self {
+            ensemble: self.ensemble.on_columns(sources)?,
+            splits: gathered(&self.splits, sources)?,
+            covers: gathered(&self.covers, sources)?,
+            ..*self
+        })
     }
 }
