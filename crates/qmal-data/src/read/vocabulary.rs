@@ -43,7 +43,7 @@ pub(super) struct Wish<'a> {
 /// Takes a block's cells by name.
 pub(super) struct Collector {
     pub path: PathBuf,
-    /// Each name's number, and whether a row has had it.
+    /// Each name's number, and whether a row has had it. One that only `by_index` needs is left out.
     numbers: HashMap<NameKey, (u32, bool)>,
     /// The number of each index that a row has had, plus 1. It spares a lookup by name.
     by_index: Vec<u32>,
@@ -51,6 +51,7 @@ pub(super) struct Collector {
     /// Whether a new name becomes a column. Otherwise it is ignored.
     grows: bool,
     has_ignored: bool,
+    /// The memory of the rows that are held.
     bytes: usize,
     chunk: Chunk,
 }
@@ -70,6 +71,15 @@ impl Names {
         self.spans.len() as u32 - 1
     }
 
+    fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    /// The memory that they will take as columns.
+    fn peak_bytes(&self) -> usize {
+        BYTES_PER_COLUMN * self.len() + COPIES_OF_A_NAME * self.text.len()
+    }
+
     fn get(&self, number: usize) -> &str {
         &self.text[self.spans[number].clone()]
     }
@@ -85,17 +95,30 @@ impl Collector {
     /// A cell of the column that is called `f7` for the index 7.
     pub(super) fn cell_at(&mut self, index: usize, content: &Content<'_>) {
         let known = self.by_index.get(index).and_then(|number| number.checked_sub(1));
-        let Some(number) = known.or_else(|| self.number(&format!("f{index}"))) else { return };
-        if known.is_none() && index <= limits::COLUMNS {
-            self.by_index.resize(self.by_index.len().max(index + 1), 0);
-            self.by_index[index] = number + 1;
+        if let Some(number) = known.or_else(|| self.number_of_unknown(index)) {
+            self.chunk.hold(number as usize, content);
         }
-        self.chunk.hold(number as usize, content);
+    }
+
+    fn number_of_unknown(&mut self, index: usize) -> Option<u32> {
+        let name = format!("f{index}");
+        if index > limits::COLUMNS {
+            return self.number(&name);
+        }
+        // While columns grow, no name was known beforehand, so the map need not hold this one.
+        let number = if self.has_room() { self.names.push(&name) } else { self.number(&name)? };
+        self.by_index.resize(self.by_index.len().max(index + 1), 0);
+        self.by_index[index] = number + 1;
+        Some(number)
+    }
+
+    fn has_room(&self) -> bool {
+        self.grows && self.names.len() <= limits::COLUMNS
     }
 
     /// The number of a name that a row has, unless that name is ignored.
     fn number(&mut self, name: &str) -> Option<u32> {
-        let has_room = self.grows && self.numbers.len() <= limits::COLUMNS;
+        let has_room = self.has_room();
         match self.numbers.get_mut(&NameKey::of(name)) {
             Some((number, is_seen)) => {
                 *is_seen = true;
@@ -114,10 +137,7 @@ impl Collector {
     }
 
     fn add(&mut self, name: &str, is_seen: bool) -> u32 {
-        let new = || {
-            self.bytes += BYTES_PER_COLUMN + COPIES_OF_A_NAME * name.len();
-            (self.names.push(name), is_seen)
-        };
+        let new = || (self.names.push(name), is_seen);
         self.numbers.entry(NameKey::of(name)).or_insert_with(new).0
     }
 
@@ -145,14 +165,14 @@ pub(super) fn open<G: Grammar>(
         chunk: Chunk::default(),
     };
     let mut rows = Named { source, grammar, collector, held: Vec::new(), places: Vec::new() };
-    // Names that are columns only if a row has them.
-    let mut optional = Vec::from_iter(wish.id);
+    // Expected names that are columns only if a row has them.
+    let mut optional = Vec::new();
     match wish.need {
         Need::Everything => rows.hold_all(context)?,
         Need::Facts(_) => rows.hold_some(context)?,
         Need::Columns(columns) => {
             let wanted = columns.iter().map(|column| &*column.name);
-            optional.extend(wish.beside.key_names());
+            optional.extend(wish.id.into_iter().chain(wish.beside.key_names()));
             rows.expect(
                 wanted.filter(|name| !wish.beside.has(name)).collect(),
                 &optional,
@@ -168,11 +188,11 @@ pub(super) fn open<G: Grammar>(
     }
     let found = std::mem::take(&mut rows.collector.names);
     let ranked = |number| (G::rank(found.get(number)), number);
-    let mut order: Vec<_> = (0..found.spans.len()).into_par_iter().map(ranked).collect();
+    let mut order: Vec<_> = (0..found.len()).into_par_iter().map(ranked).collect();
     order.par_sort_unstable();
     optional.retain(|name| !rows.collector.has_seen(name));
     order.retain(|&(_, number)| !optional.contains(&found.get(number)));
-    rows.places = vec![None; found.spans.len()];
+    rows.places = vec![None; found.len()];
     (0..).zip(&order).for_each(|(place, &(_, number))| rows.places[number] = Some(place));
     let names = order.par_iter().map(|&(_, number)| found.get(number).into()).collect();
     Ok(Opened::new(Header::new(&path, names, G::PLACE), rows))
@@ -194,13 +214,14 @@ impl<G: Grammar> Named<G> {
         let Some(block) = self.source.next_block(G::end_of_rows)? else { return Ok(false) };
         let collector = &mut self.collector;
         self.grammar.parse(block, collector)?;
-        if collector.grows && collector.numbers.len() > limits::COLUMNS {
+        if collector.grows && !collector.has_room() {
             return Err(limits::too_many_columns(&collector.path));
         }
         let chunk = std::mem::take(&mut collector.chunk).shrunk();
         collector.bytes += chunk.peak_bytes();
         self.held.push(chunk);
-        require(&collector.path, collector.bytes, context).map(|()| true)
+        let columns = if collector.grows { collector.names.peak_bytes() } else { 0 };
+        require(&collector.path, collector.bytes + columns, context).map(|()| true)
     }
 
     fn hold_all(&mut self, context: &Context) -> Result<()> {

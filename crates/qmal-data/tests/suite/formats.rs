@@ -119,6 +119,8 @@ fn libsvm_gives_the_table_however_it_is_spelled() {
     let table = read("1 qid:4 10:1 9:2\n9:1\n0 qid:5\n").unwrap();
     assert_eq!(feature_names(&table), ["f9", "f10"]);
     assert_eq!(table.dataset.labels(), [Some(1), None, Some(0)]);
+    let options = TableOptions { id: Some("f1".into()), ..TableOptions::default() };
+    assert_eq!(read_with("1 1:5 2:1\n0 1:6\n", &options).unwrap().ids.unwrap(), ["5", "6"]);
 }
 
 #[test]
