@@ -13,6 +13,8 @@ mod libsvm;
 mod numpy;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "parquet")]
+mod unwind;
 mod vocabulary;
 
 use std::path::Path;

@@ -1,10 +1,7 @@
 //! Parquet files of flat columns, a part of a row group at a time.
 
-use std::cell::Cell;
 use std::fs::File;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::Once;
 
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
@@ -14,6 +11,7 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::content::NANOSECONDS_IN_A_DAY;
+use super::unwind::quietly;
 use super::{Chunk, Content, Filler, Header, Opened, Reading, Request, Rows};
 use crate::error::shown;
 use crate::{Error, Place, Result, limits};
@@ -40,24 +38,14 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
     Ok(Opened::new(header, Parquet { file, groups: 0, columns: Vec::new(), left: 0, row: 0 }))
 }
 
-/// The library panics on some damaged files. The program's panic hook still gets every other panic.
+/// The library panics on some damaged files. Such a panic becomes an error, with its message.
 fn guarded<T>(path: &Path, read: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let earlier = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if cfg!(panic = "abort") || !IS_GUARDED.get() {
-                earlier(info);
-            }
-        }));
-    });
-    IS_GUARDED.set(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
-    IS_GUARDED.set(false);
-    match outcome {
+    match quietly(read) {
         Ok(result) => result.map_err(|fault| Error::malformed(path, shown(&fault.to_string()))),
-        Err(_) => Err(Error::malformed(path, "the Parquet file is damaged")),
+        Err(message) => {
+            let reason = format_args!("the Parquet file is damaged: {}", shown(&message));
+            Err(Error::malformed(path, reason))
+        }
     }
 }
 

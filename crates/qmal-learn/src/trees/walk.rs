@@ -6,7 +6,8 @@ use qmal_core::Features;
 
 use super::tree::Tree;
 
-/// Rows pass through a tree in blocks of this many, while its nodes are in the cache.
+/// Rows pass through a tree in blocks, while its nodes are in the cache. This is the size of a
+/// block of flags, the most for other sparse rows, and the least for dense ones.
 const BLOCK_ROWS: usize = 512;
 /// A block of dense rows grows to this many values for each leaf of the largest tree.
 const VALUES_PER_LEAF: usize = 64;

@@ -172,7 +172,8 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
     }
 
     /// Keeps the settings that tuning chose, and prepares the columns afresh. The classifier starts
-    /// from its previous model, [moved](Model::on_columns) if other columns reach it.
+    /// from its previous model if the same columns reach it, or if that model can
+    /// [move](Model::on_columns) to the new ones.
     fn refit(
         &self,
         previous: &Self::Model,
