@@ -20,9 +20,9 @@ pub struct Batch {
 
 /// Reads given columns by name, a [`Batch`] at a time, in memory that does not grow with the file.
 ///
-/// Other columns are ignored, but for those at the end of a matrix without names. A categorical column's value sets its indicator, or none if the value
-/// is new. In LIBSVM and JSON, which leave zeros out, a column that is never named is 0. Nothing
-/// follows an error.
+/// Other columns are ignored, but for those at the end of a matrix without names. A categorical
+/// column's value sets its indicator, or none if the value is new. In LIBSVM and JSON, which leave
+/// zeros out, a column that is never named is 0. Nothing follows an error.
 ///
 /// ```
 /// use qmal_core::{Column, Context};
@@ -64,8 +64,9 @@ impl Batches {
             readings[place] =
                 if column.level.is_some() { Reading::Words } else { Reading::Numbers };
         }
-        let mut dropped = options.drop.iter().filter_map(|name| header.find(name));
-        if let Some(needed) = dropped.find(|&column| readings[column] != Reading::Nothing) {
+        let dropped: Vec<_> = options.drop.iter().filter_map(|name| header.find(name)).collect();
+        if let Some(&needed) = dropped.iter().find(|&&column| readings[column] != Reading::Nothing)
+        {
             return Err(is_a_feature(header, needed, "--drop"));
         }
         let id = options.id.as_deref().map(|name| header.require("--id", name)).transpose()?;
@@ -75,7 +76,7 @@ impl Batches {
             }
             readings[id] = Reading::Words;
         }
-        check_width(header, &readings, options)?;
+        check_width(header, &readings, &dropped)?;
         let levels = columns.iter().map(|column| column.level.as_deref());
         let layout = Layout::new(places.into_iter().zip(levels), readings.len(), reader.notation);
         Ok(Self { reader, readings, layout, id, context: context.clone(), failed: false })
@@ -126,13 +127,12 @@ fn is_a_feature(header: &Header, column: usize, option: &'static str) -> Error {
 }
 
 /// In a matrix without names, a column more may stand anywhere, and shift all that follow it.
-fn check_width(header: &Header, readings: &[Reading], options: &TableOptions) -> Result<()> {
+fn check_width(header: &Header, readings: &[Reading], dropped: &[usize]) -> Result<()> {
     if !header.is_positional {
         return Ok(());
     }
     let is_read = |&reading: &Reading| reading != Reading::Nothing;
     let known = readings[..header.first_fact].iter().rposition(is_read).map_or(0, |last| last + 1);
-    let dropped: Vec<_> = options.drop.iter().filter_map(|name| header.find(name)).collect();
     if (known..header.first_fact).all(|column| dropped.contains(&column)) {
         return Ok(());
     }

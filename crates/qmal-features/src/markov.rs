@@ -126,7 +126,7 @@ impl MarkovChain {
             let share = |(column, calls): (usize, f64)| (column, calls / totals[column / count]);
             table.push_row(transitions.into_iter().map(share))?;
         }
-        let from = |from| self.states.iter().map(move |to| format!("{from}>{to}"));
-        Dataset::new(table).with_columns(self.states.iter().flat_map(from))
+        let from = |from| self.states.iter().map(move |to| format!("{from}>{to}").into());
+        Dataset::named(table.into(), Vec::from_iter(self.states.iter().flat_map(from)))
     }
 }

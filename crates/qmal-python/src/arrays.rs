@@ -88,10 +88,13 @@ impl Data {
         let order = order.map_err(raise)?;
         let number = |&label: &i64| *order.numbers().get(usize::try_from(label).ok()?)?;
         let labels = Labels::new(order.classes().clone(), labels.as_array().iter().map(number));
-        let mut data = Dataset::new(rows.features()?).with_labels(labels.map_err(raise)?);
-        if let Some(columns) = columns {
-            data = data.and_then(|data| data.with_columns(columns));
-        }
+        let data = match columns {
+            Some(names) => {
+                Dataset::named(rows.features()?, Vec::from_iter(names.into_iter().map(Into::into)))
+            }
+            None => Ok(Dataset::new(rows.features()?)),
+        };
+        let mut data = data.and_then(|data| data.with_labels(labels?));
         if let Some(weights) = weights {
             data = data.and_then(|data| data.with_weights(weights.as_array().iter().copied()));
         }

@@ -1,5 +1,6 @@
 //! A classifier beside its baseline.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use qmal_core::split::stratified_sample;
@@ -241,10 +242,10 @@ impl fmt::Display for Control {
         else {
             return write!(out, "Without entanglement, F1 is not defined.");
         };
-        let verdict = match interval {
-            _ if interval.low > 0.0 => "helps",
-            _ if interval.high < 0.0 => "hurts",
-            _ => "makes no clear difference",
+        let verdict = match interval.side_of_zero() {
+            Ordering::Greater => "helps",
+            Ordering::Less => "hurts",
+            Ordering::Equal => "makes no clear difference",
         };
         let [f1, added, low, high] =
             [f1, added, interval.low, interval.high].map(|share| 100.0 * share);

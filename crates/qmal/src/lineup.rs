@@ -1,5 +1,6 @@
 //! Several classifiers over one timeline.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use qmal_core::{Classifier, Context, Dataset, Result, ensure};
@@ -85,9 +86,9 @@ impl fmt::Display for Lineup {
             let aut = percent(timeline.aut.f1, timeline.aut_intervals.f1);
             let gap = baseline.as_ref().map(|Baseline { difference, .. }| {
                 let interval = difference.aut_intervals.and_then(|intervals| intervals.f1);
-                let verdict = match interval {
-                    Some(interval) if interval.low > 0.0 => "wins",
-                    Some(interval) if interval.high < 0.0 => "loses",
+                let verdict = match interval.map(Interval::side_of_zero) {
+                    Some(Ordering::Greater) => "wins",
+                    Some(Ordering::Less) => "loses",
                     _ => "ties",
                 };
                 format!("{verdict:<6}{}", percent(difference.aut.and_then(|aut| aut.f1), interval))

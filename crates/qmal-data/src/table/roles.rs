@@ -1,6 +1,6 @@
 //! What each column is for, from the options and the header alone.
 
-use crate::names::{LABEL_NAMES, letters};
+use crate::names::LABEL_NAMES;
 use crate::read::{Header, Reading};
 use crate::{Error, Result, TableOptions, TimeColumn};
 
@@ -102,18 +102,13 @@ impl Claims<'_> {
 
     /// The unclaimed columns with the most usual kind of name for a label.
     fn usual_labels(&self) -> Vec<usize> {
-        let ranked = |(column, name): (usize, &String)| {
-            let name = letters(name);
-            let rank = LABEL_NAMES.iter().position(|usual| usual.contains(&&*name))?;
-            self.owners[column].is_none().then_some((rank, column))
+        let unclaimed = |usual: &[&str]| {
+            let mut columns = self.header.among(usual);
+            columns.retain(|&column| self.owners[column].is_none());
+            columns.sort_unstable();
+            columns
         };
-        let found: Vec<_> = self.header.names.iter().enumerate().filter_map(ranked).collect();
-        let best = found.iter().map(|&(rank, _)| rank).min();
-        found
-            .into_iter()
-            .filter(|&(rank, _)| Some(rank) == best)
-            .map(|(_, column)| column)
-            .collect()
+        LABEL_NAMES.into_iter().map(unclaimed).find(|found| !found.is_empty()).unwrap_or_default()
     }
 }
 

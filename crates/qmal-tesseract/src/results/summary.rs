@@ -1,5 +1,6 @@
 //! Results as plain text.
 
+use std::cmp::Ordering;
 use std::fmt::{self, Formatter};
 
 use qmal_core::Classes;
@@ -199,9 +200,9 @@ impl<'a> Summary<'a> {
             Some(interval) => ("AUT(F1)", Some(interval)),
             None => ("F1", gap.all.intervals.f1),
         };
-        let relation = match interval {
-            Some(interval) if interval.low > 0.0 => "beats",
-            Some(interval) if interval.high < 0.0 => "loses to",
+        let relation = match interval.map(Interval::side_of_zero) {
+            Some(Ordering::Greater) => "beats",
+            Some(Ordering::Less) => "loses to",
             _ => "cannot be told apart from",
         };
         let (model, baseline, test) = (&self.model.model, &baseline.model, gap.mcnemar);

@@ -1,5 +1,7 @@
 //! Intervals that have a closed form.
 
+use std::cmp::Ordering;
+
 use qmal_core::metrics::Metrics;
 use serde::Serialize;
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
@@ -64,6 +66,18 @@ impl Interval {
     /// Whether `value` is within the interval.
     pub fn contains(self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
+    }
+
+    /// Whether a difference is clearly above 0 or clearly below it; `Equal` if it is neither.
+    ///
+    /// ```
+    /// use qmal_tesseract::statistics::Interval;
+    ///
+    /// let side = |low, high| Interval { low, high }.side_of_zero();
+    /// assert!(side(0.1, 0.2).is_gt() && side(-0.2, -0.1).is_lt() && side(0.0, 0.2).is_eq());
+    /// ```
+    pub fn side_of_zero(self) -> Ordering {
+        (self.low > 0.0).cmp(&(self.high < 0.0))
     }
 }
 

@@ -184,11 +184,16 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
             Ok((self.chosen_before(previous.tuned(), prepared), previous.tuned().cloned()))
         })?;
         let (before, now) = (previous.selected_columns(), fit.training.columns());
-        let moved = (before != now).then(|| previous.model().on_columns(&sources(&before, now)));
-        let start = moved.as_ref().map_or(Some(previous.model()), Option::as_ref);
-        let model = match start.filter(|_| previous.classes() == data.classes()) {
-            Some(start) => fit.classifier.refit(start, &fit.training, &fit.context)?,
-            None => fit.classifier.fit(&fit.training, &fit.context)?,
+        let refit = |start: &C::Model| fit.classifier.refit(start, &fit.training, &fit.context);
+        let has_same_classes = previous.classes() == data.classes();
+        let model = if has_same_classes && before == now {
+            refit(previous.model())?
+        } else if has_same_classes
+            && let Some(moved) = previous.model().on_columns(&sources(&before, now))
+        {
+            refit(&moved)?
+        } else {
+            fit.classifier.fit(&fit.training, &fit.context)?
         };
         fit.finish(model)
     }

@@ -35,14 +35,16 @@ impl Validation {
     ) -> Result<(Dataset, Self)> {
         ensure::share("the target false positive rate", target_fpr)?;
         ensure::length("classes for a target false positive rate", 2, data.classes().count())?;
-        let copies = data.features().distinct_rows().group_of;
-        let seed = context.seed().child("threshold");
         let latest = data.times().and_then(|times| forward_folds(times, PARTS - 1).pop());
         let is_fair =
             |split: &Split| (data.nrows() / 8..=data.nrows() / 2).contains(&split.test.len());
         let split = match latest.filter(is_fair) {
             Some(split) => split,
-            None => random_folds(data, &copies, PARTS, seed)?.pop().unwrap_or_default(),
+            None => {
+                let copies = data.features().distinct_rows().group_of;
+                let seed = context.seed().child("threshold");
+                random_folds(data, &copies, PARTS, seed)?.pop().unwrap_or_default()
+            }
         };
         let counts = |&row: &usize| data.labels()[row].is_some() && data.weight(row) > 0.0;
         let rows = data.select_rows(&Vec::from_iter(split.test.into_iter().filter(counts)));
