@@ -4,6 +4,8 @@ use std::error::Error;
 use std::io;
 use std::process::ExitCode;
 
+use qmal::core::{Setting, SettingError};
+
 use crate::interrupt;
 use crate::output::note;
 
@@ -41,13 +43,9 @@ impl Failure {
         if interrupt::has_come() {
             return ExitCode::from(interrupt::STATUS);
         }
-        note(format_args!("error: {error}"));
-        match error.downcast_ref() {
-            Some(qmal::core::Error::TooWide { .. }) => {
-                note("Keep fewer features, with --select xgboost:N.")
-            }
-            Some(qmal::core::Error::OverBudget(_)) => note("--memory sets the budget."),
-            _ => {}
+        note(format_args!("error: {}", spelled(&*error)));
+        if let Some(qmal::core::Error::OverBudget(_)) = error.downcast_ref() {
+            note("--memory sets the budget.");
         }
         if let Some(qmal::data::Error::Core(qmal::core::Error::OverBudget(_))) =
             error.downcast_ref()
@@ -58,5 +56,23 @@ impl Failure {
             note("--memory sets the budget, and --precision f32 halves a state.");
         }
         ExitCode::FAILURE
+    }
+}
+
+/// The message, with the settings that it names as flags.
+fn spelled(error: &(dyn Error + 'static)) -> String {
+    match error.downcast_ref::<qmal::core::Error>() {
+        Some(error) => error.spelled(&flag),
+        None => error.to_string(),
+    }
+}
+
+/// A setting as it is typed: `--test-size 0.5`.
+pub(crate) fn flag(setting: &Setting) -> String {
+    let flag = format!("--{}", setting.name.replace('_', "-"));
+    match &setting.value {
+        Some(value) if value.contains(' ') => format!("{flag} \"{value}\""),
+        Some(value) => format!("{flag} {value}"),
+        None => flag,
     }
 }

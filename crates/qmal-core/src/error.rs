@@ -4,6 +4,11 @@ use std::fmt::Display;
 
 use qmal_runtime::{Cancelled, OverBudget};
 
+use crate::{Setting, SettingError};
+
+const POSITIVE: Setting = Setting::named("positive");
+const SELECT: Setting = Setting::named("select");
+
 /// A result with qmal's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -56,7 +61,11 @@ pub enum Error {
     #[error("no feature column varies among the training rows")]
     NoFeatures,
     /// Neither of two classes has a name that is usual for malware.
-    #[error("cannot tell which of `{}` and `{}` is the malware class", classes[0], classes[1])]
+    #[error(
+        "cannot tell which of `{}` and `{}` is the malware class; name it with {POSITIVE}",
+        classes[0],
+        classes[1]
+    )]
     AmbiguousPositive {
         /// The two classes.
         classes: [String; 2],
@@ -73,7 +82,10 @@ pub enum Error {
         classes: Vec<String>,
     },
     /// A model cannot be trained on this many features; selecting fewer is the remedy.
-    #[error("{columns} features are too many for this model: {reason}")]
+    #[error(
+        "{columns} features are too many for this model: {reason}; keep fewer, with {}",
+        SELECT.set_to("xgboost:N")
+    )]
     TooWide {
         /// The number of features.
         columns: usize,
@@ -94,6 +106,9 @@ pub enum Error {
     /// The observer stopped the work.
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+    /// Another crate's error that names settings, whole.
+    #[error("{0}")]
+    Settings(Box<dyn SettingError>),
     /// The error of another crate or of a user's own model, whole.
     #[error(transparent)]
     Other(Box<dyn std::error::Error + Send + Sync>),
@@ -105,6 +120,20 @@ impl Error {
         Self::Other(error.into())
     }
 
+    /// Wraps another crate's error that names settings.
+    pub fn of_settings(error: impl SettingError + 'static) -> Self {
+        Self::Settings(Box::new(error))
+    }
+
+    /// The wrapped error of another crate, if it is of this type.
+    pub fn inner<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        match self {
+            Self::Settings(inner) => (&**inner as &dyn std::error::Error).downcast_ref(),
+            Self::Other(inner) => inner.downcast_ref(),
+            _ => None,
+        }
+    }
+
     /// An [`Error::InvalidParameter`].
     pub fn parameter(name: &'static str, value: impl Display, expected: impl Display) -> Self {
         Self::InvalidParameter { name, value: value.to_string(), expected: expected.to_string() }
@@ -113,6 +142,17 @@ impl Error {
     /// An [`Error::Malformed`].
     pub fn malformed(what: &'static str, reason: impl Display) -> Self {
         Self::Malformed { what, reason: reason.to_string() }
+    }
+}
+
+impl SettingError for Error {
+    fn settings(&self) -> Vec<Setting> {
+        match self {
+            Self::AmbiguousPositive { .. } => vec![POSITIVE],
+            Self::TooWide { .. } => vec![SELECT.set_to("xgboost:N")],
+            Self::Settings(inner) => inner.settings(),
+            _ => Vec::new(),
+        }
     }
 }
 
