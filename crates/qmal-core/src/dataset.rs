@@ -3,9 +3,11 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
+use crate::audit::Findings;
+use crate::split::join;
 use crate::{Classes, Column, DistinctRows, Error, Features, Labels, Period, Result, ensure};
 
-/// [`Features`] with column names and, where known, each row's label, weight, time and group.
+/// [`Features`] with column names and, where known, each row's label, weight, time, group and id.
 ///
 /// It is immutable, and clones share their storage.
 ///
@@ -27,6 +29,11 @@ pub struct Dataset {
     weights: Option<Arc<[f64]>>,
     times: Option<Arc<[Period]>>,
     groups: Option<Arc<[usize]>>,
+    ids: Option<Arc<[usize]>>,
+    kept_columns: Arc<[String]>,
+    keeps_leaks: bool,
+    /// Whatever changes the audit's input must replace this.
+    findings: Findings,
 }
 
 impl Dataset {
@@ -50,6 +57,10 @@ impl Dataset {
             weights: None,
             times: None,
             groups: None,
+            ids: None,
+            kept_columns: Arc::default(),
+            keeps_leaks: false,
+            findings: Findings::default(),
         }
     }
 
@@ -79,26 +90,26 @@ impl Dataset {
         let columns = columns.into();
         ensure::length("rows of features", self.nrows(), features.nrows())?;
         ensure::length("column names", features.ncols(), columns.len())?;
-        Ok(Self { features, columns, ..self })
+        Ok(Self { features, columns, ..self.unaudited() })
     }
 
     /// Sets the labels.
     pub fn with_labels(self, labels: Labels) -> Result<Self> {
         ensure::length("labels", self.nrows(), labels.numbers().len())?;
-        Ok(Self { labels, ..self })
+        Ok(Self { labels, ..self.unaudited() })
     }
 
     /// Makes these rows unlabelled. Panics if one does not exist, as indexing does.
     #[must_use]
     pub fn without_labels_of(self, rows: impl IntoIterator<Item = usize>) -> Self {
-        Self { labels: self.labels.without(rows), ..self }
+        Self { labels: self.labels.without(rows), ..self.unaudited() }
     }
 
     /// Sets how much each row counts in a fit: weight 2 is like the row twice, 0 like its absence.
     pub fn with_weights(self, weights: impl IntoIterator<Item = f64>) -> Result<Self> {
         let weights = self.per_row("weights", weights)?;
         weights.iter().try_for_each(|&weight| ensure::non_negative("a row's weight", weight))?;
-        Ok(Self { weights: Some(weights), ..self })
+        Ok(Self { weights: Some(weights), ..self.unaudited() })
     }
 
     /// Sets when each row appeared.
@@ -110,7 +121,54 @@ impl Dataset {
     pub fn with_groups(self, groups: impl IntoIterator<Item = impl Hash + Eq>) -> Result<Self> {
         let keys: Vec<_> = groups.into_iter().collect();
         let groups = self.per_row("groups", DistinctRows::of(keys.iter()).group_of)?;
-        Ok(Self { groups: Some(groups), ..self })
+        Ok(Self { groups: Some(groups), ..self.unaudited() })
+    }
+
+    /// Says which sample each row is about, by a hash or another id. Rows that share one stay on one
+    /// side of a random split, and a model that trained on one has seen the others.
+    ///
+    /// `None` ties a row to no other. A second call adds to the first, so rows that share either id
+    /// are one sample.
+    pub fn with_ids(self, ids: impl IntoIterator<Item = Option<impl Hash + Eq>>) -> Result<Self> {
+        let keys: Vec<_> = ids.into_iter().enumerate().map(|(row, id)| id.ok_or(row)).collect();
+        ensure::length("ids", self.nrows(), keys.len())?;
+        let mut ids = DistinctRows::of(keys.iter()).group_of;
+        if let Some(earlier) = self.ids() {
+            ids = join(ids.len(), [earlier, &ids].into_iter()).group_of;
+        }
+        Ok(Self { ids: Some(ids.into()), ..self.unaudited() })
+    }
+
+    /// Names the columns that stay features although the [audit](crate::Audit) finds that they give
+    /// the label away. A name matches exactly, or else ignoring letter case.
+    pub fn keeping(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let find = |name: &str| {
+            let names = || self.columns.iter().map(|column| &column.name);
+            let found = (names().find(|known| *known == name))
+                .or_else(|| names().find(|known| known.eq_ignore_ascii_case(name)));
+            found.cloned().ok_or_else(|| Error::UnknownKept { name: name.into() })
+        };
+        let kept_columns =
+            names.into_iter().map(|name| find(name.as_ref())).collect::<Result<_>>()?;
+        Ok(Self { kept_columns, ..self })
+    }
+
+    /// Keeps every column that the [audit](crate::Audit) would refuse.
+    #[must_use]
+    pub fn keeping_leaks(self) -> Self {
+        Self { keeps_leaks: true, ..self }
+    }
+
+    pub(crate) fn keeps(&self, column: &str) -> bool {
+        self.keeps_leaks || self.kept_columns.iter().any(|kept| kept == column)
+    }
+
+    pub(crate) fn findings(&self) -> &Findings {
+        &self.findings
+    }
+
+    fn unaudited(self) -> Self {
+        Self { findings: Findings::default(), ..self }
     }
 
     fn per_row<T>(
@@ -168,6 +226,11 @@ impl Dataset {
         self.groups.as_deref()
     }
 
+    /// A number for each row's sample, if ids were set. A subset of the rows keeps their numbers.
+    pub fn ids(&self) -> Option<&[usize]> {
+        self.ids.as_deref()
+    }
+
     /// The number of rows in each class.
     pub fn class_counts(&self) -> Vec<usize> {
         let mut counts = vec![0; self.classes().count()];
@@ -205,6 +268,10 @@ impl Dataset {
             weights: pick(self.weights.as_deref(), rows),
             times: pick(self.times(), rows),
             groups: pick(self.groups(), rows),
+            ids: pick(self.ids(), rows),
+            kept_columns: self.kept_columns.clone(),
+            keeps_leaks: self.keeps_leaks,
+            findings: Findings::default(),
         }
     }
 }

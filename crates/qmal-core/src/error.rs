@@ -6,6 +6,7 @@ use qmal_runtime::{Cancelled, OverBudget};
 
 use crate::{Setting, SettingError};
 
+pub(crate) const KEEP: Setting = Setting::named("keep");
 const POSITIVE: Setting = Setting::named("positive");
 const SELECT: Setting = Setting::named("select");
 
@@ -81,6 +82,12 @@ pub enum Error {
         /// The classes that exist.
         classes: Vec<String>,
     },
+    /// A column that is to be kept despite the audit does not exist.
+    #[error("there is no column `{}` for {KEEP}", name.escape_debug())]
+    UnknownKept {
+        /// The name that was given.
+        name: String,
+    },
     /// A model cannot be trained on this many features; selecting fewer is the remedy.
     #[error(
         "{columns} features are too many for this model: {reason}; keep fewer, with {}",
@@ -149,6 +156,7 @@ impl SettingError for Error {
     fn settings(&self) -> Vec<Setting> {
         match self {
             Self::AmbiguousPositive { .. } => vec![POSITIVE],
+            Self::UnknownKept { .. } => vec![KEEP],
             Self::TooWide { .. } => vec![SELECT.set_to("xgboost:N")],
             Self::Settings(inner) => inner.settings(),
             _ => Vec::new(),

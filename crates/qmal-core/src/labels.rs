@@ -168,6 +168,13 @@ fn put_positive_second(classes: &mut [String], positive: Option<&str>) -> Result
     Ok(())
 }
 
+/// Whether one of many classes is goodware by its first word. Numbers and initials do not say so.
+pub(crate) fn says_goodware(name: &str) -> bool {
+    let word = name.split(|letter: char| !letter.is_alphabetic()).find(|word| !word.is_empty());
+    let is_usual = |word: &str| GOODWARE_NAMES.iter().any(|usual| usual.eq_ignore_ascii_case(word));
+    word.is_some_and(|word| word.len() > 2 && is_usual(word))
+}
+
 /// The place of the name that sounds more like malware.
 fn usual_positive(first: &str, second: &str) -> Option<usize> {
     let leaning = |name: &str| {

@@ -1,5 +1,5 @@
 //! The vocabulary that qmal's crates share: a [`Dataset`], the [`Classifier`], [`Transformer`] and
-//! [`Resampler`] traits, [`Predictions`], [`metrics`] and [splitters](split).
+//! [`Resampler`] traits, [`Predictions`], [`metrics`], [splitters](split) and the [`Audit`] for leaks.
 //!
 //! ```
 //! use ndarray::array;
@@ -11,6 +11,7 @@
 //! # Ok::<(), qmal_core::Error>(())
 //! ```
 
+mod audit;
 mod column;
 mod dataset;
 mod diagnostics;
@@ -26,6 +27,7 @@ pub mod split;
 mod supervised;
 mod traits;
 
+pub use audit::{Audit, LeakError, OtherColumn, Suspect};
 pub use column::Column;
 pub use dataset::Dataset;
 pub use diagnostics::{Diagnostic, Diagnostics, Value};

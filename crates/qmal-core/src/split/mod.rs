@@ -3,10 +3,13 @@
 mod folds;
 mod forward;
 mod sample;
+mod together;
 
 pub use folds::stratified_folds;
 pub use forward::forward_folds;
 pub use sample::{stratified_holdout, stratified_sample};
+pub use together::Together;
+pub(crate) use together::join;
 
 /// The rows on each side of one division, ascending.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Tests of the public interface of `qmal-core`.
 
+mod audit;
 mod features;
 mod metrics;
 mod split;
