@@ -12,6 +12,7 @@
 //! ```
 
 mod audit;
+mod choice;
 mod column;
 mod dataset;
 mod diagnostics;
@@ -28,6 +29,7 @@ mod supervised;
 mod traits;
 
 pub use audit::{Audit, LeakError, OtherColumn, Suspect};
+pub use choice::Choice;
 pub use column::Column;
 pub use dataset::Dataset;
 pub use diagnostics::{Diagnostic, Diagnostics, Value};

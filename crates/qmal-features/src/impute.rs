@@ -24,7 +24,8 @@ use crate::distribution::Distribution;
 /// assert_eq!(filled.stored_values(), [1.0, 4.0, 4.0, 9.0]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Imputer {
     /// Keeps every column; an empty one is filled with 0.
     pub keep_constant_columns: bool,

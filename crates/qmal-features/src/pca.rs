@@ -38,7 +38,8 @@ const CHUNK_ROWS: usize = 1024;
 /// assert!((projection.axes()[[1, 0]] - 0.8).abs() < 1e-12);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Pca {
     /// The most components.
     pub components: usize,

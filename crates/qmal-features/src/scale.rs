@@ -4,6 +4,7 @@ use qmal_core::{
     Column, Context, Dataset, Error, Features, Result, Transform, Transformer, ensure,
 };
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use crate::distribution::Distribution;
 
@@ -25,7 +26,11 @@ const MOST_KNOTS: f64 = 256.0;
 /// assert_eq!(scaled.stored_values(), [0.0, 0.5, 1.0]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Scaler {
     /// A value becomes its mid-rank among the training values, so heavy tails do not crowd the rest.
@@ -36,6 +41,8 @@ pub enum Scaler {
     /// Every column is left alone.
     None,
 }
+
+qmal_core::choices!(Scaler, "the scaler");
 
 /// A fitted [`Scaler`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

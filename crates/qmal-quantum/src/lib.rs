@@ -40,7 +40,7 @@ pub use measurement::Measurement;
 pub use optimiser::{Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
 use qmal_learn::svm::{Svm, SvmModel};
-use support::{by_name, checkpointed, from_simulator, refuse_to_save, share_out};
+use support::{checkpointed, from_simulator, refuse_to_save, share_out};
 pub use vqc::{Ansatz, AnsatzKind, EarlyStopping, Links, Readout, Vqc, VqcModel};
 
 /// The quantum support vector machine: a classical solver over the [`FidelityKernel`].
@@ -50,7 +50,8 @@ pub type Qsvm = Svm<FidelityKernel>;
 pub type QsvmModel = SvmModel<FidelityKernel>;
 
 /// An exact way to simulate a kernel or a variational circuit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Method {
     /// Whichever is estimated to be quicker.

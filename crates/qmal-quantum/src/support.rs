@@ -13,24 +13,6 @@ pub(crate) fn from_simulator(error: qmal_sim::Error) -> Error {
     }
 }
 
-/// The choice of this name, in any letter case and with `_` for `-`.
-pub(crate) fn by_name<T: Clone>(
-    what: &'static str,
-    choices: &[(&str, T)],
-    text: &str,
-) -> Result<T> {
-    let name = text.trim().to_ascii_lowercase().replace('_', "-");
-    let found = choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1.clone());
-    found.ok_or_else(|| {
-        let names: Vec<_> = choices.iter().map(|choice| choice.0).collect();
-        Error::parameter(
-            what,
-            format_args!("`{text}`"),
-            format_args!("one of {}", names.join(", ")),
-        )
-    })
-}
-
 /// Stands in for serialising what the user supplied as code.
 pub(crate) fn refuse_to_save<T, S: Serializer>(_: &T, _: S) -> Result<S::Ok, S::Error> {
     let reason = "a model with the user's own phi, ansatz or readout cannot be saved";

@@ -3,6 +3,7 @@
 use qmal_core::{Context, Dataset, Features, Resampled, Resampler, Result};
 use qmal_learn::clustering::KMeans;
 use qmal_learn::pair_cells;
+use serde::{Deserialize, Serialize};
 
 use super::rows::{Census, Class};
 
@@ -20,7 +21,8 @@ use super::rows::{Census, Class};
 /// assert_eq!(resampled.data.features().stored_values(), [9.0, 2.0]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Centroids {
     /// Each class is cut until the smallest is this share of it; 1 by default.
     pub ratio: f64,

@@ -1,6 +1,8 @@
 //! Dropping the rows that lie among another class.
 
 use qmal_core::{Context, Dataset, Resampled, Resampler, Result};
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use super::rows::{Census, Class};
 
@@ -18,7 +20,8 @@ use super::rows::{Census, Class};
 /// assert_eq!(cleaned.data.class_counts(), [4, 2]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Enn {
     /// The number of neighbours; 3 by default.
     pub k: usize,
@@ -29,7 +32,11 @@ pub struct Enn {
 }
 
 /// Which rows [`Enn`] keeps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Keep {
     /// Those whose neighbours are all of their class: imbalanced-learn's `all`. It keeps fewer.
     #[default]
@@ -40,7 +47,11 @@ pub enum Keep {
 }
 
 /// The classes that cleaning may take rows from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Cleaned {
     /// All but the smallest.
     #[default]
@@ -51,7 +62,8 @@ pub enum Cleaned {
 
 /// Drops the ends of Tomek links: two rows of different classes that are each other's nearest.
 /// A class that would lose every row is left whole. It costs one neighbour search.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Tomek {
     /// The classes that may lose rows.
     pub classes: Cleaned,

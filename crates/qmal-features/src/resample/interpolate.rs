@@ -5,11 +5,17 @@ use qmal_core::{Dataset, Error, Features, Result, Seed, SparseMatrix};
 use qmal_learn::pair_cells;
 use rand::RngExt;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use super::rows::Census;
 
 /// What interpolation does to a 0/1 column in which the two rows differ.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Bits {
     /// It becomes a fraction, like any other column. imbalanced-learn does this to floats.

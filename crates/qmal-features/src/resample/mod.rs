@@ -14,6 +14,7 @@ mod random;
 mod rows;
 
 use qmal_core::{Context, Dataset, Resampled, Resampler, Result};
+use serde::{Deserialize, Serialize};
 
 pub use self::centroids::Centroids;
 pub use self::clean::{Cleaned, Enn, Keep, Tomek};
@@ -25,7 +26,8 @@ pub use self::random::{RandomOver, RandomUnder};
 ///
 /// It parses from steps joined by `+`. A step is a name, then perhaps `:` and settings joined by
 /// commas, where a bare number is the ratio. `smote-enn` and `smote-tomek` are SMOTE, with the
-/// settings, and then cleaning of every class.
+/// settings, and then cleaning of every class. It prints as text that parses back, without the
+/// settings that are at their defaults.
 ///
 /// ```
 /// use ndarray::Array2;
@@ -40,11 +42,13 @@ pub use self::random::{RandomOver, RandomUnder};
 /// assert_eq!(resampled.data.class_counts(), [45, 45]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Resampling(pub Vec<Step>);
 
 /// One step of a [`Resampling`].
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Step {
     /// `smote`, with `ratio`, `k` and `bits`.

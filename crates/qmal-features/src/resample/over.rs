@@ -4,6 +4,7 @@ use ndarray::Array2;
 use qmal_core::{Context, Dataset, Resampled, Resampler, Result, ensure};
 use qmal_learn::neighbours::Neighbours;
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use super::interpolate::{Bits, with_new_rows};
 use super::rows::{Census, Class, lowered};
@@ -24,7 +25,8 @@ use super::rows::{Census, Class, lowered};
 /// assert_eq!(resampled.stages[0].notes, ["k lowered from 5 to 1, as `1` has 2 rows"]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Smote {
     /// Each class is raised to this share of the largest; 1 by default.
     pub ratio: f64,
@@ -38,7 +40,8 @@ pub struct Smote {
 /// other classes' rows among its k nearest. If no row of a class has any, the shares are equal.
 ///
 /// It costs a second search, among all rows.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Adasyn {
     /// The ratio, k and the rule for 0/1 columns.
     pub smote: Smote,

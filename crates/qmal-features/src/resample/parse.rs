@@ -1,10 +1,18 @@
-//! A [`Resampling`] from the text that `--resample` takes.
+//! A [`Resampling`] as text.
 
+use std::fmt;
 use std::str::FromStr;
 
-use qmal_core::{Error, Result};
+use qmal_core::{Error, Result, choices};
 
-use super::{Adasyn, Bits, Cleaned, Enn, Keep, Resampling, Smote, Step, Tomek};
+use super::{
+    Adasyn, Bits, Centroids, Cleaned, Enn, Keep, RandomOver, RandomUnder, Resampling, Smote, Step,
+    Tomek,
+};
+
+choices!(Bits, "bits");
+choices!(Cleaned, "classes");
+choices!(Keep, "keep");
 
 impl FromStr for Resampling {
     type Err = Error;
@@ -22,6 +30,23 @@ impl FromStr for Resampling {
             all.extend(steps);
         }
         Ok(Self(all))
+    }
+}
+
+impl fmt::Display for Resampling {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let steps: Vec<_> = self.0.iter().map(Step::to_string).collect();
+        if steps.is_empty() { out.write_str("none") } else { out.write_str(&steps.join("+")) }
+    }
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name: &str = self.into();
+        let defaults: Vec<_> = named(name).iter().flatten().flat_map(Self::settings).collect();
+        let mut changed = self.settings();
+        changed.retain(|setting| !defaults.contains(setting));
+        write!(out, "{name}{}{}", if changed.is_empty() { "" } else { ":" }, changed.join(","))
     }
 }
 
@@ -43,9 +68,31 @@ fn named(name: &str) -> Result<Vec<Step>> {
 }
 
 impl Step {
+    /// Each as `key=value`.
+    fn settings(&self) -> Vec<String> {
+        match *self {
+            Self::Smote(Smote { ratio, k, bits }) => {
+                vec![format!("ratio={ratio}"), format!("k={k}"), format!("bits={bits}")]
+            }
+            Self::Adasyn(Adasyn { smote, rounded_total }) => {
+                let total = if rounded_total { "rounded" } else { "exact" };
+                [Self::Smote(smote).settings(), vec![format!("total={total}")]].concat()
+            }
+            Self::Centroids(Centroids { ratio, real_rows }) => {
+                let rows = if real_rows { "real" } else { "centres" };
+                vec![format!("ratio={ratio}"), format!("rows={rows}")]
+            }
+            Self::Enn(Enn { k, keep, classes }) => {
+                vec![format!("k={k}"), format!("keep={keep}"), format!("classes={classes}")]
+            }
+            Self::Tomek(Tomek { classes }) => vec![format!("classes={classes}")],
+            Self::Over(RandomOver { ratio }) | Self::Under(RandomUnder { ratio }) => {
+                vec![format!("ratio={ratio}")]
+            }
+        }
+    }
+
     fn set(&mut self, key: &str, value: &str) -> Result<()> {
-        let classes =
-            || one_of("classes", value, &[("larger", Cleaned::Larger), ("all", Cleaned::All)]);
         match (self, key) {
             (Self::Smote(smote) | Self::Adasyn(Adasyn { smote, .. }), "ratio") => {
                 smote.ratio = ratio(value)?;
@@ -56,9 +103,7 @@ impl Step {
             (Self::Smote(smote) | Self::Adasyn(Adasyn { smote, .. }), "k") => smote.k = k(value)?,
             (Self::Enn(step), "k") => step.k = k(value)?,
             (Self::Smote(smote) | Self::Adasyn(Adasyn { smote, .. }), "bits") => {
-                let (kept, rounded) =
-                    (("fractional", Bits::Fractional), ("rounded", Bits::Rounded));
-                smote.bits = one_of("bits", value, &[kept, rounded, ("drawn", Bits::Drawn)])?;
+                smote.bits = value.parse()?;
             }
             (Self::Adasyn(step), "total") => {
                 step.rounded_total =
@@ -67,12 +112,9 @@ impl Step {
             (Self::Centroids(step), "rows") => {
                 step.real_rows = one_of("rows", value, &[("centres", false), ("real", true)])?;
             }
-            (Self::Enn(step), "keep") => {
-                let rules = [("unanimous", Keep::Unanimous), ("majority", Keep::Majority)];
-                step.keep = one_of("keep", value, &rules)?;
-            }
-            (Self::Enn(step), "classes") => step.classes = classes()?,
-            (Self::Tomek(step), "classes") => step.classes = classes()?,
+            (Self::Enn(step), "keep") => step.keep = value.parse()?,
+            (Self::Enn(step), "classes") => step.classes = value.parse()?,
+            (Self::Tomek(step), "classes") => step.classes = value.parse()?,
             (Self::Smote(_), _) => return Err(unknown(key, "ratio, k or bits")),
             (Self::Adasyn(_), _) => return Err(unknown(key, "ratio, k, bits or total")),
             (Self::Centroids(_), _) => return Err(unknown(key, "ratio or rows")),

@@ -2,18 +2,21 @@
 
 use qmal_core::{Context, Dataset, Resampled, Resampler, Result};
 use rand::seq::{IndexedRandom, SliceRandom};
+use serde::{Deserialize, Serialize};
 
 use super::rows::Census;
 
 /// Appends copies of rows, drawn with replacement, to every class that is too small.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct RandomOver {
     /// Each class is raised to this share of the largest; 1 by default.
     pub ratio: f64,
 }
 
 /// Drops rows at random from every class that is too large. The others keep their order.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct RandomUnder {
     /// Each class is cut until the smallest is this share of it; 1 by default.
     pub ratio: f64,

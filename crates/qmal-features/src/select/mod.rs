@@ -11,6 +11,7 @@ use qmal_core::{
 };
 use qmal_learn::trees::{BoostedTrees, DecisionTree};
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 pub(crate) use self::filters::means;
 use self::information::Levels;
@@ -29,7 +30,8 @@ use crate::{Pca, Projection, Scaler, Scaling};
 /// assert_eq!(selection.columns(data.columns()), ["x2".into()]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Selector {
     /// Every column, in the table's order.
@@ -47,7 +49,11 @@ pub enum Selector {
 }
 
 /// How columns are scored. Trees cost a fit with default parameters, and the others a few passes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Ranking {
     /// The total gain of a column's splits in boosted trees. XGBoost's own default, the mean gain,
@@ -57,25 +63,19 @@ pub enum Ranking {
     Tree,
     /// `chi2`: Σ (observed - expected)² / expected over the classes' sums of a column, as in
     /// scikit-learn. No value may be negative, and a column in large units scores high.
+    #[serde(rename = "chi2")]
+    #[strum(serialize = "chi2")]
     ChiSquared,
     /// `mutual-info`: the plug-in estimate of a column's information about the label, in nats.
     /// A column of more than 16 distinct values is cut at its quantiles into 16.
+    #[serde(rename = "mutual-info")]
+    #[strum(serialize = "mutual-info")]
     MutualInformation,
     /// `variance`: in the column's own units. It needs no labels.
     Variance,
 }
 
 impl Ranking {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Xgboost => "xgboost",
-            Self::Tree => "tree",
-            Self::ChiSquared => "chi2",
-            Self::MutualInformation => "mutual-info",
-            Self::Variance => "variance",
-        }
-    }
-
     /// A score for each column; higher is better.
     pub fn scores(self, data: &Dataset, context: &Context) -> Result<Vec<f64>> {
         Ok(match self {
@@ -93,7 +93,7 @@ impl Selector {
     fn parts(self) -> Option<(&'static str, usize)> {
         match self {
             Self::All => None,
-            Self::Top(ranking, count) => Some((ranking.name(), count)),
+            Self::Top(ranking, count) => Some((ranking.into(), count)),
             Self::Mrmr(count) => Some(("mrmr", count)),
             Self::Pca(count) => Some(("pca", count)),
         }
@@ -101,10 +101,8 @@ impl Selector {
 
     /// Every method, with this count.
     fn methods(count: usize) -> impl Iterator<Item = Self> {
-        use Ranking::{ChiSquared, MutualInformation, Tree, Variance, Xgboost};
-        let rankings = [Xgboost, Tree, ChiSquared, MutualInformation, Variance];
-        let tops = rankings.map(|ranking| Self::Top(ranking, count));
-        tops.into_iter().chain([Self::Mrmr(count), Self::Pca(count)])
+        let tops = Ranking::VARIANTS.iter().map(move |&ranking| Self::Top(ranking, count));
+        tops.chain([Self::Mrmr(count), Self::Pca(count)])
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use qmal_core::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::Points;
 
@@ -27,7 +28,8 @@ const MAX_STEPS: usize = 300;
 /// assert_eq!([1.1, 6.0].map(|value| modes.label(value)), [1, 0]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct MeanShift {
     /// k, as a share of the points; 0.1 by default.
     pub neighbour_share: f64,

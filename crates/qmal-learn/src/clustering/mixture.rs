@@ -4,6 +4,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use qmal_core::{Result, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::Points;
 
@@ -24,7 +25,8 @@ const NEGLIGIBLE_LOG: f64 = -40.0;
 /// assert_eq!([0.9, 1.1, 7.0].map(|value| mixture.label(value)), [0, 0, 1]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct GaussianMixture {
     /// The fewest components to try, if there are as many distinct values; 1 by default.
     pub min_components: usize,

@@ -1,5 +1,7 @@
 //! What a row costs at each margin.
 
+use serde::{Deserialize, Serialize};
+
 use std::fmt::Debug;
 
 /// A convex function of the margin `m = y (w·x + b)`, which is above 0 where a row is right.
@@ -18,7 +20,7 @@ pub trait Loss: Clone + Debug + Default + PartialEq + Send + Sync {
 }
 
 /// `max(0, 1 - m)²`. A margin scores `(1 + m / (1 + |m|)) / 2`, as in a kernel SVM.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SquaredHinge;
 
 impl Loss for SquaredHinge {
@@ -38,7 +40,7 @@ impl Loss for SquaredHinge {
 }
 
 /// `ln(1 + exp(-m))`. A margin scores `1 / (1 + exp(-m))`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LogLoss;
 
 impl Loss for LogLoss {

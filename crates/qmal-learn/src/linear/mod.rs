@@ -8,6 +8,7 @@ mod planes;
 use qmal_core::{Classifier, Context, Dataset, Features, Model, Predictions, Result};
 use qmal_core::{Supervised, ensure};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 pub use self::loss::{LogLoss, Loss, SquaredHinge};
 pub use self::model::LinearModel;
@@ -41,7 +42,8 @@ pub type Logistic = Linear<LogLoss>;
 /// assert_eq!(reasons[0].column, 0);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, bound(deserialize = "L: Loss + Deserialize<'de>"))]
 pub struct Linear<L> {
     /// What a row costs at each margin.
     pub loss: L,

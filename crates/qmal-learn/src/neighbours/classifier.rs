@@ -31,7 +31,8 @@ const LARGEST_WEIGHT: f64 = 1e100;
 /// assert_eq!(model.predict(&array![[0.0]].into(), &context)?.labels(), [Some(1)]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Knn {
     /// The number of rows that vote. `None` is 5, and open to tuning from 25 down to 1.
     pub k: Option<usize>,

@@ -1,6 +1,7 @@
 //! The parameters of a support vector machine, and their grid.
 
 use qmal_core::{Classifier, Context, Dataset, Features, Predictions, Result, Supervised, ensure};
+use serde::{Deserialize, Serialize};
 
 use super::training::{Training, at_most};
 use super::{Kernel, Smo, SvmModel};
@@ -29,7 +30,8 @@ const USUAL_C: f64 = 1.0;
 /// assert_eq!(model.support_rows(), [0, 1, 2, 3]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Svm<K> {
     /// The kernel.
     pub kernel: K,
@@ -37,8 +39,10 @@ pub struct Svm<K> {
     /// [`C_CANDIDATES`], and means 1 in a plain fit.
     pub c: Option<f64>,
     /// Factors on C, by class.
+    #[serde(default)]
     pub class_weights: ClassWeights,
     /// The tolerance and the step limit.
+    #[serde(default)]
     pub solver: Smo,
     /// Approximates the kernel by its values at this many random rows (Nyström), for tables too large
     /// to solve exactly. The machines then have the loss and the solver of a
@@ -48,7 +52,8 @@ pub struct Svm<K> {
 }
 
 /// What the weights of each class's rows are multiplied by.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum ClassWeights {
     /// 1.

@@ -13,7 +13,8 @@ use crate::scores::normalised;
 ///
 /// The defaults are scikit-learn's: it grows until each leaf is pure or cannot be split. A level
 /// costs at most one pass over the stored values. See the [module](super) for an example.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct DecisionTree {
     /// The most splits on a path. By default there is no limit.
     pub max_depth: usize,

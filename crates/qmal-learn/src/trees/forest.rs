@@ -29,7 +29,8 @@ use crate::scores::normalised;
 /// assert_eq!(model.predict(&array![[3.5], [99.0]].into(), &context)?.labels(), [Some(0), Some(1)]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct RandomForest {
     /// The number of trees: 100 by default.
     pub trees: usize,

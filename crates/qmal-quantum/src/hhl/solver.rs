@@ -6,6 +6,7 @@ use ndarray::ArrayView2;
 use qmal_core::{Context, Error, Result, ensure};
 use qmal_sim::circuit::{Controls, Gate, Operation, Unitary};
 use qmal_sim::{Circuit, Complex64, PauliString, Plan, Statevector};
+use serde::{Deserialize, Serialize};
 
 use super::spectrum::Spectrum;
 use crate::from_simulator;
@@ -32,7 +33,8 @@ const USED_RANGE: f64 = 0.8;
 /// assert!((solution.norm * solution.state[1].re - 2.0 / 3.0).abs() < 1e-9);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Hhl {
     /// The width of the clock, from 2 to [`Self::MAX_CLOCK_QUBITS`]. `None` takes
     /// `1 + ceil(log2(2.5 x the condition number))`.

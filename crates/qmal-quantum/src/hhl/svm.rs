@@ -30,7 +30,8 @@ const LARGEST_TUNED_C: f64 = 4.0;
 /// assert_eq!(model.predict(data.features(), &context)?.labels(), data.labels());
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct HhlSvm<K = AnyKernel> {
     /// The kernel, C, and the most rows: 1,023 by default, which ten qubits hold.
     pub machine: LsSvm<K>,

@@ -4,6 +4,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use qmal_core::split::stratified_sample;
 use qmal_core::{Classifier, Context, Dataset, Features, Predictions, Result, Supervised, ensure};
 use qmal_learn::svm::Kernel;
+use serde::{Deserialize, Serialize};
 
 use super::FidelityKernel;
 use crate::optimiser::{Objective, Run};
@@ -51,7 +52,8 @@ pub fn target_alignment(gram: ArrayView2<'_, f64>, labels: &[impl PartialEq]) ->
 /// assert!(trained.map.feature_scales[0] > 2.0 * trained.map.feature_scales[1]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Alignment {
     /// L-BFGS by default.
     pub optimiser: Optimiser,
@@ -92,7 +94,8 @@ impl Alignment {
 
 /// A [`Qsvm`] whose feature scales are first [aligned](Alignment) on the rows that it is fitted
 /// on, so that a pipeline or an evaluation can use it without a leak.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct AlignedQsvm {
     /// How the scales are trained.
     pub alignment: Alignment,

@@ -1,14 +1,15 @@
 //! Which qubits a term of several letters acts on.
 
-use std::fmt;
 use std::iter::successors;
-use std::str::FromStr;
 
-use qmal_core::{Error, Result};
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 /// The sets of qubits for a term of several letters, in Qiskit's order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Entanglement {
@@ -20,6 +21,8 @@ pub enum Entanglement {
     /// Every ascending combination.
     Full,
 }
+
+qmal_core::choices!(Entanglement, "the entanglement");
 
 impl Entanglement {
     /// The sets of `size` among `width` qubits; none if there are too few.
@@ -38,23 +41,4 @@ impl Entanglement {
 fn next_combination(set: &[usize], width: usize) -> Option<Vec<usize>> {
     let moving = (0..set.len()).rfind(|&place| set[place] + set.len() - place < width)?;
     Some(set[..moving].iter().copied().chain(set[moving] + 1..).take(set.len()).collect())
-}
-
-impl FromStr for Entanglement {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let all = [("linear", Self::Linear), ("circular", Self::Circular), ("full", Self::Full)];
-        crate::by_name("the entanglement", &all, text)
-    }
-}
-
-impl fmt::Display for Entanglement {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Linear => "linear",
-            Self::Circular => "circular",
-            Self::Full => "full",
-        })
-    }
 }

@@ -5,16 +5,17 @@ mod run;
 mod spsa;
 
 use std::fmt;
-use std::str::FromStr;
 
-use qmal_core::{Error, Result};
+use qmal_core::Result;
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 pub(crate) use self::run::Run;
 
 /// A method of minimising a loss. It parses from, and prints as, `lbfgs`, `adam`, `spsa`,
 /// `nelder-mead` or `cobyla`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Optimiser {
@@ -30,6 +31,8 @@ pub enum Optimiser {
     Cobyla,
 }
 
+qmal_core::choices!(Optimiser, "the optimiser");
+
 impl Optimiser {
     /// Every optimiser, with its name.
     pub const ALL: [(&str, Self); 5] = [
@@ -43,20 +46,6 @@ impl Optimiser {
     /// Whether each step may see other rows.
     pub(crate) fn is_stochastic(self) -> bool {
         matches!(self, Self::Adam | Self::Spsa)
-    }
-}
-
-impl FromStr for Optimiser {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        crate::by_name("the optimiser", &Self::ALL, text)
-    }
-}
-
-impl fmt::Display for Optimiser {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(Self::ALL[*self as usize].0)
     }
 }
 

@@ -1,15 +1,15 @@
 //! The trainable circuit.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use qmal_core::{Error, Result, ensure};
+use qmal_core::{Error, Result, choices, ensure};
 use qmal_sim::mps::{Source, Step};
 use qmal_sim::{Circuit, Parameter, Pauli, PauliString};
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
-use crate::{FeatureMap, by_name, from_simulator};
+use crate::{FeatureMap, from_simulator};
 
 /// A layer of rotations, and then `layers` times: a gate on each link, and more rotations.
 ///
@@ -34,7 +34,8 @@ pub struct Ansatz {
 }
 
 /// The gates of an [`Ansatz`]. It parses from `havlicek`, `real-amplitudes` or `efficient-su2`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum AnsatzKind {
@@ -47,12 +48,14 @@ pub enum AnsatzKind {
     /// The user's own circuit, in place of all layers. It has a qubit for each feature, and its
     /// parameters are the weights. A model that has one cannot be saved.
     #[serde(skip_deserializing, serialize_with = "crate::refuse_to_save")]
+    #[strum(to_string = "the user's own")]
     Own(Arc<Circuit>),
 }
 
 /// The `(control, target)` pairs of a layer, in Qiskit's order. It parses from `none`, `linear`,
 /// `reverse-linear`, `circular` or `full`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Links {
@@ -170,13 +173,10 @@ impl Ansatz {
     }
 }
 
-impl AnsatzKind {
-    const NAMED: [(&str, Self); 3] = [
-        ("havlicek", Self::Havlicek),
-        ("real-amplitudes", Self::RealAmplitudes),
-        ("efficient-su2", Self::EfficientSu2),
-    ];
+choices!(AnsatzKind, "the ansatz", [Self::Havlicek, Self::RealAmplitudes, Self::EfficientSu2]);
+choices!(Links, "the ansatz's links");
 
+impl AnsatzKind {
     fn axes(&self) -> &'static [Pauli] {
         match self {
             Self::Havlicek => &[Pauli::Z, Pauli::Y],
@@ -188,14 +188,6 @@ impl AnsatzKind {
 }
 
 impl Links {
-    const NAMED: [(&str, Self); 5] = [
-        ("none", Self::None),
-        ("linear", Self::Linear),
-        ("reverse-linear", Self::ReverseLinear),
-        ("circular", Self::Circular),
-        ("full", Self::Full),
-    ];
-
     fn pairs(self, qubits: usize) -> Vec<(usize, usize)> {
         let line = (1..qubits).map(|qubit| (qubit - 1, qubit));
         match self {
@@ -208,30 +200,12 @@ impl Links {
     }
 }
 
-impl FromStr for AnsatzKind {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        by_name("the ansatz", &Self::NAMED, text)
-    }
-}
-
-impl FromStr for Links {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        by_name("the ansatz's links", &Self::NAMED, text)
-    }
-}
-
 impl fmt::Display for Ansatz {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match AnsatzKind::NAMED.iter().find(|(_, kind)| *kind == self.kind) {
-            Some((kind, _)) => {
-                let links = Links::NAMED[self.links as usize].0;
-                write!(formatter, "{kind}, {} layers, links {links}", self.layers)
-            }
-            None => formatter.write_str("the user's own"),
+        let Self { kind, layers, links } = self;
+        if self.is_own() {
+            return write!(formatter, "{kind}");
         }
+        write!(formatter, "{kind}, {layers} layers, links {links}")
     }
 }

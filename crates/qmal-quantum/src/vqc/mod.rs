@@ -12,6 +12,7 @@ mod training;
 use ndarray::Array2;
 use qmal_core::{Classifier, Context, Dataset, Features, Result, Supervised};
 use qmal_learn::svm::ClassWeights;
+use serde::{Deserialize, Serialize};
 
 pub use self::ansatz::{Ansatz, AnsatzKind, Links};
 use self::design::{Circuits, Design};
@@ -44,7 +45,8 @@ const USUAL_DISTANCE: f64 = 1.5;
 /// assert_eq!(model.predict(data.features(), &context)?.labels(), data.labels());
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Vqc {
     /// The feature map.
     pub map: FeatureMap,

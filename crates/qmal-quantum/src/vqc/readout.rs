@@ -1,15 +1,15 @@
 //! From a measured bit string to a class.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
-use qmal_core::{Error, Result};
 use serde::{Deserialize, Serialize};
+use strum::Display;
 
 /// The function of the bit string that a [`Vqc`](super::Vqc) reads. Qubit `k` is bit `k`.
 /// It parses from `parity` or `index`.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize, Display)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Readout {
@@ -22,8 +22,11 @@ pub enum Readout {
     /// The user's own function to a class number, from [`Readout::own`]. A model that has one
     /// cannot be saved.
     #[serde(skip_deserializing, serialize_with = "crate::refuse_to_save")]
+    #[strum(to_string = "the user's own")]
     Own(Arc<dyn Fn(u64) -> usize + Send + Sync>),
 }
+
+qmal_core::choices!(Readout, "the readout", [Self::Parity, Self::Index]);
 
 impl Readout {
     /// Reads `class_of(bit string)`, modulo the number of classes.
@@ -54,20 +57,8 @@ impl PartialEq for Readout {
     }
 }
 
-impl FromStr for Readout {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        crate::by_name("the readout", &[("parity", Self::Parity), ("index", Self::Index)], text)
-    }
-}
-
 impl fmt::Debug for Readout {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Parity => "parity",
-            Self::Index => "index",
-            Self::Own(_) => "the user's own",
-        })
+        fmt::Display::fmt(self, formatter)
     }
 }

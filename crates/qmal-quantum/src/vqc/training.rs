@@ -3,6 +3,7 @@
 use qmal_core::split::stratified_holdout;
 use qmal_core::{Context, Error, Result, Seed, Supervised, ensure};
 use rand::RngExt;
+use serde::{Deserialize, Serialize};
 
 use super::design::{Circuits, Design};
 use super::loss::{Coordinates, Loss, Rows};
@@ -24,7 +25,8 @@ const START_WIDTH: f64 = 0.05;
 const LOOK_EVERY: usize = 5;
 
 /// Ends training when the loss on held-out rows stops falling, and keeps the best weights.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct EarlyStopping {
     /// The share of the distinct training rows that is held out; 0.1 by default.
     pub share: f64,

@@ -2,9 +2,11 @@
 
 use ndarray::ArrayView1;
 use qmal_core::Predictions;
+use serde::{Deserialize, Serialize};
 
 /// Which rows get no answer. A row with no vote, or with a tie for first place, never gets one.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Abstention {
     /// Those whose best class scores less than this.

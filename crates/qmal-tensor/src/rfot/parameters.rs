@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use qmal_core::{Error, Result, ensure};
+use qmal_core::{Error, Result, choices, ensure};
 use qmal_learn::clustering::{GaussianMixture, MeanShift};
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use super::Abstention;
 use crate::{MAX_ORDER, MAX_RANK};
@@ -17,7 +18,8 @@ const MAX_TENSORS: usize = 100_000;
 /// Rows that share a cell are decomposed as one, which gives the same factors. So a fit costs
 /// O(tensors x rows x order) to find the cells, and beyond that only grows with their number.
 /// [`Rfot::original`] is the method as its authors published it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Rfot {
     /// The number of tensors; 200 by default.
     pub tensors: usize,
@@ -52,7 +54,8 @@ pub struct Rfot {
 }
 
 /// How a tensor's features and bins are chosen.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Modes {
     /// Each feature and its cut are the best of a random few at separating the labelled rows that
@@ -67,8 +70,9 @@ pub enum Modes {
     },
 }
 
-/// A CP decomposition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// A CP decomposition. It parses from, and prints as, `als` or `apr`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Solver {
@@ -78,8 +82,11 @@ pub enum Solver {
     Apr,
 }
 
-/// How the loadings of a component are clustered.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How the loadings of a component are clustered. It prints as `mixture`, `mean-shift` or
+/// `component`, and each name parses to that method as [`Rfot::default`] or [`Rfot::original`] has it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Clustering {
     /// By the likeliest component of a Gaussian mixture.
@@ -103,6 +110,13 @@ pub enum Voting {
     /// Every vote and every row counts alike. A class scores `(its votes + 1) / (all votes + classes)`.
     Equal,
 }
+
+choices!(Solver, "the decomposition");
+choices!(
+    Clustering,
+    "the clustering",
+    [Rfot::default().clustering, Rfot::original().clustering, Clustering::Component]
+);
 
 impl Default for Rfot {
     fn default() -> Self {

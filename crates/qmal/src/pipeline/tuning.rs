@@ -19,7 +19,8 @@ const ROWS_PER_DISTINCT_ROW: usize = 10;
 /// and keep equal rows, and the rows of one group, together. A validation row counts once however
 /// often it repeats. F1 is pooled over the folds, and a tie goes to the simpler candidate. Where no
 /// fold has two classes to train on, the classifier keeps its untuned defaults.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Tuning {
     /// The number of folds, which a rare class lowers; 5 by default.
     pub folds: usize,

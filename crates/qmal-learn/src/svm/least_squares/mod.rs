@@ -4,6 +4,7 @@ mod model;
 mod system;
 
 use qmal_core::{Classifier, Context, Dataset, Features, Model, Predictions, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 pub use self::model::LsSvmModel;
 pub use self::system::LsSystem;
@@ -26,7 +27,8 @@ const C_CANDIDATES: [f64; 5] = [0.0625, 0.25, 1.0, 4.0, 16.0];
 /// assert_eq!(model.predict(data.features(), &context)?.labels(), data.labels());
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct LsSvm<K> {
     /// The kernel.
     pub kernel: K,

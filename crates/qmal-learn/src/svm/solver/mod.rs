@@ -46,7 +46,8 @@ const LEAST_TOLERANCE: f64 = 1e-12;
 /// assert_eq!(solution.stop, StopReason::Converged);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Smo {
     /// The violation of the optimality conditions at which to stop, as in LIBSVM: 0.001 by default.
     pub tolerance: f64,

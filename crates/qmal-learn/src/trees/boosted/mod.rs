@@ -4,6 +4,7 @@ mod model;
 mod rounds;
 
 use qmal_core::{Classifier, Context, Dataset, Error, Features, Predictions, Result, ensure};
+use serde::{Deserialize, Serialize};
 
 pub use self::model::{BoostedTreesModel, Importance};
 use super::grow::Table;
@@ -32,7 +33,8 @@ const DEFAULT_DEPTH: usize = 6;
 /// assert_eq!(model.importances(), [0.0, 1.0, 0.0]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct BoostedTrees {
     /// The number of rounds. `None` is 100, and open to tuning.
     pub rounds: Option<usize>,
