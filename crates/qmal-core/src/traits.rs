@@ -89,6 +89,14 @@ pub trait Classifier: Clone + Send + Sync {
         true
     }
 
+    /// Whether every random choice, if there is any, is drawn from the context's seed.
+    ///
+    /// An evaluation repeats a fit that reads the seed. If the seed goes unread, it fits once more
+    /// to look for other randomness; saying yes here saves that fit.
+    fn is_fixed_by_seed(&self) -> bool {
+        false
+    }
+
     /// Refuses parameters or a size that [`fit`](Self::fit) would refuse, before tuning starts.
     fn check(&self, _data: &Dataset, _context: &Context) -> Result<()> {
         Ok(())
@@ -98,6 +106,8 @@ pub trait Classifier: Clone + Send + Sync {
 /// A fitted classifier.
 pub trait Model: Send + Sync {
     /// Classifies rows whose columns are those of the training data, in the same order.
+    ///
+    /// Pipelines and evaluations pass the result through [`Predictions::checked`].
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions>;
 
     /// The settings that were used, and what the fit found.
@@ -129,6 +139,11 @@ pub trait Transformer: Clone + Send + Sync {
 
     /// Learns the change from training rows.
     fn fit(&self, data: &Dataset, context: &Context) -> Result<Self::Fitted>;
+
+    /// As [`Classifier::is_fixed_by_seed`].
+    fn is_fixed_by_seed(&self) -> bool {
+        false
+    }
 }
 
 /// A fitted [`Transformer`].

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::{Cancelled, Checkpoint, MemoryBudget, Observer, Seed, Task};
 
@@ -18,6 +19,8 @@ use crate::{Cancelled, Checkpoint, MemoryBudget, Observer, Seed, Task};
 #[derive(Clone)]
 pub struct Context {
     seed: Seed,
+    /// Set when the seed is read, inside [`Context::watch_seed`].
+    seed_read: Option<Arc<AtomicBool>>,
     budget: MemoryBudget,
     observer: Arc<dyn Observer>,
     checkpoint: Option<Arc<Checkpoint>>,
@@ -55,7 +58,35 @@ impl Context {
 
     /// The seed.
     pub fn seed(&self) -> Seed {
+        self.seed_if(true)
+    }
+
+    /// The seed, for code that passes it on but draws from it only if `used`. Otherwise
+    /// [`watch_seed`](Self::watch_seed) does not count it as read.
+    pub fn seed_if(&self, used: bool) -> Seed {
+        // Loading first keeps threads from writing to one cache line for every row.
+        if let Some(read) =
+            self.seed_read.as_ref().filter(|read| used && !read.load(Ordering::Relaxed))
+        {
+            read.store(true, Ordering::Relaxed);
+        }
         self.seed
+    }
+
+    /// Does `work`, and says whether it read the seed of its context or of one derived from it.
+    ///
+    /// ```
+    /// let context = qmal_runtime::Context::default();
+    /// assert!(context.watch_seed(|context| context.child("trees").seed()).1);
+    /// assert!(!context.watch_seed(|context| context.child("trees").budget()).1);
+    /// ```
+    pub fn watch_seed<T>(&self, work: impl FnOnce(&Self) -> T) -> (T, bool) {
+        let read = Arc::new(AtomicBool::new(false));
+        let result = work(&Self { seed_read: Some(read.clone()), ..self.clone() });
+        let read = read.load(Ordering::Relaxed);
+        // An enclosing watch hears of it too.
+        self.seed_if(read);
+        (result, read)
     }
 
     /// The memory budget.
@@ -88,6 +119,7 @@ impl Default for Context {
     fn default() -> Self {
         Self {
             seed: Seed::default(),
+            seed_read: None,
             budget: MemoryBudget::default(),
             observer: Arc::new(()),
             checkpoint: None,

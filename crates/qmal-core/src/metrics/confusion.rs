@@ -8,7 +8,9 @@ use crate::{Result, ensure};
 
 /// How often each true class got each predicted class, or no answer.
 ///
-/// An abstention is never right: it lowers accuracy and its true class's recall.
+/// An abstention is never right: it lowers accuracy and its true class's recall. Of two classes it
+/// counts as the wrong one, so goodware without an answer is a false alarm. For more, count
+/// [`Predictions::counted_label`](crate::Predictions::counted_label).
 ///
 /// ```
 /// use qmal_core::metrics::Confusion;
@@ -20,9 +22,9 @@ use crate::{Result, ensure};
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Confusion {
-    classes: usize,
+    pub(super) classes: usize,
     /// By true and predicted class. With many classes most pairs never occur.
-    cells: BTreeMap<(usize, Option<usize>), usize>,
+    pub(super) cells: BTreeMap<(usize, Option<usize>), usize>,
 }
 
 /// The headline figures: those of malware for two classes, and macro averages beyond.
@@ -173,7 +175,7 @@ impl Confusion {
                 continue;
             }
             outcomes[truth].false_negatives += rows;
-            if let Some(predicted) = predicted {
+            if let Some(predicted) = predicted.or_else(|| (self.classes == 2).then(|| 1 - truth)) {
                 outcomes[predicted].true_negatives -= rows;
                 outcomes[predicted].false_positives += rows;
             }
@@ -214,7 +216,8 @@ impl Confusion {
 
     /// Matthews' correlation coefficient for any number of classes, from -1 to 1:
     /// `(c n - sum t_k p_k) / sqrt((n^2 - sum t_k^2) (n^2 - sum p_k^2))`, with `c` of `n` rows right,
-    /// `t_k` rows of class `k` and `p_k` predictions of it. Abstention is one more predicted class.
+    /// `t_k` rows of class `k` and `p_k` predictions of it. Beyond two classes, abstention is one
+    /// more predicted class.
     pub fn mcc(&self) -> Option<f64> {
         let total = self.total() as f64;
         let (mut by_chance, mut true_squares, mut predicted_squares, mut answered) =

@@ -1,6 +1,7 @@
 //! How well predictions match the truth. A figure that is 0/0 is `None`, never 0.
 
 mod confusion;
+mod one_answer;
 mod ranking;
 
 pub use confusion::{ClassOutcome, Confusion, Metrics};

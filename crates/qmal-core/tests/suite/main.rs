@@ -3,4 +3,5 @@
 mod audit;
 mod features;
 mod metrics;
+mod predictions;
 mod split;

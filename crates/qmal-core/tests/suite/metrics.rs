@@ -56,3 +56,40 @@ fn beyond_two_classes_figures_are_macro_averages() {
     assert_eq!(metrics.recall, Some((0.5 + 1.0 + 0.0) / 3.0));
     assert_eq!(metrics.f1, Some((2.0 / 3.0 + 0.5 + 0.0) / 3.0));
 }
+
+/// Goodware passed and flagged, then malware missed and caught.
+fn counts(cells: [usize; 4]) -> Confusion {
+    let mut confusion = Confusion::empty(2);
+    for (cell, rows) in cells.into_iter().enumerate() {
+        confusion.add(cell / 2, Some(cell % 2), rows).unwrap();
+    }
+    confusion
+}
+
+#[test]
+fn a_model_must_beat_one_answer_by_more_than_chance() {
+    for (cells, is_no_better) in [
+        ([0, 20, 0, 380], true),
+        ([900, 0, 100, 0], true),
+        ([1, 19, 0, 380], true),
+        ([51, 1649, 41, 41_000], true),
+        ([260, 240, 245, 255], true),
+        ([1683, 17, 25_000, 16_000], false),
+        ([900, 0, 90, 10], false),
+        ([720, 180, 20, 80], false),
+        ([3, 0, 0, 3], false),
+        ([9, 0, 0, 0], false),
+    ] {
+        assert_eq!(counts(cells).is_no_better_than_one_answer(), is_no_better, "{cells:?}");
+    }
+    assert_eq!(counts([900, 0, 100, 0]).only_answer(), Some(0));
+    assert_eq!(counts([1, 19, 0, 380]).only_answer(), None);
+}
+
+#[test]
+fn goodware_without_an_answer_is_a_false_alarm() {
+    let truth = [Some(0), Some(0), Some(1)];
+    let [wrong, silent] =
+        [Some(1), None].map(|said| Confusion::new(2, &truth, &[said, Some(0), Some(1)]).unwrap());
+    assert_eq!((silent.metrics(), silent.mcc()), (wrong.metrics(), wrong.mcc()));
+}

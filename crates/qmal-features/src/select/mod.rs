@@ -109,6 +109,10 @@ impl Selector {
 impl Transformer for Selector {
     type Fitted = Reduction;
 
+    fn is_fixed_by_seed(&self) -> bool {
+        true
+    }
+
     fn fit(&self, data: &Dataset, context: &Context) -> Result<Reduction> {
         let count = self.parts().map_or(1, |(_, count)| count);
         ensure::at_least("the number of features to select", count, 1)?;

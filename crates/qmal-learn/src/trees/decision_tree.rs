@@ -63,7 +63,7 @@ impl Classifier for DecisionTree {
         };
         let grower = Grower::new(&table, plan, context);
         let mut trees = ShareTrees::new(&table, 1, context)?;
-        trees.push(grow_tree(&grower, &table, &table.weights, context.seed())?);
+        trees.push(grow_tree(&grower, &table, &table.weights, grower.seed())?);
         task.advance(1)?;
         Ok(DecisionTreeModel(trees))
     }

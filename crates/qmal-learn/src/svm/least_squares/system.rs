@@ -32,7 +32,8 @@ impl<K: Kernel> LsSystem<K> {
         context: &Context,
     ) -> Result<Self> {
         let labelled = data.select_rows(&data.labelled_rows());
-        let subset = stratified_sample(labelled.labels(), max_rows, context.seed().child("subset"));
+        let seed = context.seed_if(labelled.nrows() > max_rows).child("subset");
+        let subset = stratified_sample(labelled.labels(), max_rows, seed);
         let all = Supervised::new(&labelled.select_rows(&subset))?;
         let Supervised { features, labels, weights, class_count, .. } = all.merge_duplicates();
         let mut classes = labels.clone();

@@ -49,7 +49,7 @@ pub(super) fn boost(
             let place = round * outputs + output;
             let old_tree = previous.and_then(|previous| previous.ensemble.trees.get(place));
             let guide = old_tree.filter(|tree| !is_renewed && tree.leaf_count() > 1);
-            booster.step(output, odds, &odds_sums, context.seed().nth(place), guide)
+            booster.step(output, odds, &odds_sums, booster.grower.seed().nth(place), guide)
         };
         let trees: Vec<_> = odds.par_iter_mut().enumerate().map(step).collect::<Result<_>>()?;
         trees.into_iter().for_each(|(tree, rules)| model.push(tree, &rules));

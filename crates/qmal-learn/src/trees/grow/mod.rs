@@ -73,6 +73,11 @@ impl<'a> Grower<'a> {
         }
     }
 
+    /// The context's seed, which is drawn from only if splits look at random columns.
+    pub(crate) fn seed(&self) -> Seed {
+        self.context.seed_if(self.plan.columns_per_split < self.table.columns.len())
+    }
+
     /// Refuses histograms of `width` numbers a cell if those of all threads pass the budget.
     pub(crate) fn check_budget(&self, width: usize) -> Result<()> {
         let cells = self.histograms.cell_count + Scratch::cell_count(self.table, &self.histograms);
