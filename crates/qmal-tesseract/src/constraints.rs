@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::SignedDuration;
 use qmal_core::{Dataset, Error, Period, Result, Seed, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::percent;
 use crate::thinning::{by_class, thin};
@@ -36,7 +36,7 @@ pub enum Constraint {
 /// assert_eq!(verdicts.violations[0].constraint, Constraint::C3);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestRatio {
     /// The share in the wild; by default 0.1, TESSERACT's estimate for Android.
     pub malware_share: f64,

@@ -2,7 +2,7 @@
 
 use qmal_core::split::{Split, stratified_folds, stratified_holdout};
 use qmal_core::{Dataset, Error, Result, Seed, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Repeated stratified hold-out. The rows of one [group](Dataset::with_groups) stay on one side.
 ///
@@ -15,7 +15,7 @@ use serde::Serialize;
 /// assert!(splits.len() == 3 && splits.iter().all(|split| split.test.len() == 4));
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Holdout {
     /// The share of rows that each split tests on; 0.3 by default.
     pub test_size: f64,
@@ -41,7 +41,7 @@ impl Holdout {
 }
 
 /// Stratified k-fold cross-validation. The rows of one [group](Dataset::with_groups) share a fold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KFold {
     /// The number of folds, which a class with fewer rows lowers; 10 by default.
     pub folds: usize,
@@ -74,7 +74,7 @@ impl KFold {
 
 /// A few labels, and every other row to label: the model trains on all the rows, and is scored on
 /// those whose labels it was not shown.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SemiSupervised {
     /// The share of each class that keeps its label.
     pub labelled_share: f64,

@@ -11,7 +11,7 @@ use std::fmt;
 
 use jiff::civil::Date;
 use qmal_core::{Classifier, Context, Dataset, Result};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use partition::{Length, Partition, Slot, Unit};
 pub use ratio::{RatioSearch, RatioTrial, SearchTarget, TrainingRatio};
@@ -35,7 +35,7 @@ use crate::{Evaluation, TestRatio};
 /// assert!(timeline.to_string().contains("slots of 1 quarter"));
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timeline {
     /// The length of the training window; 12 months by default.
     pub training: Length,

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use jiff::Span;
 use jiff::civil::{Date, DateTime};
 use qmal_core::{Dataset, Error, Period, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Timeline;
 
@@ -17,7 +17,7 @@ const MOST_SLOTS: usize = 20_000;
 const STRAY_YEARS: i16 = 5;
 
 /// A unit of the calendar.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
     /// One day.
@@ -48,7 +48,7 @@ impl Unit {
 }
 
 /// A length of time. It parses from `month`, `2 weeks` and the like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Length {
     /// The number of units; at least 1.
     pub count: u16,

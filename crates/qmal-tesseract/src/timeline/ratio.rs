@@ -1,18 +1,20 @@
 //! The share of malware to train on.
 
+use std::fmt;
 use std::str::FromStr;
 
 use qmal_core::metrics::Metrics;
 use qmal_core::{Classifier, Context, Dataset, Error, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Length, Timeline, Unit};
 use crate::TestRatio;
 use crate::constraints::{check_binary, check_malware_share};
 
 /// The share of malware that the training window is thinned to. It parses from a share such as
-/// `0.25`, or from `search`, `search:recall` or `search:precision`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// `0.25`, or from `search`, `search:recall` or `search:precision`. A search with its own
+/// largest error and step is `search:f1:0.2:0.1`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum TrainingRatio {
     /// This share.
@@ -26,7 +28,7 @@ pub enum TrainingRatio {
 /// The last third of the training window, thinned to the expected share of malware, validates. The
 /// expected share is the incumbent. Each higher share up to one half replaces it if its AUT is
 /// strictly better and its error is within the limit. It costs one fit for each share.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RatioSearch {
     /// The figure to raise.
     pub target: SearchTarget,
@@ -37,7 +39,7 @@ pub struct RatioSearch {
 }
 
 /// The figure that a [`RatioSearch`] raises, which also settles what its error is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum SearchTarget {
     /// F1; the error is 1 - accuracy.
@@ -115,6 +117,16 @@ impl RatioSearch {
 }
 
 impl SearchTarget {
+    const ALL: [Self; 3] = [Self::F1, Self::Recall, Self::Precision];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::F1 => "f1",
+            Self::Recall => "recall",
+            Self::Precision => "precision",
+        }
+    }
+
     fn figure_and_error(self, metrics: &Metrics) -> (Option<f64>, Option<f64>) {
         match self {
             Self::F1 => (metrics.f1, metrics.accuracy.map(|accuracy| 1.0 - accuracy)),
@@ -167,19 +179,36 @@ impl FromStr for TrainingRatio {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let target = match &*text.trim().to_lowercase() {
-            "search" | "search:f1" => SearchTarget::F1,
-            "search:recall" => SearchTarget::Recall,
-            "search:precision" => SearchTarget::Precision,
-            share => {
-                let expected = "a share, search, search:recall or search:precision";
-                return share
-                    .parse()
-                    .map(Self::Fixed)
-                    .map_err(|_| Error::parameter("the training ratio", text, expected));
-            }
+        let lower = text.trim().to_lowercase();
+        let search = |name: &str| {
+            SearchTarget::ALL.into_iter().find(|target| target.name() == name).map(RatioSearch::new)
         };
-        Ok(Self::Search(RatioSearch::new(target)))
+        let parsed = || match lower.split(':').collect::<Vec<_>>()[..] {
+            ["search"] => Some(Self::Search(RatioSearch::new(SearchTarget::F1))),
+            ["search", target] => search(target).map(Self::Search),
+            ["search", target, most_error, step] => Some(Self::Search(RatioSearch {
+                most_error: most_error.parse().ok()?,
+                step: step.parse().ok()?,
+                ..search(target)?
+            })),
+            _ => lower.parse().ok().map(Self::Fixed),
+        };
+        let expected = "a share, search, search:recall or search:precision";
+        parsed().ok_or_else(|| Error::parameter("the training ratio", text, expected))
+    }
+}
+
+impl fmt::Display for TrainingRatio {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Fixed(share) => write!(formatter, "{share}"),
+            Self::Search(search) if search == RatioSearch::new(search.target) => {
+                write!(formatter, "search:{}", search.target.name())
+            }
+            Self::Search(RatioSearch { target, most_error, step }) => {
+                write!(formatter, "search:{}:{most_error}:{step}", target.name())
+            }
+        }
     }
 }
 

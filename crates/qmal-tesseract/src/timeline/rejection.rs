@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use qmal_core::{Error, Predictions, Result, ensure};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The share of the first training window that a calibrated rule holds out from every fit.
 pub(super) const CALIBRATION_SHARE: f64 = 1.0 / 3.0;
@@ -13,7 +13,7 @@ pub(super) const CALIBRATION_SHARE: f64 = 1.0 / 3.0;
 ///
 /// It parses from `confidence:0.9`, `share:0.2`, `quartile` or `conformal:0.05`. The last two are
 /// calibrated, after every fit, on a random third of the first training window that no fit sees.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Rejection {

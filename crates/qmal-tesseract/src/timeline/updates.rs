@@ -6,13 +6,13 @@ use std::str::FromStr;
 
 use qmal_core::{Error, Predictions, Result, Seed, ensure};
 use rand::seq::IndexedRandom;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::results::Familiar;
 
 /// How a model learns from slots that have passed. The default labels every row, at once, and
 /// keeps it for ever: a growing window.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Updates {
     /// Which rows of each slot get their true label.
     pub labelling: Labelling,
@@ -31,7 +31,7 @@ impl Default for Updates {
 }
 
 /// Which rows of a slot get their true label. Rejected rows can be among them.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Labelling {
     /// Every row.
@@ -43,7 +43,7 @@ pub enum Labelling {
 }
 
 /// How many rows of a slot may be labelled. It parses from `50` or `5%`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Budget {
     /// At most this many rows.
@@ -66,9 +66,8 @@ impl FromStr for Budget {
 
     fn from_str(text: &str) -> Result<Self> {
         let budget = match text.trim().strip_suffix('%') {
-            Some(percent) => {
-                percent.trim().parse().ok().map(|percent: f64| Self::Share(percent / 100.0))
-            }
+            // Dividing by 100 would round a second time.
+            Some(percent) => format!("{}e-2", percent.trim()).parse().ok().map(Self::Share),
             None => text.trim().parse().ok().map(Self::Rows),
         };
         budget.ok_or_else(|| {
@@ -81,7 +80,15 @@ impl fmt::Display for Budget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Rows(rows) => write!(formatter, "{rows}"),
-            Self::Share(share) => write!(formatter, "{}% of", crate::percent(*share)),
+            Self::Share(share) => {
+                // Moving the point in the text keeps every digit, so that it parses back.
+                let digits = share.to_string();
+                let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
+                let (moved, rest) = fraction.split_at(fraction.len().min(2));
+                let whole = format!("{whole}{moved:0<2}");
+                let point = if rest.is_empty() { "" } else { "." };
+                write!(formatter, "{:0>1}{point}{rest}%", whole.trim_start_matches('0'))
+            }
         }
     }
 }
@@ -133,10 +140,15 @@ impl fmt::Display for Updates {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let window = if self.sliding { "sliding" } else { "growing" };
         write!(formatter, "{window} window, with labels for ")?;
+        let of = |budget| if matches!(budget, Budget::Share(_)) { " of" } else { "" };
         match self.labelling {
             Labelling::All => write!(formatter, "all rows")?,
-            Labelling::Uncertain(budget) => write!(formatter, "{budget} uncertain rows a slot")?,
-            Labelling::Random(budget) => write!(formatter, "{budget} random rows a slot")?,
+            Labelling::Uncertain(budget) => {
+                write!(formatter, "{budget}{} uncertain rows a slot", of(budget))?
+            }
+            Labelling::Random(budget) => {
+                write!(formatter, "{budget}{} random rows a slot", of(budget))?
+            }
         }
         if self.delay > 0 {
             write!(formatter, ", {} slots late", self.delay)?;
