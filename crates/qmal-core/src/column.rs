@@ -17,7 +17,6 @@ pub struct Column {
     /// The table's name for the column.
     pub name: String,
     /// For a categorical column, the value at which this feature is 1; elsewhere it is 0.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub level: Option<String>,
 }
 

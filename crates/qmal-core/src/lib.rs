@@ -23,6 +23,7 @@ pub mod metrics;
 mod period;
 mod predictions;
 mod resampled;
+pub mod schema;
 mod setting;
 pub mod split;
 mod supervised;

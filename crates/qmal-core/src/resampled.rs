@@ -1,7 +1,5 @@
 //! What a resampler returns.
 
-use serde::{Deserialize, Serialize};
-
 use crate::Dataset;
 
 /// The rows that a [`Resampler`](crate::Resampler) gives to train on, and how they came about.
@@ -14,7 +12,7 @@ pub struct Resampled {
 }
 
 /// One stage of resampling.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stage {
     /// The method, such as `smote`.
     pub name: String,

@@ -32,12 +32,12 @@ pub struct Imputer {
 }
 
 /// A fitted [`Imputer`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Imputation {
-    kept: Selection,
+    pub(crate) kept: Selection,
     /// One for each kept column.
-    medians: Vec<f64>,
-    missing_cells: usize,
+    pub(crate) medians: Vec<f64>,
+    pub(crate) missing_cells: usize,
 }
 
 impl Transformer for Imputer {

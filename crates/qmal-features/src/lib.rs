@@ -11,6 +11,7 @@ mod markov;
 mod pca;
 mod resample;
 mod scale;
+mod schema;
 mod select;
 
 pub use impute::{Imputation, Imputer};

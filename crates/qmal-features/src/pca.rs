@@ -46,11 +46,11 @@ pub struct Pca {
 }
 
 /// A fitted [`Pca`]. Its columns are `pc1`, `pc2` and so on.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Projection {
-    means: Array1<f64>,
-    axes: Array2<f64>,
-    variances: Vec<f64>,
+    pub(crate) means: Array1<f64>,
+    pub(crate) axes: Array2<f64>,
+    pub(crate) variances: Vec<f64>,
 }
 
 impl Projection {

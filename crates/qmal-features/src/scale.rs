@@ -45,16 +45,16 @@ pub enum Scaler {
 qmal_core::choices!(Scaler, "the scaler");
 
 /// A fitted [`Scaler`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Scaling {
     /// One for each column; `None` leaves it alone.
-    curves: Vec<Option<Curve>>,
+    pub(crate) curves: Vec<Option<Curve>>,
 }
 
 /// A rising, piecewise linear function through `(input, output)` knots, flat past its ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<(f64, f64)>")]
-struct Curve(Vec<(f64, f64)>);
+pub(crate) struct Curve(Vec<(f64, f64)>);
 
 impl Transformer for Scaler {
     type Fitted = Scaling;

@@ -6,6 +6,7 @@ mod columns;
 pub mod linear;
 pub mod neighbours;
 mod pairs;
+mod schema;
 mod scores;
 pub mod svm;
 pub mod trees;

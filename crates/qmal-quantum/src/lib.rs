@@ -25,6 +25,7 @@ mod kernel;
 mod map;
 mod measurement;
 mod optimiser;
+mod schema;
 mod support;
 mod vqc;
 
@@ -40,7 +41,7 @@ pub use measurement::Measurement;
 pub use optimiser::{Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
 use qmal_learn::svm::{Svm, SvmModel};
-use support::{checkpointed, from_simulator, refuse_to_save, share_out};
+use support::{checkpointed, from_simulator, share_out};
 pub use vqc::{Ansatz, AnsatzKind, EarlyStopping, Links, Readout, Vqc, VqcModel};
 
 /// The quantum support vector machine: a classical solver over the [`FidelityKernel`].

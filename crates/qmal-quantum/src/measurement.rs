@@ -6,7 +6,6 @@ use qmal_sim::device::Device;
 use qmal_sim::noise::{NoisyCircuit, ReadoutError};
 use qmal_sim::{Circuit, Counts};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::from_simulator;
 
@@ -24,7 +23,7 @@ use crate::from_simulator;
 /// let noisy = Qsvm::new(FidelityKernel { measurement, ..FidelityKernel::default() });
 /// assert!(!noisy.kernel.measurement.is_exact());
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measurement {
     /// How often each circuit is run. Without it, probabilities have no sampling error.
     pub shots: Option<u64>,

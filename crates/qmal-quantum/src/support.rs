@@ -2,7 +2,6 @@
 
 use qmal_core::{Context, Error, MemoryBudget, Result, Seed};
 use rayon::prelude::*;
-use serde::Serializer;
 
 /// The simulator's error as qmal's, with cancellation and the budget still recognisable.
 pub(crate) fn from_simulator(error: qmal_sim::Error) -> Error {
@@ -11,12 +10,6 @@ pub(crate) fn from_simulator(error: qmal_sim::Error) -> Error {
         qmal_sim::Error::OverBudget(refusal) => refusal.into(),
         other => Error::other(other),
     }
-}
-
-/// Stands in for serialising what the user supplied as code.
-pub(crate) fn refuse_to_save<T, S: Serializer>(_: &T, _: S) -> Result<S::Ok, S::Error> {
-    let reason = "a model with the user's own phi, ansatz or readout cannot be saved";
-    Err(serde::ser::Error::custom(reason))
 }
 
 /// `work` on each number below `count`, in order, with as many workspaces of `bytes` as there are

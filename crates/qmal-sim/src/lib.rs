@@ -32,6 +32,7 @@ mod pauli;
 mod plan;
 pub mod qasm;
 mod real;
+mod schema;
 mod simulator;
 mod state;
 

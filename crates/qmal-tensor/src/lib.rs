@@ -18,6 +18,7 @@ mod cp;
 mod kruskal;
 mod mttkrp;
 pub mod rfot;
+mod schema;
 mod tensor;
 pub mod tns;
 

@@ -6,14 +6,15 @@ use std::path::Path;
 
 use qmal_core::{Classes, Context, Error, Features, Result, ensure};
 use qmal_quantum::{Bundle, BundleCounts, BundleResult, FidelityKernel, Manifest, Measurement};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
+use crate::model_file::migration;
 use crate::pipeline::Threshold;
 use crate::{AnyModel, SavedModel};
 
 const MANIFEST: &str = "manifest.json";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const LARGEST_FILE: u64 = 1 << 30;
 
 /// A [`Bundle`] on disk: `manifest.json`, and `NAME.qasm` for each circuit that it names.
@@ -31,13 +32,45 @@ const LARGEST_FILE: u64 = 1 << 30;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct BundleFolder {
-    version: u64,
     /// The names behind a VQC's class numbers; empty for a kernel.
     pub classes: Classes,
     threshold: Option<Threshold>,
     /// The circuits' names, and what to do with their counts.
-    #[serde(flatten)]
     pub manifest: Manifest,
+}
+
+/// The contents of `manifest.json`.
+#[derive(Serialize, Deserialize)]
+struct ManifestFile {
+    version: u64,
+    classes: Classes,
+    threshold: Option<Threshold>,
+    #[serde(flatten)]
+    manifest: Manifest,
+}
+
+/// What every version of that file has.
+#[derive(Deserialize)]
+struct Header {
+    version: u64,
+}
+
+impl ManifestFile {
+    fn parse(text: &RawValue) -> serde_json::Result<Self> {
+        match serde_json::from_str::<Header>(text.get())?.version {
+            1 => migration::manifest_from_v1(text),
+            VERSION => serde_json::from_str(text.get()),
+            other => Err(serde::de::Error::custom(format_args!(
+                "it has version {other}, but this qmal opens versions 1 to {VERSION}"
+            ))),
+        }
+    }
+}
+
+impl From<ManifestFile> for BundleFolder {
+    fn from(ManifestFile { classes, threshold, manifest, .. }: ManifestFile) -> Self {
+        Self { classes, threshold, manifest }
+    }
 }
 
 impl BundleFolder {
@@ -84,14 +117,13 @@ impl BundleFolder {
 
     /// Reads a folder's manifest.
     pub fn open(path: &Path) -> Result<Self> {
-        let folder: Self = read_json(&path.join(MANIFEST))?;
-        ensure::well_formed("manifest", folder.version == VERSION, "it is of another version")?;
-        Ok(folder)
+        read_json(&path.join(MANIFEST), ManifestFile::parse).map(Self::from)
     }
 
     /// The result of the [counts](BundleCounts) in a JSON file.
     pub fn import(&self, counts: &Path) -> Result<BundleResult> {
-        let result = self.manifest.finish(&read_json::<BundleCounts>(counts)?)?;
+        let counts: BundleCounts = read_json(counts, |text| serde_json::from_str(text.get()))?;
+        let result = self.manifest.finish(&counts)?;
         if let BundleResult::Predictions(predictions) = &result {
             ensure::length("class names", predictions.scores().ncols(), self.classes.count())?;
             if let Some(threshold) = &self.threshold {
@@ -122,7 +154,7 @@ impl BundleFolder {
             let (name, text) = circuit?;
             fs::write(inner.join(format!("{name}.qasm")), text).map_err(failed)?;
         }
-        let folder = Self {
+        let folder = ManifestFile {
             version: VERSION,
             classes: model.map(|model| model.classes().clone()).unwrap_or_default(),
             threshold: model.and_then(|model| model.threshold),
@@ -132,17 +164,18 @@ impl BundleFolder {
         fs::write(inner.join(MANIFEST), manifest)
             .and_then(|()| fs::rename(inner, path))
             .map_err(failed)?;
-        Ok(folder)
+        Ok(folder.into())
     }
 }
 
-fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+fn read_json<T>(path: &Path, parse: fn(&RawValue) -> serde_json::Result<T>) -> Result<T> {
     let read = || {
         if fs::metadata(path)?.len() > LARGEST_FILE {
             return Err(io::Error::other("it is larger than 1 GiB"));
         }
         let bytes = fs::read(path)?;
-        Ok(serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))?)
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        Ok(parse(serde_json::from_slice(text)?)?)
     };
     read().map_err(|error| Error::other(format!("cannot read {}: {error}", path.display())))
 }

@@ -17,9 +17,8 @@ use qmal_quantum::{
     AnyKernel, HhlSvm, HhlSvmModel, ProjectedKernel, Qsvm, QsvmModel, Vqc, VqcModel,
 };
 use qmal_tensor::rfot::{Rfot, RfotModel};
-use serde::{Deserialize, Serialize};
 
-/// Writes the three enums, and their forwarding, from one list. A name is part of the model file.
+/// Writes the three enums, and their forwarding, from one list.
 macro_rules! catalogue {
     ($(#[doc = $doc:literal] $variant:ident = $name:literal: $classifier:ty => $model:ty,)*) => {
         /// The name of one of qmal's classifiers. It parses from, and prints as, what `--model` takes.
@@ -38,10 +37,10 @@ macro_rules! catalogue {
         }
 
         /// The fitted model of any of qmal's classifiers.
-        #[derive(Clone, Debug, Serialize, Deserialize)]
+        #[derive(Clone, Debug)]
         #[non_exhaustive]
         pub enum AnyModel {
-            $(#[doc = $doc] #[serde(rename = $name)] $variant(Box<$model>),)*
+            $(#[doc = $doc] $variant(Box<$model>),)*
         }
 
         impl ModelKind {
@@ -171,6 +170,8 @@ catalogue! {
     Logistic = "logistic": Logistic => LinearModel<LogLoss>,
     /// A vote among the nearest rows.
     Knn = "knn": Knn => KnnModel,
+    /// A support vector machine with any of qmal's kernels.
+    Svm = "svm": Svm<AnyKernel> => SvmModel<AnyKernel>,
 }
 
 impl Model for AnyModel {
@@ -195,9 +196,12 @@ impl ModelKind {
     /// The classical model that a quantum or tensor one should stand beside.
     pub fn usual_baseline(self) -> Option<Self> {
         match self {
-            Self::Qsvm | Self::ProjectedQsvm | Self::Vqc | Self::HhlSvm | Self::LsSvm => {
-                Some(Self::RbfSvm)
-            }
+            Self::Qsvm
+            | Self::ProjectedQsvm
+            | Self::Vqc
+            | Self::HhlSvm
+            | Self::LsSvm
+            | Self::Svm => Some(Self::RbfSvm),
             Self::Rfot => Some(Self::Forest),
             Self::RbfSvm | Self::Forest | Self::Boosted | Self::Tree => None,
             Self::LinearSvm | Self::Logistic | Self::Knn => None,

@@ -68,7 +68,7 @@ pub use experiment::{Baseline, Control, Experiment, Outcome};
 pub use explanation::{Explanation, Reason};
 #[cfg(feature = "evaluation")]
 pub use lineup::Lineup;
-pub use model_file::{FORMAT_VERSION, ModelFileError, SavedModel};
+pub use model_file::{FORMAT_VERSION, ModelFileError, Savable, SavedModel};
 pub use pipeline::{FittedPipeline, PendingFit, Pipeline, Tuning};
 pub use recipe::{KernelKind, QuantumRecipe, Recipe};
 #[cfg(feature = "evaluation")]

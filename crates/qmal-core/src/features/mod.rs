@@ -8,7 +8,6 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2, Axis, CowArray, Ix2};
 use qmal_runtime::MemoryBudget;
-use serde::{Deserialize, Serialize};
 
 pub use distinct::DistinctRows;
 pub use row::Row;
@@ -28,12 +27,10 @@ use crate::{Error, Result, ensure};
 /// let entries: Vec<_> = features.to_sparse().row(1).non_zeros().collect();
 /// assert_eq!(entries, [(0, 1.0), (2, 3.0)]);
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Features(Arc<Storage>);
 
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, PartialEq)]
 enum Storage {
     /// Always in row-major order.
     Dense(Array2<f64>),

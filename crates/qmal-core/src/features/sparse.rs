@@ -1,7 +1,5 @@
 //! Compressed sparse rows.
 
-use serde::{Deserialize, Serialize};
-
 use super::Row;
 use crate::{Error, Result, ensure};
 
@@ -17,29 +15,12 @@ const WHAT: &str = "sparse matrix";
 /// assert_eq!(matrix.row(0).get(999_999), 2.0);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Parts")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SparseMatrix {
     width: usize,
     offsets: Vec<usize>,
     columns: Vec<u32>,
     values: Vec<f64>,
-}
-
-#[derive(Deserialize)]
-struct Parts {
-    width: usize,
-    offsets: Vec<usize>,
-    columns: Vec<u32>,
-    values: Vec<f64>,
-}
-
-impl TryFrom<Parts> for SparseMatrix {
-    type Error = Error;
-
-    fn try_from(parts: Parts) -> Result<Self> {
-        Self::from_parts(parts.width, parts.offsets, parts.columns, parts.values)
-    }
 }
 
 impl SparseMatrix {

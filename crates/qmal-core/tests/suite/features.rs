@@ -50,7 +50,7 @@ fn a_refused_row_leaves_the_sparse_matrix_whole() {
 
 #[test]
 fn stored_sparse_matrices_are_checked() {
-    let stored = r#"{"sparse":{"width":2,"offsets":[0,5],"columns":[1],"values":[1.0]}}"#;
+    let stored = r#"{"sparse":{"columns":2,"row_starts":[0,5],"indices":[1],"values":[1.0]}}"#;
     assert!(serde_json::from_str::<Features>(stored).is_err());
     assert!(serde_json::from_str::<Features>(&stored.replace("[0,5]", "[0,1]")).is_ok());
 }

@@ -167,8 +167,7 @@ impl fmt::Display for Selector {
 }
 
 /// A fitted [`Selector`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Reduction {
     /// Some of the columns.
@@ -196,10 +195,10 @@ impl Transform for Reduction {
 }
 
 /// Some of a table's columns, in a fixed order.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Selection {
-    width: usize,
-    kept: Vec<usize>,
+    pub(crate) width: usize,
+    pub(crate) kept: Vec<usize>,
 }
 
 impl Selection {

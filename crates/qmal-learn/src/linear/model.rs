@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 
 use qmal_core::{Context, Diagnostics, Features, Model, Predictions, Result};
-use serde::{Deserialize, Serialize};
 
 use super::{Loss, Planes};
 use crate::scores::tabulate;
@@ -12,18 +11,17 @@ use crate::svm::StopReason;
 /// A fitted [`Linear`](super::Linear). A prediction costs a pass over the row for each plane.
 ///
 /// Each class gets the [score](Loss::score) of its margin, and the scores are scaled to sum to 1.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LinearModel<L> {
-    planes: Planes,
-    c: f64,
-    steps: usize,
-    stop: StopReason,
-    #[serde(skip)]
+    pub(crate) planes: Planes,
+    pub(crate) c: f64,
+    pub(crate) steps: usize,
+    pub(crate) stop: StopReason,
     loss: PhantomData<L>,
 }
 
 impl<L> LinearModel<L> {
-    pub(super) fn new(planes: Planes, c: f64, steps: usize, stop: StopReason) -> Self {
+    pub(crate) fn new(planes: Planes, c: f64, steps: usize, stop: StopReason) -> Self {
         Self { planes, c, steps, stop, loss: PhantomData }
     }
 

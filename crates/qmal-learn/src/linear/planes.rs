@@ -1,36 +1,19 @@
 //! The weights of a linear model, and what they say of one row.
 
-use qmal_core::{Error, Result, Row, ensure};
-use serde::{Deserialize, Serialize};
+use qmal_core::{Result, Row, ensure};
 
 use super::newton::margin;
 use crate::columns::gathered;
 use crate::scores::MAX_CLASSES;
 
 /// A plane for each class that had training rows. Two classes share one, with opposite signs.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Parts")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Planes {
-    class_count: usize,
+    pub(crate) class_count: usize,
     /// The classes that had training rows, ascending.
-    classes: Vec<usize>,
+    pub(crate) classes: Vec<usize>,
     /// Each is a weight for every column, then the intercept.
-    planes: Vec<Vec<f64>>,
-}
-
-#[derive(Deserialize)]
-struct Parts {
-    class_count: usize,
-    classes: Vec<usize>,
-    planes: Vec<Vec<f64>>,
-}
-
-impl TryFrom<Parts> for Planes {
-    type Error = Error;
-
-    fn try_from(parts: Parts) -> Result<Self> {
-        Self::new(parts.class_count, parts.classes, parts.planes)
-    }
+    pub(crate) planes: Vec<Vec<f64>>,
 }
 
 /// One feature's part in a row's margin.
@@ -46,7 +29,7 @@ pub struct Contribution {
 }
 
 impl Planes {
-    pub(super) fn new(
+    pub(crate) fn new(
         class_count: usize,
         classes: Vec<usize>,
         planes: Vec<Vec<f64>>,

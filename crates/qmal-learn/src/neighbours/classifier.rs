@@ -64,7 +64,7 @@ impl Classifier for Knn {
             votes[point].push((data.labels[row], data.weights[row]));
         }
         let (k, rows) = (self.k_or_usual(), data.features.select_rows(&first));
-        KnnModel::new(Stored { k, class_count: data.class_count, rows, votes }, context)
+        KnnModel::new(Voters { k, class_count: data.class_count, rows, votes }, context)
     }
 
     fn candidates(&self, _data: &Dataset) -> Vec<Self> {
@@ -82,31 +82,31 @@ impl Classifier for Knn {
         candidates.iter().try_for_each(|candidate| candidate.check(training, context))?;
         let values = candidates.iter().map(|candidate| candidate.k_or_usual());
         let model = Self { k: values.clone().max() }.fit(training, context)?;
-        let found = model.points.nearest(validation, model.stored.k, context)?;
+        let found = model.points.nearest(validation, model.voters.k, context)?;
         values.map(|k| model.vote(&found, k, context)).collect()
     }
 }
 
 /// A fitted [`Knn`]: the distinct training rows, with the weight of each class at each.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "Voters", into = "Voters")]
 pub struct KnnModel {
-    stored: Stored,
+    voters: Voters,
     points: Points,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Stored {
-    k: usize,
-    class_count: usize,
-    rows: Features,
-    votes: Vec<Vec<(usize, f64)>>,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Voters {
+    pub(crate) k: usize,
+    pub(crate) class_count: usize,
+    pub(crate) rows: Features,
+    pub(crate) votes: Vec<Vec<(usize, f64)>>,
 }
 
 impl KnnModel {
-    fn new(stored: Stored, context: &Context) -> Result<Self> {
+    fn new(voters: Voters, context: &Context) -> Result<Self> {
         let holds = |invariant, reason| ensure::well_formed("neighbour model", invariant, reason);
-        let Stored { k, class_count, rows, votes } = &stored;
+        let Voters { k, class_count, rows, votes } = &voters;
         ensure::at_least("k", *k, 1)?;
         ensure::length("lists of votes", rows.nrows(), votes.len())?;
         rows.check_complete(rows.ncols())?;
@@ -116,14 +116,14 @@ impl KnnModel {
         };
         let all_count = votes.iter().all(|votes| !votes.is_empty() && votes.iter().all(counts));
         holds(all_count, "a row needs a known class, and a weight from 1e-100 to 1e100")?;
-        Ok(Self { points: Points::new(rows.clone(), context)?, stored })
+        Ok(Self { points: Points::new(rows.clone(), context)?, voters })
     }
 
     fn vote(&self, found: &Array2<Neighbour>, k: usize, context: &Context) -> Result<Predictions> {
-        tabulate(found.nrows(), self.stored.class_count, context, |query, scores| {
+        tabulate(found.nrows(), self.voters.class_count, context, |query, scores| {
             let mut wanted = k as f64;
             for neighbour in found.row(query).iter().take(k) {
-                let votes = &self.stored.votes[neighbour.row];
+                let votes = &self.voters.votes[neighbour.row];
                 let total: f64 = votes.iter().map(|vote| vote.1).sum();
                 let taken = total.min(wanted);
                 votes.iter().for_each(|&(class, weight)| scores[class] += weight / total * taken);
@@ -135,32 +135,32 @@ impl KnnModel {
 
 impl Model for KnnModel {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
-        let k = self.stored.k;
+        let k = self.voters.k;
         self.vote(&self.points.nearest(features, k, context)?, k, context)
     }
 
     fn diagnostics(&self) -> Diagnostics {
-        let Stored { k, rows, .. } = &self.stored;
+        let Voters { k, rows, .. } = &self.voters;
         Diagnostics::default().with("k", *k).with("distinct_rows", rows.nrows())
     }
 }
 
 impl PartialEq for KnnModel {
     fn eq(&self, other: &Self) -> bool {
-        self.stored == other.stored
+        self.voters == other.voters
     }
 }
 
-impl From<KnnModel> for Stored {
+impl From<KnnModel> for Voters {
     fn from(model: KnnModel) -> Self {
-        model.stored
+        model.voters
     }
 }
 
-impl TryFrom<Stored> for KnnModel {
+impl TryFrom<Voters> for KnnModel {
     type Error = Error;
 
-    fn try_from(stored: Stored) -> Result<Self> {
-        Self::new(stored, &Context::default())
+    fn try_from(voters: Voters) -> Result<Self> {
+        Self::new(voters, &Context::default())
     }
 }

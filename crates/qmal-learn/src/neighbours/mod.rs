@@ -2,7 +2,7 @@
 
 mod best;
 mod bits;
-mod classifier;
+pub(crate) mod classifier;
 mod products;
 mod tree;
 

@@ -3,7 +3,6 @@
 use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut1, Axis, Zip, s};
 use qmal_core::{Context, Features, Predictions, Result};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::combine::add_rows;
 use super::kernel::row_major;
@@ -17,7 +16,7 @@ const QUERIES_PER_TILE: usize = 1024;
 
 /// The boundary between two classes. A row's margin is the intercept plus the sum of each
 /// coefficient times the kernel of that row and a support vector.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Machine {
     /// The two class numbers, ascending. A margin above 0 votes for the second.
@@ -36,11 +35,11 @@ pub struct Machine {
 
 /// Machines over one kernel and one set of support vectors.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Expansion<K> {
-    pub(super) kernel: K,
-    pub(super) class_count: usize,
-    pub(super) support_vectors: Features,
-    pub(super) machines: Vec<Machine>,
+pub(crate) struct Expansion<K> {
+    pub(crate) kernel: K,
+    pub(crate) class_count: usize,
+    pub(crate) support_vectors: Features,
+    pub(crate) machines: Vec<Machine>,
 }
 
 impl<K: Kernel> Expansion<K> {

@@ -3,10 +3,10 @@
 
 mod classifier;
 mod combine;
-mod decision;
+pub(crate) mod decision;
 mod kernel;
 mod landmarks;
-mod least_squares;
+pub(crate) mod least_squares;
 mod model;
 mod solver;
 mod training;

@@ -1,12 +1,9 @@
-//! A fitted support vector machine, and its stored form.
+//! A fitted support vector machine.
 
 use std::sync::Arc;
 
 use ndarray::Array2;
-use qmal_core::{
-    Context, Dataset, Diagnostics, Error, Features, Model, Predictions, Result, ensure,
-};
-use serde::{Deserialize, Serialize};
+use qmal_core::{Context, Dataset, Diagnostics, Features, Model, Predictions, Result, ensure};
 
 use super::decision::{Expansion, Machine, pairs};
 use super::{Kernel, StopReason};
@@ -16,13 +13,11 @@ use crate::scores::MAX_CLASSES;
 ///
 /// Of two classes, the second scores `(1 + m / (1 + |m|)) / 2` at margin `m`. Of more, the class
 /// with the most votes scores highest, and the margins of lost duels break a tie.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Stored<K>", into = "Stored<K>")]
-#[serde(bound(serialize = "K: Kernel + Serialize", deserialize = "K: Kernel + Deserialize<'de>"))]
+#[derive(Clone, Debug)]
 pub struct SvmModel<K> {
     expansion: Expansion<K>,
     c: f64,
-    on_landmarks: bool,
+    pub(crate) on_landmarks: bool,
     support_rows: Vec<usize>,
     gram: Option<Arc<TrainingGram>>,
 }
@@ -38,7 +33,7 @@ pub struct TrainingGram {
 }
 
 impl<K: Kernel> SvmModel<K> {
-    pub(super) fn new(
+    pub(crate) fn new(
         expansion: Expansion<K>,
         c: f64,
         on_landmarks: bool,
@@ -51,6 +46,14 @@ impl<K: Kernel> SvmModel<K> {
     /// The kernel, with every setting resolved.
     pub fn kernel(&self) -> &K {
         &self.expansion.kernel
+    }
+
+    /// The same model with its kernel as another type, such as an enum of kernels.
+    pub fn convert<L: From<K>>(self) -> SvmModel<L> {
+        let Self { expansion, c, on_landmarks, support_rows, gram } = self;
+        let Expansion { kernel, class_count, support_vectors, machines } = expansion;
+        let expansion = Expansion { kernel: kernel.into(), class_count, support_vectors, machines };
+        SvmModel { expansion, c, on_landmarks, support_rows, gram }
     }
 
     /// The C that was used.
@@ -123,55 +126,26 @@ impl<K: PartialEq> PartialEq for SvmModel<K> {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Stored<K> {
-    kernel: K,
-    c: f64,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    on_landmarks: bool,
-    class_count: usize,
-    support_vectors: Features,
-    support_rows: Vec<usize>,
-    machines: Vec<Machine>,
-}
-
-impl<K> From<SvmModel<K>> for Stored<K> {
-    fn from(SvmModel { expansion, c, on_landmarks, support_rows, .. }: SvmModel<K>) -> Self {
-        let Expansion { kernel, class_count, support_vectors, machines } = expansion;
-        Self { kernel, c, on_landmarks, class_count, support_vectors, support_rows, machines }
-    }
-}
-
-impl<K: Kernel> TryFrom<Stored<K>> for SvmModel<K> {
-    type Error = Error;
-
-    fn try_from(stored: Stored<K>) -> Result<Self> {
-        let Stored {
-            kernel,
-            c,
-            on_landmarks,
-            class_count,
-            support_vectors,
-            support_rows,
-            machines,
-        } = stored;
+impl<K: Kernel> SvmModel<K> {
+    /// Fails unless a fit could have made this.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Expansion { kernel, class_count, support_vectors, machines } = &self.expansion;
         let require = |holds, reason| ensure::well_formed("support vector machine", holds, reason);
         let (rows, width) = (support_vectors.nrows(), support_vectors.ncols());
-        ensure::positive("C", c)?;
-        ensure::length("rows of support vectors", rows, support_rows.len())?;
+        ensure::positive("C", self.c)?;
+        ensure::length("rows of support vectors", rows, self.support_rows.len())?;
         require(rows > 0 && width > 0, "it has no support vector")?;
-        require(class_count <= MAX_CLASSES, "it has too many classes")?;
+        require(*class_count <= MAX_CLASSES, "it has too many classes")?;
         support_vectors.check_complete(width)?;
-        require(kernel.resolve(&support_vectors) == kernel, "a setting of its kernel is open")?;
-        require(pairs_all(&machines, class_count), "it needs one machine for each two classes")?;
-        for machine in &machines {
+        require(kernel.resolve(support_vectors) == *kernel, "a setting of its kernel is open")?;
+        require(pairs_all(machines, *class_count), "it needs one machine for each two classes")?;
+        for machine in machines {
             ensure::length("coefficients", machine.support.len(), machine.coefficients.len())?;
             require(machine.support.iter().all(|&at| at < rows), "a support vector is missing")?;
             let mut numbers = machine.coefficients.iter().chain([&machine.intercept]);
             require(numbers.all(|number| number.is_finite()), "a coefficient is not finite")?;
         }
-        let expansion = Expansion { kernel, class_count, support_vectors, machines };
-        Ok(Self::new(expansion, c, on_landmarks, support_rows, None))
+        Ok(())
     }
 }
 

@@ -3,41 +3,31 @@
 use ndarray::Array2;
 use qmal_core::{Context, Error, Features, Result, ensure};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::grow::Rule;
 use super::tree::{LARGEST_VALUE, Tree};
 use super::walk::Walker;
 use crate::columns::gathered;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Parts")]
-pub(super) struct Ensemble {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Ensemble {
     /// Where the sum of each output starts.
-    pub(super) intercepts: Vec<f64>,
-    pub(super) trees: Vec<Tree>,
+    pub(crate) intercepts: Vec<f64>,
+    pub(crate) trees: Vec<Tree>,
     /// For each feature, the gain of all splits on it.
-    pub(super) gains: Vec<f64>,
+    pub(crate) gains: Vec<f64>,
 }
 
-#[derive(Deserialize)]
-struct Parts {
-    intercepts: Vec<f64>,
-    trees: Vec<Tree>,
-    gains: Vec<f64>,
-}
-
-impl TryFrom<Parts> for Ensemble {
-    type Error = Error;
-
-    fn try_from(Parts { intercepts, trees, gains }: Parts) -> Result<Self> {
+impl Ensemble {
+    /// Fails unless a fit could have made this.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { intercepts, trees, gains } = self;
         let holds = |invariant, reason| ensure::well_formed("tree model", invariant, reason);
         holds(!trees.is_empty() && !intercepts.is_empty(), "it has no trees or no outputs")?;
         let fit = trees.iter().all(|tree| tree.fits(gains.len(), intercepts.len()));
         holds(fit, "a tree names a feature or an output that does not exist")?;
         let in_range = intercepts.iter().all(|intercept| intercept.abs() <= LARGEST_VALUE);
-        holds(in_range && are_totals(&gains), "an intercept or a gain is out of range")?;
-        Ok(Self { intercepts, trees, gains })
+        holds(in_range && are_totals(gains), "an intercept or a gain is out of range")
     }
 }
 

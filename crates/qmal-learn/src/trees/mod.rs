@@ -15,11 +15,11 @@
 
 mod boosted;
 mod decision_tree;
-mod ensemble;
+pub(crate) mod ensemble;
 mod forest;
 mod gini;
 mod grow;
-mod tree;
+pub(crate) mod tree;
 mod walk;
 
 pub use boosted::{BoostedTrees, BoostedTreesModel, Importance};

@@ -7,7 +7,6 @@ use qmal_core::{Error, Features, Predictions, Result, Seed, ensure};
 use qmal_learn::svm::Kernel;
 use qmal_sim::noise::{NoisyCircuit, ReadoutError};
 use qmal_sim::{Circuit, qasm};
-use serde::{Deserialize, Serialize};
 
 pub use self::counts::BundleCounts;
 use crate::kernel::measured::{pair_circuit, without_depolarising};
@@ -47,7 +46,7 @@ pub struct Bundle {
 }
 
 /// What a [`Bundle`] asks for, and all that is needed to use the answer.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Manifest {
     /// A hash of the circuits, which their counts must repeat.
@@ -61,14 +60,13 @@ pub struct Manifest {
     /// Their names.
     pub circuits: Vec<String>,
     /// For each row, its position among the distinct rows.
-    rows: Vec<usize>,
-    readout_errors: Vec<ReadoutError>,
-    job: Job,
+    pub(crate) rows: Vec<usize>,
+    pub(crate) readout_errors: Vec<ReadoutError>,
+    pub(crate) job: Job,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Job {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Job {
     Kernel { correct_depolarising: bool },
     Vqc(Box<VqcModel>),
 }

@@ -42,18 +42,17 @@ pub struct HhlSvm<K = AnyKernel> {
 }
 
 /// A fitted [`HhlSvm`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(bound(serialize = "K: Serialize", deserialize = "K: Kernel + Deserialize<'de>"))]
+#[derive(Clone, Debug, PartialEq)]
 pub struct HhlSvmModel<K = AnyKernel> {
-    machine: LsSvmModel<K>,
-    shots: Option<u64>,
-    qubits: usize,
-    clock_qubits: usize,
-    condition_number: f64,
-    success_probability: f64,
-    fidelity: f64,
+    pub(crate) machine: LsSvmModel<K>,
+    pub(crate) shots: Option<u64>,
+    pub(crate) qubits: usize,
+    pub(crate) clock_qubits: usize,
+    pub(crate) condition_number: f64,
+    pub(crate) success_probability: f64,
+    pub(crate) fidelity: f64,
     /// The shots at which the error of a typical margin is a fifth of the ideal margin, which is 1.
-    shots_to_resolve: f64,
+    pub(crate) shots_to_resolve: f64,
 }
 
 impl Default for HhlSvm {
@@ -139,6 +138,20 @@ impl<K: Kernel> HhlSvmModel<K> {
     /// The machine whose solutions are the circuit's states, times their norms.
     pub fn machine(&self) -> &LsSvmModel<K> {
         &self.machine
+    }
+
+    /// The same model with its kernel as another type, such as [`AnyKernel`].
+    pub fn convert<L: From<K>>(self) -> HhlSvmModel<L> {
+        HhlSvmModel {
+            machine: self.machine.convert(),
+            shots: self.shots,
+            qubits: self.qubits,
+            clock_qubits: self.clock_qubits,
+            condition_number: self.condition_number,
+            success_probability: self.success_probability,
+            fidelity: self.fidelity,
+            shots_to_resolve: self.shots_to_resolve,
+        }
     }
 
     /// The width of the clock.

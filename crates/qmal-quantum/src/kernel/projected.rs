@@ -8,7 +8,6 @@ use qmal_learn::svm::{GramParts, Kernel, Rbf};
 use qmal_sim::mps::{Mps, Step};
 use qmal_sim::{Pauli, PauliString};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::Diagnosis;
 use crate::map::{Encoding, Simulator, scale};
@@ -36,7 +35,7 @@ const LARGEST_CONE: usize = 7;
 /// assert!(gram[[0, 0]] == 1.0 && gram[[0, 50]] < 1.0);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct ProjectedKernel {
     /// The feature map.
     pub map: FeatureMap,

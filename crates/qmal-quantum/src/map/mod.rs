@@ -9,7 +9,6 @@ mod simulator;
 
 use qmal_core::{Diagnostics, Error, MemoryBudget, Result, Row, ensure};
 use qmal_sim::{Circuit, Statevector};
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::encoding::Encoding;
 pub use self::entanglement::Entanglement;
@@ -37,8 +36,7 @@ pub(crate) use self::simulator::Simulator;
 /// assert_eq!(state.dimension(), 8);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Stored")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct FeatureMap {
     /// The kinds of term, in the order in which they are applied.
     pub paulis: Paulis,
@@ -49,10 +47,8 @@ pub struct FeatureMap {
     /// The factor on every angle: [`Self::QISKIT_ALPHA`] by default, or [`Self::PAPER_ALPHA`].
     pub alpha: f64,
     /// A factor for each feature, as [`Alignment`](crate::Alignment) trains them; or none.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub feature_scales: Vec<f64>,
     /// A function in place of the usual `phi`. A map that has one cannot be saved.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub phi: Option<Phi>,
 }
 
@@ -89,7 +85,7 @@ impl FeatureMap {
         scale.into_iter().fold(facts, |facts, scale| facts.with("scale", scale))
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if !(1..=Self::MAX_REPETITIONS).contains(&self.repetitions) {
             let expected = format_args!("from 1 to {}", Self::MAX_REPETITIONS);
             return Err(Error::parameter("the number of repetitions", self.repetitions, expected));
@@ -111,25 +107,5 @@ impl Default for FeatureMap {
             feature_scales: Vec::new(),
             phi: None,
         }
-    }
-}
-
-#[derive(Deserialize)]
-struct Stored {
-    paulis: Paulis,
-    entanglement: Entanglement,
-    repetitions: usize,
-    alpha: f64,
-    #[serde(default)]
-    feature_scales: Vec<f64>,
-}
-
-impl TryFrom<Stored> for FeatureMap {
-    type Error = Error;
-
-    fn try_from(stored: Stored) -> Result<Self> {
-        let Stored { paulis, entanglement, repetitions, alpha, feature_scales } = stored;
-        let map = Self { paulis, entanglement, repetitions, alpha, feature_scales, phi: None };
-        map.check().map(|()| map)
     }
 }

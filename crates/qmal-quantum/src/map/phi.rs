@@ -4,8 +4,6 @@ use std::f64::consts::PI;
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
-
 type Function = dyn Fn(&[f64]) -> f64 + Send + Sync;
 
 /// A user's own `phi`, given the features on a term's qubits.
@@ -48,11 +46,5 @@ impl fmt::Debug for Phi {
 impl PartialEq for Phi {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-    }
-}
-
-impl Serialize for Phi {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        crate::refuse_to_save(self, serializer)
     }
 }

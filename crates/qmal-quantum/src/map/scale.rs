@@ -5,9 +5,8 @@
 //! `exp(-distance)`. So the distance plays the part of an RBF kernel's `gamma |x - y|^2`, and it
 //! follows the width, the entanglement, `phi` and the spread of the features.
 
-use qmal_core::{Features, ensure};
+use qmal_core::Features;
 use qmal_learn::svm::KERNEL_CANDIDATES;
-use serde::{Deserialize, Deserializer};
 
 use crate::FeatureMap;
 use crate::map::Encoding;
@@ -71,11 +70,4 @@ fn distance(encoding: &Encoding<'_>, rows: &Features) -> f64 {
         }
     }
     2.0 * encoding.map.repetitions as f64 * squares / count as f64
-}
-
-/// Reads a stored scale, which must be above 0.
-pub(crate) fn deserialize<'de, D: Deserializer<'de>>(stored: D) -> Result<Option<f64>, D::Error> {
-    let scale = Option::<f64>::deserialize(stored)?;
-    ensure::positive("the scale", scale.unwrap_or(1.0)).map_err(serde::de::Error::custom)?;
-    Ok(scale)
 }

@@ -23,7 +23,7 @@ use crate::{FeatureMap, from_simulator};
 /// assert_eq!(ansatz.circuit(4)?.parameter_count(), 16);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Ansatz {
     /// The rotations, and the gate on a link.
     pub kind: AnsatzKind,
@@ -46,8 +46,7 @@ pub enum AnsatzKind {
     /// RY and RZ, joined by CX.
     EfficientSu2,
     /// The user's own circuit, in place of all layers. It has a qubit for each feature, and its
-    /// parameters are the weights. A model that has one cannot be saved.
-    #[serde(skip_deserializing, serialize_with = "crate::refuse_to_save")]
+    /// parameters are the weights.
     #[strum(to_string = "the user's own")]
     Own(Arc<Circuit>),
 }

@@ -2,7 +2,6 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 use qmal_core::{Context, Error, Features, Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::engine::{self, Engine, Factors};
 use super::{Ansatz, Readout};
@@ -12,19 +11,18 @@ use crate::{FeatureMap, Measurement, Method};
 /// The most classes that a stored model may name.
 const MAX_CLASSES: usize = 1 << 16;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Design {
-    pub(super) map: FeatureMap,
-    pub(super) scale: f64,
-    pub(super) ansatz: Ansatz,
-    pub(super) readout: Readout,
-    pub(super) measurement: Measurement,
-    #[serde(skip)]
-    pub(super) method: Method,
-    pub(super) qubits: usize,
-    pub(super) class_count: usize,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Design {
+    pub(crate) map: FeatureMap,
+    pub(crate) scale: f64,
+    pub(crate) ansatz: Ansatz,
+    pub(crate) readout: Readout,
+    pub(crate) measurement: Measurement,
+    pub(crate) method: Method,
+    pub(crate) qubits: usize,
+    pub(crate) class_count: usize,
     /// Those that get a signal, ascending.
-    pub(super) classes: Vec<usize>,
+    pub(crate) classes: Vec<usize>,
 }
 
 impl Design {
@@ -42,6 +40,7 @@ impl Design {
         if self.readout == Readout::Parity {
             return Ok(());
         }
+        self.readout.check(*qubits, *class_count)?;
         let mut is_read = vec![false; *class_count];
         (0..1 << qubits.min(&20)).for_each(|bits| is_read[self.outcome(bits)] = true);
         match classes.iter().find(|&&class| !is_read[class] && *qubits <= 20) {

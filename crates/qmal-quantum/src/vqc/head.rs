@@ -1,11 +1,8 @@
 //! From the classes' signals to their scores, and the loss of those.
 
-use serde::{Deserialize, Serialize};
-
 /// `softmax(scale * signal + bias)`, or without a scale the signals' own shares.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Head {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Head {
     Born,
     Trained { scale: f64, biases: Vec<f64> },
 }

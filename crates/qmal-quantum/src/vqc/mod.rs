@@ -1,11 +1,11 @@
 //! The variational quantum classifier of Havlicek et al.
 
 mod ansatz;
-mod design;
+pub(crate) mod design;
 mod engine;
-mod head;
+pub(crate) mod head;
 mod loss;
-mod model;
+pub(crate) mod model;
 mod readout;
 mod training;
 
@@ -60,7 +60,7 @@ pub struct Vqc {
     pub trained_head: bool,
     /// Exactly, from shots, or on a simulated device, in training as in prediction.
     pub measurement: Measurement,
-    /// How to simulate. This changes only the last digits of a probability, and is not saved.
+    /// How to simulate. This changes only the last digits of a probability.
     pub method: Method,
     /// `None` takes SPSA for shots or a device, L-BFGS if all rows are quick, and otherwise Adam.
     pub optimiser: Option<Optimiser>,

@@ -19,20 +19,20 @@ const ROWS_PER_REPORT: usize = 256;
 #[serde(try_from = "Parts")]
 pub struct VqcModel(pub(super) Parts);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Parts {
-    pub(super) design: Design,
-    pub(super) weights: Vec<f64>,
-    pub(super) head: Head,
-    pub(super) training: Training,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Parts {
+    pub(crate) design: Design,
+    pub(crate) weights: Vec<f64>,
+    pub(crate) head: Head,
+    pub(crate) training: Training,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Training {
-    pub(super) optimiser: Optimiser,
-    pub(super) simulation: String,
-    pub(super) loss_history: Vec<f64>,
-    pub(super) stop: StopReason,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Training {
+    pub(crate) optimiser: Optimiser,
+    pub(crate) simulation: String,
+    pub(crate) loss_history: Vec<f64>,
+    pub(crate) stop: StopReason,
 }
 
 impl VqcModel {
@@ -131,7 +131,7 @@ impl Model for VqcModel {
         let Parts { design, weights, head, training } = &self.0;
         let facts = (design.map.diagnostics(design.qubits, Some(design.scale)))
             .with("ansatz", design.ansatz.to_string())
-            .with("readout", format!("{:?}", design.readout))
+            .with("readout", design.readout.to_string())
             .with("weights", weights.len())
             .and(design.measurement.diagnostics());
         let facts = match head {

@@ -21,14 +21,14 @@ pub struct Parameter(pub usize);
 /// let angle = 2.0 * Parameter(0) - Parameter(1) + 0.5;
 /// assert_eq!(angle.value(&[3.0, 1.0]), 5.5);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Angle {
     offset: f64,
     terms: Terms,
 }
 
 /// Only an angle of several parameters goes to the heap.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 enum Terms {
     #[default]
     None,
@@ -36,7 +36,24 @@ enum Terms {
     Many(Arc<[(Parameter, f64)]>),
 }
 
+impl PartialEq for Angle {
+    fn eq(&self, other: &Self) -> bool {
+        (self.offset, self.terms()) == (other.offset, other.terms())
+    }
+}
+
 impl Angle {
+    /// From its [`offset`](Self::offset) and [`terms`](Self::terms), unless those do not ascend.
+    pub(crate) fn from_parts(offset: f64, terms: Vec<(Parameter, f64)>) -> Option<Self> {
+        let ascend = terms.is_sorted_by(|first, second| first.0 < second.0);
+        let terms = match terms[..] {
+            [] => Terms::None,
+            [term] => Terms::One(term),
+            _ => Terms::Many(terms.into()),
+        };
+        ascend.then_some(Self { offset, terms })
+    }
+
     /// The constant part.
     pub fn offset(&self) -> f64 {
         self.offset

@@ -134,6 +134,11 @@ impl Circuit {
         self.bit_count = self.bit_count.max(bit_count);
     }
 
+    /// Grows to at least this many parameters.
+    pub(crate) fn reserve_parameters(&mut self, count: usize) {
+        self.parameter_count = self.parameter_count.max(count);
+    }
+
     fn all_qubits(&self) -> u64 {
         bits::lowest(self.qubit_count)
     }

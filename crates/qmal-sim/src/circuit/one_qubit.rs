@@ -3,9 +3,11 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use num_complex::Complex64;
+use serde::{Deserialize, Serialize};
 
 /// A constant one-qubit gate, with Qiskit's matrix.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum OneQubit {
     /// The identity.
     I,

@@ -1,45 +1,10 @@
 //! A machine's measured figures, and the noise that follows from them.
 
-use serde::{Deserialize, Serialize};
-
 use super::Device;
 use crate::circuit::{Gate, OneQubit, Operation};
 use crate::noise::{GateNoise, NoiseModel, ReadoutError, Relaxation};
+pub(super) use crate::schema::{Calibration, Kind, NativeGate, Qubit};
 use crate::{Circuit, Error, Result};
-
-/// Times are in seconds.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Calibration {
-    pub(super) name: String,
-    pub(super) qubits: Vec<Qubit>,
-    pub(super) gates: Vec<NativeGate>,
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Qubit {
-    pub(super) t1: f64,
-    pub(super) t2: f64,
-    pub(super) readout: ReadoutError,
-}
-
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct NativeGate {
-    pub(super) kind: Kind,
-    pub(super) qubits: Vec<usize>,
-    pub(super) error: f64,
-    pub(super) length: f64,
-}
-
-/// The basis gates that take time. RZ is a change of frame, and has no noise.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(super) enum Kind {
-    Id,
-    Sx,
-    X,
-    Cx,
-    Cz,
-}
 
 impl Calibration {
     pub(super) fn check(&self) -> Result<()> {

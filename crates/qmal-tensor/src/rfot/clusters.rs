@@ -3,7 +3,6 @@
 use ndarray::ArrayView1;
 use qmal_core::Result;
 use qmal_learn::clustering::Points;
-use serde::{Deserialize, Serialize};
 
 use super::abstention::sole_leader;
 use super::cells::{Cells, renumber};
@@ -19,14 +18,14 @@ const EVEN_SHARES: f64 = 1.4;
 const SLACK: f64 = 1e-12;
 
 /// Rows whose loading on one component is within a span, and the class that they vote for.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Cluster {
-    pub(super) component: usize,
-    pub(super) loadings: Span,
-    pub(super) class: usize,
-    pub(super) labelled_rows: usize,
-    pub(super) purity: f32,
-    pub(super) weight: f32,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cluster {
+    pub(crate) component: usize,
+    pub(crate) loadings: Span,
+    pub(crate) class: usize,
+    pub(crate) labelled_rows: usize,
+    pub(crate) purity: f32,
+    pub(crate) weight: f32,
 }
 
 /// Finds the clusters that vote, component by component, in one tensor.

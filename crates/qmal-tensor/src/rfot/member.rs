@@ -2,7 +2,6 @@
 
 use ndarray::Array2;
 use qmal_core::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::cells::Cells;
 use super::clusters::{Cluster, Clusterer};
@@ -20,13 +19,13 @@ const PLACING_STEPS: usize = 2;
 const REPORTED_CELLS: usize = 100_000;
 
 /// All that is needed to let one tensor vote on any row.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Member {
-    pub(super) layout: Layout,
-    solver: Solver,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Member {
+    pub(crate) layout: Layout,
+    pub(crate) solver: Solver,
     /// For each mode after the sample mode, a row for each bin and a column for each component.
-    pub(super) factors: Vec<Array2<f32>>,
-    pub(super) clusters: Vec<Cluster>,
+    pub(crate) factors: Vec<Array2<f32>>,
+    pub(crate) clusters: Vec<Cluster>,
 }
 
 /// Which of a tensor's clusters each of some rows is in.

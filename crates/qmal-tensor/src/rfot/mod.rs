@@ -25,14 +25,14 @@
 
 mod abstention;
 mod cells;
-mod clusters;
+pub(crate) mod clusters;
 mod columns;
 mod explanation;
 mod fit;
 mod known;
-mod layout;
-mod member;
-mod model;
+pub(crate) mod layout;
+pub(crate) mod member;
+pub(crate) mod model;
 mod parameters;
 mod trials;
 mod weights;

@@ -26,13 +26,13 @@ const ODDS_OF_A_FULL_LEAD: f64 = 9.0;
 #[serde(try_from = "Forest")]
 pub struct RfotModel(Forest);
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Forest {
-    columns: usize,
-    voting: Voting,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Forest {
+    pub(crate) columns: usize,
+    pub(crate) voting: Voting,
     /// For each class, the least score with which it is answered, if it ever is.
-    thresholds: Vec<Option<f64>>,
-    tensors: Vec<Member>,
+    pub(crate) thresholds: Vec<Option<f64>>,
+    pub(crate) tensors: Vec<Member>,
 }
 
 impl TryFrom<Forest> for RfotModel {

@@ -1,5 +1,7 @@
 //! A trained pipeline.
 
+use std::collections::BTreeMap;
+
 use ndarray::{Array2, ArrayView2, Axis, s};
 use qmal_core::{
     Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Seed,
@@ -7,7 +9,6 @@ use qmal_core::{
 };
 use qmal_features::Reduction;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::preparation::Preparation;
 use super::resampling;
@@ -16,17 +17,18 @@ use super::tuning::Tuned;
 
 /// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
 /// are [those of the training table](Self::columns).
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct FittedPipeline<M, S = Reduction> {
-    columns: Vec<Column>,
-    classes: Classes,
-    preparation: Preparation<S>,
-    stages: Vec<Stage>,
-    tuned: Option<Tuned>,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) classes: Classes,
+    pub(crate) settings: BTreeMap<String, String>,
+    pub(crate) preparation: Preparation<S>,
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) tuned: Option<Tuned>,
     pub(crate) threshold: Option<Threshold>,
     /// Fixes the shots of every prediction, for a model that takes any.
-    seed: u64,
-    model: M,
+    pub(crate) seed: u64,
+    pub(crate) model: M,
 }
 
 impl<M: Model, S: Transform> FittedPipeline<M, S> {
@@ -42,6 +44,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         Self {
             columns,
             classes,
+            settings: BTreeMap::new(),
             preparation,
             stages,
             tuned,
@@ -68,6 +71,12 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The rows of each class as they were `given` and after each stage of resampling, if any.
     pub fn stages(&self) -> &[Stage] {
         &self.stages
+    }
+
+    /// The settings that it was trained with, by name, each as a user would type it. It is empty
+    /// unless a [`Recipe`](crate::Recipe) built the pipeline, and for a model file of format 1.
+    pub fn settings(&self) -> &BTreeMap<String, String> {
+        &self.settings
     }
 
     /// The names behind the predicted class numbers.
@@ -128,10 +137,12 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The same pipeline with its model as another type, such as [`AnyModel`](crate::AnyModel),
     /// which can be saved.
     pub fn convert<N: From<M>>(self) -> FittedPipeline<N, S> {
-        let Self { columns, classes, preparation, stages, tuned, threshold, seed, model } = self;
+        let Self { columns, classes, settings, preparation, stages, tuned, threshold, seed, model } =
+            self;
         FittedPipeline {
             columns,
             classes,
+            settings,
             preparation,
             stages,
             tuned,

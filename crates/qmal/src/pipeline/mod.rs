@@ -18,10 +18,9 @@ use qmal_features::{Scaler, Selector};
 pub use fitted::FittedPipeline;
 pub use pending::PendingFit;
 pub(crate) use preparation::Preparation;
-#[cfg(feature = "data")]
 pub(crate) use threshold::Threshold;
 use threshold::Validation;
-use tuning::Tuned;
+pub(crate) use tuning::Tuned;
 pub use tuning::Tuning;
 
 /// A classifier with the steps that prepare its rows, tuned as a whole.

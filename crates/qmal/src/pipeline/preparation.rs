@@ -2,13 +2,12 @@
 
 use qmal_core::{Column, Context, Dataset, Diagnostics, Features, Result, Transform, Transformer};
 use qmal_features::{Imputation, Imputer, Scaler, Scaling};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Preparation<S> {
-    imputation: Imputation,
-    selection: S,
-    scaling: Scaling,
+    pub(crate) imputation: Imputation,
+    pub(crate) selection: S,
+    pub(crate) scaling: Scaling,
 }
 
 impl<S: Transform> Preparation<S> {

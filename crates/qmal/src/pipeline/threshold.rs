@@ -2,7 +2,6 @@
 
 use qmal_core::split::{Split, forward_folds};
 use qmal_core::{Context, Dataset, Diagnostics, Error, Predictions, Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::tuning::random_folds;
 
@@ -16,13 +15,13 @@ pub(super) struct Validation {
 }
 
 /// A row is malware if its score is above `score`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Threshold {
-    score: f64,
-    target_fpr: f64,
-    benign_rows: usize,
+    pub(crate) score: f64,
+    pub(crate) target_fpr: f64,
+    pub(crate) benign_rows: usize,
     /// On the validation rows, if any is malware.
-    recall: Option<f64>,
+    pub(crate) recall: Option<f64>,
 }
 
 impl Validation {

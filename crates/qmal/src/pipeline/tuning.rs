@@ -35,14 +35,14 @@ impl Default for Tuning {
 }
 
 /// What tuning did.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Tuned {
+#[derive(Clone, Debug)]
+pub(crate) struct Tuned {
     /// The winner's position among the candidates.
-    choice: usize,
-    candidates: usize,
-    folds: usize,
-    rows: usize,
-    f1: f64,
+    pub(crate) choice: usize,
+    pub(crate) candidates: usize,
+    pub(crate) folds: usize,
+    pub(crate) rows: usize,
+    pub(crate) f1: f64,
 }
 
 impl Tuned {

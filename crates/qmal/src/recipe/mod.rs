@@ -105,6 +105,9 @@ impl Recipe {
             ModelKind::Vqc => quantum.vqc().into(),
             ModelKind::HhlSvm => quantum.hhl_svm(c, gamma).into(),
             ModelKind::LsSvm => quantum.ls_svm(c, gamma).into(),
+            ModelKind::Svm => {
+                Svm { c, landmarks, ..Svm::new(quantum.ls_svm(c, gamma).kernel) }.into()
+            }
             ModelKind::RbfSvm => Svm { c, landmarks, ..Svm::new(Rbf { gamma }) }.into(),
             ModelKind::Rfot => self.rfot.clone().into(),
             ModelKind::Forest => RandomForest::default().into(),

@@ -70,7 +70,7 @@ impl QuantumRecipe {
         match kind {
             ModelKind::Qsvm => Some(KernelKind::Fidelity),
             ModelKind::ProjectedQsvm => Some(KernelKind::Projected),
-            ModelKind::HhlSvm | ModelKind::LsSvm => Some(self.kernel),
+            ModelKind::HhlSvm | ModelKind::LsSvm | ModelKind::Svm => Some(self.kernel),
             _ => None,
         }
     }

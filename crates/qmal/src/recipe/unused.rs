@@ -2,7 +2,7 @@
 
 use super::{KernelKind, Recipe};
 use crate::ModelKind::{
-    self, HhlSvm, Knn, LinearSvm, Logistic, LsSvm, ProjectedQsvm, Qsvm, RbfSvm, Rfot, Vqc,
+    self, HhlSvm, Knn, LinearSvm, Logistic, LsSvm, ProjectedQsvm, Qsvm, RbfSvm, Rfot, Svm, Vqc,
 };
 
 impl Recipe {
@@ -20,7 +20,7 @@ impl Recipe {
         let settings = [
             ("C", self.c.is_some(), has_c),
             ("gamma", self.gamma.is_some(), has_gamma),
-            ("landmarks", self.landmarks.is_some(), among(&[Qsvm, ProjectedQsvm, RbfSvm])),
+            ("landmarks", self.landmarks.is_some(), among(&[Qsvm, ProjectedQsvm, RbfSvm, Svm])),
             ("neighbours", self.neighbours.is_some(), among(&[Knn])),
             ("RFoT's settings", self.rfot != usual.rfot, among(&[Rfot])),
             (
@@ -31,7 +31,11 @@ impl Recipe {
             ("shots", ours.measurement.shots.is_some(), is_measured || among(&[HhlSvm])),
             ("a device", ours.measurement.device.is_some(), is_measured),
             ("the VQC's settings", ours.vqc != usual.quantum.vqc, among(&[Vqc])),
-            ("a choice of kernel", ours.kernel != usual.quantum.kernel, among(&[HhlSvm, LsSvm])),
+            (
+                "a choice of kernel",
+                ours.kernel != usual.quantum.kernel,
+                among(&[HhlSvm, LsSvm, Svm]),
+            ),
             ("a limit on rows", ours.max_rows.is_some(), among(&[HhlSvm, LsSvm])),
             ("a clock", ours.solver != usual.quantum.solver, among(&[HhlSvm])),
         ];

@@ -3,7 +3,6 @@
 use foldhash::{HashMap, HashMapExt};
 use ndarray::Array2;
 use qmal_core::{Context, Diagnostics, Error, Features, Result, ensure};
-use serde::{Deserialize, Serialize};
 
 use super::pairwise::{Formula, Pairwise};
 use super::{GramParts, KERNEL_CANDIDATES, Kernel};
@@ -22,7 +21,7 @@ use super::{GramParts, KERNEL_CANDIDATES, Kernel};
 /// assert!((gram[[0, 1]] - f64::exp(-2.0)).abs() < 1e-15);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rbf {
     /// The inverse squared width. `None` is open to tuning; a plain fit then takes 1 over the
     /// summed variance of the columns, and the grid runs from 1/9 to 81 times that.
@@ -30,7 +29,7 @@ pub struct Rbf {
 }
 
 /// The kernel `(gamma * x'y + offset)^degree`; by default cubic, with offset 1.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Polynomial {
     /// The power, from 1.
     pub degree: u8,

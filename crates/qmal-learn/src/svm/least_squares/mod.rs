@@ -1,6 +1,6 @@
 //! The least-squares support vector machine of Suykens and Vandewalle.
 
-mod model;
+pub(crate) mod model;
 mod system;
 
 use qmal_core::{Classifier, Context, Dataset, Features, Model, Predictions, Result, ensure};

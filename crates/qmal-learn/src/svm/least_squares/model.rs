@@ -18,28 +18,55 @@ const QUERIES_PER_TILE: usize = 4096;
 /// scores in proportion to `1 + m / (1 + |m|)` at margin `m`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Parts<K>")]
-#[serde(bound(serialize = "K: Serialize", deserialize = "K: Kernel + Deserialize<'de>"))]
+#[serde(bound(serialize = "K: Kernel + Serialize", deserialize = "K: Kernel + Deserialize<'de>"))]
 pub struct LsSvmModel<K>(Parts<K>);
 
-/// The stored form.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// A model's numbers, before they are checked.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Parts<K> {
-    pub(super) kernel: K,
-    pub(super) c: f64,
-    pub(super) class_count: usize,
+    pub(crate) kernel: K,
+    pub(crate) c: f64,
+    pub(crate) class_count: usize,
     /// Those that had rows, ascending.
-    pub(super) classes: Vec<usize>,
-    pub(super) rows: Features,
-    pub(super) roots: Vec<f64>,
-    pub(super) solutions: Array2<f64>,
-    pub(super) rows_used: usize,
-    pub(super) rows_given: usize,
+    pub(crate) classes: Vec<usize>,
+    pub(crate) rows: Features,
+    pub(crate) roots: Vec<f64>,
+    pub(crate) solutions: Array2<f64>,
+    pub(crate) rows_used: usize,
+    pub(crate) rows_given: usize,
 }
 
 impl<K: Kernel> LsSvmModel<K> {
     /// The kernel, with every setting resolved.
     pub fn kernel(&self) -> &K {
         &self.0.kernel
+    }
+
+    /// The same model with its kernel as another type, such as an enum of kernels.
+    pub fn convert<L: From<K>>(self) -> LsSvmModel<L> {
+        let Parts {
+            kernel,
+            c,
+            class_count,
+            classes,
+            rows,
+            roots,
+            solutions,
+            rows_used,
+            rows_given,
+        } = self.0;
+        let kernel = kernel.into();
+        LsSvmModel(Parts {
+            kernel,
+            c,
+            class_count,
+            classes,
+            rows,
+            roots,
+            solutions,
+            rows_used,
+            rows_given,
+        })
     }
 
     /// The columns `(b, beta)` that solve the [system](super::LsSystem).

@@ -1,8 +1,7 @@
 //! Fitted boosted trees.
 
 use ndarray::{Array2, s};
-use qmal_core::{Context, Diagnostics, Error, Features, Model, Predictions, Result, ensure};
-use serde::{Deserialize, Serialize};
+use qmal_core::{Context, Diagnostics, Features, Model, Predictions, Result, ensure};
 
 use crate::columns::gathered;
 use crate::scores::normalised;
@@ -27,44 +26,31 @@ pub enum Importance {
 }
 
 /// Fitted [`BoostedTrees`](super::BoostedTrees). A row's scores are the softmax of its margins.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Parts")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct BoostedTreesModel {
     /// Round after round, a tree for each output.
-    pub(super) ensemble: Ensemble,
+    pub(crate) ensemble: Ensemble,
     /// For each feature, the number of splits on it.
-    splits: Vec<usize>,
+    pub(crate) splits: Vec<usize>,
     /// For each feature, the cover of all splits on it.
-    covers: Vec<f64>,
-    pub(super) max_depth: usize,
+    pub(crate) covers: Vec<f64>,
+    pub(crate) max_depth: usize,
     /// The refits since the first fit, which decide the rounds that the next one renews.
-    pub(super) refits: usize,
-}
-
-#[derive(Deserialize)]
-struct Parts {
-    ensemble: Ensemble,
-    splits: Vec<usize>,
-    covers: Vec<f64>,
-    max_depth: usize,
-    refits: usize,
-}
-
-impl TryFrom<Parts> for BoostedTreesModel {
-    type Error = Error;
-
-    fn try_from(Parts { ensemble, splits, covers, max_depth, refits }: Parts) -> Result<Self> {
-        let holds = |invariant, reason| ensure::well_formed("boosted trees", invariant, reason);
-        ensure::length("split counts", ensemble.gains.len(), splits.len())?;
-        ensure::length("covers", ensemble.gains.len(), covers.len())?;
-        holds(are_totals(&covers), "a cover is out of range")?;
-        let is_whole = ensemble.trees.len().is_multiple_of(ensemble.intercepts.len());
-        holds(is_whole, "each round must have a tree for each output")?;
-        Ok(Self { ensemble, splits, covers, max_depth, refits })
-    }
+    pub(crate) refits: usize,
 }
 
 impl BoostedTreesModel {
+    /// Fails unless a fit could have made this.
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { ensemble, splits, covers, .. } = self;
+        let holds = |invariant, reason| ensure::well_formed("boosted trees", invariant, reason);
+        ensure::length("split counts", ensemble.gains.len(), splits.len())?;
+        ensure::length("covers", ensemble.gains.len(), covers.len())?;
+        holds(are_totals(covers), "a cover is out of range")?;
+        let is_whole = ensemble.trees.len().is_multiple_of(ensemble.intercepts.len());
+        holds(is_whole, "each round must have a tree for each output")
+    }
+
     pub(super) fn new(ensemble: Ensemble, max_depth: usize, refits: usize) -> Self {
         let width = ensemble.gains.len();
         Self { ensemble, splits: vec![0; width], covers: vec![0.0; width], max_depth, refits }

@@ -9,7 +9,6 @@ mod tiles;
 use ndarray::Array2;
 use qmal_core::{Context, Dataset, Diagnostics, Error, Features, MemoryBudget, Result, Seed};
 use qmal_learn::svm::Kernel;
-use serde::{Deserialize, Serialize};
 
 use self::chain::ChainBackend;
 use self::matrix::Matrix;
@@ -45,7 +44,7 @@ const USUAL_FIT: (Shape, MemoryBudget) =
 /// assert!(gram[[0, 2]] == 1.0 && gram[[0, 1]] < 0.9);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct FidelityKernel {
     /// The feature map.
     pub map: FeatureMap,
@@ -53,10 +52,8 @@ pub struct FidelityKernel {
     ///
     /// `None` is open to tuning, on a grid that follows the map and the spread of the rows. A plain
     /// fit then takes a scale at which a typical pair of rows has a kernel value near 0.2.
-    #[serde(deserialize_with = "scale::deserialize")]
     pub scale: Option<f64>,
-    /// How to compute it. This changes only the last digits, and is not saved.
-    #[serde(skip)]
+    /// How to compute it. This changes only the last digits.
     pub method: Method,
     /// Exactly by default.
     pub measurement: Measurement,

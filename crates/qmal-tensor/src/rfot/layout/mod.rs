@@ -5,19 +5,16 @@ mod partition;
 mod random;
 
 use qmal_core::Row;
-use serde::{Deserialize, Serialize};
 
 pub(super) use guided::guided;
 pub(super) use random::random;
 
 /// The numbers above one bound and up to another. An absent bound does not limit them.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Span {
     /// Every number of the span is greater than this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub above: Option<f64>,
     /// No number of the span is greater than this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at_most: Option<f64>,
 }
 
@@ -35,11 +32,11 @@ pub(super) fn between(low: f64, high: f64) -> f64 {
 }
 
 /// The bins of one feature.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Bins {
-    pub(super) column: usize,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Bins {
+    pub(crate) column: usize,
     /// The upper end of each bin but the last, ascending.
-    pub(super) cuts: Vec<f64>,
+    pub(crate) cuts: Vec<f64>,
 }
 
 impl Bins {
@@ -62,9 +59,8 @@ impl Bins {
 }
 
 /// Where a cell's value comes from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Entry {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Entry {
     /// The number of a feature's bin, from 1.
     Bin(Bins),
     /// A feature's own value, in units of its largest magnitude in training.
@@ -92,11 +88,11 @@ impl Entry {
 }
 
 /// All that turns a row into a cell of one tensor.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Layout {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Layout {
     /// The modes after the sample mode.
-    pub(super) modes: Vec<Bins>,
-    pub(super) entry: Entry,
+    pub(crate) modes: Vec<Bins>,
+    pub(crate) entry: Entry,
 }
 
 impl Layout {

@@ -1,4 +1,9 @@
-//! The model file: a trained pipeline as versioned, data-only JSON.
+//! The model file: a trained pipeline as versioned, data-only JSON, which `docs/model-file.md`
+//! describes.
+
+mod kinds;
+pub(crate) mod migration;
+mod schema;
 
 use std::io;
 use std::path::Path;
@@ -7,10 +12,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_128;
 
+pub use self::kinds::Savable;
 use crate::{AnyModel, FittedPipeline};
 
 /// The version of the model file that this build writes, and the newest that it opens.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 const FORMAT_NAME: &str = "qmal-model";
 const LARGEST_FILE: u64 = 4 << 30;
@@ -19,7 +25,8 @@ const LARGEST_FILE: u64 = 4 << 30;
 ///
 /// A [`Recipe`](crate::Recipe)'s pipeline fits to this; any other of qmal's models becomes one by
 /// [`convert`](FittedPipeline::convert). The file holds numbers and names only, so opening it runs
-/// no code, and the reopened model predicts the same, bit for bit.
+/// no code, and the reopened model predicts the same, bit for bit. A pipeline of your own model is
+/// saved in the same way once that is [`Savable`].
 pub type SavedModel = FittedPipeline<AnyModel>;
 
 /// Why a model file could not be written or opened.
@@ -40,6 +47,18 @@ pub enum ModelFileError {
         /// The file's version.
         found: u64,
     },
+    /// The file holds a model or a selection of another type than it is opened as.
+    #[error(
+        "the model file holds a {part} of the type `{found}`, but is being opened as `{expected}`"
+    )]
+    WrongType {
+        /// `model` or `selection`.
+        part: &'static str,
+        /// The [name](Savable::type_name) in the file.
+        found: String,
+        /// The name of the type that was asked for.
+        expected: String,
+    },
     /// The contents do not match their checksum.
     #[error("the model file was altered or damaged: its checksum does not match")]
     Altered,
@@ -57,45 +76,62 @@ struct Header {
 
 #[derive(Serialize, Deserialize)]
 struct Envelope<'a> {
-    format: &'a str,
+    format: String,
     version: u64,
+    /// Format 1 has neither type, since it held only qmal's own.
+    #[serde(default = "kinds::built_in")]
+    model_type: String,
+    #[serde(default = "kinds::built_in")]
+    selection_type: String,
     /// XXH3-128 of `pipeline`'s text. It catches accidents, and is no signature.
     checksum: String,
     #[serde(borrow)]
     pipeline: &'a RawValue,
 }
 
-impl SavedModel {
+impl<'a> Envelope<'a> {
+    fn open(bytes: &'a [u8]) -> Result<Self, ModelFileError> {
+        let not_a_model = |error: serde_json::Error| ModelFileError::NotAModel(error.to_string());
+        let envelope = serde_json::from_slice::<Self>(bytes).or_else(|error| {
+            // Another format or a later version explains the failure better than a missing key.
+            let Header { format, version } = serde_json::from_slice(bytes).map_err(not_a_model)?;
+            check_header(&format, version).and(Err(not_a_model(error)))
+        })?;
+        check_header(&envelope.format, envelope.version)?;
+        if envelope.checksum != checksum(envelope.pipeline) {
+            return Err(ModelFileError::Altered);
+        }
+        Ok(envelope)
+    }
+}
+
+impl<M: Savable, S: Savable> FittedPipeline<M, S> {
     /// The contents of the model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, ModelFileError> {
         let pipeline = serde_json::value::to_raw_value(self).map_err(invalid)?;
         // JSON writes a number that is not finite as null; better to fail now than when it is opened.
         serde_json::from_str::<Self>(pipeline.get()).map_err(invalid)?;
-        let (format, version) = (FORMAT_NAME, FORMAT_VERSION);
         serde_json::to_vec(&Envelope {
-            format,
-            version,
+            format: FORMAT_NAME.to_owned(),
+            version: FORMAT_VERSION,
+            model_type: M::type_name(),
+            selection_type: S::type_name(),
             checksum: checksum(&pipeline),
             pipeline: &pipeline,
         })
         .map_err(invalid)
     }
 
-    /// Opens the contents of a model file.
+    /// Opens the contents of a model file, of this or any earlier format.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, ModelFileError> {
-        let not_a_model = |error: serde_json::Error| ModelFileError::NotAModel(error.to_string());
-        let Header { format, version } = serde_json::from_slice(bytes).map_err(not_a_model)?;
-        if format != FORMAT_NAME {
-            return Err(ModelFileError::NotAModel(format!("its format is `{format}`")));
-        }
-        if version > FORMAT_VERSION {
-            return Err(ModelFileError::Newer { found: version });
-        }
-        let envelope: Envelope<'_> = serde_json::from_slice(bytes).map_err(not_a_model)?;
-        if envelope.checksum != checksum(envelope.pipeline) {
-            return Err(ModelFileError::Altered);
-        }
-        serde_json::from_str(envelope.pipeline.get()).map_err(invalid)
+        let envelope = Envelope::open(bytes)?;
+        check_type::<M>("model", envelope.model_type)?;
+        check_type::<S>("selection", envelope.selection_type)?;
+        let pipeline = match envelope.version {
+            1 => migration::pipeline_from_v1(envelope.pipeline),
+            _ => serde_json::from_str(envelope.pipeline.get()),
+        };
+        pipeline.map_err(invalid)
     }
 
     /// Writes the model file. On any failure an older file at `path` stays whole.
@@ -116,6 +152,25 @@ impl SavedModel {
         }
         Self::from_bytes(&std::fs::read(path).map_err(unreadable)?)
     }
+}
+
+fn check_header(format: &str, version: u64) -> Result<(), ModelFileError> {
+    match version {
+        _ if format != FORMAT_NAME => {
+            Err(ModelFileError::NotAModel(format!("its format is `{}`", format.escape_debug())))
+        }
+        0 => Err(ModelFileError::NotAModel("there is no format version 0".into())),
+        1..=FORMAT_VERSION => Ok(()),
+        found => Err(ModelFileError::Newer { found }),
+    }
+}
+
+fn check_type<T: Savable>(part: &'static str, found: String) -> Result<(), ModelFileError> {
+    let expected = T::type_name();
+    if found == expected {
+        return Ok(());
+    }
+    Err(ModelFileError::WrongType { part, found: found.escape_debug().to_string(), expected })
 }
 
 fn checksum(pipeline: &RawValue) -> String {

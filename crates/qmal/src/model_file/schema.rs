@@ -1,0 +1,140 @@
+//! The stored form of a trained pipeline.
+//!
+//! These keys are the model file's format. Those of each step and model are in the `schema` module
+//! of its crate, and [`qmal_core::schema`](mod@qmal_core::schema) says how they are declared.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use qmal_core::{Classes, Column, Error, Result, Stage, schema};
+use qmal_features::{Imputation, Scaling};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::FittedPipeline;
+use crate::pipeline::{self, Preparation};
+
+/// It borrows the parts that can be large when it is written.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Pipeline<'a, M, S> {
+    columns: Columns<Cow<'a, str>>,
+    classes: Classes,
+    #[serde(default)]
+    settings: BTreeMap<String, String>,
+    imputation: Cow<'a, Imputation>,
+    selection: S,
+    scaling: Cow<'a, Scaling>,
+    resampling: Vec<Stage>,
+    tuning: Option<Tuning>,
+    threshold: Option<pipeline::Threshold>,
+    seed: u64,
+    model: M,
+}
+
+impl<M: Serialize, S: Serialize> Serialize for FittedPipeline<M, S> {
+    fn serialize<T: Serializer>(&self, to: T) -> Result<T::Ok, T::Error> {
+        let columns = self
+            .columns
+            .iter()
+            .map(|Column { name, level }| (Cow::from(name), level.as_ref().map(Cow::from)));
+        Pipeline {
+            columns: Columns::new(columns),
+            classes: self.classes.clone(),
+            settings: self.settings.clone(),
+            imputation: Cow::Borrowed(&self.preparation.imputation),
+            selection: &self.preparation.selection,
+            scaling: Cow::Borrowed(&self.preparation.scaling),
+            resampling: self.stages.clone(),
+            tuning: self.tuned.as_ref().map(Into::into),
+            threshold: self.threshold,
+            seed: self.seed,
+            model: &self.model,
+        }
+        .serialize(to)
+    }
+}
+
+impl<'de, M: Deserialize<'de>, S: Deserialize<'de>> Deserialize<'de> for FittedPipeline<M, S> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let stored = Pipeline::<M, S>::deserialize(from)?;
+        Ok(Self {
+            columns: stored.columns.into_list().map_err(de::Error::custom)?,
+            classes: stored.classes,
+            settings: stored.settings,
+            preparation: Preparation {
+                imputation: stored.imputation.into_owned(),
+                selection: stored.selection,
+                scaling: stored.scaling.into_owned(),
+            },
+            stages: stored.resampling,
+            tuned: stored.tuning.map(Into::into),
+            threshold: stored.threshold,
+            seed: stored.seed,
+            model: stored.model,
+        })
+    }
+}
+
+/// Levels are listed apart, since a wide table has few or none.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Columns<Text> {
+    names: Vec<Text>,
+    /// A `(position, level)` pair for each indicator of a categorical column.
+    levels: Vec<(usize, Text)>,
+}
+
+impl<Text> Columns<Text> {
+    /// From each column's name and level.
+    pub(super) fn new(columns: impl Iterator<Item = (Text, Option<Text>)>) -> Self {
+        let mut levels = Vec::new();
+        let names = columns.enumerate().map(|(position, (name, level))| {
+            levels.extend(level.map(|level| (position, level)));
+            name
+        });
+        Self { names: names.collect(), levels }
+    }
+}
+
+impl Columns<Cow<'_, str>> {
+    fn into_list(self) -> Result<Vec<Column>> {
+        let mut columns: Vec<Column> =
+            self.names.into_iter().map(|name| name.into_owned().into()).collect();
+        for (position, level) in self.levels {
+            let unknown = || Error::malformed("columns", "a level belongs to no column");
+            columns.get_mut(position).ok_or_else(unknown)?.level = Some(level.into_owned());
+        }
+        Ok(columns)
+    }
+}
+
+/// What tuning did. The values that it chose are the model's own.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Tuning {
+    candidates: usize,
+    folds: usize,
+    rows: usize,
+    f1: f64,
+}
+
+impl From<&pipeline::Tuned> for Tuning {
+    fn from(&pipeline::Tuned { candidates, folds, rows, f1, .. }: &pipeline::Tuned) -> Self {
+        Self { candidates, folds, rows, f1 }
+    }
+}
+
+impl From<Tuning> for pipeline::Tuned {
+    fn from(Tuning { candidates, folds, rows, f1 }: Tuning) -> Self {
+        Self { choice: usize::MAX, candidates, folds, rows, f1 }
+    }
+}
+
+schema! {
+    struct Threshold for pipeline::Threshold {
+        score: f64,
+        target_fpr: f64,
+        benign_rows: usize,
+        recall: Option<f64>,
+    }
+}
