@@ -66,9 +66,10 @@ impl Dataset {
 
     /// Rows that all have a label, numbered by [`Labels::from_names`].
     pub fn labelled(
-        features: impl Into<Features>,
+        features: impl TryInto<Features, Error: Into<Error>>,
         labels: impl IntoIterator<Item = impl ToString>,
     ) -> Result<Self> {
+        let features: Features = features.try_into().map_err(Into::into)?;
         Self::new(features).with_labels(Labels::from_names(labels.into_iter().map(Some), None)?)
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use qmal_runtime::{Cancelled, OverBudget};
+use qmal_runtime::{Cancelled, Cause, IntoCause, OverBudget};
 
 use crate::{Setting, SettingError};
 
@@ -109,10 +109,10 @@ pub enum Error {
     },
     /// The work cannot fit in the memory budget.
     #[error(transparent)]
-    OverBudget(#[from] OverBudget),
+    OverBudget(OverBudget),
     /// The observer stopped the work.
     #[error(transparent)]
-    Cancelled(#[from] Cancelled),
+    Cancelled(Cancelled),
     /// Another crate's error that names settings, whole.
     #[error("{0}")]
     Settings(Box<dyn SettingError>),
@@ -149,6 +149,17 @@ impl Error {
     /// An [`Error::Malformed`].
     pub fn malformed(what: &'static str, reason: impl Display) -> Self {
         Self::Malformed { what, reason: reason.to_string() }
+    }
+}
+
+/// Takes the simulator's errors, the runtime's, and those of input and output.
+impl<E: IntoCause> From<E> for Error {
+    fn from(error: E) -> Self {
+        match error.into_cause() {
+            Cause::OverBudget(refusal) => Self::OverBudget(refusal),
+            Cause::Cancelled(cancelled) => Self::Cancelled(cancelled),
+            Cause::Other(other) => Self::Other(other),
+        }
     }
 }
 

@@ -21,6 +21,7 @@ mod features;
 mod labels;
 pub mod metrics;
 mod period;
+mod predicted_labels;
 mod predictions;
 mod resampled;
 pub mod schema;

@@ -154,6 +154,12 @@ pub trait Transform: Send + Sync {
     /// The columns that come out, given those that go in.
     fn columns(&self, input: &[Column]) -> Vec<Column>;
 
+    /// The positions of the input columns on which the output depends, unless that is all of them.
+    /// New rows need not have the others.
+    fn used_columns(&self) -> Option<&[usize]> {
+        None
+    }
+
     /// [`transform`](Self::transform) for a whole data set, whose rows keep their labels.
     fn transform_dataset(&self, data: &Dataset, context: &Context) -> Result<Dataset> {
         let features = self.transform(data.features(), context)?;

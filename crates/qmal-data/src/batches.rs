@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use qmal_core::{Column, Context, Features};
 
 use crate::matrix::Layout;
+use crate::names::{LABEL_NAMES, letters};
 use crate::read::{Chunk, Header, Need, Reader, Reading};
 use crate::{Error, Result, TableOptions};
 
@@ -16,13 +17,59 @@ pub struct Batch {
     pub features: Features,
     /// Each row's cell in the id column, if one was named.
     pub ids: Option<Vec<String>>,
+    /// For each CSV row whose cells are all empty, the number of rows of `features` before it. Such
+    /// rows are not among the features, and those at the end of the file are not listed.
+    pub empty_rows: Vec<usize>,
+    /// For each empty cell of a categorical column, the position of that column's first indicator.
+    pub empty_categories: Vec<usize>,
+    /// What each row names, in LIBSVM and JSON.
+    pub names: Option<Vec<RowNames>>,
+}
+
+/// How many features a row names, in a format that leaves zeros out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct RowNames {
+    /// Those of the model, with a value that is not missing.
+    pub known: usize,
+    /// Others, with a number that is not 0.
+    pub unknown: usize,
+}
+
+/// The names in a file that are neither a model's columns, nor an id or a label.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct UnknownNames {
+    /// How many different ones there are.
+    pub count: usize,
+    /// The first five.
+    pub examples: Vec<String>,
+}
+
+impl UnknownNames {
+    pub(crate) const EXAMPLES: usize = 5;
+}
+
+/// A model's columns, with what a reader must know of them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ModelColumns<'a> {
+    /// The columns of each [`Batch`], in order.
+    pub all: &'a [Column],
+    /// The ascending positions of those that the model does not use. A file may lack them, or have
+    /// words in them, and they are then 0.
+    pub unused: &'a [usize],
+    /// The ascending positions of those that were never 0 in training. Where a JSON row leaves one
+    /// out, the cell is missing.
+    pub never_zero: &'a [usize],
+    /// Whether the caller looks at [`Batch::names`]. A single row with none of the model's names is
+    /// then its to judge, and no reason to refuse the file.
+    pub judges_rows: bool,
 }
 
 /// Reads given columns by name, a [`Batch`] at a time, in memory that does not grow with the file.
 ///
 /// Other columns are ignored, but for those at the end of a matrix without names. A categorical
 /// column's value sets its indicator, or none if the value is new. In LIBSVM and JSON, which leave
-/// zeros out, a column that is never named is 0. Nothing follows an error.
+/// zeros out, a column that is not named is 0. Names match in another letter case, unless that is
+/// ambiguous. Nothing follows an error.
 ///
 /// ```
 /// use qmal_core::{Column, Context};
@@ -39,74 +86,166 @@ pub struct Batch {
 /// ```
 pub struct Batches {
     reader: Reader,
+    /// By the file's column.
     readings: Vec<Reading>,
+    /// By the file's column: the first feature that it feeds, if the model uses that.
+    feeds: Vec<Option<usize>>,
+    /// By feature: its column in the file, if it is read.
+    places: Vec<Option<usize>>,
     layout: Layout,
     id: Option<usize>,
+    other_columns: UnknownNames,
+    /// Rows of empty cells that no other row has followed yet.
+    empty_rows: usize,
+    judges_rows: bool,
     context: Context,
-    failed: bool,
+    has_ended: bool,
 }
 
 impl Batches {
     /// Reads the header, and fails if it lacks any of `columns`.
     ///
-    /// Of the options, only `id`, `drop`, `labels` and `decimal_mark` matter here.
+    /// The options that only concern labels, times and splits do not matter here.
     pub fn open(
         path: impl AsRef<Path>,
         columns: &[Column],
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
-        let reader = Reader::open(path.as_ref(), options, Need::Columns(columns), context)?;
-        let header = &reader.header;
-        let mut readings = vec![Reading::Nothing; header.names.len()];
-        let places = locate(&reader, columns)?;
-        for (&place, column) in places.iter().zip(columns) {
+        let columns = ModelColumns { all: columns, ..ModelColumns::default() };
+        Self::open_for(path, &columns, options, context)
+    }
+
+    /// Reads the header, and fails if it lacks a column that the model uses.
+    pub fn open_for(
+        path: impl AsRef<Path>,
+        model: &ModelColumns<'_>,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let reader = Reader::open(path.as_ref(), options, Need::Columns(model), context)?;
+        let (header, width) = (&reader.header, reader.header.names.len());
+        let mut places = locate(header, model)?;
+        let (mut readings, mut feeds) = (vec![Reading::Nothing; width], vec![None; width]);
+        for (feature, (place, column)) in places.iter().zip(model.all).enumerate() {
+            let Some(place) = *place else { continue };
             readings[place] =
                 if column.level.is_some() { Reading::Words } else { Reading::Numbers };
+            if model.unused.binary_search(&feature).is_err() {
+                feeds[place].get_or_insert(feature);
+            }
         }
         let dropped: Vec<_> = options.drop.iter().filter_map(|name| header.find(name)).collect();
-        if let Some(&needed) = dropped.iter().find(|&&column| readings[column] != Reading::Nothing)
-        {
+        if let Some(&needed) = dropped.iter().find(|&&column| feeds[column].is_some()) {
             return Err(is_a_feature(header, needed, "--drop"));
         }
         let id = options.id.as_deref().map(|name| header.require("--id", name)).transpose()?;
         if let Some(id) = id {
-            if readings[id] == Reading::Numbers {
+            if readings[id] == Reading::Numbers && feeds[id].is_some() {
                 return Err(is_a_feature(header, id, "--id"));
             }
             readings[id] = Reading::Words;
         }
         check_width(header, &readings, &dropped)?;
-        let levels = columns.iter().map(|column| column.level.as_deref());
-        let layout = Layout::new(places.into_iter().zip(levels), readings.len(), reader.notation);
-        Ok(Self { reader, readings, layout, id, context: context.clone(), failed: false })
+        let other_columns = other_columns(header, &readings, &dropped);
+        let is_set_aside = |at: &mut usize| Some(*at) == id && feeds[*at].is_none();
+        places.iter_mut().for_each(|place| _ = place.take_if(is_set_aside));
+        // A feature that is not read comes from a column past the last, which has no cells.
+        let sources = (places.iter().zip(model.all))
+            .map(|(place, column)| (place.unwrap_or(width), column.level.as_deref()));
+        Ok(Self {
+            layout: Layout::new(sources, width + 1, reader.notation),
+            reader,
+            readings,
+            feeds,
+            places,
+            id,
+            other_columns,
+            empty_rows: 0,
+            judges_rows: model.judges_rows,
+            context: context.clone(),
+            has_ended: false,
+        })
+    }
+
+    /// The unknown names in the header or, in LIBSVM and JSON, in the rows that have been read.
+    pub fn unknown_names(&self) -> UnknownNames {
+        let counts = self.reader.collector().and_then(|collector| collector.counts.as_ref());
+        counts.map_or_else(|| self.other_columns.clone(), |counts| counts.unknown())
+    }
+
+    /// The positions of the model's columns that the file lacks, and that are 0 for that reason alone.
+    ///
+    /// In LIBSVM and JSON there are such only if the rows that have been read write out their zeros.
+    pub fn absent_columns(&self) -> Vec<usize> {
+        let collector = self.reader.collector().filter(|collector| {
+            collector.counts.as_ref().is_some_and(|counts| counts.writes_every_cell())
+        });
+        let names = &self.reader.header.names;
+        let is_unnamed = |place: usize| collector.is_some_and(|each| each.lacks(&names[place]));
+        (0..self.places.len()).filter(|&at| self.places[at].is_none_or(is_unnamed)).collect()
     }
 
     fn read(&mut self) -> Result<Option<Batch>> {
         loop {
             let chunks = self.reader.read_some(&self.readings, &self.context)?;
             if chunks.is_empty() {
-                return Ok(None);
+                return self.check_names().map(|()| None);
             }
+            let empty_rows = self.empty_rows_before_others(&chunks);
             if chunks.iter().any(|chunk| !chunk.lines.is_empty()) {
-                return self.assemble(&chunks).map(Some);
+                return self.assemble(&chunks, empty_rows).map(Some);
             }
         }
     }
 
-    fn assemble(&self, chunks: &[Chunk]) -> Result<Batch> {
-        let mut ids = Vec::new();
+    /// Any one name may be absent, but rows that have only other names are not what the model reads.
+    fn check_names(&self) -> Result<()> {
+        let counts = self.reader.collector().and_then(|collector| collector.counts.as_ref());
+        let most_rows = usize::from(self.judges_rows);
+        if !counts.is_some_and(|counts| counts.has_only_other_names() && counts.rows() > most_rows)
+        {
+            return Ok(());
+        }
+        let header = &self.reader.header;
+        let names = header.names_of((0..self.feeds.len()).filter(|&at| self.feeds[at].is_some()));
+        Err(Error::MissingColumns { path: header.path.clone(), names })
+    }
+
+    /// Holds back the empty rows after the last other one, since the file may end there.
+    fn empty_rows_before_others(&mut self, chunks: &[Chunk]) -> Vec<usize> {
+        let (mut places, mut rows) = (Vec::new(), 0);
+        for chunk in chunks {
+            if !chunk.lines.is_empty() {
+                places.extend(std::iter::repeat_n(rows, std::mem::take(&mut self.empty_rows)));
+            }
+            let inner = chunk.empty_rows.partition_point(|&before| before < chunk.lines.len());
+            places.extend(chunk.empty_rows[..inner].iter().map(|before| rows + before));
+            self.empty_rows += chunk.empty_rows.len() - inner;
+            rows += chunk.lines.len();
+        }
+        places
+    }
+
+    fn assemble(&self, chunks: &[Chunk], empty_rows: Vec<usize>) -> Result<Batch> {
+        let (mut ids, mut empty_categories) = (Vec::new(), Vec::new());
         for chunk in chunks {
             for (row, column, text) in chunk.words() {
+                ids.extend((Some(column) == self.id).then(|| text.to_owned()));
+                let Some(feature) = self.feeds[column] else { continue };
                 if self.readings[column] == Reading::Numbers {
                     let cell = self.reader.header.cell(chunk.lines[row], column, text);
                     return Err(self.reader.notation.refusal(cell, Error::NotAModelInput));
                 }
-                ids.extend((Some(column) == self.id).then(|| text.to_owned()));
+                if self.reader.notation.category(text).is_none() {
+                    empty_categories.push(feature);
+                }
             }
         }
         let features = self.layout.build(chunks, self.context.budget())?;
-        Ok(Batch { features, ids: self.id.map(|_| ids) })
+        let counts = self.reader.collector().and_then(|collector| collector.counts.as_ref());
+        let names = counts.map(|counts| counts.batch.clone());
+        Ok(Batch { features, ids: self.id.map(|_| ids), empty_rows, empty_categories, names })
     }
 }
 
@@ -114,11 +253,26 @@ impl Iterator for Batches {
     type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.failed {
+        if self.has_ended {
             return None;
         }
-        self.read().inspect_err(|_| self.failed = true).transpose()
+        let next = self.read().transpose();
+        self.has_ended = !matches!(next, Some(Ok(_)));
+        next
     }
+}
+
+/// The columns that are not read, apart from labels and those that the user or the format sets aside.
+fn other_columns(header: &Header, readings: &[Reading], dropped: &[usize]) -> UnknownNames {
+    let is_other = |&column: &usize| {
+        readings[column] == Reading::Nothing
+            && !dropped.contains(&column)
+            && !header.is_unnamed(column)
+            && !LABEL_NAMES[0].contains(&&*letters(&header.names[column]))
+    };
+    let others: Vec<_> = (0..header.first_fact).filter(is_other).collect();
+    let examples = header.names_of(others.iter().copied().take(UnknownNames::EXAMPLES));
+    UnknownNames { count: others.len(), examples }
 }
 
 fn is_a_feature(header: &Header, column: usize, option: &'static str) -> Error {
@@ -145,9 +299,9 @@ fn check_width(header: &Header, readings: &[Reading], dropped: &[usize]) -> Resu
     Err(Error::malformed(&header.path, reason))
 }
 
-/// Each column's place in the file.
-fn locate(reader: &Reader, columns: &[Column]) -> Result<Vec<usize>> {
-    let header = &reader.header;
+/// Each column's place in the file. Only one that the model does not use may have none.
+fn locate(header: &Header, model: &ModelColumns<'_>) -> Result<Vec<Option<usize>>> {
+    let columns = model.all;
     let found: Vec<_> = columns.iter().map(|column| header.find(&column.name)).collect();
     // `REBOOT` must not stand in for `reboot` when the model reads both.
     let mut owners = HashMap::default();
@@ -159,11 +313,13 @@ fn locate(reader: &Reader, columns: &[Column]) -> Result<Vec<usize>> {
         }
     }
     let (mut places, mut names) = (Vec::new(), Vec::new());
-    for (column, place) in columns.iter().zip(found) {
-        match place.filter(|place| *owners[place] == column.name) {
-            Some(place) => places.push(place),
-            None => names.push(column.name.clone()),
+    for (at, (column, place)) in columns.iter().zip(found).enumerate() {
+        let place = place.filter(|place| *owners[place] == column.name);
+        // In a matrix without names there is no telling which column is gone.
+        if place.is_none() && (header.is_positional || model.unused.binary_search(&at).is_err()) {
+            names.push(column.name.clone());
         }
+        places.push(place);
     }
     names.dedup();
     if names.is_empty() {

@@ -35,12 +35,13 @@ mod synthetic;
 mod table;
 mod text;
 
-pub use batches::{Batch, Batches};
+pub use batches::{Batch, Batches, ModelColumns, RowNames, UnknownNames};
 pub use error::{Cell, Error, Place, Result};
 pub use executable::{Executable, Extraction, Skipped};
 pub use options::{DateOrder, DecimalMark, TableOptions, TimeColumn};
 pub use output::{
-    PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically, write_npy,
+    ABSTAINS, PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically,
+    write_npy,
 };
 pub use synthetic::Synthetic;
 pub use table::{

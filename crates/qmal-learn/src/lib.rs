@@ -1,5 +1,6 @@
 //! Classical learners: the baselines, and the solver behind the quantum support vector machine.
 
+#[cfg(feature = "smartcore")]
 mod adapter;
 pub mod clustering;
 mod columns;
@@ -11,7 +12,9 @@ mod scores;
 pub mod svm;
 pub mod trees;
 
+#[cfg(feature = "smartcore")]
 pub use adapter::{Smartcore, SmartcoreModel};
 pub use pairs::pair_cells;
 /// The version of smartcore that [`Smartcore`] adapts.
+#[cfg(feature = "smartcore")]
 pub use smartcore;

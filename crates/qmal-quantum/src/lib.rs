@@ -38,7 +38,7 @@ pub use kernel::{
 };
 pub use map::{Entanglement, FeatureMap, Paulis, Phi};
 pub use measurement::Measurement;
-pub use optimiser::{Optimiser, StopReason};
+pub use optimiser::{Minimiser, Minimum, Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
 use qmal_learn::svm::{Svm, SvmModel};
 use support::{checkpointed, from_simulator, share_out};

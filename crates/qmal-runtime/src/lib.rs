@@ -13,12 +13,16 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod buffer;
+mod cause;
 mod checkpoint;
 mod context;
 mod memory;
 mod progress;
 mod seed;
 
+pub use buffer::Buffer;
+pub use cause::{Cause, IntoCause};
 pub use checkpoint::Checkpoint;
 pub use context::Context;
 pub use memory::{MemoryBudget, OverBudget};

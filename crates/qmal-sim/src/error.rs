@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use qmal_runtime::{Cancelled, OverBudget};
+use qmal_runtime::{Cancelled, Cause, IntoCause, OverBudget};
 
 use crate::Circuit;
 
 /// The result of most functions of this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a circuit could not be built, run or measured.
+/// Why a circuit could not be built, run or measured. `?` converts it into `qmal_core::Error`.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message says what its fields are")]
@@ -87,6 +87,16 @@ pub enum Error {
     OverBudget(#[from] OverBudget),
     #[error(transparent)]
     Cancelled(#[from] Cancelled),
+}
+
+impl IntoCause for Error {
+    fn into_cause(self) -> Cause {
+        match self {
+            Self::OverBudget(refusal) => Cause::OverBudget(refusal),
+            Self::Cancelled(cancelled) => Cause::Cancelled(cancelled),
+            other => Cause::Other(other.into()),
+        }
+    }
 }
 
 /// Refuses NaN and the infinities.

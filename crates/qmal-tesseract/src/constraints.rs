@@ -30,7 +30,7 @@ pub enum Constraint {
 /// use qmal_core::Dataset;
 /// use qmal_tesseract::{Constraint, TestRatio};
 ///
-/// let data = Dataset::labelled(ndarray::Array2::zeros((100, 1)), (0..100).map(|row| row % 2))?;
+/// let data = Dataset::labelled(ndarray::Array2::<f64>::zeros((100, 1)), (0..100).map(|row| row % 2))?;
 /// let rows: Vec<_> = (0..100).collect();
 /// let verdicts = TestRatio::default().check(&data, &rows[..50], [("my test".into(), &rows[50..])]);
 /// assert_eq!(verdicts.violations[0].constraint, Constraint::C3);

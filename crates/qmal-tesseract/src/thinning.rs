@@ -37,7 +37,8 @@ mod tests {
     fn thinned(malware: usize, goodware: usize, share: f64) -> [usize; 2] {
         let rows: Vec<_> = (0..malware + goodware).collect();
         let labels = rows.iter().map(|&row| u8::from(row < malware));
-        let data = Dataset::labelled(ndarray::Array2::zeros((rows.len(), 1)), labels).unwrap();
+        let data =
+            Dataset::labelled(ndarray::Array2::<f64>::zeros((rows.len(), 1)), labels).unwrap();
         by_class(&data, &thin(&data, &rows, share, Seed::new(0))).map(|class| class.len())
     }
 

@@ -24,7 +24,7 @@ const LARGEST_FILE: u64 = 1 << 30;
 /// use qmal::quantum::FidelityKernel;
 ///
 /// let parent = tempfile::tempdir()?;
-/// let (rows, path) = (ndarray::Array2::eye(3).into(), parent.path().join("job"));
+/// let (rows, path) = (ndarray::Array2::<f64>::eye(3).into(), parent.path().join("job"));
 /// BundleFolder::export_kernel(&FidelityKernel::default(), &rows, &path, &Default::default())?;
 /// assert_eq!(BundleFolder::open(&path)?.manifest.circuits.len(), 6);
 /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -38,6 +38,7 @@ mod catalogue;
 #[cfg(feature = "evaluation")]
 mod experiment;
 mod explanation;
+mod input;
 #[cfg(feature = "evaluation")]
 mod lineup;
 mod model_file;
@@ -66,9 +67,16 @@ pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
 pub use experiment::{Baseline, Control, Experiment, Outcome};
 pub use explanation::{Explanation, Reason};
+pub use input::{
+    Change, CheckedPredictions, ColumnProfile, InputCheck, InputError, InputProfile, InputReport,
+    InputRows, NoVerdict,
+};
+#[cfg(feature = "data")]
+pub use input::{CheckedBatch, CheckedBatches};
 #[cfg(feature = "evaluation")]
 pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, Savable, SavedModel};
+pub use ndarray;
 pub use pipeline::{FittedPipeline, PendingFit, Pipeline, Tuning};
 pub use recipe::{KernelKind, QuantumRecipe, Recipe};
 #[cfg(feature = "evaluation")]

@@ -1,111 +1,182 @@
 //! Scoring one row at a time, by the names of its features.
 
-use std::collections::HashMap;
+use std::borrow::Borrow;
+use std::collections::{HashMap, HashSet};
 
-use qmal_core::{Column, Context, Error, Model, Result, SparseMatrix};
+use qmal_core::{Column, Context, Error, Model, Result, SparseMatrix, Transform};
+use qmal_features::Reduction;
+use serde::Serialize;
 
-use crate::SavedModel;
+use crate::input::{RowCheck, withhold};
+use crate::{AnyModel, FittedPipeline, NoVerdict};
 
-/// A trained model for a service: it scores single rows, and can be shared between threads.
+/// A trained pipeline for a service: it scores single rows, and can be shared between threads.
 ///
-/// A categorical column's value is the feature `column=value`.
+/// The pipeline may hold any [`Model`], your own included. A categorical column's value is the
+/// feature `column=value`. Names match in another letter case, unless that is ambiguous.
 ///
 /// ```
 /// use qmal::core::{Classifier, Context, Dataset};
 /// use qmal::{ModelKind, Recipe, Scorer};
 ///
-/// let rows = ndarray::array![[0.0, 1.0], [0.0, 0.0], [1.0, 1.0], [1.0, 0.0]];
+/// let rows = qmal::ndarray::array![[0.0, 1.0], [0.0, 0.0], [1.0, 1.0], [1.0, 0.0]];
 /// let data = Dataset::labelled(rows, ["benign", "benign", "malware", "malware"])?;
 /// let data = data.with_columns(["SEND_SMS", "INTERNET"])?;
 /// let scorer = Scorer::new(Recipe::default().pipeline(ModelKind::Tree).fit(&data, &Context::default())?);
 ///
 /// assert_eq!(scorer.score([("INTERNET", 1.0), ("SEND_SMS", 0.0)])?.label, Some("benign"));
 /// assert_eq!(scorer.score_present(["SEND_SMS", "CAMERA"])?.label, Some("malware"));
+/// assert_eq!(scorer.score_present(["CAMERA"])?.label, None);
 /// assert!(scorer.score([("INTERNET", 1.0)]).is_err());
 /// # Ok::<(), qmal::core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Scorer {
-    model: SavedModel,
+pub struct Scorer<M = AnyModel, S = Reduction> {
+    model: FittedPipeline<M, S>,
     positions: HashMap<String, usize>,
+    /// The names that have capitals, in lower case; `None` where several share one.
+    lowered: HashMap<String, Option<usize>>,
+    /// The names of the categorical columns, in lower case.
+    categorical: HashSet<String>,
     /// The numeric columns that the classifier depends on, ascending.
     needed: Vec<usize>,
+    row_check: RowCheck,
     context: Context,
 }
 
 /// What a [`Scorer`] says of a row.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Verdict<'a> {
-    /// The class, or `None` for an abstention.
+    /// The class; `None` if the row has nothing usable, or if the model abstains.
     pub label: Option<&'a str>,
-    /// The score of that class or, for an abstention, of the best.
+    /// The score of that class or, without a label, of the best.
     pub score: f64,
-    /// The score of each of [the model's classes](crate::FittedPipeline::classes).
+    /// The score of each of [the model's classes](FittedPipeline::classes). They are equal if the
+    /// row has nothing usable.
     pub scores: Vec<f64>,
+    /// Why the row has nothing usable, if so.
+    pub reason: Option<NoVerdict>,
+    /// The missing cells among those that the model uses.
+    pub missing_cells: usize,
+    /// The names `column=value` whose value training never saw.
+    pub new_categories: usize,
+    /// The other names that the model does not know. They are ignored.
+    pub unknown_names: usize,
 }
 
-impl Scorer {
+/// A row's values by the model's columns.
+#[derive(Default)]
+struct Matched {
+    /// By ascending column.
+    entries: Vec<(usize, f64)>,
+    new_categories: usize,
+    unknown_names: usize,
+}
+
+impl Matched {
+    fn has(&self, column: usize) -> bool {
+        self.entries.binary_search_by_key(&column, |&(column, _)| column).is_ok()
+    }
+}
+
+impl<M: Model, S: Transform> Scorer<M, S> {
     /// Indexes the model's columns by name.
-    pub fn new(model: SavedModel) -> Self {
+    pub fn new(model: FittedPipeline<M, S>) -> Self {
         let positions: HashMap<_, _> =
             model.columns().iter().map(Column::to_string).zip(0..).collect();
-        let selected = model
-            .selected_columns()
-            .into_iter()
-            .map(|column| positions.get(&column.to_string()).copied());
-        // Principal components are no column of the table, and depend on them all.
-        let mut needed =
-            selected.collect::<Option<Vec<_>>>().unwrap_or_else(|| (0..positions.len()).collect());
-        needed.retain(|&at| model.columns()[at].level.is_none());
-        needed.sort_unstable();
-        Self { model, positions, needed, context: Context::default() }
+        let mut lowered = HashMap::new();
+        for (name, &at) in positions.iter().filter(|(name, _)| name.contains(char::is_uppercase)) {
+            lowered.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(at));
+        }
+        let indicators = model.columns().iter().filter(|column| column.level.is_some());
+        let categorical = indicators.map(|column| column.name.to_lowercase()).collect();
+        let row_check = RowCheck::of(&model);
+        let (needed, context) = (row_check.numbers().collect(), Context::default());
+        Self { model, positions, lowered, categorical, needed, row_check, context }
     }
 
     /// The model.
-    pub fn model(&self) -> &SavedModel {
+    pub fn model(&self) -> &FittedPipeline<M, S> {
         &self.model
     }
 
-    /// Scores a row from its `(name, value)` pairs. Unknown names are ignored. Every numeric
-    /// feature that the classifier uses must be given; NaN says that it is missing.
-    pub fn score<'n>(&self, row: impl IntoIterator<Item = (&'n str, f64)>) -> Result<Verdict<'_>> {
-        let entries = self.entries(row);
-        let is_absent =
-            |at: &&usize| entries.binary_search_by_key(*at, |&(column, _)| column).is_err();
-        if let Some(&absent) = self.needed.iter().find(is_absent) {
+    /// Scores a row from its `(name, value)` pairs, such as those of a `&HashMap<String, f64>`.
+    ///
+    /// Every numeric feature that the classifier uses must be given; NaN says that it is missing.
+    pub fn score(
+        &self,
+        row: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<f64>)>,
+    ) -> Result<Verdict<'_>> {
+        let matched = self.matched(row);
+        if let Some(&absent) = self.needed.iter().find(|&&column| !matched.has(column)) {
             let column = &self.model.columns()[absent];
             return Err(Error::malformed("row", format_args!("it has no value for `{column}`")));
         }
-        self.verdict(entries)
+        self.verdict(matched, None)
     }
 
     /// Scores a row in which these features are 1 and all others 0, as Drebin describes an app.
-    pub fn score_present<'n>(
+    ///
+    /// A feature that was never 0 in training, such as a size, counts as missing.
+    pub fn score_present(
         &self,
-        names: impl IntoIterator<Item = &'n str>,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Verdict<'_>> {
-        self.verdict(self.entries(names.into_iter().map(|name| (name, 1.0))))
+        let mut matched = self.matched(names.into_iter().map(|name| (name, 1.0)));
+        let unknown = matched.unknown_names + matched.new_categories;
+        let reason = self.row_check.check_names(matched.entries.len(), unknown);
+        let absent = self.row_check.never_zero.iter().filter(|&&column| !matched.has(column));
+        let missing: Vec<_> = absent.map(|&column| (column, f64::NAN)).collect();
+        matched.entries.extend(missing);
+        matched.entries.sort_by_key(|&(column, _)| column);
+        self.verdict(matched, reason)
     }
 
-    /// By column; of two values for one name, the first.
-    fn entries<'n>(&self, row: impl IntoIterator<Item = (&'n str, f64)>) -> Vec<(usize, f64)> {
-        let known =
-            row.into_iter().filter_map(|(name, value)| Some((*self.positions.get(name)?, value)));
-        let mut entries: Vec<_> = known.collect();
-        entries.sort_by_key(|&(column, _)| column);
-        entries.dedup_by_key(|&mut (column, _)| column);
-        entries
+    /// Of two values for one column, an exact name wins, and then the first.
+    fn matched(
+        &self,
+        row: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<f64>)>,
+    ) -> Matched {
+        let (mut matched, mut recased) = (Matched::default(), Vec::new());
+        for (name, value) in row {
+            let (name, value) = (name.as_ref(), *value.borrow());
+            if let Some(&column) = self.positions.get(name) {
+                matched.entries.push((column, value));
+                continue;
+            }
+            let name = name.trim().to_lowercase();
+            let is_category = |(at, _): (usize, &str)| self.categorical.contains(&name[..at]);
+            match (self.positions.get(&name), self.lowered.get(&name)) {
+                (Some(&column), None) | (None, Some(&Some(column))) => {
+                    recased.push((column, value))
+                }
+                _ if name.match_indices('=').any(is_category) => matched.new_categories += 1,
+                _ => matched.unknown_names += 1,
+            }
+        }
+        matched.entries.extend(recased);
+        matched.entries.sort_by_key(|&(column, _)| column);
+        matched.entries.dedup_by_key(|&mut (column, _)| column);
+        matched
     }
 
-    fn verdict(&self, entries: Vec<(usize, f64)>) -> Result<Verdict<'_>> {
+    fn verdict(&self, matched: Matched, reason: Option<NoVerdict>) -> Result<Verdict<'_>> {
+        let Matched { entries, new_categories, unknown_names } = matched;
         let mut row = SparseMatrix::new(self.model.columns().len());
         row.push_row(entries)?;
-        let said = self.model.predict(&row.into(), &self.context)?;
+        let checked = self.row_check.check(row.row(0));
+        let reason = reason.or(checked.reason);
+        let said = withhold(self.model.predict(&row.into(), &self.context)?, &[reason])?;
+        let empty_categories = checked.unset_categories.saturating_sub(new_categories);
         Ok(Verdict {
             label: said.labels()[0].map(|class| self.model.classes().names()[class].as_str()),
             score: said.confidence(0),
             scores: said.scores().row(0).to_vec(),
+            reason,
+            missing_cells: checked.missing_cells + empty_categories,
+            new_categories,
+            unknown_names,
         })
     }
 }

@@ -5,12 +5,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use qmal::core::{Context, Features, SparseMatrix};
-use qmal::data::{Batches, PredictionWriter, write_npy};
+use qmal::data::{PredictionWriter, write_npy};
 use qmal::quantum::{Bundle, BundleResult};
 use qmal::{BundleFolder, SavedModel};
 
+use super::predict::InputOptions;
 use crate::failure::{Failure, Result};
-use crate::options::{MeasurementOptions, SpellingOptions};
+use crate::options::MeasurementOptions;
 use crate::output::{check_destination, note};
 
 #[derive(Args)]
@@ -27,7 +28,7 @@ pub(crate) struct Export {
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     #[command(flatten)]
-    spelling: SpellingOptions,
+    input: InputOptions,
     #[command(flatten)]
     measurement: MeasurementOptions,
 }
@@ -48,27 +49,32 @@ pub(crate) struct Import {
 
 impl Export {
     pub(super) fn run(self, context: &Context) -> Result {
-        if self.spelling.id.is_some() {
+        if self.input.spelling.id.is_some() {
             return Err(Failure::Usage(
                 "a bundle keeps no --id; its predictions come in the rows' order".into(),
             ));
         }
         let model = SavedModel::load(&self.model)?;
         let mut rows = Features::from(SparseMatrix::new(model.columns().len()));
-        for batch in Batches::open(&self.data, model.columns(), &self.spelling.options(), context)?
-        {
-            rows = rows.stack(&batch?.features)?;
-            if rows.nrows() > Bundle::MAX_CIRCUITS {
-                return Err(qmal::core::Error::parameter(
-                    "the table",
-                    "longer",
-                    "of at most 100,000 rows",
-                )
-                .into());
+        let mut reasons = Vec::new();
+        let report = self.input.open(&model, &self.data, context)?.for_each(|batch| {
+            rows = rows.stack(&batch.features)?;
+            reasons.extend(batch.reasons);
+            if rows.nrows() <= Bundle::MAX_CIRCUITS {
+                return Ok(());
             }
+            let (path, most) = (self.data.display(), Bundle::MAX_CIRCUITS);
+            let message = format!("{path} has over {most} rows, the most for one bundle; split it");
+            Err(qmal::core::Error::other(message))
+        })?;
+        report.notes().iter().for_each(note);
+        if let Some((row, reason)) = (0..).zip(reasons).find_map(|(row, why)| Some((row, why?))) {
+            let message = format!("row {row} can have no verdict, as {reason}; remove it");
+            return Err(qmal::core::Error::other(message).into());
         }
         let given = self.measurement.measurement();
-        announce(&BundleFolder::export_vqc(&model, &rows, given, &self.out, context)?, &self.out);
+        let folder = BundleFolder::export_vqc(&model, &rows, given, &self.out, context)?;
+        announce(&folder, &self.out);
         Ok(())
     }
 }

@@ -1,15 +1,36 @@
 //! `qmal predict`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use qmal::SavedModel;
-use qmal::core::{Context, Model};
-use qmal::data::{Batches, PredictionWriter};
+use qmal::core::Context;
+use qmal::data::PredictionWriter;
+use qmal::{CheckedBatches, SavedModel};
 
 use crate::failure::Result;
 use crate::options::SpellingOptions;
-use crate::output::print_whole;
+use crate::output::{note, print_whole};
+
+/// How new rows for a saved model are read.
+#[derive(Args)]
+pub(super) struct InputOptions {
+    #[command(flatten)]
+    pub(super) spelling: SpellingOptions,
+    /// Go on although a column is empty, or holds another kind of value than in training
+    #[arg(long)]
+    accept_changes: bool,
+}
+
+impl InputOptions {
+    pub(super) fn open<'m>(
+        &self,
+        model: &'m SavedModel,
+        data: &Path,
+        context: &Context,
+    ) -> Result<CheckedBatches<'m>> {
+        Ok(model.read_checked(data, &self.spelling.options(), self.accept_changes, context)?)
+    }
+}
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  qmal predict apps.qmal new.csv --id sha256 > verdicts.csv")]
@@ -19,21 +40,21 @@ pub(crate) struct Predict {
     /// The rows to classify; columns are matched by name, and others are ignored
     data: PathBuf,
     #[command(flatten)]
-    spelling: SpellingOptions,
+    input: InputOptions,
 }
 
 impl Predict {
     pub(super) fn run(self, context: &Context) -> Result {
         let model = SavedModel::load(&self.model)?;
-        let batches =
-            Batches::open(&self.data, model.columns(), &self.spelling.options(), context)?;
+        let batches = self.input.open(&model, &self.data, context)?;
         print_whole(|out| {
-            let mut writer =
-                PredictionWriter::new(out, model.classes(), self.spelling.id.as_deref())?;
-            for batch in batches {
-                let batch = batch?;
-                writer.write(&model.predict(&batch.features, context)?, batch.ids.as_deref())?;
-            }
+            let id = self.input.spelling.id.as_deref();
+            let mut writer = PredictionWriter::new(out, model.classes(), id)?;
+            let report = batches.for_each(|batch| -> Result {
+                let predictions = batch.predict(&model, context)?;
+                Ok(writer.write_checked(&predictions, batch.ids.as_deref(), &batch.reasons)?)
+            })?;
+            report.notes().iter().for_each(note);
             Ok(writer.finish()?)
         })
     }

@@ -6,6 +6,7 @@ mod extract;
 mod features;
 mod files;
 mod kernel;
+mod new_rows;
 mod quantum;
 mod real_data;
 mod rfot;

@@ -1,5 +1,6 @@
 //! The feature matrix, dense or sparse.
 
+mod convert;
 mod distinct;
 mod row;
 mod sparse;
@@ -17,7 +18,9 @@ use crate::{Error, Result, ensure};
 
 /// A matrix with one row per sample, dense or sparse. NaN marks a missing cell.
 ///
-/// It is immutable, and clones share their storage.
+/// It is immutable, and clones share their storage. It converts from an ndarray matrix of `f64` or
+/// `f32`, from a view of or a reference to one, from a [`SparseMatrix`] and, with `try_into`, from
+/// rows as `Vec<Vec<_>>`.
 ///
 /// ```
 /// use ndarray::array;
@@ -35,23 +38,6 @@ enum Storage {
     /// Always in row-major order.
     Dense(Array2<f64>),
     Sparse(SparseMatrix),
-}
-
-impl From<Array2<f64>> for Features {
-    fn from(matrix: Array2<f64>) -> Self {
-        let row_major = if matrix.is_standard_layout() {
-            matrix
-        } else {
-            matrix.as_standard_layout().into_owned()
-        };
-        Self(Arc::new(Storage::Dense(row_major)))
-    }
-}
-
-impl From<SparseMatrix> for Features {
-    fn from(matrix: SparseMatrix) -> Self {
-        Self(Arc::new(Storage::Sparse(matrix)))
-    }
 }
 
 impl Features {

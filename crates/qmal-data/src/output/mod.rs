@@ -11,7 +11,7 @@ use ndarray::{ArrayRef, Dimension};
 use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
 
 pub use atomic::{check_writable, write_atomically};
-pub use predictions::{PredictionWriter, id_heading};
+pub use predictions::{ABSTAINS, PredictionWriter, id_heading};
 pub use records::RecordWriter;
 
 /// Writes an array in NumPy's `.npy` format, [atomically](write_atomically).

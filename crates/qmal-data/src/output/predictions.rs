@@ -1,14 +1,19 @@
 //! Predictions as CSV.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 use std::io::{self, Write};
 
 use qmal_core::{Classes, Predictions, ensure};
 
-/// Writes `row,label,score`, then `score_CLASS` for each class, then the id column if there is one.
+/// The reason of a row on which the model itself gives no label.
+pub const ABSTAINS: &str = "the model abstains";
+
+/// Writes `row,label,score`, `score_CLASS` for each class, the id column if there is one, and `reason`.
 ///
-/// Rows count from 0. An abstention has an empty label. Text that a spreadsheet would run as a
-/// formula gets a leading apostrophe; a number such as `-1` stays as it is.
+/// Rows count from 0. A row without a label has a reason. Text that a spreadsheet would run as a
+/// formula gets a leading apostrophe, while a number such as `-1` stays as it is. Control characters,
+/// which could steer a terminal, become U+FFFD.
 ///
 /// ```
 /// use ndarray::array;
@@ -19,7 +24,7 @@ use qmal_core::{Classes, Predictions, ensure};
 /// let mut writer = PredictionWriter::new(&mut text, &Classes::new(["B", "S"]), None)?;
 /// writer.write(&Predictions::from_scores(array![[0.25, 0.75]]), None)?;
 /// writer.finish()?;
-/// assert_eq!(text, b"row,label,score,score_B,score_S\n0,S,0.75,0.25,0.75\n");
+/// assert_eq!(text, b"row,label,score,score_B,score_S,reason\n0,S,0.75,0.25,0.75,\n");
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct PredictionWriter<W: Write> {
@@ -31,9 +36,12 @@ pub struct PredictionWriter<W: Write> {
 impl<W: Write> PredictionWriter<W> {
     /// Writes the header. `id` is the name of the id column, if rows will come with ids.
     pub fn new(writer: W, classes: &Classes, id: Option<&str>) -> io::Result<Self> {
-        let mut header = ["row", "label", "score"].map(String::from).to_vec();
-        header.extend(classes.names().iter().map(|class| format!("score_{class}")));
-        header.extend(id.map(|id| inert(&id_heading(id, &header)).into_owned()));
+        let mut header = ["row", "label", "score", "reason"].map(String::from).to_vec();
+        header.splice(3..3, classes.names().iter().map(|class| format!("score_{class}")));
+        if let Some(id) = id {
+            header.insert(header.len() - 1, id_heading(id, &header));
+        }
+        let header = header.iter().map(|name| inert(name).into_owned());
         let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(writer);
         csv.write_record(header).map_err(io_error)?;
         Ok(Self {
@@ -45,15 +53,33 @@ impl<W: Write> PredictionWriter<W> {
 
     /// Writes the next rows.
     pub fn write(&mut self, predictions: &Predictions, ids: Option<&[String]>) -> io::Result<()> {
+        self.write_checked(predictions, ids, &vec![None::<&str>; predictions.labels().len()])
+    }
+
+    /// Writes the next rows. One that is `unusable` gets that reason, and neither a label nor scores.
+    pub fn write_checked(
+        &mut self,
+        predictions: &Predictions,
+        ids: Option<&[String]>,
+        unusable: &[Option<impl Display>],
+    ) -> io::Result<()> {
         let (rows, classes) = predictions.scores().dim();
         ensure::length("scores in a row", self.labels.len(), classes)
             .and(ensure::length("ids", rows, ids.map_or(rows, <[_]>::len)))
+            .and(ensure::length("reasons", rows, unusable.len()))
             .map_err(io::Error::other)?;
         for (row, scores) in predictions.scores().outer_iter().enumerate() {
-            let label = predictions.labels()[row].map_or("", |class| &self.labels[class]);
-            let start = (self.rows + row, label, predictions.confidence(row), scores.to_vec());
+            let (label, reason) = match (&unusable[row], predictions.labels()[row]) {
+                (Some(reason), _) => ("", reason.to_string()),
+                (None, None) => ("", ABSTAINS.into()),
+                (None, Some(class)) => (&*self.labels[class], String::new()),
+            };
+            let scores = [predictions.confidence(row)].into_iter().chain(scores.iter().copied());
+            let scores: Vec<_> =
+                scores.map(|score| unusable[row].is_none().then_some(score)).collect();
             let id = ids.map(|ids| inert(&ids[row]));
-            self.csv.serialize((start, id.as_slice())).map_err(io_error)?;
+            let line = (self.rows + row, label, scores, id.as_slice(), inert(&reason));
+            self.csv.serialize(line).map_err(io_error)?;
         }
         self.rows += rows;
         Ok(())
@@ -65,11 +91,14 @@ impl<W: Write> PredictionWriter<W> {
     }
 }
 
-/// Text that a spreadsheet will not run.
+/// Text that neither a spreadsheet nor a terminal will run. Tabs and line feeds are harmless.
 pub(super) fn inert(text: &str) -> Cow<'_, str> {
+    let steers = |letter: char| letter.is_control() && letter != '\t' && letter != '\n';
+    let text: Cow<'_, str> =
+        if text.contains(steers) { text.replace(steers, "\u{fffd}").into() } else { text.into() };
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
         && !text.parse().is_ok_and(f64::is_finite);
-    if is_formula { format!("'{text}").into() } else { text.into() }
+    if is_formula { format!("'{text}").into() } else { text }
 }
 
 /// Keeps the kind of an I/O error, so that a closed pipe can be told from a fault.

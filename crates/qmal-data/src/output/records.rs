@@ -7,7 +7,7 @@ use qmal_core::{Dataset, ensure};
 use super::predictions::{inert, io_error};
 
 /// Writes CSV in which no cell can become a spreadsheet's formula: such text gets a leading
-/// apostrophe, while a number such as `-1` stays as it is.
+/// apostrophe, while a number such as `-1` stays as it is. Control characters become U+FFFD.
 ///
 /// ```
 /// let mut bytes = Vec::new();

@@ -104,7 +104,8 @@ impl Beside {
                 cells.sort_by_key(|&(column, _)| column);
                 filler.row(line, cells.drain(..))
             })?;
-            let widened = filler.take();
+            let mut widened = filler.take();
+            widened.empty_rows = chunk.empty_rows;
             bytes += widened.peak_bytes();
             request.require(bytes).map(|()| widened)
         };

@@ -23,6 +23,8 @@ pub(crate) enum Reading {
 pub(crate) struct Chunk {
     /// The line on which each row starts or, in a file without lines, its number from 1.
     pub lines: Vec<usize>,
+    /// For each row of empty cells, which is not among the rows, the number of rows before it.
+    pub empty_rows: Vec<usize>,
     /// Where each row ends in `columns` and `values`.
     ends: Vec<usize>,
     /// The file's column of each number that is not zero.

@@ -31,6 +31,7 @@ fn fields(line: &str) -> impl Iterator<Item = &str> {
 
 impl Grammar for Libsvm {
     const PLACE: fn(usize) -> Place = Place::Line;
+    const ABSENT_IS_ZERO: bool = true;
 
     fn end_of_rows(text: &[u8]) -> Option<usize> {
         end_of_lines(text)

@@ -10,6 +10,7 @@ mod header;
 mod input;
 mod json;
 mod libsvm;
+mod name_counts;
 mod numpy;
 #[cfg(feature = "parquet")]
 mod parquet;
@@ -19,7 +20,7 @@ mod vocabulary;
 
 use std::path::Path;
 
-use qmal_core::{Column, Context};
+use qmal_core::Context;
 
 pub(crate) use beside::usual_companions;
 pub(crate) use chunk::{Chunk, Reading};
@@ -29,15 +30,17 @@ pub(crate) use input::{Input, Progress};
 use self::beside::Beside;
 use self::content::{Content, Filler};
 use self::input::Format;
+use self::name_counts::NameCounts;
+use self::vocabulary::Collector;
 use crate::text::Notation;
-use crate::{Result, TableOptions};
+use crate::{ModelColumns, Result, TableOptions};
 
 /// What a file is opened for.
 #[derive(Clone, Copy)]
 pub(crate) enum Need<'a> {
     Everything,
     /// A model's columns and the id, in bounded memory.
-    Columns(&'a [Column]),
+    Columns(&'a ModelColumns<'a>),
     /// What is known of another file's rows. A single column without a name gets this one.
     Facts(&'static str),
 }
@@ -59,13 +62,13 @@ impl Reader {
     ) -> Result<Self> {
         let format = Format::of(Input::open(path)?, need)?;
         let mut beside = Beside::open(path, format.has_companions(), options, need, context)?;
-        let wish = vocabulary::Wish { need, id: options.id.as_deref(), beside: &beside };
+        let wanted = vocabulary::Wanted { need, id: options.id.as_deref(), beside: &beside };
         let Opened { header, notation, rows } = match format {
             Format::Separated(source) => blocks::open_separated(source, options.decimal_mark)?,
             Format::Ember(source) => ember::open(source),
-            Format::Libsvm(source) => vocabulary::open(source, libsvm::Libsvm, &wish, context)?,
+            Format::Libsvm(source) => vocabulary::open(source, libsvm::Libsvm, &wanted, context)?,
             Format::Json(source) => {
-                vocabulary::open(source, json::Json::new(need), &wish, context)?
+                vocabulary::open(source, json::Json::new(need), &wanted, context)?
             }
             Format::Npy(input) => numpy::open_array(input, need, context)?,
             Format::Npz => numpy::open_archive(path, context)?,
@@ -103,6 +106,11 @@ impl Reader {
             self.beside.check_ended(&request)?;
         }
         self.beside.join(chunks, &request)
+    }
+
+    /// What takes the cells by name, in a format without a header.
+    pub(crate) fn collector(&self) -> Option<&Collector> {
+        self.rows.collector()
     }
 
     pub(crate) fn files_beside(&self) -> Vec<String> {
@@ -149,6 +157,11 @@ fn require(path: &Path, bytes: usize, context: &Context) -> Result<()> {
 trait Rows: Send {
     /// A few megabytes, and no chunk at the end of the file.
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>>;
+
+    /// What takes the cells by name, in a format without a header.
+    fn collector(&self) -> Option<&Collector> {
+        None
+    }
 
     /// The size after decompression, where the file declares it.
     fn declared_bytes(&self) -> u128 {

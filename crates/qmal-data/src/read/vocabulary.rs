@@ -9,11 +9,11 @@ use rayon::prelude::*;
 
 use super::beside::Beside;
 use super::blocks::BLOCKS_IN_A_BATCH;
-use super::{Chunk, Content, Filler, Header, Need, Opened, Request, Rows, require};
+use super::{Chunk, Content, Filler, Header, NameCounts, Need, Opened, Request, Rows, require};
 use crate::error::shown;
 use crate::names::{NameKey, composed};
 use crate::text::{Block, Source};
-use crate::{Error, Place, Result, limits};
+use crate::{Error, ModelColumns, Place, Result, limits};
 
 /// The memory of a column here, in the header and in the data set, apart from its name's letters.
 const BYTES_PER_COLUMN: usize = 400;
@@ -21,6 +21,8 @@ const COPIES_OF_A_NAME: usize = 3;
 
 pub(super) trait Grammar: Send + 'static {
     const PLACE: fn(usize) -> Place;
+    /// Whether the format defines a cell that is left out as 0. Otherwise it may be missing.
+    const ABSENT_IS_ZERO: bool = false;
 
     /// The position after the last whole row.
     fn end_of_rows(text: &[u8]) -> Option<usize>;
@@ -34,23 +36,24 @@ pub(super) trait Grammar: Send + 'static {
 }
 
 /// The columns that the caller will ask for.
-pub(super) struct Wish<'a> {
+pub(super) struct Wanted<'a> {
     pub need: Need<'a>,
     pub id: Option<&'a str>,
     pub beside: &'a Beside,
 }
 
 /// Takes a block's cells by name.
-pub(super) struct Collector {
+pub(crate) struct Collector {
     pub path: PathBuf,
-    /// Each name's number, and whether a row has had it. One that only `by_index` needs is left out.
-    numbers: HashMap<NameKey, (u32, bool)>,
+    /// Each name's number. One that only `by_index` needs is left out.
+    numbers: HashMap<NameKey, u32>,
     /// The number of each index that a row has had, plus 1. It spares a lookup by name.
     by_index: Vec<u32>,
     names: Names,
     /// Whether a new name becomes a column. Otherwise it is ignored.
     grows: bool,
-    has_ignored: bool,
+    /// When a model's columns are read.
+    pub counts: Option<NameCounts>,
     /// The memory of the rows that are held.
     bytes: usize,
     chunk: Chunk,
@@ -87,17 +90,29 @@ impl Names {
 
 impl Collector {
     pub(super) fn cell(&mut self, name: &str, content: &Content<'_>) {
-        if let Some(number) = self.number(&composed(name)) {
-            self.chunk.hold(number as usize, content);
+        let name = composed(name);
+        match (self.number(&name), &mut self.counts) {
+            (Some(number), _) => self.hold(number, content),
+            (None, Some(counts)) => counts.add_other(&name, content, &self.numbers),
+            (None, None) => {}
         }
     }
 
     /// A cell of the column that is called `f7` for the index 7.
     pub(super) fn cell_at(&mut self, index: usize, content: &Content<'_>) {
         let known = self.by_index.get(index).and_then(|number| number.checked_sub(1));
-        if let Some(number) = known.or_else(|| self.number_of_unknown(index)) {
-            self.chunk.hold(number as usize, content);
+        match known.or_else(|| self.number_of_unknown(index)) {
+            Some(number) => self.hold(number, content),
+            None => self.cell(&format!("f{index}"), content),
         }
+    }
+
+    #[inline]
+    fn hold(&mut self, number: u32, content: &Content<'_>) {
+        if let Some(counts) = &mut self.counts {
+            counts.add_known(number, content);
+        }
+        self.chunk.hold(number as usize, content);
     }
 
     fn number_of_unknown(&mut self, index: usize) -> Option<u32> {
@@ -118,31 +133,25 @@ impl Collector {
 
     /// The number of a name that a row has, unless that name is ignored.
     fn number(&mut self, name: &str) -> Option<u32> {
-        let has_room = self.has_room();
-        match self.numbers.get_mut(&NameKey::of(name)) {
-            Some((number, is_seen)) => {
-                *is_seen = true;
-                Some(*number)
-            }
-            None if has_room => Some(self.add(name, true)),
-            None => {
-                self.has_ignored = true;
-                None
-            }
-        }
+        let known = self.numbers.get(&NameKey::of(name)).copied();
+        known.or_else(|| self.has_room().then(|| self.add(name)))
     }
 
     pub(super) fn end_row(&mut self, line: usize) {
+        if let Some(counts) = &mut self.counts {
+            counts.end_row(&mut self.chunk);
+        }
         self.chunk.end_row(line);
     }
 
-    fn add(&mut self, name: &str, is_seen: bool) -> u32 {
-        let new = || (self.names.push(name), is_seen);
-        self.numbers.entry(NameKey::of(name)).or_insert_with(new).0
+    fn add(&mut self, name: &str) -> u32 {
+        *self.numbers.entry(NameKey::of(name)).or_insert_with(|| self.names.push(name))
     }
 
-    fn has_seen(&self, name: &str) -> bool {
-        self.numbers.get(&NameKey::of(name)).is_some_and(|&(_, is_seen)| is_seen)
+    /// Whether a name was expected, and no row has had it yet.
+    pub(crate) fn lacks(&self, name: &str) -> bool {
+        let found = self.numbers.get(&NameKey::of(name)).zip(self.counts.as_ref());
+        found.is_some_and(|(&number, counts)| !counts.has_seen(number))
     }
 }
 
@@ -150,7 +159,7 @@ impl Collector {
 pub(super) fn open<G: Grammar>(
     source: Source,
     grammar: G,
-    wish: &Wish<'_>,
+    wanted: &Wanted<'_>,
     context: &Context,
 ) -> Result<Opened> {
     let path = source.path.clone();
@@ -159,30 +168,27 @@ pub(super) fn open<G: Grammar>(
         numbers: HashMap::default(),
         by_index: Vec::new(),
         names: Names::default(),
-        grows: !matches!(wish.need, Need::Columns(_)),
-        has_ignored: false,
+        grows: !matches!(wanted.need, Need::Columns(_)),
+        counts: None,
         bytes: 0,
         chunk: Chunk::default(),
     };
     let mut rows = Named { source, grammar, collector, held: Vec::new(), places: Vec::new() };
     // Expected names that are columns only if a row has them.
     let mut optional = Vec::new();
-    match wish.need {
+    match wanted.need {
         Need::Everything => rows.hold_all(context)?,
         Need::Facts(_) => rows.hold_some(context)?,
         Need::Columns(columns) => {
-            let wanted = columns.iter().map(|column| &*column.name);
-            optional.extend(wish.id.into_iter().chain(wish.beside.key_names()));
-            rows.expect(
-                wanted.filter(|name| !wish.beside.has(name)).collect(),
-                &optional,
-                context,
-            )?;
+            optional.extend(wanted.id.into_iter().chain(wanted.beside.key_names()));
+            rows.expect(columns, &optional, wanted.beside);
+            rows.hold_some(context)?;
         }
     }
     rows.collector.grows = false;
 
-    if matches!(wish.need, Need::Everything) && rows.held.iter().all(|chunk| chunk.lines.is_empty())
+    if matches!(wanted.need, Need::Everything)
+        && rows.held.iter().all(|chunk| chunk.lines.is_empty())
     {
         return Err(Error::NoRows { path });
     }
@@ -190,7 +196,7 @@ pub(super) fn open<G: Grammar>(
     let ranked = |number| (G::rank(found.get(number)), number);
     let mut order: Vec<_> = (0..found.len()).into_par_iter().map(ranked).collect();
     order.par_sort_unstable();
-    optional.retain(|name| !rows.collector.has_seen(name));
+    optional.retain(|name| rows.collector.lacks(name));
     order.retain(|&(_, number)| !optional.contains(&found.get(number)));
     rows.places = vec![None; found.len()];
     (0..).zip(&order).for_each(|(place, &(_, number))| rows.places[number] = Some(place));
@@ -234,24 +240,36 @@ impl<G: Grammar> Named<G> {
 
     fn hold_some(&mut self, context: &Context) -> Result<()> {
         self.collector.bytes = 0;
+        if let Some(counts) = self.collector.counts.as_mut().filter(|_| self.held.is_empty()) {
+            counts.batch.clear();
+        }
         while self.held.len() < BLOCKS_IN_A_BATCH && self.hold_block(context)? {}
         Ok(())
     }
 
-    /// Any one name may be absent, but rows that have only other names are not what the model reads.
-    fn expect(&mut self, names: Vec<&str>, optional: &[&str], context: &Context) -> Result<()> {
-        names.iter().chain(optional).for_each(|name| _ = self.collector.add(name, false));
-        self.hold_some(context)?;
-        let collector = &self.collector;
-        if collector.has_ignored && !names.iter().any(|name| collector.has_seen(name)) {
-            let names = names.into_iter().map(String::from).collect();
-            return Err(Error::MissingColumns { path: collector.path.clone(), names });
+    /// Numbers the model's columns, but for those in the files `beside`, and then the `optional` names.
+    fn expect(&mut self, model: &ModelColumns<'_>, optional: &[&str], beside: &Beside) {
+        let (collector, mut never_zero) = (&mut self.collector, Vec::new());
+        for (at, column) in model.all.iter().enumerate() {
+            if !beside.has(&column.name) {
+                let number = collector.add(&column.name);
+                if !G::ABSENT_IS_ZERO && model.never_zero.binary_search(&at).is_ok() {
+                    never_zero.push(number);
+                }
+            }
         }
-        Ok(())
+        let model_names = collector.names.len();
+        optional.iter().for_each(|name| _ = collector.add(name));
+        let names = (0..collector.names.len()).map(|number| collector.names.get(number));
+        collector.counts = Some(NameCounts::new(names, model_names, never_zero));
     }
 }
 
 impl<G: Grammar> Rows for Named<G> {
+    fn collector(&self) -> Option<&Collector> {
+        Some(&self.collector)
+    }
+
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
         self.hold_some(request.context)?;
         let (header, places, filler) = (request.header, &self.places, Filler::new(request, ""));

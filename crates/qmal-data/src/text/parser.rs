@@ -37,7 +37,7 @@ impl<'a> Parser<'a> {
         let mut cursor =
             Cursor { text, position: 0, line: block.first_line, separator: self.separator };
         let mut chunk = Chunk::default();
-        while cursor.next_row() {
+        while cursor.next_row_noting(|| chunk.empty_rows.push(chunk.lines.len())) {
             let (line, expected) = (cursor.line, self.readings.len());
             let found = self.parse_row(&mut cursor, &mut chunk);
             let found =

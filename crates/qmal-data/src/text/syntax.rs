@@ -26,13 +26,23 @@ impl<'a> Cursor<'a> {
 
     /// Passes line endings and rows of empty cells, and says whether a row follows.
     pub(super) fn next_row(&mut self) -> bool {
+        self.next_row_noting(|| {})
+    }
+
+    /// The same, with a call for each row of empty cells. A blank line is no row.
+    pub(super) fn next_row_noting(&mut self, mut empty_row: impl FnMut()) -> bool {
         let rest = self.rest();
         let mut start = 0;
         let mut end = 0;
         loop {
             match rest[end..] {
                 [] => return false,
-                [b'\n' | b'\r', ..] => (start, end) = (end + 1, end + 1),
+                [b'\n' | b'\r', ..] => {
+                    if rest[start..end].iter().any(|&byte| byte == self.separator || byte == b'"') {
+                        empty_row();
+                    }
+                    (start, end) = (end + 1, end + 1);
+                }
                 [b'"', b'"', ..] => end += 2,
                 [byte, ..] if byte == self.separator || is_padding(byte) => end += 1,
                 // The end-of-file mark of DOS.

@@ -42,3 +42,35 @@ fn a_long_file_comes_in_order_in_several_batches() {
     let values = batches.iter().flat_map(|batch| batch.features.stored_values());
     assert!(values.map(|&value| value as usize).eq(0..rows));
 }
+
+#[test]
+fn empty_rows_are_placed_across_batches_but_not_at_the_end() {
+    let padding = "x".repeat(1_000);
+    let line = |row| if row % 3 == 0 { format!("{padding},{row}") } else { ",\n".into() };
+    let batches = batches(&lines("note,n", 30_000, line), &["n".into()], None).unwrap();
+    assert!(batches.len() > 1);
+    let (mut places, mut rows) = (Vec::new(), 0);
+    for batch in batches {
+        places.extend(batch.empty_rows.iter().map(|before| rows + before));
+        rows += batch.features.nrows();
+    }
+    assert!(places.into_iter().eq((1..10_000).flat_map(|before| [before; 2])));
+}
+
+#[test]
+fn json_names_match_in_another_letter_case_unless_that_is_ambiguous() {
+    let columns = ["Size", "reboot", "REBOOT"].map(Column::from);
+    let text = r#"[{"SIZE": 3, "Reboot": 1}, {"size": 4, "Size": 5, "label": 1}, {"ID": "c"}]"#;
+    let batch = batches(text, &columns, Some("id")).unwrap().remove(0);
+    assert_eq!(batch.features.stored_values(), [3.0, 0.0, 0.0, 5.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
+    assert_eq!(batch.ids.unwrap(), ["", "", "c"]);
+    let counts = batch.names.unwrap().into_iter().map(|names| (names.known, names.unknown));
+    assert!(counts.eq([(1, 1), (1, 0), (0, 0)]));
+}
+
+#[test]
+fn the_models_names_may_come_late_in_a_file() {
+    let other = format!("[\"{}\"],", "x".repeat(1_000)).repeat(10_000);
+    assert!(batches(&format!("[{other}[\"sms\"]]"), &["sms".into()], None).unwrap().len() > 1);
+    assert_refused(batches(&format!("[{other}[]]"), &["sms".into()], None), &["needs: `sms`"]);
+}

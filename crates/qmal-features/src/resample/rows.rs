@@ -106,7 +106,7 @@ impl<'a> Census<'a> {
 
     /// A data set of `features`, whose rows are otherwise those that `sources` names.
     pub(super) fn derived(&self, sources: &[usize], features: Features) -> Result<Dataset> {
-        let nothing = Array2::zeros((self.data.nrows(), 0)).into();
+        let nothing = Array2::<f64>::zeros((self.data.nrows(), 0)).into();
         let bare = self.data.clone().with_features(nothing, [])?;
         bare.select_rows(sources).with_features(features, self.data.columns())
     }

@@ -192,6 +192,13 @@ impl Transform for Reduction {
             Self::Components(_, projection) => projection.columns(input),
         }
     }
+
+    fn used_columns(&self) -> Option<&[usize]> {
+        match self {
+            Self::Columns(selection) => selection.used_columns(),
+            Self::Components(..) => None,
+        }
+    }
 }
 
 /// Some of a table's columns, in a fixed order.
@@ -229,5 +236,9 @@ impl Transform for Selection {
 
     fn columns(&self, input: &[Column]) -> Vec<Column> {
         self.kept.iter().filter_map(|&column| input.get(column).cloned()).collect()
+    }
+
+    fn used_columns(&self) -> Option<&[usize]> {
+        Some(&self.kept)
     }
 }

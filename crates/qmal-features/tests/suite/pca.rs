@@ -54,6 +54,6 @@ fn directions_without_variance_are_left_out() {
     assert_eq!(fit(9, &Dataset::new(table(3, 600))).variances().len(), 2);
     let error =
         |table| Pca { components: 1 }.fit(&Dataset::new(table), &Context::default()).unwrap_err();
-    assert!(matches!(error(Array2::ones((4, 2))), Error::NoFeatures));
+    assert!(matches!(error(Array2::<f64>::ones((4, 2))), Error::NoFeatures));
     assert!(error(table(30, 2) * 1e300).to_string().contains("scale them"));
 }

@@ -127,7 +127,7 @@ fn rows_keep_their_weight_and_time_and_unlabelled_ones_pass_through() {
 #[test]
 fn awkward_tables_get_an_answer_or_an_error() {
     let context = Context::default();
-    let same = Dataset::labelled(Array2::ones((9, 3)), (0..9).map(|row| row < 3)).unwrap();
+    let same = Dataset::labelled(Array2::<f64>::ones((9, 3)), (0..9).map(|row| row < 3)).unwrap();
     let missing =
         same.clone().with_features(Array2::from_elem((9, 3), f64::NAN).into(), same.columns());
     for method in METHODS {

@@ -23,7 +23,7 @@ const RESOLUTION: f64 = 0.1;
 /// use qmal_core::{Context, Dataset};
 /// use qmal_quantum::{Diagnosis, FidelityKernel, Kernel};
 ///
-/// let data = Dataset::labelled(ndarray::Array2::eye(40), (0..40).map(|row| row % 2))?;
+/// let data = Dataset::labelled(ndarray::Array2::<f64>::eye(40), (0..40).map(|row| row % 2))?;
 /// let (kernel, context) = (FidelityKernel { scale: Some(1.0), ..Default::default() }, Context::default());
 /// let diagnosis = Diagnosis::new(kernel.gram(data.features(), &context)?.view(), &data, &context)?;
 /// assert!(diagnosis.median < 0.1); // At scale 1 no two rows look alike.

@@ -29,7 +29,7 @@ const LARGEST_CONE: usize = 7;
 /// ```
 /// use qmal_quantum::{Kernel, ProjectedKernel};
 ///
-/// let rows = ndarray::Array2::eye(100).into();
+/// let rows = ndarray::Array2::<f64>::eye(100).into();
 /// let kernel = ProjectedKernel { scale: Some(0.2), gamma: Some(1.0), ..Default::default() };
 /// let gram = kernel.gram(&rows, &Default::default())?;
 /// assert!(gram[[0, 0]] == 1.0 && gram[[0, 50]] < 1.0);

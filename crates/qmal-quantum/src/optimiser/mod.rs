@@ -1,6 +1,7 @@
-//! The optimisers of variational training.
+//! The optimisers of variational training, and of any other function.
 
 mod adam;
+mod minimiser;
 mod run;
 mod spsa;
 
@@ -10,6 +11,7 @@ use qmal_core::Result;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
+pub use self::minimiser::{Minimiser, Minimum};
 pub(crate) use self::run::Run;
 
 /// A method of minimising a loss. It parses from, and prints as, `lbfgs`, `adam`, `spsa`,
@@ -49,7 +51,7 @@ impl Optimiser {
     }
 }
 
-/// Why training ended.
+/// Why a minimisation ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -82,7 +84,7 @@ pub(crate) trait Objective {
 }
 
 /// The end of a minimisation.
-pub(crate) struct Minimum {
+pub(crate) struct End {
     pub(crate) point: Vec<f64>,
     /// The loss at each step.
     pub(crate) history: Vec<f64>,

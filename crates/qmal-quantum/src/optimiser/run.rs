@@ -14,7 +14,7 @@ use qmal_runtime::Task;
 
 use super::adam::Adam;
 use super::spsa::Spsa;
-use super::{Minimum, Objective, Optimiser, State, StopReason};
+use super::{End, Objective, Optimiser, State, StopReason};
 
 /// A change of the loss below this is convergence.
 const TOLERANCE: f64 = 1e-7;
@@ -47,7 +47,7 @@ impl Run {
         start: Vec<f64>,
         watcher: &mut Watcher<'_>,
         context: &Context,
-    ) -> Result<Minimum> {
+    ) -> Result<End> {
         ensure::at_least("the number of iterations", self.iterations, 1)?;
         let session = Session {
             run: self,
@@ -77,7 +77,7 @@ impl Run {
         let is_early = session.ending.take().transpose()?.is_some();
         let (point, stop) = outcome.map_err(Error::other)?;
         let stop = if is_early { StopReason::EarlyStopping } else { stop };
-        Ok(Minimum { point, history: session.history.take(), stop })
+        Ok(End { point, history: session.history.take(), stop })
     }
 }
 

@@ -161,6 +161,6 @@ fn the_grid_spans_the_useful_kernel_values_of_any_map_and_spread() {
         assert!(mean(&grid[0]) > Some(0.6) && mean(&grid[6]) < Some(0.15));
         assert!((0.1..0.5).contains(&mean(&kernel.resolve(&rows)).unwrap()));
     }
-    let constant = FidelityKernel::default().resolve(&Array2::zeros((3, 3)).into());
+    let constant = FidelityKernel::default().resolve(&Array2::<f64>::zeros((3, 3)).into());
     assert_eq!(constant.scale, Some(1.0));
 }

@@ -5,6 +5,7 @@ mod hhl;
 mod kernel;
 mod map;
 mod measured;
+mod minimiser;
 mod qsvm;
 mod vqc;
 

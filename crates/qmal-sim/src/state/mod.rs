@@ -1,7 +1,6 @@
 //! The statevector, and the whole-state transforms that need no plan.
 
 pub(crate) mod blocks;
-mod buffer;
 mod diagonal;
 mod hadamard;
 mod overlaps;
@@ -13,11 +12,11 @@ use num_complex::{Complex, Complex64};
 use qmal_runtime::MemoryBudget;
 
 use self::blocks::{BLOCK, for_each};
-pub use self::buffer::Buffer;
 pub use self::diagonal::ZEvolution;
 pub(crate) use self::overlaps::pauli_overlaps;
 use crate::kernels::{Planes, PlanesMut};
 use crate::{Error, PauliString, Real, Result};
+pub use qmal_runtime::Buffer;
 
 /// The `2^n` amplitudes of `n` qubits. Bit `q` of an index is qubit `q`, as in Qiskit.
 ///

@@ -28,6 +28,15 @@ pub enum Error {
     Tensor(#[from] qmal_core::Error),
 }
 
+impl From<Error> for qmal_core::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Tensor(error) => error,
+            error => Self::other(error),
+        }
+    }
+}
+
 /// What is wrong with a line of a `.tns` file.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

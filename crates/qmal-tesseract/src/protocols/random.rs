@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// use qmal_core::{Dataset, Seed};
 /// use qmal_tesseract::Holdout;
 ///
-/// let data = Dataset::labelled(ndarray::Array2::zeros((10, 1)), (0..10).map(|row| row % 2))?;
+/// let data = Dataset::labelled(ndarray::Array2::<f64>::zeros((10, 1)), (0..10).map(|row| row % 2))?;
 /// let splits = Holdout { test_size: 0.4, repeats: 3 }.splits(&data, Seed::new(1))?;
 /// assert!(splits.len() == 3 && splits.iter().all(|split| split.test.len() == 4));
 /// # Ok::<(), qmal_core::Error>(())

@@ -6,7 +6,8 @@ use qmal_tesseract::{Constraint, TestRatio, Verdicts};
 fn check(stretches: &[(usize, u8, i16, i8)], training: usize) -> Verdicts {
     let each = || stretches.iter().flat_map(|&stretch| std::iter::repeat_n(stretch, stretch.0));
     let rows: Vec<_> = (0..each().count()).collect();
-    let data = Dataset::labelled(Array2::zeros((rows.len(), 1)), each().map(|row| row.1)).unwrap();
+    let data =
+        Dataset::labelled(Array2::<f64>::zeros((rows.len(), 1)), each().map(|row| row.1)).unwrap();
     let data = data.with_times(each().map(|row| Period::month(row.2, row.3).unwrap())).unwrap();
     TestRatio::default().check(&data, &rows[..training], [("test".into(), &rows[training..])])
 }

@@ -67,6 +67,12 @@ pub enum ModelFileError {
     Invalid(String),
 }
 
+impl From<ModelFileError> for qmal_core::Error {
+    fn from(error: ModelFileError) -> Self {
+        Self::other(error)
+    }
+}
+
 /// What every version of the file starts with.
 #[derive(Deserialize)]
 struct Header {

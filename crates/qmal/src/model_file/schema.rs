@@ -10,14 +10,16 @@ use qmal_core::{Classes, Column, Error, Result, Stage, schema};
 use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::FittedPipeline;
 use crate::pipeline::{self, Preparation};
+use crate::{FittedPipeline, InputProfile};
 
 /// It borrows the parts that can be large when it is written.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Pipeline<'a, M, S> {
     columns: Columns<Cow<'a, str>>,
+    #[serde(default)]
+    input: Option<Cow<'a, InputProfile>>,
     classes: Classes,
     #[serde(default)]
     settings: BTreeMap<String, String>,
@@ -39,6 +41,7 @@ impl<M: Serialize, S: Serialize> Serialize for FittedPipeline<M, S> {
             .map(|Column { name, level }| (Cow::from(name), level.as_ref().map(Cow::from)));
         Pipeline {
             columns: Columns::new(columns),
+            input: self.input.as_ref().map(Cow::Borrowed),
             classes: self.classes.clone(),
             settings: self.settings.clone(),
             imputation: Cow::Borrowed(&self.preparation.imputation),
@@ -59,6 +62,7 @@ impl<'de, M: Deserialize<'de>, S: Deserialize<'de>> Deserialize<'de> for FittedP
         let stored = Pipeline::<M, S>::deserialize(from)?;
         Ok(Self {
             columns: stored.columns.into_list().map_err(de::Error::custom)?,
+            input: stored.input.map(Cow::into_owned),
             classes: stored.classes,
             settings: stored.settings,
             preparation: Preparation {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use ndarray::{Array2, ArrayView2, Axis, s};
 use qmal_core::{
     Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Seed,
-    Stage, Transform, ensure,
+    Stage, Transform,
 };
 use qmal_features::Reduction;
 use rayon::prelude::*;
@@ -14,12 +14,15 @@ use super::preparation::Preparation;
 use super::resampling;
 use super::threshold::Threshold;
 use super::tuning::Tuned;
+use crate::InputProfile;
 
 /// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
 /// are [those of the training table](Self::columns).
 #[derive(Clone, Debug)]
 pub struct FittedPipeline<M, S = Reduction> {
     pub(crate) columns: Vec<Column>,
+    /// Model files of format 1 have none.
+    pub(crate) input: Option<InputProfile>,
     pub(crate) classes: Classes,
     pub(crate) settings: BTreeMap<String, String>,
     pub(crate) preparation: Preparation<S>,
@@ -43,6 +46,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         let (columns, classes) = (data.columns().to_vec(), data.classes().clone());
         Self {
             columns,
+            input: Some(InputProfile::of(data)),
             classes,
             settings: BTreeMap::new(),
             preparation,
@@ -63,9 +67,19 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         &self.columns
     }
 
+    /// What training saw of those columns. A model from a file of format 1 does not know.
+    pub fn input_profile(&self) -> Option<&InputProfile> {
+        self.input.as_ref()
+    }
+
     /// The columns that reach the classifier, in its order.
     pub fn selected_columns(&self) -> Vec<Column> {
         self.preparation.columns(&self.columns)
+    }
+
+    /// The positions of the columns on which the predictions depend.
+    pub(crate) fn used_columns(&self) -> Vec<usize> {
+        self.preparation.used_columns()
     }
 
     /// The rows of each class as they were `given` and after each stage of resampling, if any.
@@ -126,8 +140,8 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     }
 
     fn classify(&self, prepared: &Features, context: &Context) -> Result<Predictions> {
-        let predictions = self.model.predict(prepared, &context.clone().with_seed(self.seed))?;
-        ensure::length("scores for each row", self.classes.count(), predictions.scores().ncols())?;
+        let context = context.clone().with_seed(self.seed);
+        let predictions = Predictions::of(&self.model, prepared, self.classes.count(), &context)?;
         match &self.threshold {
             Some(threshold) => threshold.apply(&predictions),
             None => Ok(predictions),
@@ -137,10 +151,21 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The same pipeline with its model as another type, such as [`AnyModel`](crate::AnyModel),
     /// which can be saved.
     pub fn convert<N: From<M>>(self) -> FittedPipeline<N, S> {
-        let Self { columns, classes, settings, preparation, stages, tuned, threshold, seed, model } =
-            self;
+        let Self {
+            columns,
+            input,
+            classes,
+            settings,
+            preparation,
+            stages,
+            tuned,
+            threshold,
+            seed,
+            model,
+        } = self;
         FittedPipeline {
             columns,
+            input,
             classes,
             settings,
             preparation,

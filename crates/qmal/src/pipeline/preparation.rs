@@ -24,6 +24,15 @@ impl<S: Transform> Preparation<S> {
         Ok((Self { imputation, selection, scaling }, scaled))
     }
 
+    /// The positions of the input columns on which the output depends.
+    pub(crate) fn used_columns(&self) -> Vec<usize> {
+        let varying = self.imputation.kept().kept();
+        match self.selection.used_columns() {
+            Some(used) => used.iter().filter_map(|&at| varying.get(at).copied()).collect(),
+            None => varying.to_vec(),
+        }
+    }
+
     pub(crate) fn diagnostics(&self, input: &[Column]) -> Diagnostics {
         fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<String> {
             columns.into_iter().map(Column::to_string).collect()

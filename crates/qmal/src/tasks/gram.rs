@@ -12,7 +12,7 @@ use rayon::prelude::*;
 /// use qmal::quantum::{FidelityKernel, Kernel};
 /// use qmal::tasks::{GramTiling, gram_tile};
 ///
-/// let (rows, context) = (Features::from(ndarray::Array2::eye(5)), Context::default());
+/// let (rows, context) = (Features::from(ndarray::Array2::<f64>::eye(5)), Context::default());
 /// let kernel = FidelityKernel { scale: Some(0.1), ..FidelityKernel::default() };
 /// let tiling = GramTiling::new(&rows, 2)?;
 /// let blocks: Vec<_> = tiling.blocks().map(|block| rows.select_rows(block)).collect();

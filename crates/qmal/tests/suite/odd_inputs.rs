@@ -71,7 +71,7 @@ fn two_rows_train_and_one_or_no_row_is_predicted() {
     each_kind(|kind, fit| {
         let model = fit(&data).unwrap_or_else(|error| panic!("{kind}: {error}"));
         for rows in [0, 1] {
-            let said = model.predict(&Features::from(Array2::zeros((rows, 3))), &context);
+            let said = model.predict(&Features::from(Array2::<f64>::zeros((rows, 3))), &context);
             assert_eq!(
                 said.unwrap_or_else(|error| panic!("{kind}: {error}")).scores().dim(),
                 (rows, 2)

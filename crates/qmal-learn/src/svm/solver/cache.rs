@@ -1,9 +1,9 @@
 //! The rows of a Gram matrix that were used last, within a memory budget.
 
 use qmal_core::{Context, Result};
+use qmal_runtime::Buffer;
 use rayon::prelude::*;
 
-use super::slab::Slab;
 use super::steps::padded;
 use crate::svm::GramParts;
 use crate::svm::combine::add_rows;
@@ -13,6 +13,8 @@ const RESIDUALS_PER_JOB: usize = 1024;
 
 /// The rows that one thread gathers at a time.
 const ROWS_PER_JOB: usize = 64;
+/// Below this many bytes the allocator reuses an earlier cache, which is cheaper than any new page.
+const HUGE_PAGES_FROM: usize = 16 << 20;
 
 /// The Gram matrix of some `members` of a larger one, renumbered from 0.
 pub(super) struct RowCache<'a> {
@@ -21,7 +23,7 @@ pub(super) struct RowCache<'a> {
     /// The source has these very rows in memory, so nothing is copied.
     borrowed: bool,
     capacity: usize,
-    values: Slab,
+    values: Buffer<f64>,
     slots: Vec<Slot>,
     slot_of: Vec<Option<usize>>,
     clock: u64,
@@ -44,7 +46,7 @@ impl<'a> RowCache<'a> {
             members,
             borrowed,
             capacity,
-            values: Slab::Small(Vec::new()),
+            values: Buffer::zeroed(0),
             slots: Vec::new(),
             slot_of: vec![None; rows],
             clock: 0,
@@ -130,7 +132,8 @@ impl<'a> RowCache<'a> {
             return Ok(());
         }
         if self.values.is_empty() {
-            self.values = Slab::zeros(self.capacity * self.members.len())?;
+            let length = self.capacity * self.members.len();
+            self.values = Buffer::zeroed_with_huge_pages_from(HUGE_PAGES_FROM, length);
         }
         self.assign_slots(&missing);
         let is_new = |slot: &Slot| slot.last_use == self.clock;

@@ -7,7 +7,6 @@
 mod cache;
 mod dual;
 mod rounds;
-mod slab;
 mod steps;
 
 use ndarray::ArrayView2;

@@ -55,7 +55,7 @@ fn an_open_width_follows_the_variance() {
             assert!(grid.is_sorted_by(|smooth, sharp| smooth.gamma < sharp.gamma));
         }
     }
-    assert_eq!(Rbf::default().resolve(&Array2::ones((3, 2)).into()).gamma, Some(1.0));
+    assert_eq!(Rbf::default().resolve(&Array2::<f64>::ones((3, 2)).into()).gamma, Some(1.0));
 }
 
 #[test]

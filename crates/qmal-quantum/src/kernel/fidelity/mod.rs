@@ -38,7 +38,7 @@ const USUAL_FIT: (Shape, MemoryBudget) =
 /// use qmal_core::{Context, Features};
 /// use qmal_quantum::{FidelityKernel, Kernel};
 ///
-/// let rows = Features::from(Array2::eye(500));
+/// let rows = Features::from(Array2::<f64>::eye(500));
 /// let kernel = FidelityKernel { scale: Some(0.1), ..FidelityKernel::default() };
 /// let gram = kernel.gram(&rows.select_rows(&[7, 300, 7]), &Context::default())?; // 500 qubits
 /// assert!(gram[[0, 2]] == 1.0 && gram[[0, 1]] < 0.9);

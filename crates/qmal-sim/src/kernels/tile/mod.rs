@@ -65,6 +65,11 @@ struct Tile<'a, L: Lanes> {
 #[inline(always)]
 pub(super) unsafe fn run<L: Lanes>(lanes: L, job: &TileJob<L::Real>, scratch: &mut [L::Real]) {
     let TileJob { program, turns, support, base, .. } = *job;
+    // The kernels XOR offsets in bytes, which stays on vectors only if their size is a power of two.
+    const { assert!(size_of::<Complexes<L>>().is_power_of_two()) };
+    // A vector that reached outside the tile would share amplitudes with another thread's.
+    let lane_bits = L::LANES as u64 - 1;
+    assert!(program.tile & lane_bits == lane_bits && base & lane_bits == 0);
     let scratch = cast_slice_mut(&mut scratch[..program.scratch_length()]);
     let (vectors, tables) = scratch.split_at_mut((1 << program.shape.padded_qubits()) / L::LANES);
     let start = program.scatter.origin ^ program.scatter.direction(base);

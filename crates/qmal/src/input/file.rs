@@ -1,0 +1,149 @@
+//! A file's rows, checked as they are read.
+
+use std::path::Path;
+
+use ndarray::Array2;
+use qmal_core::{Context, Features, Model, Predictions, Result, SparseMatrix, Transform};
+use qmal_data::{Batch, Batches, ModelColumns, TableOptions};
+
+use super::row::Use;
+use super::{InputCheck, InputReport, NoVerdict, withhold};
+use crate::FittedPipeline;
+
+/// Consecutive rows of a file, those with nothing usable included.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct CheckedBatch {
+    /// The model's columns.
+    pub features: Features,
+    /// Each row's cell in the id column, if one was named.
+    pub ids: Option<Vec<String>>,
+    /// For each row with nothing usable, why.
+    pub reasons: Vec<Option<NoVerdict>>,
+}
+
+impl CheckedBatch {
+    /// The model's predictions. A row with nothing usable has no label, and equal scores.
+    pub fn predict(&self, model: &impl Model, context: &Context) -> Result<Predictions> {
+        withhold(model.predict(&self.features, context)?, &self.reasons)
+    }
+}
+
+/// A file under an [`InputCheck`], in memory that does not grow with the file.
+///
+/// ```
+/// use qmal::core::{Classifier, Context, Dataset};
+/// use qmal::{ModelKind, Recipe};
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("new.csv");
+/// let context = Context::default();
+/// let data = Dataset::labelled(vec![vec![0.0, 1.0], vec![1.0, 0.0]], ["benign", "malware"])?;
+/// let model = Recipe::default().pipeline(ModelKind::Tree).fit(&data.with_columns(["sms", "ads"])?, &context)?;
+///
+/// std::fs::write(&path, "SMS,ads\n1,0\n,\n0,1\n")?;
+/// let mut labels = Vec::new();
+/// let report = model.read_checked(&path, &Default::default(), false, &context)?.for_each(|batch| {
+///     labels.extend(batch.predict(&model, &context)?.names(model.classes())?);
+///     qmal::core::Result::<()>::Ok(())
+/// })?;
+/// assert_eq!(labels, [Some("malware"), None, Some("benign")]);
+/// assert_eq!(report.rows_without_verdict, 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct CheckedBatches<'m> {
+    batches: Batches,
+    check: InputCheck<'m>,
+    context: Context,
+}
+
+impl<M: Model, S: Transform> FittedPipeline<M, S> {
+    /// Opens a file of new rows. It need not have the columns that the model does not use.
+    pub fn read_checked(
+        &self,
+        path: impl AsRef<Path>,
+        options: &TableOptions,
+        accept_changes: bool,
+        context: &Context,
+    ) -> Result<CheckedBatches<'_>> {
+        let check = self.input_check(accept_changes);
+        let uses = &check.row_check.uses;
+        let columns = ModelColumns {
+            all: self.columns(),
+            unused: &Vec::from_iter((0..uses.len()).filter(|&at| uses[at] == Use::Unused)),
+            never_zero: &check.row_check.never_zero,
+            judges_rows: check.profile.is_some(),
+        };
+        let batches = Batches::open_for(path, &columns, options, context)?;
+        Ok(CheckedBatches { batches, check, context: context.clone() })
+    }
+}
+
+impl CheckedBatches<'_> {
+    /// Gives each batch to `visit`, and then [judges the columns](InputCheck::finish) over the whole
+    /// file. So what `visit` makes of the rows must not be used unless this succeeds.
+    pub fn for_each<E: From<qmal_core::Error>>(
+        mut self,
+        mut visit: impl FnMut(CheckedBatch) -> Result<(), E>,
+    ) -> Result<InputReport, E> {
+        while let Some(batch) = self.batches.next() {
+            visit(self.check(batch.map_err(qmal_core::Error::from)?)?)?;
+        }
+        let (mut check, unknown) = (self.check, self.batches.unknown_names());
+        check.absent = self.batches.absent_columns();
+        check.report.unknown_names = unknown.count;
+        check.report.unknown_examples = unknown.examples;
+        Ok(check.finish()?)
+    }
+
+    fn check(&mut self, batch: Batch) -> Result<CheckedBatch> {
+        let mut reasons = self.check.add(&batch.features)?;
+        let InputCheck { row_check, tally, report, .. } = &mut self.check;
+        for (reason, names) in reasons.iter_mut().zip(batch.names.iter().flatten()) {
+            if let Some(found) = row_check.check_names(names.known, names.unknown) {
+                report.rows_without_verdict += usize::from(reason.replace(found).is_none());
+            }
+        }
+        // In the features an empty categorical cell looks like a new category.
+        batch.empty_categories.iter().for_each(|&column| tally.columns[column].missing += 1);
+        report.missing_cells += batch.empty_categories.len();
+        report.new_categories = report.new_categories.saturating_sub(batch.empty_categories.len());
+        report.rows += batch.empty_rows.len();
+        report.rows_without_verdict += batch.empty_rows.len();
+        let checked = CheckedBatch { features: batch.features, ids: batch.ids, reasons };
+        with_empty_rows(checked, &batch.empty_rows, &self.context)
+    }
+}
+
+/// Puts a row without a verdict before each of the rows at `places`.
+fn with_empty_rows(
+    batch: CheckedBatch,
+    places: &[usize],
+    context: &Context,
+) -> Result<CheckedBatch> {
+    if places.is_empty() {
+        return Ok(batch);
+    }
+    let CheckedBatch { features, mut ids, mut reasons } = batch;
+    let (rows, width) = (features.nrows(), features.ncols());
+    let empty: Features = if features.as_dense().is_some() {
+        context
+            .budget()
+            .require("the file's empty rows", 8 * places.len() as u128 * width as u128)?;
+        Array2::<f64>::zeros((1, width)).into()
+    } else {
+        SparseMatrix::from_parts(width, vec![0, 0], Vec::new(), Vec::new())?.into()
+    };
+    reasons.push(Some(NoVerdict::AllMissing));
+    ids.iter_mut().for_each(|ids| ids.push(String::new()));
+    let (mut order, mut places) = (Vec::new(), places.iter().peekable());
+    for row in 0..rows {
+        order.extend(std::iter::from_fn(|| places.next_if_eq(&&row)).map(|_| rows));
+        order.push(row);
+    }
+    Ok(CheckedBatch {
+        features: features.stack(&empty)?.select_rows(&order),
+        ids: ids.map(|ids| order.iter().map(|&row| ids[row].clone()).collect()),
+        reasons: order.iter().map(|&row| reasons[row]).collect(),
+    })
+}
