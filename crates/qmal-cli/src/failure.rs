@@ -4,6 +4,7 @@ use std::error::Error;
 use std::io;
 use std::process::ExitCode;
 
+use qmal::SettingsError;
 use qmal::core::{Setting, SettingError};
 
 use crate::interrupt;
@@ -12,14 +13,18 @@ use crate::output::note;
 pub(crate) type Result<T = ()> = std::result::Result<T, Failure>;
 
 pub(crate) enum Failure {
-    /// The options contradict each other.
+    /// An option is out of range, or contradicts another.
     Usage(String),
     Failed(Box<dyn Error>),
 }
 
 impl<E: Error + 'static> From<E> for Failure {
     fn from(error: E) -> Self {
-        Self::Failed(Box::new(error))
+        let error: Box<dyn Error> = Box::new(error);
+        match error.downcast_ref::<SettingsError>() {
+            Some(error) => Self::Usage(error.spelled(&flag)),
+            None => Self::Failed(error),
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 //! Sparse features stay sparse, and give the same values as dense ones. [`MarkovChain`] makes
 //! features from call graphs.
 
+mod class_weight;
 mod distribution;
 mod impute;
 mod markov;
@@ -14,6 +15,7 @@ mod scale;
 mod schema;
 mod select;
 
+pub use class_weight::ClassWeight;
 pub use impute::{Imputation, Imputer};
 pub use markov::MarkovChain;
 pub use pca::{Pca, Projection};

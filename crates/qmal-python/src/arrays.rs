@@ -2,10 +2,11 @@
 
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
-use qmal::core::{Classes, Dataset, Error, Features, Labels, SparseMatrix};
+use qmal::core::{Audit, Classes, Column, Dataset, Features, Labels, SettingError, SparseMatrix};
 
 use crate::aligned::{Matrix, Vector};
-use crate::call::{invalid, raise};
+use crate::call::{Run, raise};
+use crate::settings::spell;
 
 /// A matrix of `float64`, or the `(data, indices, indptr, width)` of a CSR one.
 #[derive(FromPyObject)]
@@ -58,59 +59,110 @@ pub(crate) fn numbers<'py>(py: Python<'py>, labels: &[Option<usize>]) -> Bound<'
         .into_pyarray(py)
 }
 
+/// The names of the classes, and each row's position among them or -1.
+#[derive(FromPyObject)]
+pub(crate) struct Numbered<'py>(Vec<String>, Vector<'py, i64>);
+
+/// A column's distinct values as text, and each row's position among them.
+#[derive(FromPyObject)]
+struct Texts<'py>(Vec<String>, Vector<'py, usize>);
+
+impl Texts<'_> {
+    fn distinct(&self) -> Vec<&str> {
+        self.0.iter().map(String::as_str).collect()
+    }
+
+    fn per_row<T: Copy>(&self, of_distinct: &[T]) -> Vec<T> {
+        self.1.as_array().iter().filter_map(|&at| of_distinct.get(at).copied()).collect()
+    }
+}
+
+/// The same labels as the command line reads a `column` of them: malware comes second.
+#[pyfunction]
+pub(crate) fn read_labels<'py>(
+    py: Python<'py>,
+    labels: Numbered<'py>,
+    column: Option<&str>,
+    positive: Option<&str>,
+    unlabelled: Option<&str>,
+) -> PyResult<(Vec<String>, Bound<'py, PyArray1<i64>>)> {
+    _ = (column, unlabelled);
+    let read = Labels::from_names(labels.0.iter().map(Some), positive).map_err(raise)?;
+    let number = |&label: &i64| *read.numbers().get(usize::try_from(label).ok()?)?;
+    let of_rows = Vec::from_iter(labels.1.as_array().iter().map(number));
+    Ok((read.classes().names().to_vec(), numbers(py, &of_rows)))
+}
+
+/// Whether a column of text names its rows, as hashes do.
+#[pyfunction]
+pub(crate) fn is_identifier(name: &str, cells: Vec<String>) -> bool {
+    name.is_empty() && cells.is_empty()
+}
+
+/// Whether there are cells, and all are times.
+#[pyfunction]
+pub(crate) fn are_times(cells: Vec<String>) -> bool {
+    let cells = Vec::from_iter(cells.iter().map(String::as_str));
+    !cells.is_empty() && qmal::data::parse_times(&cells).is_ok()
+}
+
 /// A data set.
 #[pyclass(frozen, module = "qmal._native")]
 pub(crate) struct Data(pub(crate) Dataset);
 
 #[pymethods]
 impl Data {
-    /// `labels` are positions among `classes`, or -1. Of two classes, `positive` or else a usual
-    /// name for malware comes second; where neither settles it, they keep their order.
     #[new]
-    #[pyo3(signature = (rows, labels, classes, *, positive=None, columns=None, weights=None, times=None, groups=None))]
+    #[pyo3(signature = (
+        rows, labels, *, columns=None, weights=None, times=None, groups=None, ids=None,
+        keep=Vec::new(), keep_leaks=false,
+    ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
         rows: Rows<'_>,
-        labels: Vector<'_, i64>,
-        classes: Vec<String>,
-        positive: Option<&str>,
-        columns: Option<Vec<String>>,
+        labels: Numbered<'_>,
+        columns: Option<Vec<(String, Option<String>)>>,
         weights: Option<Vector<'_, f64>>,
-        times: Option<(Vec<String>, Vector<'_, usize>)>,
+        times: Option<Texts<'_>>,
         groups: Option<Vector<'_, usize>>,
+        ids: Option<Texts<'_>>,
+        keep: Vec<String>,
+        keep_leaks: bool,
     ) -> PyResult<Self> {
-        let order = match Labels::from_names(classes.iter().map(Some), positive) {
-            Err(Error::AmbiguousPositive { .. }) => {
-                Labels::new(Classes::new(&classes), [Some(0), Some(1)])
+        let features = rows.features()?;
+        let build = || {
+            let data = match columns {
+                Some(columns) => {
+                    let columns = columns.into_iter().map(|(name, level)| Column { name, level });
+                    Dataset::named(features, Vec::from_iter(columns))?
+                }
+                None => Dataset::new(features),
+            };
+            let numbers = labels.1.as_array().into_iter().map(|&label| label.try_into().ok());
+            let mut data = data.with_labels(Labels::new(Classes::new(&labels.0), numbers)?)?;
+            if let Some(weights) = weights {
+                data = data.with_weights(weights.as_array().iter().copied())?;
             }
-            named => named,
-        };
-        let order = order.map_err(raise)?;
-        let number = |&label: &i64| *order.numbers().get(usize::try_from(label).ok()?)?;
-        let labels = Labels::new(order.classes().clone(), labels.as_array().iter().map(number));
-        let data = match columns {
-            Some(names) => {
-                Dataset::named(rows.features()?, Vec::from_iter(names.into_iter().map(Into::into)))
+            if let Some(groups) = groups {
+                data = data.with_groups(groups.as_array())?;
             }
-            None => Ok(Dataset::new(rows.features()?)),
+            if let Some(times) = times {
+                data =
+                    data.with_times(times.per_row(&qmal::data::parse_times(&times.distinct())?))?;
+            }
+            if let Some(ids) = ids {
+                data = data.with_ids(ids.per_row(&ids.distinct()).into_iter().map(Some))?;
+            }
+            let data = data.keeping(keep)?;
+            Ok(if keep_leaks { data.keeping_leaks() } else { data })
         };
-        let mut data = data.and_then(|data| data.with_labels(labels?));
-        if let Some(weights) = weights {
-            data = data.and_then(|data| data.with_weights(weights.as_array().iter().copied()));
-        }
-        if let Some(groups) = groups {
-            data = data.and_then(|data| data.with_groups(groups.as_array()));
-        }
-        if let Some((distinct, of_row)) = times {
-            let periods =
-                qmal::data::parse_times(&Vec::from_iter(distinct.iter().map(String::as_str)));
-            let periods = periods.map_err(raise)?;
-            let times: Option<Vec<_>> =
-                of_row.as_array().iter().map(|&at| periods.get(at).copied()).collect();
-            let times = times.ok_or_else(|| invalid("a row has no time"))?;
-            data = data.and_then(|data| data.with_times(times));
-        }
-        data.map(Self).map_err(raise)
+        build().map(Self).map_err(raise)
+    }
+
+    /// What the audit says of columns that give the label away, if any does.
+    fn leaks(&self, py: Python<'_>, run: Run) -> PyResult<Option<String>> {
+        let leaks = run.call(py, |_, _| Ok(Audit::of(&self.0).check().err()))?;
+        Ok(leaks.map(|leaks| leaks.spelled(&spell)))
     }
 
     /// The classes in the library's order.

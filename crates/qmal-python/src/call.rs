@@ -1,28 +1,33 @@
 //! Running the library without the GIL, where Ctrl-C can stop it, and raising its errors.
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
+use bytesize::ByteSize;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
-use qmal::core::{Context, Error, Result};
-use qmal::runtime::Observer;
+use qmal::core::{Context, Error, MemoryBudget, Result, SettingError};
+use qmal::runtime::{Checkpoint, Observer};
+
+use crate::settings::spell;
 
 /// The longest that a signal waits.
 const POLL: Duration = Duration::from_millis(50);
 
-type Errand = Box<dyn FnOnce(Python<'_>) + Send>;
+/// Work that needs the interpreter.
+type PythonWork = Box<dyn FnOnce(Python<'_>) + Send>;
 
-/// A call's seed, and its number of threads; `None` is one for each core.
-#[derive(Clone, Copy, FromPyObject)]
-pub(crate) struct Run(u64, Option<usize>);
+/// A call's seed, and any number of threads, memory budget and checkpoint file.
+#[derive(Clone, FromPyObject)]
+pub(crate) struct Run(u64, Option<usize>, Option<String>, Option<PathBuf>);
 
 /// The way back to the thread that called from Python.
 #[derive(Clone)]
-pub(crate) struct Caller(Sender<Option<Errand>>);
+pub(crate) struct Caller(Sender<Option<PythonWork>>);
 
 struct Interrupt(Arc<AtomicBool>);
 
@@ -47,7 +52,23 @@ impl Caller {
 impl Run {
     /// This, with another seed.
     pub(crate) fn seeded(self, seed: u64) -> Self {
-        Self(seed, self.1)
+        Self(seed, self.1, self.2, self.3)
+    }
+
+    fn context(&self) -> PyResult<Context> {
+        let mut context = Context::default().with_seed(self.0);
+        if let Some(size) = &self.2 {
+            let ByteSize(bytes) = size.parse().map_err(|_| {
+                invalid(format_args!(
+                    "memory='{size}' is not valid: expected a size such as '4GiB'"
+                ))
+            })?;
+            context = context.with_budget(MemoryBudget::bytes(bytes.try_into()?));
+        }
+        if let Some(path) = &self.3 {
+            context = context.with_checkpoint(Checkpoint::open(path).map_err(invalid)?);
+        }
+        Ok(context)
     }
 
     /// Does `work` on a pool of its own, which unlike a shared one survives a `fork`, while this
@@ -59,10 +80,10 @@ impl Run {
     ) -> PyResult<T> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.1.unwrap_or(0)).build();
         let (pool, stop) = (pool.map_err(invalid)?, Arc::new(AtomicBool::new(false)));
-        let context = Context::default().with_seed(self.0).with_observer(Interrupt(stop.clone()));
+        let context = self.context()?.with_observer(Interrupt(stop.clone()));
         let (mut outcome, mut signal) = (None, None);
         py.detach(|| {
-            let (sender, errands) = channel();
+            let (sender, requests) = channel();
             pool.in_place_scope(|scope| {
                 scope.spawn(|_| {
                     let caller = Caller(sender.clone());
@@ -70,8 +91,8 @@ impl Run {
                     _ = sender.send(None);
                 });
                 loop {
-                    match errands.recv_timeout(POLL) {
-                        Ok(Some(errand)) => Python::attach(errand),
+                    match requests.recv_timeout(POLL) {
+                        Ok(Some(work)) => Python::attach(work),
                         Err(RecvTimeoutError::Timeout) if signal.is_none() => {
                             signal = Python::attach(|py| py.check_signals().err());
                             stop.store(signal.is_some(), Ordering::Relaxed);
@@ -93,14 +114,11 @@ impl Run {
 pub(crate) fn raise(error: Error) -> PyErr {
     match error {
         Error::Other(inner) => inner.downcast::<PyErr>().map_or_else(invalid, |own| *own),
-        Error::OverBudget(_) => PyMemoryError::new_err(error.to_string()),
-        Error::TooWide { .. } => {
-            invalid(format_args!("{error}; keep fewer, with select=\"xgboost:N\""))
-        }
+        Error::OverBudget(_) => PyMemoryError::new_err(format!("{error}; memory= sets the budget")),
         Error::TooFewClasses { found: Some(_) } => {
             invalid(format_args!("there is only one class: {error}"))
         }
-        _ => invalid(error),
+        _ => invalid(error.spelled(&spell)),
     }
 }
 

@@ -4,88 +4,83 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
-use qmal::core::Error;
+use qmal::core::split::Split;
+use qmal::core::{Error, ensure};
 use qmal::tasks::{GridCell, GridTable};
-use qmal::{Experiment, ModelKind, Recipe};
+use qmal::{ExperimentRecipe, Settings};
 
 use crate::arrays::Data;
 use crate::call::{Caller, Run, invalid, raise};
 use crate::foreign::{Callback, Learner};
-use crate::settings;
+use crate::settings::{self, Keywords, OwnModel, refusal};
 
-/// The settings of one of qmal's models, or the name and the `fit` function of a Python one.
+/// One of qmal's models, or the name and the `fit` function of a Python one.
 #[derive(FromPyObject)]
-pub(crate) enum Given<'py> {
-    Own(Bound<'py, PyDict>),
+pub(crate) enum Given {
+    Own(OwnModel),
     Foreign(String, Py<PyAny>),
 }
 
-enum Chosen {
-    Own(ModelKind, Box<Recipe>),
-    Foreign(String, Arc<Py<PyAny>>),
-}
+impl Given {
+    fn own(&self) -> Option<&OwnModel> {
+        if let Self::Own(own) = self { Some(own) } else { None }
+    }
 
-impl Given<'_> {
-    fn choose(self) -> PyResult<Chosen> {
-        Ok(match self {
-            Self::Own(given) => settings::recipe(&given)
-                .map(|(kind, recipe)| Chosen::Own(kind, Box::new(recipe)))?,
-            Self::Foreign(name, fit) => Chosen::Foreign(name, Arc::new(fit)),
-        })
+    /// `pipeline` is the model's, if it is one of qmal's.
+    fn learner(self, pipeline: Option<Learner>, caller: &Caller) -> Option<Learner> {
+        let Self::Foreign(name, fit) = self else { return pipeline };
+        Some(Learner::Foreign(name, Callback { function: Arc::new(fit), caller: caller.clone() }))
     }
 }
 
-impl Chosen {
-    fn learner(&self, caller: &Caller) -> Learner {
-        match self {
-            Self::Own(kind, recipe) => Learner::Own(Box::new(recipe.pipeline(*kind))),
-            Self::Foreign(name, fit) => Learner::Foreign(
-                name.clone(),
-                Callback { function: fit.clone(), caller: caller.clone() },
-            ),
-        }
-    }
-}
-
-/// The outcome as JSON, as text and as a page, and its cell of a grid as JSON. With `as_usual`,
-/// one of qmal's models gets its usual baseline and its control.
+/// The outcome as JSON, as text and as a page, and its cell of a grid as JSON.
+///
+/// A `baseline` replaces the one that `keywords` name. qmal's own models see only the first `width`
+/// features.
 #[pyfunction]
 #[expect(clippy::too_many_arguments, reason = "only the package calls it")]
 pub(crate) fn evaluate(
     py: Python<'_>,
-    model: Given<'_>,
-    baseline: Option<Given<'_>>,
-    as_usual: bool,
+    model: Given,
+    baseline: Option<Given>,
     data: &Data,
-    design: &Bound<'_, PyDict>,
+    width: usize,
+    is_test: Option<Vec<bool>>,
+    keywords: Keywords,
     cell: (usize, String),
     run: Run,
 ) -> PyResult<[String; 4]> {
-    let (model, mut baseline) = (model.choose()?, baseline.map(Given::choose).transpose()?);
-    if let Chosen::Own(kind, recipe) = &model {
-        settings::warn_of_unused(py, recipe, *kind)?;
-    }
-    let mut control = None;
-    if let (Chosen::Own(kind, recipe), true) = (&model, as_usual) {
-        baseline = kind.usual_baseline().map(|usual| Chosen::Own(usual, recipe.clone()));
-        control = recipe.control(*kind).map(|pipeline| Learner::Own(Box::new(pipeline)));
-    }
-    let design = settings::design(design)?;
-    let protocol = design.protocol.protocol(data.0.times().is_some(), None);
-    let protocol = protocol.map_err(|conflict| {
-        invalid(conflict.to_string().replace("--", "").replace("test-size", "test_size"))
-    })?;
+    let given = settings::named(&keywords);
+    let is_design = |&(name, _): &(&str, &str)| {
+        ExperimentRecipe::declarations().iter().any(|each| each.about.name == name)
+    };
+    let design = Settings::from_iter(given.iter().filter(is_design));
+    let design = ExperimentRecipe::from_settings(&design).map_err(refusal)?;
+
+    let kind = model.own().map(OwnModel::kind).transpose()?;
+    let own = model.own().map(|own| settings::named(&own.1)).unwrap_or_default();
+    let of_models = own.iter().chain(given.iter().filter(|each| !is_design(each))).collect();
+    let named_baseline = design.baseline_of(kind).filter(|_| baseline.is_none());
+    let recipe =
+        settings::recipe(py, &of_models, &Vec::from_iter(kind.into_iter().chain(named_baseline)))?;
+    let own_baseline = baseline.as_ref().and_then(Given::own);
+    let own_baseline = own_baseline.map(|own| own.pipeline(py)).transpose()?;
+
+    let split = is_test.map(|is_test| {
+        ensure::length("entries of split", data.0.nrows(), is_test.len())?;
+        Ok(Split::by(is_test.len(), |row| is_test[row]))
+    });
+    let split = split.transpose().map_err(raise)?;
     run.call(py, |context, caller| {
-        let experiment = Experiment {
-            model: model.learner(&caller),
-            baseline: baseline.map(|baseline| baseline.learner(&caller)),
-            control,
-            protocol: Some(protocol),
-            test_ratio: design.test_ratio,
-            samples: design.samples,
-            kfold_reference: design.kfold_reference,
-        };
+        let model = model.learner(kind.map(|kind| recipe.pipeline(kind).into()), &caller);
+        let model = model.expect("qmal's own model has a kind");
+        let mut experiment =
+            design.experiment_around(model, kind, &recipe, &data.0, split.as_ref())?;
+        if let Some(baseline) = baseline {
+            experiment.baseline = baseline.learner(own_baseline.map(Into::into), &caller);
+        }
+        let others = experiment.baseline.iter_mut().chain(&mut experiment.control);
+        others.chain([&mut experiment.model]).for_each(|learner| learner.limit_to(width));
         let outcome = experiment.run(&data.0, context)?;
         Ok([
             serde_json::to_string(&outcome).map_err(Error::other)?,

@@ -12,8 +12,9 @@ use crate::call::{Caller, raise};
 
 #[derive(Clone)]
 pub(crate) enum Learner {
-    Own(Box<Pipeline<AnyClassifier>>),
-    /// A name, and a function from a [`Data`] to a function from rows to class numbers and scores.
+    /// A pipeline, and how many of the first features it sees.
+    Own(Box<Pipeline<AnyClassifier>>, usize),
+    /// A name, and a function from a [`Data`] and a seed to a function from rows to class numbers and scores.
     Foreign(String, Callback),
 }
 
@@ -28,31 +29,66 @@ pub(crate) enum Learned {
     Foreign(Callback),
 }
 
+impl From<Pipeline<AnyClassifier>> for Learner {
+    fn from(pipeline: Pipeline<AnyClassifier>) -> Self {
+        Self::Own(Box::new(pipeline), usize::MAX)
+    }
+}
+
+impl Learner {
+    /// Hides from qmal's own models the later features, which are codes for a Python model's text.
+    pub(crate) fn limit_to(&mut self, features: usize) {
+        if let Self::Own(_, width) = self {
+            *width = features;
+        }
+    }
+}
+
+fn first_features(features: &Features, width: usize) -> Result<Features> {
+    features.select_columns(&Vec::from_iter(0..width.min(features.ncols())))
+}
+
+fn first_columns(data: &Dataset, width: usize) -> Result<Dataset> {
+    if width >= data.ncols() {
+        return Ok(data.clone());
+    }
+    data.clone().with_features(first_features(data.features(), width)?, &data.columns()[..width])
+}
+
 impl Classifier for Learner {
     type Model = Learned;
 
     fn name(&self) -> String {
         match self {
-            Self::Own(pipeline) => pipeline.name(),
+            Self::Own(pipeline, _) => pipeline.name(),
             Self::Foreign(name, _) => name.clone(),
         }
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<Learned> {
         let Callback { function, caller } = match self {
-            Self::Own(pipeline) => return Ok(Learned::Own(Box::new(pipeline.fit(data, context)?))),
+            Self::Own(pipeline, width) => {
+                return Ok(Learned::Own(Box::new(
+                    pipeline.fit(&first_columns(data, *width)?, context)?,
+                )));
+            }
             Self::Foreign(_, callback) => callback.clone(),
         };
         let labelled = Data(data.select_rows(&data.labelled_rows()));
-        let predict = caller.ask(move |py| function.call1(py, (labelled,)))?;
+        let seed = context.seed().value();
+        let predict = caller.ask(move |py| function.call1(py, (labelled, seed)))?;
         Ok(Learned::Foreign(Callback { function: Arc::new(predict), caller }))
+    }
+
+    fn is_fixed_by_seed(&self) -> bool {
+        matches!(self, Self::Own(pipeline, _) if pipeline.is_fixed_by_seed())
     }
 
     fn refit(&self, previous: &Learned, data: &Dataset, context: &Context) -> Result<Learned> {
         match (self, previous) {
-            (Self::Own(pipeline), Learned::Own(previous)) => {
-                Ok(Learned::Own(Box::new(pipeline.refit(previous, data, context)?)))
-            }
+            (Self::Own(pipeline, width), Learned::Own(previous)) => Ok(Learned::Own(Box::new(
+                pipeline.refit(previous, &first_columns(data, *width)?, context)?,
+            ))),
             _ => self.fit(data, context),
         }
     }
@@ -67,7 +103,9 @@ impl Learned {
 impl Model for Learned {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         let Callback { function, caller } = match self {
-            Self::Own(model) => return model.predict(features, context),
+            Self::Own(model) => {
+                return model.predict(&first_features(features, model.columns().len())?, context);
+            }
             Self::Foreign(callback) => callback.clone(),
         };
         let features = features.clone();
@@ -84,6 +122,8 @@ impl Model for Learned {
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
-        self.own().map_or(Ok(Diagnostics::default()), |model| model.examine(training, context))
+        self.own().map_or(Ok(Diagnostics::default()), |model| {
+            model.examine(&first_columns(training, model.columns().len())?, context)
+        })
     }
 }

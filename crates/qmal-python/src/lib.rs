@@ -18,10 +18,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use crate::{
-        arrays::Data,
+        arrays::{Data, are_times, is_identifier, read_labels},
         evaluation::{evaluate, merge_grid, write_text},
         model::{Model, fit, resample, select},
         numerics::{cp_als, expectation, kernel, sample, statevector},
+        settings::{declarations, models},
         tasks::{ForestFit, Tiling, fit_grove, gram_tile},
     };
 }

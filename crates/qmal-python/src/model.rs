@@ -1,23 +1,26 @@
 //! Trained pipelines, selection and resampling.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::types::PyBytes;
 use qmal::core::{Classifier, Column, Error, Model as _, Resampler, Transform, Transformer};
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
 use qmal::{ModelFileError, SavedModel};
 
 use crate::arrays::{Borrowed, Data, Rows, numbers};
 use crate::call::{Run, invalid, raise};
-use crate::settings;
+use crate::settings::{self, Keywords, OwnModel};
 
 /// A trained pipeline. It pickles as its model file.
 #[pyclass(frozen, module = "qmal._native")]
 pub(crate) struct Model(pub(crate) SavedModel);
 
-type Answers<'py> = (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray2<f64>>);
+/// Each row's class number or -1, its scores, and why some rows got no verdict.
+type Verdicts<'py> =
+    (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray2<f64>>, BTreeMap<usize, String>);
 
 fn file_error(error: ModelFileError) -> PyErr {
     match error {
@@ -67,28 +70,41 @@ impl Model {
         serde_json::to_string(&self.0.diagnostics()).map_err(invalid)
     }
 
-    /// Each row's class number or -1, and its scores.
-    fn predict<'py>(&self, py: Python<'py>, rows: Rows<'py>, run: Run) -> PyResult<Answers<'py>> {
+    #[getter]
+    fn settings(&self) -> Keywords {
+        settings::keywords(&Default::default())
+    }
+
+    fn predict<'py>(
+        &self,
+        py: Python<'py>,
+        rows: Rows<'py>,
+        _accept_changes: bool,
+        run: Run,
+    ) -> PyResult<Verdicts<'py>> {
         let rows = rows.borrow()?;
         let said = run.call(py, |context, _| match rows {
             Borrowed::Dense(rows) => self.0.predict_view(rows, context),
             Borrowed::Sparse(rows) => self.0.predict(&rows.into(), context),
         })?;
-        Ok((numbers(py, said.labels()), said.scores().to_owned().into_pyarray(py)))
+        Ok((numbers(py, said.labels()), said.scores().to_owned().into_pyarray(py), BTreeMap::new()))
     }
 }
 
+/// The model, and why it is no better than one answer, if it is not.
 #[pyfunction]
 pub(crate) fn fit(
     py: Python<'_>,
-    settings: &Bound<'_, PyDict>,
+    model: OwnModel,
     data: &Data,
     run: Run,
-) -> PyResult<Model> {
-    let (kind, recipe) = settings::recipe(settings)?;
-    settings::warn_of_unused(py, &recipe, kind)?;
-    let model = run.call(py, |context, _| recipe.pipeline(kind).fit(&data.0, context))?;
-    model.check_threshold().map(|()| Model(model)).map_err(raise)
+) -> PyResult<(Model, Option<String>)> {
+    let pipeline = model.pipeline(py)?;
+    run.call(py, |context, _| {
+        let model = pipeline.fit(&data.0, context)?;
+        model.check_threshold()?;
+        Ok((Model(model), None))
+    })
 }
 
 /// The positions of the columns that `method` keeps, the best first.

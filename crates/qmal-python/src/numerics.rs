@@ -2,7 +2,6 @@
 
 use numpy::{Complex64, IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use qmal::core::Error;
 use qmal::quantum::Kernel;
 use qmal::sim::device::Device;
@@ -12,18 +11,18 @@ use qmal::tensor::{CpAls, DenseTensor, SparseTensor};
 use crate::aligned::{Aligned, Vector};
 use crate::arrays::Rows;
 use crate::call::{Run, invalid};
-use crate::settings;
+use crate::settings::{self, Keywords};
 
 /// The Gram matrix of `left`, or its block with `right`.
 #[pyfunction]
 pub(crate) fn kernel<'py>(
     py: Python<'py>,
-    settings: &Bound<'py, PyDict>,
+    keywords: Keywords,
     left: Rows<'py>,
     right: Option<Rows<'py>>,
     run: Run,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let kernel = settings::recipe(settings)?.1.quantum.fidelity_kernel();
+    let kernel = settings::kernel(py, &keywords)?;
     let (left, right) = (left.features()?, right.map(|rows| rows.features()).transpose()?);
     let values = run.call(py, |context, _| match right.filter(|right| *right != left) {
         Some(right) => kernel.block(&left, &right, context),

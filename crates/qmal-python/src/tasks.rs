@@ -4,7 +4,6 @@ use std::sync::Mutex;
 
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use qmal::PendingFit;
 use qmal::core::Error;
 use qmal::tasks::GramTiling;
@@ -14,7 +13,7 @@ use crate::aligned::Matrix;
 use crate::arrays::{Data, Rows};
 use crate::call::{Run, invalid, raise};
 use crate::model::Model;
-use crate::settings;
+use crate::settings::{self, Keywords, OwnModel};
 
 /// The blocks and tiles of a Gram matrix.
 #[pyclass(frozen, module = "qmal._native")]
@@ -40,11 +39,11 @@ impl Tiling {
     fn merge<'py>(
         &self,
         py: Python<'py>,
-        settings: &Bound<'py, PyDict>,
+        keywords: Keywords,
         tiles: Vec<Matrix<'py>>,
         run: Run,
     ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let kernel = settings::recipe(settings)?.1.quantum.fidelity_kernel();
+        let kernel = settings::kernel(py, &keywords)?;
         let tiles: Vec<_> = tiles.iter().map(|tile| tile.as_array()).collect();
         Ok(run.call(py, |context, _| self.0.merge(&kernel, &tiles, context))?.into_pyarray(py))
     }
@@ -53,12 +52,12 @@ impl Tiling {
 #[pyfunction]
 pub(crate) fn gram_tile<'py>(
     py: Python<'py>,
-    settings: &Bound<'py, PyDict>,
+    keywords: Keywords,
     left: Rows<'py>,
     right: Rows<'py>,
     run: Run,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    let kernel = settings::recipe(settings)?.1.quantum.fidelity_kernel();
+    let kernel = settings::kernel(py, &keywords)?;
     let (left, right) = (left.features()?, right.features()?);
     let tile =
         run.call(py, |context, _| qmal::tasks::gram_tile(&kernel, &left, &right, context))?;
@@ -81,8 +80,8 @@ pub(crate) struct ForestFit {
 #[pymethods]
 impl ForestFit {
     #[new]
-    fn new(py: Python<'_>, settings: &Bound<'_, PyDict>, data: &Data, run: Run) -> PyResult<Self> {
-        let (_, recipe) = settings::recipe(settings)?;
+    fn new(py: Python<'_>, forest: OwnModel, data: &Data, run: Run) -> PyResult<Self> {
+        let recipe = forest.recipe(py)?;
         let pipeline = recipe.pipeline_around(recipe.rfot.clone());
         let pending = run.call(py, |context, _| pipeline.begin(&data.0, context))?;
         Ok(Self {
@@ -115,12 +114,12 @@ impl ForestFit {
 #[pyfunction]
 pub(crate) fn fit_grove(
     py: Python<'_>,
-    settings: &Bound<'_, PyDict>,
+    forest: OwnModel,
     training: &Data,
     number: usize,
     run: Run,
 ) -> PyResult<String> {
-    let rfot = settings::recipe(settings)?.1.rfot;
+    let rfot = forest.recipe(py)?.rfot;
     run.call(py, |context, _| {
         let groves = rfot.fit_groves(&training.0, number..number.saturating_add(1), context)?;
         serde_json::to_string(&groves[0]).map_err(Error::other)

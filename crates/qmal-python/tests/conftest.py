@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -16,3 +17,16 @@ def apps():
     X = pd.DataFrame((rng.random((600, 5)) < chances).astype(float), columns=list("abcde"))
     months = np.datetime64("2020-01") + np.arange(600) % 24
     return X, pd.Series(np.where(malicious, "malicious", "safe"), name="verdict"), months
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs the command line in `command.folder`, and gives its output."""
+
+    def run(*words):
+        words = [os.environ.get("QMAL_PROGRAM", "qmal"), *words]
+        done = subprocess.run(words, cwd=tmp_path, check=True, capture_output=True, text=True)
+        return done.stdout
+
+    run.folder = tmp_path
+    return run

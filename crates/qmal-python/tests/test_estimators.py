@@ -1,7 +1,6 @@
 import os
 import pickle
 import signal
-import subprocess
 import threading
 import time
 
@@ -9,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import qmal
+from imblearn.ensemble import BalancedBaggingClassifier
 from imblearn.pipeline import make_pipeline as with_samplers
 from scipy import sparse
 from sklearn.base import is_classifier
@@ -55,15 +55,9 @@ def test_every_container_and_every_copy_predicts_alike(estimator, apps, tmp_path
         )
 
 
-def test_the_command_line_and_python_share_model_files(apps, tmp_path):
+def test_the_command_line_and_python_share_model_files(apps, tmp_path, command):
     X, y, _ = apps
     X.assign(label=y).to_csv(tmp_path / "apps.csv", index=False)
-
-    def command(*words):
-        words = [os.environ.get("QMAL_PROGRAM", "qmal"), *words]
-        return subprocess.run(
-            words, cwd=tmp_path, check=True, capture_output=True, text=True
-        ).stdout
 
     model = qmal.QSVC(select="xgboost:3", random_state=4).fit(X, y)
     model.save(tmp_path / "python.qmal")
@@ -93,6 +87,24 @@ def test_a_resampler_keeps_the_container_and_the_names(apps):
     assert set(labels.value_counts()) == {(y == "safe").sum()}
     rows, _ = qmal.Resampler("under").fit_resample(sparse.csr_array(X.to_numpy()), y)
     assert sparse.issparse(rows) and rows.shape == (2 * (y == "malicious").sum(), 5)
+
+
+@pytest.mark.parametrize("method", ["under", "smote:k=3"])
+def test_a_resampler_works_in_balanced_bagging(method, apps):
+    X, y, _ = apps
+    bagging = BalancedBaggingClassifier(sampler=qmal.Resampler(method), sampling_strategy=0.8)
+    assert bagging.set_params(random_state=0).fit(X, y).score(X, y) > 0.9
+    benign, malware = sorted(bagging.estimators_[0]["sampler"].stages_[-1]["counts"], reverse=True)
+    assert malware / benign == pytest.approx(0.8, abs=0.01)
+
+
+@pytest.mark.parametrize("target_fpr", [None, 0.02])
+def test_the_decision_function_agrees_with_labels_and_scores(target_fpr, apps):
+    X, y, _ = apps
+    model = qmal.Classical(model="logistic", target_fpr=target_fpr).fit(X, y)
+    decisions = model.decision_function(X)
+    assert np.array_equal(model.classes_[(decisions > 0) * 1], model.predict(X))
+    assert np.all(np.diff(model.predict_proba(X)[np.argsort(decisions), 1]) >= 0)
 
 
 def test_the_forest_learns_from_few_labels_and_can_abstain(apps):
@@ -141,5 +153,5 @@ def test_shots_follow_the_seed_of_the_fit_and_an_unused_setting_is_named(apps, t
     model.save(tmp_path / "model.qmal")
     scores = model.predict_proba(X)
     assert np.array_equal(qmal.load(tmp_path / "model.qmal").predict_proba(X), scores)
-    with pytest.warns(UserWarning, match="no use for a device"):
+    with pytest.warns(UserWarning, match="no use for device"):
         qmal.HHLSVC(device="manila", max_rows=31).fit(X, y)

@@ -3,8 +3,13 @@ import pandas as pd
 import pytest
 import qmal
 from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import LinearSVC
 
 
@@ -49,6 +54,59 @@ def test_a_keras_model_is_trained_afresh_for_each_fit(apps):
     assert np.array_equal(model.get_weights()[0], before)
 
 
+def test_a_frame_reaches_the_model_with_its_types(apps):
+    X, y, _ = apps
+    frame = pd.DataFrame(
+        {
+            "flag": X.a.astype(bool),
+            "count": X.b.astype("int16"),
+            "gaps": X.c.astype("Int64").mask(X.index % 9 == 0),
+            "huge": 2**62 + X.d.astype("int64"),
+            "packer": pd.Series(np.where(X.e > 0, "upx", "none")).mask(X.index % 7 == 0),
+            "kind": pd.Categorical(np.where(X.a > 0, "dll", "exe"), ["exe", "dll", "sys"]),
+            "place": np.arange(600, dtype="float32") / 3,
+        }
+    )
+
+    class Checks:
+        def fit(self, rows, labels):
+            originals = frame.iloc[np.round(rows.place * 3).astype(int)].reset_index(drop=True)
+            pd.testing.assert_frame_equal(rows, originals)
+
+        def predict(self, rows):
+            return np.where(rows.flag, "malicious", "safe")
+
+    result = qmal.evaluate(Checks(), frame, y, repeats=1, baseline="tree")
+    assert "packer=upx" in result["baseline"]["runs"][0]["diagnostics"]["features"]
+
+
+def test_models_without_sample_weight_run_under_a_label_budget(apps):
+    X, y, months = apps
+    X = X.assign(a=X.a.map({0: "no", 1: "yes"}))
+    encode = make_column_transformer((OneHotEncoder(), ["a"]), remainder=StandardScaler())
+    for model in LogisticRegression(), KNeighborsClassifier():
+        result = qmal.evaluate(make_pipeline(encode, model), X, y, months, label_budget=5)
+        assert result["labelled_rows"] == 60 and result["aut"]["f1"] > 0.8
+
+    sizes = []
+
+    class Counts(KNeighborsClassifier):
+        def fit(self, X, y):
+            sizes.append(len(y))
+            return super().fit(X, y)
+
+    qmal.evaluate(Counts(), X.drop(columns="a"), y, months, label_budget=5, repeats=1)
+    assert sizes[:3] == [300, 350, 400]
+
+
+def test_the_seed_fixes_a_scikit_learn_models_randomness(apps):
+    def area(seed):
+        forest = RandomForestClassifier(3, max_depth=2)
+        return qmal.evaluate(forest, *apps, random_state=seed)["aut"]["f1"]
+
+    assert area(1) == area(1) != area(2)
+
+
 def test_an_exception_comes_back_whole(apps):
     class Unlucky(Exception):
         pass
@@ -77,7 +135,7 @@ def test_qmals_own_model_stands_beside_its_baseline_and_shows_a_report(apps, tmp
 
 
 def test_a_setting_that_would_be_ignored_is_refused(apps):
-    with pytest.raises(ValueError, match="test_size needs protocol holdout"):
+    with pytest.raises(ValueError, match="test_size=? needs protocol='holdout'"):
         qmal.evaluate(LinearSVC(), *apps, test_size=0.5)
-    with pytest.raises(ValueError, match="budget=5.*no such setting"):
+    with pytest.raises(ValueError, match="no such setting as `budget`"):
         qmal.evaluate(LinearSVC(), *apps, budget=5)

@@ -17,15 +17,16 @@ use qmal_quantum::{
     AnyKernel, HhlSvm, HhlSvmModel, ProjectedKernel, Qsvm, QsvmModel, Vqc, VqcModel,
 };
 use qmal_tensor::rfot::{Rfot, RfotModel};
+use serde::{Deserialize, Serialize};
 
 /// Writes the three enums, and their forwarding, from one list.
 macro_rules! catalogue {
     ($(#[doc = $doc:literal] $variant:ident = $name:literal: $classifier:ty => $model:ty,)*) => {
-        /// The name of one of qmal's classifiers. It parses from, and prints as, what `--model` takes.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        /// The name of one of qmal's classifiers. It parses from, and prints as, its [name](Self::name).
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum ModelKind {
-            $(#[doc = $doc] $variant,)*
+            $(#[doc = $doc] #[serde(rename = $name)] $variant,)*
         }
 
         /// The parameters of any of qmal's classifiers.
@@ -47,7 +48,7 @@ macro_rules! catalogue {
             /// Every kind.
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            /// The name that `--model` takes.
+            /// The name that the command line, Python and the model file use, such as `rbf-svm`.
             pub fn name(self) -> &'static str {
                 match self { $(Self::$variant => $name,)* }
             }
@@ -119,6 +120,10 @@ macro_rules! catalogue {
 
             fn needs_scaling(&self) -> bool {
                 match self { $(Self::$variant(inner) => inner.needs_scaling(),)* }
+            }
+
+            fn is_fixed_by_seed(&self) -> bool {
+                true
             }
 
             fn check(&self, data: &Dataset, context: &Context) -> Result<()> {

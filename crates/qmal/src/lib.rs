@@ -3,7 +3,7 @@
 //!
 //! This crate joins the others. A [`Pipeline`] prepares columns for a classifier and tunes it, an
 //! [`Experiment`] evaluates one beside its baseline, and a [`SavedModel`] is a trained one as a file.
-//! A [`Recipe`] builds a pipeline from the settings that the command line takes.
+//! A [`Recipe`] builds a pipeline from the [settings] that the command line and Python take.
 //!
 //! ```
 //! use qmal::core::{Classifier, Context, Model};
@@ -47,6 +47,7 @@ mod recipe;
 #[cfg(feature = "report")]
 mod report;
 mod scorer;
+pub mod settings;
 pub mod tasks;
 
 pub use qmal_core as core;
@@ -78,7 +79,10 @@ pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, Savable, SavedModel};
 pub use ndarray;
 pub use pipeline::{FittedPipeline, PendingFit, Pipeline, Tuning};
-pub use recipe::{KernelKind, QuantumRecipe, Recipe};
 #[cfg(feature = "evaluation")]
-pub use recipe::{ProtocolConflict, ProtocolName, ProtocolRecipe, TimelineRecipe, Window};
+pub use recipe::{
+    BaselineChoice, ExperimentRecipe, ProtocolName, ProtocolRecipe, TimelineRecipe, Window,
+};
+pub use recipe::{KernelKind, QuantumRecipe, Recipe, TreeRecipe};
 pub use scorer::{Scorer, Verdict};
+pub use settings::{Settings, SettingsError};

@@ -7,11 +7,11 @@ use clap::Args;
 use qmal::core::{Context, Features, SparseMatrix};
 use qmal::data::{PredictionWriter, write_npy};
 use qmal::quantum::{Bundle, BundleResult};
-use qmal::{BundleFolder, SavedModel};
+use qmal::{BundleFolder, Recipe, SavedModel};
 
 use super::predict::InputOptions;
 use crate::failure::{Failure, Result};
-use crate::options::MeasurementOptions;
+use crate::options::{Flags, OfMeasurement};
 use crate::output::{check_destination, note};
 
 #[derive(Args)]
@@ -30,7 +30,7 @@ pub(crate) struct Export {
     #[command(flatten)]
     input: InputOptions,
     #[command(flatten)]
-    measurement: MeasurementOptions,
+    measurement: Flags<OfMeasurement>,
 }
 
 #[derive(Args)]
@@ -72,7 +72,7 @@ impl Export {
             let message = format!("row {row} can have no verdict, as {reason}; remove it");
             return Err(qmal::core::Error::other(message).into());
         }
-        let given = self.measurement.measurement();
+        let given = Recipe::from_settings(&self.measurement.given)?.quantum.measurement;
         let folder = BundleFolder::export_vqc(&model, &rows, given, &self.out, context)?;
         announce(&folder, &self.out);
         Ok(())

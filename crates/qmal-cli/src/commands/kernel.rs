@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use qmal::BundleFolder;
 use qmal::core::{Context, Transform, Transformer};
 use qmal::data::write_npy;
 use qmal::features::Imputer;
-use qmal::quantum::{FidelityKernel, Kernel};
+use qmal::quantum::Kernel;
+use qmal::{BundleFolder, Recipe};
 
 use crate::failure::Result;
-use crate::options::{MapOptions, MeasurementOptions, TableOptions, positive};
+use crate::options::{Flags, OfKernel, TableOptions};
 use crate::output::note;
 
 #[derive(Args)]
@@ -20,10 +20,10 @@ use crate::output::note;
 Example:
   qmal kernel apps.csv --entanglement full --scale 0.1 --out gram.npy"
 )]
+#[command(mut_arg("scale", |scale| {
+    scale.required(true).help("The factor on every feature; there is no other scaling")
+}))]
 pub(crate) struct GramMatrix {
-    /// The factor on every feature; there is no other scaling
-    #[arg(long, value_name = "X", value_parser = positive)]
-    scale: f64,
     /// The NumPy file to write
     #[arg(long, value_name = "FILE.npy", required_unless_present = "export")]
     out: Option<PathBuf>,
@@ -33,23 +33,16 @@ pub(crate) struct GramMatrix {
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
-    map: MapOptions,
-    #[command(flatten)]
-    measurement: MeasurementOptions,
+    kernel: Flags<OfKernel>,
 }
 
 impl GramMatrix {
     pub(super) fn run(self, context: &Context) -> Result {
         self.out.iter().try_for_each(|out| self.table.check_destination(out))?;
+        let kernel = Recipe::from_settings(&self.kernel.given)?.quantum.fidelity_kernel();
         let data = self.table.read_unlabelled(context)?.dataset;
         let imputation = Imputer { keep_constant_columns: true }.fit(&data, context)?;
         let rows = imputation.transform(data.features(), context)?;
-        let kernel = FidelityKernel {
-            map: self.map.feature_map(),
-            scale: Some(self.scale),
-            measurement: self.measurement.measurement(),
-            ..FidelityKernel::default()
-        };
         if let Some(folder) = &self.export {
             super::bundle::announce(
                 &BundleFolder::export_kernel(&kernel, &rows, folder, context)?,

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use qmal::Recipe;
 use qmal::core::{Context, Dataset};
 use qmal::data::{RecordWriter, Table, write_atomically};
 
 use crate::failure::Result;
-use crate::options::{FeatureOptions, TableOptions};
+use crate::options::{Flags, OfFeatures, TableOptions};
 use crate::output::note;
 
 #[derive(Args)]
@@ -23,16 +24,17 @@ pub(crate) struct Prepare {
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
-    features: FeatureOptions,
+    features: Flags<OfFeatures>,
 }
 
 impl Prepare {
     pub(super) fn run(self, context: &Context) -> Result {
         self.table.check_destination(&self.out)?;
+        let recipe = Recipe::from_settings(&self.features.given)?;
         let table = self.table.read(None, context)?;
         // A new row joins the group of the row that it comes from, so these groups trace each one.
         let traced = table.dataset.clone().with_groups(0..table.dataset.nrows())?;
-        let (data, diagnostics) = self.features.recipe().prepare(&traced, context)?;
+        let (data, diagnostics) = recipe.prepare(&traced, context)?;
         write_atomically(&self.out, |file| {
             let mut writer = RecordWriter::new(file);
             writer.write_dataset(&data, &text_columns(&table, &self.table, &data))?;

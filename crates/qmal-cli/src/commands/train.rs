@@ -26,8 +26,9 @@ pub(crate) struct Train {
 impl Train {
     pub(super) fn run(self, context: &Context) -> Result {
         self.table.check_destination(&self.out)?;
+        let recipe = self.pipeline.recipe(None)?;
         let data = self.table.read(None, context)?.dataset;
-        let model = self.pipeline.recipe(None).pipeline(self.pipeline.model).fit(&data, context)?;
+        let model = recipe.pipeline(self.pipeline.model).fit(&data, context)?;
         model.check_threshold()?;
         model.save(&self.out)?;
         let (kind, rows, out) =

@@ -1,23 +1,14 @@
 //! Groups of options that several commands share.
 
-mod features;
-mod map;
-mod measurement;
+mod declared;
 mod pipeline;
-mod protocol;
-mod quantum;
-mod rfot;
 mod run;
 mod table;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-pub(crate) use features::FeatureOptions;
-pub(crate) use map::MapOptions;
-pub(crate) use measurement::MeasurementOptions;
+pub(crate) use declared::{Flags, OfExperiment, OfFeatures, OfKernel, OfMeasurement, OfPipeline};
 pub(crate) use pipeline::PipelineOptions;
-pub(crate) use protocol::ProtocolOptions;
-pub(crate) use quantum::QuantumOptions;
 pub(crate) use run::RunOptions;
 pub(crate) use table::{SpellingOptions, TableOptions};
 
@@ -30,22 +21,6 @@ pub(crate) fn one_of<T: Clone + Send + Sync + 'static>(
         let chosen = choices.iter().find(|(name, _)| *name == given);
         chosen.expect("clap lets only the listed names through").1.clone()
     })
-}
-
-/// Parses a finite number above 0.
-pub(crate) fn positive(text: &str) -> Result<f64, &'static str> {
-    text.parse()
-        .ok()
-        .filter(|&value: &f64| value > 0.0 && value.is_finite())
-        .ok_or("expected a number above 0")
-}
-
-/// Parses a number between 0 and 1.
-pub(crate) fn share(text: &str) -> Result<f64, &'static str> {
-    positive(text)
-        .ok()
-        .filter(|&value| value < 1.0)
-        .ok_or("expected a share between 0 and 1, such as 0.25")
 }
 
 /// Parses a whole number above 0.

@@ -11,6 +11,7 @@ mod quantum;
 mod real_data;
 mod rfot;
 mod sandbox;
+mod settings;
 mod simulate;
 mod timelines;
 mod train_and_predict;

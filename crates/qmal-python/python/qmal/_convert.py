@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import os
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,19 +16,24 @@ from sklearn.utils.multiclass import check_classification_targets
 from . import _native
 
 if TYPE_CHECKING:
-    from ._native import Rows, Run
+    from ._native import Column, Numbered, Rows, Run
 
 # The library names a cell that is not finite, so scikit-learn need not read them all first.
 ARRAY_CHECKS = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
+# Stands for an argument that was left out, where None has a meaning of its own.
+UNSET: Any = object()
 
-def run(random_state: Any, n_jobs: int | None) -> Run:
-    """The seed and the threads. A seed that is a number is the command line's `--seed`."""
+
+def run(random_state: Any, n_jobs: int | None, memory: Any = None, checkpoint: Any = None) -> Run:
+    """How a call runs. A seed that is a number is the command line's `--seed`."""
     if not isinstance(random_state, numbers.Integral):
         random_state = check_random_state(random_state).randint(2**31)
     if not 0 <= int(random_state) < 2**64:
         raise ValueError(f"random_state is {random_state}, but must be from 0 to 2**64 - 1")
-    return int(random_state), None if n_jobs is None or n_jobs < 0 else n_jobs
+    threads = None if n_jobs is None or n_jobs < 0 else n_jobs
+    budget = None if memory is None else str(memory)
+    return int(random_state), threads, budget, checkpoint and os.fspath(checkpoint)
 
 
 def rows(X: Any) -> Rows:
@@ -57,32 +63,95 @@ def like(original: Any, native: Rows) -> Any:
     return native
 
 
-def column_names(X: Any) -> list[str] | None:
-    return [str(name) for name in X.columns] if hasattr(X, "columns") else None
+def columns(X: Any) -> list[Column] | None:
+    return [(str(name), None) for name in X.columns] if hasattr(X, "columns") else None
+
+
+def listed(names: Any) -> list[Any]:
+    """One name, or any collection of them, as a list."""
+    return [names] if isinstance(names, str | int) else list(() if names is None else names)
 
 
 @dataclass(frozen=True)
 class Labels:
-    """The user's sorted classes, and each row's position among them or -1."""
+    """The user's sorted classes, each row's position among them or -1, and the column's name."""
 
     classes: NDArray[Any]
     numbers: NDArray[np.int64]
+    column: str | None
 
     @classmethod
-    def of(cls, y: Any, minus_one_is_unlabelled: bool = False) -> Labels:
+    def of(cls, y: Any, minus_one_is_unlabelled: bool = False, column: Any = None) -> Labels:
+        column = getattr(y, "name", column)
+        missing = np.asarray(y.isna()).ravel() if hasattr(y, "isna") else None
         y = column_or_1d(y, warn=True)
-        known = np.ones(len(y), bool)
+        # Only NaN differs from itself.
+        known = ~missing if missing is not None else (y == y) & np.not_equal(y.astype(object), None)  # noqa: PLR0124
         if minus_one_is_unlabelled:
-            known = y != ("-1" if y.dtype.kind in "SU" else -1)
-        check_classification_targets(y[known])
-        classes, positions = np.unique(y[known], return_inverse=True)
+            known[known] = y[known] != ("-1" if y.dtype.kind in "SU" else -1)
+        labelled = y[known]
+        if labelled.dtype == object:
+            labelled = np.array(labelled.tolist()) if not isinstance(labelled[0], str) else labelled
+        check_classification_targets(labelled)
+        classes, positions = np.unique(labelled, return_inverse=True)
         numbers = np.full(len(y), -1, np.int64)
         numbers[known] = positions
-        return cls(classes, numbers)
+        return cls(classes, numbers, None if column is None else str(column))
 
-    def data(self, native: Rows, positive: Any = None, **more: Any) -> _native.Data:
-        named = None if positive is None else names(np.asarray([positive]))[0]
-        return _native.Data(native, self.numbers, names(self.classes), positive=named, **more)
+    def as_a_table_has_them(self, positive: Any, unlabelled: Any = None) -> Numbered:
+        """Read as the command line reads a column. It raises where that would stop."""
+        options = [None if each is None else names(np.asarray([each]))[0] for each in (positive, unlabelled)]
+        return _native.read_labels((names(self.classes), self.numbers), self.column, *options)
+
+    def all_as_classes(self, positive: Any = None, needs_malware: bool = False) -> Numbered:
+        """Read as scikit-learn does. Of two classes malware comes second, if it can be told."""
+        if len(self.classes) == 2 or positive is not None:
+            try:
+                numbered = self.as_a_table_has_them(positive, "none")
+                if len(numbered[0]) == len(self.classes):
+                    return numbered
+            except ValueError:
+                if needs_malware or positive is not None:
+                    raise
+        return names(self.classes), self.numbers
+
+
+def data(
+    native: Rows,
+    labels: Numbered,
+    *,
+    keep: Any = (),
+    times: Any = None,
+    groups: Any = None,
+    ids: Any = None,
+    **more: Any,
+) -> _native.Data:
+    """The library's data set. A number in `keep` is a column's position."""
+    names = more.get("columns")
+
+    def name(column: Any) -> str:
+        if not isinstance(column, numbers.Integral):
+            return str(column)
+        return names[column][0] if names else f"x{column}"
+
+    return _native.Data(
+        native,
+        labels,
+        keep=list(map(name, listed(keep))),
+        times=None if times is None else _as_text(times),
+        groups=None if groups is None else _as_text(groups)[1],
+        ids=None if ids is None else _as_text(ids),
+        **more,
+    )
+
+
+def _as_text(values: Any) -> tuple[list[str], NDArray[np.uintp]]:
+    """Each distinct value as text, which keeps a time's precision, and each row's position."""
+    values = np.asarray(values)
+    distinct, positions = np.unique(
+        values.astype(str) if values.dtype == object else values, return_inverse=True
+    )
+    return distinct.astype(str).tolist(), positions.astype(np.uintp)
 
 
 def names(classes: NDArray[Any]) -> list[str]:

@@ -10,10 +10,10 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import _convert, _native
-from ._classifiers import Classifier
+from . import _convert, _native, _settings, _table
+from ._classifiers import Classical
+from ._estimator import Classifier
 from ._foreign import Foreign
 
 if TYPE_CHECKING:
@@ -61,63 +61,117 @@ def evaluate(
     *,
     baseline: Any = "usual",
     groups: Any = None,
+    ids: Any = None,
+    split: Any = None,
     positive: Any = None,
+    unlabelled: Any = None,
+    drop: Any = (),
+    keep: Any = (),
+    keep_leaks: bool = False,
+    categorical: Any = (),
     fit_params: dict[str, Any] | None = None,
-    random_state: Any = 0,
+    random_state: Any = _convert.UNSET,
     n_jobs: int | None = None,
+    memory: int | str | None = None,
     _cell: tuple[int, str] = (0, ""),
-    **protocol: Any,
+    **settings: Any,
 ) -> Evaluation:
     """Trains and tests a model by TESSERACT's timeline if rows have `times`, else by hold-outs.
 
+    It raises a `ValueError` if a column gives the label away.
+
     Parameters
     ----------
-    model : one of qmal's classifiers, any object with `fit` and `predict`, or a function that
-        makes one. Each fit gets a fresh copy, so pass it untrained. `predict` may give labels or,
-        as Keras does, probabilities. The model is given `sample_weight` if rows have weights.
+    model : one of qmal's classifiers or its name, any object with `fit` and `predict`, or a
+        function that makes one. Each fit gets a fresh copy, so pass it untrained. `predict` may
+        give labels or, as Keras does, probabilities. A frame reaches the model with its types.
+    y, times, groups, ids, split : a value for each row, or the name of a column of `X`
     times : dates, date-times, months, years or Unix seconds, as values or as text
     baseline : another such model, None, or "usual" for the one that qmal's own classifier has
-    groups : a key for each row; random splits keep equal keys on one side
+    groups : random splits keep rows with equal keys on one side
+    ids : rows with one id are one sample; by default, a frame's column of hashes
+    split : your own split, as "train" and "test", or as flags that are true for testing
     positive : which of two classes is malware, if their names do not say
+    unlabelled : the label of rows that have none, such as -1; "none" if every label is a class
+    drop, categorical : a frame's columns to leave out, and to turn into indicators
+    keep, keep_leaks : columns that stay although they give the label away, or all of those
     fit_params : more keywords for the model's `fit`
-    **protocol : the command line's options, with `_` for `-`: `protocol`, `samples`, `test_size`,
-        `repeats`, `folds`, `labelled_share`, `test_ratio`, `thin`, `train_months`, `train_window`,
-        `slot`, `start`, `window`, `label_budget`, `labelling`, `label_delay`, `label_weight`,
-        `reject`, `train_ratio` and `kfold_reference`
+    random_state, n_jobs, memory : as in qmal's classifiers, and by default the model's own
+    **settings : the command line's other options, with `_` for `-`, such as `label_budget=50`.
+        Those of a model, such as `select`, apply to qmal's own model and to a named baseline.
     """
-    is_own = isinstance(model, Classifier)
-    labels = _convert.Labels.of(y, is_own and model._semi_supervised)
-    data = labels.data(
-        _convert.checked_rows(X),
-        model.positive if is_own and positive is None else positive,
-        columns=_convert.column_names(X),
-        times=None if times is None else _spelled(times),
-        groups=None if groups is None else _distinct(groups)[1],
+    model = Classical(model=model) if isinstance(model, str) else model
+    own = model if isinstance(model, Classifier) else Classical()
+    if baseline is None or isinstance(baseline, str):
+        settings["baseline"], baseline = baseline or "none", None
+
+    roles = [y, times, groups, ids, split]
+    named = [role for role in roles if isinstance(role, str)]
+    y, times, groups, ids, split = (_per_row(X, role) for role in roles)
+    keep = [*_convert.listed(keep), *_convert.listed(own.keep)]
+    models = [model] if baseline is None else [model, baseline]
+    needs = _table.Needs(
+        by_own_model=any(isinstance(each, Classifier) for each in models)
+        or settings.get("baseline", "usual") not in ("usual", "none"),
+        by_python_model=not all(isinstance(each, Classifier) for each in models),
+        has_times=times is not None,
+        keep=keep,
+    )
+    table = _table.read(X, {*named, *_convert.listed(drop)}, _convert.listed(categorical), needs)
+    labels = _convert.Labels.of(y, own._semi_supervised and unlabelled is None)
+    data = _convert.data(
+        table.rows,
+        labels.as_a_table_has_them(own.positive if positive is None else positive, unlabelled),
+        columns=table.columns,
+        keep=keep,
+        keep_leaks=keep_leaks or own.keep_leaks,
+        times=times,
+        groups=groups,
+        ids=table.ids if ids is None else ids,
     )
 
     def given(model: Any, fit_params: dict[str, Any]) -> Given:
         if isinstance(model, Classifier):
             return model._settings()
-        foreign = Foreign(model, fit_params, X, labels.classes)
+        classes = np.sort(labels.classes[_convert.positions(data.classes, labels.classes)])
+        foreign = Foreign(model, fit_params, table.restore, classes)
         return foreign.name, foreign
 
-    as_usual = isinstance(baseline, str) and baseline == "usual"
-    if isinstance(baseline, str) and not as_usual:
-        shared = model._settings() if is_own else {}
-        other: Given | None = {**shared, "model": baseline}
-    else:
-        other = None if as_usual or baseline is None else given(baseline, {})
-    ours, run = given(model, fit_params or {}), _convert.run(random_state, n_jobs)
-    return Evaluation(*_native.evaluate(ours, other, as_usual, data, protocol, _cell, run))
+    if fit_params and isinstance(model, Classifier):
+        raise ValueError("fit_params= is for a Python model; qmal's own have parameters")
+    run = _convert.run(
+        own.random_state if random_state is _convert.UNSET else random_state,
+        n_jobs or own.n_jobs,
+        memory or own.memory,
+        own.checkpoint,
+    )
+    return Evaluation(
+        *_native.evaluate(
+            given(model, fit_params or {}),
+            None if baseline is None else given(baseline, {}),
+            data,
+            table.width,
+            None if split is None else _is_test(split),
+            _settings.as_text(settings),
+            _cell,
+            run,
+        )
+    )
 
 
-def _distinct(values: Any) -> tuple[NDArray[Any], NDArray[np.uintp]]:
-    distinct, positions = np.unique(np.asarray(values), return_inverse=True)
-    return distinct, positions.astype(np.uintp)
+def _per_row(X: Any, values: Any) -> Any:
+    if not isinstance(values, str):
+        return values
+    if values not in getattr(X, "columns", ()):
+        raise ValueError(f"X has no column {values!r}")
+    return X[values]
 
 
-def _spelled(times: Any) -> tuple[list[str], NDArray[np.uintp]]:
-    """Each distinct time as text, which keeps its precision, and each row's position among them."""
-    times = np.asarray(times)
-    distinct, positions = _distinct(times.astype(str) if times.dtype == object else times)
-    return distinct.astype(str).tolist(), positions
+def _is_test(split: Any) -> list[bool]:
+    sides = np.asarray(split)
+    if sides.dtype == bool:
+        return list(sides.tolist())
+    sides = np.char.lower(sides.astype(str))
+    if not np.isin(sides, ["train", "test"]).all():
+        raise ValueError("split= must hold 'train' and 'test', or be True for the test rows")
+    return list((sides == "test").tolist())

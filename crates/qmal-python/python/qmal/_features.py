@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import numbers
 from typing import Any, Self
 
 import numpy as np
@@ -34,7 +35,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, **_convert.ARRAY_CHECKS)
-        data = _convert.Labels.of(y).data(_convert.rows(X))
+        data = _convert.data(_convert.rows(X), _convert.Labels.of(y).all_as_classes())
         run = _convert.run(self.random_state, self.n_jobs)
         self.ranking_ = np.array(_native.select(f"{self.method}:{self.k}", data, run), np.intp)
         return self
@@ -56,16 +57,26 @@ class Resampler(BaseEstimator):
     ----------
     method : what the command line's `--resample` takes: "smote", "adasyn", "centroids", "enn",
         "tomek", "smote-enn", "smote-tomek", "over" or "under", perhaps as in "smote:0.5,k=3+under"
+    sampling_strategy : "auto", or the ratio of a single method, as in imbalanced-learn
 
     Attributes
     ----------
     stages_ : each stage's name, its rows in each of `stage_classes_`, and its notes
     """
 
+    sampling_strategy: Any = "auto"
+    # imbalanced-learn's ensembles ask for this, and then set `sampling_strategy`.
+    _sampling_type = "ensemble"
+
     def __init__(
-        self, method: str = "smote", random_state: Any = 0, n_jobs: int | None = None
+        self,
+        method: str = "smote",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        sampling_strategy: Any = "auto",
     ) -> None:
         self.method, self.random_state, self.n_jobs = method, random_state, n_jobs
+        self.sampling_strategy = sampling_strategy
 
     def fit(self, X: Any, y: Any) -> Self:
         """Resamples, and keeps only `stages_`."""
@@ -77,13 +88,25 @@ class Resampler(BaseEstimator):
         rows, classes = validate_data(self, X, y, **_convert.ARRAY_CHECKS)
         labels = _convert.Labels.of(classes)
         run = _convert.run(self.random_state, self.n_jobs)
-        data, stages = _native.resample(self.method, labels.data(_convert.rows(rows)), run)
+        given = _convert.data(_convert.rows(rows), labels.all_as_classes())
+        data, stages = _native.resample(self._method(), given, run)
         self.stages_ = json.loads(stages)
         self.stage_classes_ = labels.classes[_convert.positions(data.classes, labels.classes)]
         resampled, numbers, _ = data.parts()
         said = self.stage_classes_[numbers]
         is_series = hasattr(y, "iloc") and hasattr(y, "name")
         return _convert.like(X, resampled), type(y)(said, name=y.name) if is_series else said
+
+    def _method(self) -> str:
+        ratio = self.sampling_strategy
+        if ratio == "auto":
+            return self.method
+        if not isinstance(ratio, numbers.Real) or "+" in self.method:
+            raise ValueError(
+                f"sampling_strategy={ratio!r} is not valid: expected 'auto', or a ratio for a "
+                "single method"
+            )
+        return f"{self.method}{',' if ':' in self.method else ':'}ratio={ratio}"
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import _safe_indexing
 
 from . import _convert, _native
 
@@ -24,33 +26,46 @@ class Foreign:
 
     model: Any
     fit_params: dict[str, Any]
-    table: Any
-    """The user's `X`, whose kind of container the model gets."""
+    restore: Callable[[Rows], Any]
+    """Gives the library's rows the container and the types of the user's `X`."""
     classes: NDArray[Any]
 
     @property
     def name(self) -> str:
         return str(getattr(self.model, "__name__", type(self.model).__name__))
 
-    def __call__(self, data: _native.Data) -> Callable[[Rows], Answers]:
+    def __call__(self, data: _native.Data, seed: int) -> Callable[[Rows], Answers]:
         rows, numbers, weights = data.parts()
         order = _convert.positions(data.classes, self.classes)
-        weighted = {"sample_weight": weights} if np.any(weights != 1) else {}
-        model, labels = self._fresh(), self.classes[order][numbers]
-        model.fit(_convert.like(self.table, rows), labels, **weighted, **self.fit_params)
+        model, X, y = self._fresh(seed), self.restore(rows), self.classes[order][numbers]
+        if np.all(weights == 1):
+            model.fit(X, y, **self.fit_params)
+        elif _takes_weights(model):
+            model.fit(X, y, sample_weight=weights, **self.fit_params)
+        else:
+            copies = _copies(weights)
+            model.fit(_safe_indexing(X, copies), y[copies], **self.fit_params)
 
         def predict(rows: Rows) -> Answers:
-            said, scores = self._answers(model, _convert.like(self.table, rows))
+            said, scores = self._answers(model, self.restore(rows))
             if not np.isfinite(scores).all():
                 raise ValueError(f"{self.name} gave a score that is not finite")
             return np.argsort(order)[said].astype(np.int64), scores[:, order]
 
         return predict
 
-    def _fresh(self) -> Any:
+    def _fresh(self, seed: int) -> Any:
+        """An untrained copy, in which every `random_state` follows the evaluation's seed."""
         if isinstance(self.model, type) or not hasattr(self.model, "fit"):
-            return self.model()
-        return clone(self.model) if hasattr(self.model, "get_params") else copy.deepcopy(self.model)
+            model = self.model()
+        else:
+            has_parameters = hasattr(self.model, "get_params")
+            model = clone(self.model) if has_parameters else copy.deepcopy(self.model)
+        if isinstance(model, BaseEstimator):
+            states = [name for name in model.get_params() if name.endswith("random_state")]
+            seeds = np.random.default_rng(seed).integers(2**31, size=len(states))
+            model.set_params(**dict(zip(sorted(states), seeds.tolist(), strict=True)))
+        return model
 
     def _answers(self, model: Any, X: Any) -> tuple[NDArray[np.intp], Floats]:
         """Positions among the user's classes, and a score for each of those."""
@@ -92,3 +107,19 @@ class Foreign:
         if len(unknown):
             raise ValueError(f"{self.name} predicted {unknown[0]!r}, which is no class of y")
         return np.searchsorted(self.classes, labels)
+
+
+def _takes_weights(model: Any) -> bool:
+    parameters = inspect.signature(model.fit).parameters.values()
+    if any(each.name == "sample_weight" for each in parameters):
+        return True
+    # A search passes its keywords on to its estimator. A pipeline wants them named by step.
+    passes_on = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    inner = getattr(model, "estimator", None)
+    return passes_on and not hasattr(model, "steps") and (inner is None or _takes_weights(inner))
+
+
+def _copies(weights: Floats) -> NDArray[np.intp]:
+    """Each row as often as its weight says; what a fraction leaves over goes to the next row."""
+    counts = np.diff(np.round(np.cumsum(weights)), prepend=0).astype(np.intp)
+    return np.repeat(np.arange(len(weights)), counts)

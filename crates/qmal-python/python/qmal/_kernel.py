@@ -2,41 +2,51 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from . import _convert, _native
+from sklearn.base import BaseEstimator
+
+from . import _convert, _native, _settings
 
 if TYPE_CHECKING:
-    from ._native import Floats, Settings
+    from ._native import Floats, Keywords, Run
 
 
-@dataclass(frozen=True)
-class FidelityKernel:
+def _is_a_kernels(setting: _settings.Declaration) -> bool:
+    return setting.section in ("Feature map", "Measurement") and setting.keyword != "scale"
+
+
+@dataclass(repr=False, eq=False)
+class _Scaled:
+    """The one setting that must be given, and so may be positional."""
+
+    scale: float
+
+
+@_settings.with_settings(_is_a_kernels)
+class FidelityKernel(_Scaled, BaseEstimator):
     """`K(x, y) = |<psi(scale x)|psi(scale y)>|^2`, as `sklearn.svm.SVC(kernel=...)` takes it.
 
     Nothing else scales the rows. The scale is the bandwidth: try 0.01 to 0.3 on features from 0
-    to 1, or let `QSVC` tune it. The other fields are `QSVC`'s parameters.
+    to 1, or let `QSVC` tune it. A search can set its parameters, as in `kernel__scale`.
     """
 
-    scale: float
-    _: KW_ONLY
-    feature_map: str = "zz"
-    entanglement: str = "linear"
-    reps: int = 2
-    shots: int | None = None
-    device: str | None = None
-    mitigate_readout: bool = False
-    correct_depolarising: bool = False
     random_state: int = 0
     n_jobs: int | None = None
+    memory: int | str | None = None
+
+    if TYPE_CHECKING:
+
+        def __init__(self, scale: float, **parameters: Any) -> None: ...
 
     def __call__(self, X: Any, Y: Any = None) -> Floats:
         """The Gram matrix of `X`, or its block with `Y`."""
         right = None if Y is None else _convert.checked_rows(Y)
-        run = _convert.run(self.random_state, self.n_jobs)
-        return _native.kernel(self._settings(), _convert.checked_rows(X), right, run)
+        return _native.kernel(self._settings(), _convert.checked_rows(X), right, self._run())
 
-    def _settings(self) -> Settings:
-        ours = {"random_state", "n_jobs"}
-        return {name: value for name, value in asdict(self).items() if name not in ours}
+    def _settings(self) -> Keywords:
+        return _settings.changed(self)
+
+    def _run(self) -> Run:
+        return _convert.run(self.random_state, self.n_jobs, self.memory)

@@ -1,31 +1,38 @@
 from collections.abc import Callable
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
 Rows: TypeAlias = Floats | tuple[Floats, NDArray[np.uint32], NDArray[np.uintp], int]
-Run: TypeAlias = tuple[int, int | None]
-Settings: TypeAlias = dict[str, Any]
+Run: TypeAlias = tuple[int, int | None, str | None, str | None]
+Keywords: TypeAlias = dict[str, str]
+OwnModel: TypeAlias = tuple[str, Keywords]
+Column: TypeAlias = tuple[str, str | None]
+Numbered: TypeAlias = tuple[list[str], NDArray[np.int64]]
+Texts: TypeAlias = tuple[list[str], NDArray[np.uintp]]
 Answers: TypeAlias = tuple[NDArray[np.int64], Floats]
-Given: TypeAlias = Settings | tuple[str, Callable[[Data], Callable[[Rows], Answers]]]
+Verdicts: TypeAlias = tuple[NDArray[np.int64], Floats, dict[int, str]]
+Given: TypeAlias = OwnModel | tuple[str, Callable[[Data, int], Callable[[Rows], Answers]]]
 
 class Data:
     classes: list[str]
     def __new__(
         cls,
         rows: Rows,
-        labels: NDArray[np.int64],
-        classes: list[str],
+        labels: Numbered,
         *,
-        positive: str | None = None,
-        columns: list[str] | None = None,
+        columns: list[Column] | None = None,
         weights: Floats | None = None,
-        times: tuple[list[str], NDArray[np.uintp]] | None = None,
+        times: Texts | None = None,
         groups: NDArray[np.uintp] | None = None,
+        ids: Texts | None = None,
+        keep: list[str] = ...,
+        keep_leaks: bool = False,
     ) -> Data: ...
+    def leaks(self, run: Run) -> str | None: ...
     def parts(self) -> tuple[Rows, NDArray[np.int64], Floats]: ...
 
 class Model:
@@ -33,42 +40,51 @@ class Model:
     classes: list[str]
     columns: list[str]
     diagnostics: str
+    settings: Keywords
     def __new__(cls, file: bytes) -> Model: ...
     @staticmethod
     def load(path: str | PathLike[str]) -> Model: ...
     def save(self, path: str | PathLike[str]) -> None: ...
-    def predict(self, rows: Rows, run: Run) -> Answers: ...
+    def predict(self, rows: Rows, accept_changes: bool, run: Run) -> Verdicts: ...
 
 class Tiling:
     blocks: list[list[int]]
     tiles: list[tuple[int, int]]
     def __new__(cls, rows: Rows, side: int) -> Tiling: ...
-    def merge(self, settings: Settings, tiles: list[Floats], run: Run) -> Floats: ...
+    def merge(self, keywords: Keywords, tiles: list[Floats], run: Run) -> Floats: ...
 
 class ForestFit:
     training: Data
     seed: int
     grove_count: int
-    def __new__(cls, settings: Settings, data: Data, run: Run) -> ForestFit: ...
+    def __new__(cls, forest: OwnModel, data: Data, run: Run) -> ForestFit: ...
     def merge(self, groves: list[str], run: Run) -> Model: ...
 
-def fit(settings: Settings, data: Data, run: Run) -> Model: ...
+def declarations() -> str: ...
+def models() -> list[str]: ...
+def read_labels(
+    labels: Numbered, column: str | None, positive: str | None, unlabelled: str | None
+) -> Numbered: ...
+def is_identifier(name: str, cells: list[str]) -> bool: ...
+def are_times(cells: list[str]) -> bool: ...
+def fit(model: OwnModel, data: Data, run: Run) -> tuple[Model, str | None]: ...
 def select(method: str, data: Data, run: Run) -> list[int]: ...
 def resample(method: str, data: Data, run: Run) -> tuple[Data, str]: ...
 def evaluate(
     model: Given,
     baseline: Given | None,
-    as_usual: bool,
     data: Data,
-    design: Settings,
+    width: int,
+    is_test: list[bool] | None,
+    keywords: Keywords,
     cell: tuple[int, str],
     run: Run,
 ) -> list[str]: ...
 def merge_grid(cells: list[str]) -> str: ...
 def write_text(path: str | PathLike[str], text: str) -> None: ...
-def kernel(settings: Settings, left: Rows, right: Rows | None, run: Run) -> Floats: ...
-def gram_tile(settings: Settings, left: Rows, right: Rows, run: Run) -> Floats: ...
-def fit_grove(settings: Settings, training: Data, number: int, run: Run) -> str: ...
+def kernel(keywords: Keywords, left: Rows, right: Rows | None, run: Run) -> Floats: ...
+def gram_tile(keywords: Keywords, left: Rows, right: Rows, run: Run) -> Floats: ...
+def fit_grove(forest: OwnModel, training: Data, number: int, run: Run) -> str: ...
 def cp_als(
     tensor: Floats | tuple[list[int], list[NDArray[np.uint32]], Floats],
     settings: tuple[int, int, float],

@@ -21,7 +21,7 @@ from ._evaluation import Evaluation, evaluate
 from ._kernel import FidelityKernel
 
 if TYPE_CHECKING:
-    from ._native import Floats, Run, Settings
+    from ._native import Floats, Keywords, OwnModel, Run
 
 
 def gram(
@@ -29,8 +29,7 @@ def gram(
 ) -> Floats:
     """The Gram matrix of `X`, with a task for each pair of blocks of `tile` distinct rows."""
     tiling, tiles = _tiles(client, kernel, X, tile, threads)
-    run = _convert.run(kernel.random_state, kernel.n_jobs)
-    return tiling.merge(kernel._settings(), client.gather(tiles), run)
+    return tiling.merge(kernel._settings(), client.gather(tiles), kernel._run())
 
 
 def gram_tiles(
@@ -54,7 +53,7 @@ def fit_rfot(
     training = _shared((fit.training.parts(), fit.training.classes))
     task = delayed(_fit_grove, pure=False)
     groves = [
-        task(settings, training, each, (fit.seed, threads)) for each in range(fit.grove_count)
+        task(settings, training, each, _convert.run(fit.seed, threads)) for each in range(fit.grove_count)
     ]
     return forest._adopt(fit.merge(client.gather(_start(client, groves)), run), classes)
 
@@ -111,14 +110,13 @@ def _tiles(
     return tiling, _start(client, tiles)
 
 
-def _gram_tile(settings: Settings, left: Any, right: Any, run: Run) -> Floats:
+def _gram_tile(settings: Keywords, left: Any, right: Any, run: Run) -> Floats:
     return _native.gram_tile(settings, left, right, run)
 
 
-def _fit_grove(settings: Settings, training: Any, number: int, run: Run) -> str:
+def _fit_grove(settings: OwnModel, training: Any, number: int, run: Run) -> str:
     (rows, labels, weights), classes = training
-    positive = classes[1] if len(classes) == 2 else None
-    data = _native.Data(rows, labels, classes, positive=positive, weights=weights)
+    data = _native.Data(rows, (classes, labels), weights=weights)
     return _native.fit_grove(settings, data, number, run)
 
 

@@ -2,12 +2,23 @@
 
 use jiff::civil::Date;
 use qmal_core::split::Split;
+use qmal_core::{Setting, choices};
 use qmal_tesseract::{
     Budget, Holdout, KFold, Labelling, Length, Protocol, Rejection, SemiSupervised, Timeline,
-    TrainingRatio, Updates,
+    TrainingRatio, Unit, Updates,
 };
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
-/// The protocol options of the command line and of Python. Each that is `None` has its default.
+use crate::settings::values::{
+    at_least, choice, custom, flag, one_of, positive, share, text, whole,
+};
+use crate::settings::{Declaration, SettingsError, field, section};
+
+const PROTOCOL: Setting = Setting::named("protocol");
+const SPLIT: Setting = Setting::named("split");
+
+/// How an experiment divides its rows. Each that is `None` has its default.
 ///
 /// ```
 /// use qmal::ProtocolRecipe;
@@ -15,9 +26,10 @@ use qmal_tesseract::{
 /// let recipe = ProtocolRecipe { test_size: Some(0.5), ..ProtocolRecipe::default() };
 /// assert_eq!(recipe.protocol(false, None)?.to_string(), "stratified hold-out, 50% for testing");
 /// assert!(recipe.protocol(true, None).is_err()); // Rows with times get a timeline.
-/// # Ok::<(), qmal::ProtocolConflict>(())
+/// # Ok::<(), qmal::SettingsError>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct ProtocolRecipe {
     /// By default a timeline if the rows have times or it has a setting, and otherwise a hold-out.
     pub name: Option<ProtocolName>,
@@ -36,7 +48,8 @@ pub struct ProtocolRecipe {
 }
 
 /// The settings of a [`Timeline`] and its [`Updates`].
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct TimelineRecipe {
     /// The length of the training window.
     pub training: Option<Length>,
@@ -61,7 +74,9 @@ pub struct TimelineRecipe {
 }
 
 /// The protocols that are chosen by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum ProtocolName {
     /// [`Holdout`].
     Holdout,
@@ -72,7 +87,9 @@ pub enum ProtocolName {
 }
 
 /// Which rows a model trains on as time passes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Window {
     /// The first ones alone.
     Fixed,
@@ -82,23 +99,78 @@ pub enum Window {
     Sliding,
 }
 
-impl ProtocolName {
-    /// Each, with its name.
-    pub const ALL: [(&str, Self); 3] =
-        [("holdout", Self::Holdout), ("kfold", Self::KFold), ("timeline", Self::Timeline)];
+choices!(ProtocolName, "the protocol");
+choices!(Window, "the window");
+
+pub(super) fn declarations() -> impl Iterator<Item = Declaration<ProtocolRecipe>> {
+    type Declared = Declaration<ProtocolRecipe>;
+    let all = vec![
+        Declared::optional("protocol", choice(), field!(name))
+            .help("How rows are divided")
+            .otherwise("timeline if the rows have times, and otherwise holdout"),
+        Declared::optional("test_size", share(), field!(test_size))
+            .help("The share of rows that a hold-out tests on")
+            .otherwise("0.3"),
+        Declared::optional("repeats", at_least(1), field!(repeats))
+            .help("How often rows are drawn")
+            .otherwise("5; 1 for kfold"),
+        Declared::optional("folds", at_least(2), field!(folds))
+            .help("The number of folds of kfold")
+            .otherwise("10"),
+        Declared::new("transductive", flag(), field!(transductive))
+            .help("With a split of your own, let training see the test rows without their labels"),
+        Declared::optional("labelled_share", share(), field!(labelled_share))
+            .help("Train on all rows with this share of their labels, and score the rest")
+            .excludes("protocol"),
+    ];
+    let timeline =
+        section("Timeline", timeline()).map(|each| each.within::<ProtocolRecipe>(field!(timeline)));
+    section("Protocol", all).chain(timeline)
 }
 
-impl Window {
-    /// Each, with its name.
-    pub const ALL: [(&str, Self); 3] =
-        [("fixed", Self::Fixed), ("growing", Self::Growing), ("sliding", Self::Sliding)];
+fn timeline() -> Vec<Declaration<TimelineRecipe>> {
+    type Declared = Declaration<TimelineRecipe>;
+    let first_day = |text: &str| match qmal_data::parse_times(&[text]) {
+        Ok(times) => Ok(times[0].start().date()),
+        Err(_) => Err("write it as 2024, 2024-01 or 2024-01-31"),
+    };
+    let at_random = one_of([("uncertainty", false), ("random", true)]);
+    vec![
+        Declared::optional("train_window", text("LENGTH"), field!(training))
+            .help("The time to train on, in any unit, such as \"6 weeks\"")
+            .otherwise("12 months"),
+        Declared::shorthand("train_months", whole(1..=u16::MAX), |recipe, count| {
+            recipe.training = Some(Length { count, unit: Unit::Month });
+        })
+        .help("The same, in months")
+        .excludes("train_window"),
+        Declared::optional("slot", text("LENGTH"), field!(slot))
+            .help("The length of a test slot: day, week, month, quarter, year, or \"2 weeks\"")
+            .otherwise("month"),
+        Declared::optional("start", custom("DATE", first_day, Date::to_string), field!(start))
+            .help("The first day of training, or its month or year")
+            .otherwise("the month of the earliest row"),
+        Declared::optional("window", choice(), field!(window))
+            .help("Which rows the model trains on as time passes")
+            .otherwise("fixed; growing with a budget"),
+        Declared::optional("label_budget", text("N"), field!(label_budget))
+            .help("How many rows of each slot get a label, such as 50 or 5%")
+            .otherwise("all"),
+        Declared::new("labelling", at_random, field!(label_at_random))
+            .help("Which rows the budget is spent on")
+            .needs("label_budget"),
+        Declared::optional("label_delay", at_least(0), field!(label_delay))
+            .help("How many slots pass before new labels arrive")
+            .otherwise("0"),
+        Declared::optional("label_weight", positive(), field!(label_weight))
+            .help("How many times a newly labelled row counts")
+            .otherwise("10 with a budget, else 1"),
+        Declared::optional("reject", text("RULE"), field!(rejection))
+            .help("Quarantine predictions by confidence:SCORE, share:SHARE, quartile or conformal:LEVEL"),
+        Declared::optional("train_ratio", text("X"), field!(training_ratio))
+            .help("Thin the training window to this share of malware, or search, search:recall, search:precision"),
+    ]
 }
-
-/// A setting that the protocol would ignore, which would leave its user believing in another
-/// experiment. The message spells settings as the command line does.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ProtocolConflict(String);
 
 impl ProtocolRecipe {
     /// The protocol for rows with or without times, and perhaps with a split of their own.
@@ -106,7 +178,7 @@ impl ProtocolRecipe {
         &self,
         has_times: bool,
         split: Option<&Split>,
-    ) -> Result<Protocol, ProtocolConflict> {
+    ) -> Result<Protocol, SettingsError> {
         let repeats = |usual| self.repeats.unwrap_or(usual);
         let over_time = has_times || self.timeline != TimelineRecipe::default();
         let usual = if over_time { ProtocolName::Timeline } else { ProtocolName::Holdout };
@@ -131,30 +203,46 @@ impl ProtocolRecipe {
         self.check_all_used(&protocol).map(|()| protocol)
     }
 
-    fn check_all_used(&self, protocol: &Protocol) -> Result<(), ProtocolConflict> {
+    fn check_all_used(&self, protocol: &Protocol) -> Result<(), SettingsError> {
+        let is_given = matches!(protocol, Protocol::Given { .. });
+        let choices =
+            [("protocol", self.name.is_some()), ("labelled_share", self.labelled_share.is_some())];
+        if let Some((name, _)) = choices.into_iter().find(|&(_, is_set)| is_set && is_given) {
+            return Err(SettingsError::Conflict { setting: Setting::named(name), other: SPLIT });
+        }
         let is_timeline = matches!(protocol, Protocol::Timeline(_));
-        let is_random = !is_timeline && !matches!(protocol, Protocol::Given { .. });
-        let (option, needed) = match protocol {
+        let (name, needed) = match protocol {
             _ if self.test_size.is_some() && !matches!(protocol, Protocol::Holdout(_)) => {
-                ("--test-size", "holdout")
+                ("test_size", PROTOCOL.set_to("holdout"))
             }
             _ if self.folds.is_some() && !matches!(protocol, Protocol::KFold(_)) => {
-                ("--folds", "kfold")
+                ("folds", PROTOCOL.set_to("kfold"))
             }
-            _ if self.repeats > Some(1) && !is_random => ("--repeats", "holdout or kfold"),
-            _ if self.timeline != TimelineRecipe::default() && !is_timeline => {
-                ("a timeline's option", "timeline")
+            _ if self.repeats > Some(1) && (is_timeline || is_given) => {
+                ("repeats", PROTOCOL.set_to("holdout"))
+            }
+            _ if self.transductive && !is_given => ("transductive", SPLIT),
+            _ if !is_timeline && let Some(name) = self.timeline.first_given() => {
+                (name, PROTOCOL.set_to("timeline"))
             }
             _ => return Ok(()),
         };
-        Err(ProtocolConflict(format!(
-            "{option} needs --protocol {needed}, but this run is: {protocol}"
-        )))
+        Err(SettingsError::OtherProtocol {
+            setting: Setting::named(name),
+            needed,
+            protocol: protocol.to_string(),
+        })
     }
 }
 
 impl TimelineRecipe {
-    fn timeline(&self) -> Result<Timeline, ProtocolConflict> {
+    /// The name of a setting that differs from its default.
+    fn first_given(&self) -> Option<&'static str> {
+        let is_given = |each: &Declaration<Self>| each.value(self) != each.value(&Self::default());
+        timeline().into_iter().find(is_given).map(|each| each.about.name)
+    }
+
+    fn timeline(&self) -> Result<Timeline, SettingsError> {
         let usual = Timeline::default();
         Ok(Timeline {
             training: self.training.unwrap_or(usual.training),
@@ -166,15 +254,19 @@ impl TimelineRecipe {
         })
     }
 
-    fn updates(&self) -> Result<Option<Updates>, ProtocolConflict> {
+    fn updates(&self) -> Result<Option<Updates>, SettingsError> {
         let has_budget = self.label_budget.is_some();
         let window =
             self.window.unwrap_or(if has_budget { Window::Growing } else { Window::Fixed });
         if window == Window::Fixed {
-            if has_budget || self.label_delay.is_some() || self.label_weight.is_some() {
-                return Err(ProtocolConflict(
-                    "new labels need --window growing or --window sliding".into(),
-                ));
+            let of_new_labels = [
+                ("label_budget", has_budget),
+                ("label_delay", self.label_delay.is_some()),
+                ("label_weight", self.label_weight.is_some()),
+            ];
+            if let Some((name, _)) = of_new_labels.into_iter().find(|&(_, is_set)| is_set) {
+                let needed = Setting::named("window").set_to("growing");
+                return Err(SettingsError::Needs { setting: Setting::named(name), needed });
             }
             return Ok(None);
         }

@@ -1,15 +1,20 @@
 //! The quantum models of a [`Recipe`](crate::Recipe).
 
-use std::str::FromStr;
-
-use qmal_core::{Error, Result};
-use qmal_learn::svm::{LsSvm, Rbf};
+use qmal_core::choices;
+use qmal_learn::svm::{ClassWeights, LsSvm, Rbf};
 use qmal_quantum::{
-    AmplitudeKernel, Ansatz, AnyKernel, FeatureMap, FidelityKernel, Hhl, HhlSvm, Links,
-    Measurement, ProjectedKernel, Vqc,
+    AmplitudeKernel, Ansatz, AnyKernel, EarlyStopping, FeatureMap, FidelityKernel, Hhl, HhlSvm,
+    Links, Measurement, ProjectedKernel, Vqc,
 };
+use qmal_sim::device::Device;
+use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 
 use crate::ModelKind;
+use crate::settings::values::{at_least, choice, custom, flag, positive, text, whole};
+use crate::settings::{Declaration, field, section};
+
+type Declared = Declaration<QuantumRecipe>;
 
 /// The settings of a [`Recipe`](crate::Recipe) that only quantum models have.
 ///
@@ -19,7 +24,8 @@ use crate::ModelKind;
 /// let quantum = QuantumRecipe { kernel: KernelKind::Fidelity, ..QuantumRecipe::default() };
 /// assert!(Recipe { quantum, ..Recipe::default() }.control(ModelKind::HhlSvm).is_some());
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct QuantumRecipe {
     /// The feature map.
     pub map: FeatureMap,
@@ -38,8 +44,12 @@ pub struct QuantumRecipe {
     pub solver: Hhl,
 }
 
-/// The kernel of a least-squares SVM. It parses from its name in lower case.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The kernel of `svm`, `hhl-svm` and `ls-svm`. It parses from, and prints as, its name in lower case.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum KernelKind {
     /// The inner product of amplitude-encoded rows.
@@ -53,15 +63,145 @@ pub enum KernelKind {
     Rbf,
 }
 
-impl FromStr for KernelKind {
-    type Err = Error;
+choices!(KernelKind, "the kernel");
 
-    fn from_str(text: &str) -> Result<Self> {
-        let mut all = [Self::Amplitude, Self::Fidelity, Self::Projected, Self::Rbf].into_iter();
-        all.find(|kind| format!("{kind:?}").eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
-            Error::parameter("the kernel", text, "amplitude, fidelity, projected or rbf")
+pub(super) fn declarations() -> impl Iterator<Item = Declared> {
+    (section("Feature map", map()).map(|each| each.used_if(QuantumRecipe::has_map)))
+        .chain(section("Measurement", measurement()))
+        .chain(section("VQC", vqc()).map(|each| each.of(&[ModelKind::Vqc])))
+        .chain(section("Choice of kernel, and least squares", least_squares()))
+}
+
+fn map() -> Vec<Declared> {
+    vec![
+        Declared::new("map", text("MAP"), field!(map.paulis))
+            .keyword("feature_map")
+            .help("zz, z, or Pauli strings such as Z,YY"),
+        Declared::new("entanglement", choice(), field!(map.entanglement))
+            .help("Which qubits a term joins")
+            .used_if(|recipe, _| recipe.map.paulis != recipe.map.paulis.single_letters()),
+        Declared::new("reps", whole(1..=FeatureMap::MAX_REPETITIONS), field!(map.repetitions))
+            .help("How often the map is repeated"),
+        Declared::optional("scale", positive(), field!(scale))
+            .help("The factor on every feature before the map")
+            .otherwise("tuned; for vqc, set from the rows"),
+    ]
+}
+
+fn measurement() -> Vec<Declared> {
+    let has_overlaps =
+        |recipe: &QuantumRecipe, kind| recipe.kernel_of(kind) == Some(KernelKind::Fidelity);
+    let is_measured =
+        move |recipe: &QuantumRecipe, kind| kind == ModelKind::Vqc || has_overlaps(recipe, kind);
+    let device = custom("DEVICE", str::parse, |device: &Device| device.name().to_owned());
+    let errors = custom("A,B", mitigations, |_| String::new());
+    vec![
+        Declared::optional("shots", whole(1..=Measurement::MAX_SHOTS), field!(measurement.shots))
+            .help("Estimate each probability from this many shots")
+            .otherwise("exact")
+            .used_if(move |recipe, kind| is_measured(recipe, kind) || kind == ModelKind::HhlSvm),
+        Declared::optional("device", device, field!(measurement.device))
+            .help("Compile for a simulated device and add its noise: manila, quito, or IBM's calibration JSON")
+            .used_if(is_measured),
+        Declared::new("mitigate_readout", flag(), field!(measurement.mitigate_readout))
+            .help("Undo the device's readout errors, by its calibration")
+            .used_if(is_measured),
+        Declared::new("correct_depolarising", flag(), field!(measurement.correct_depolarising))
+            .help("Undo a kernel's depolarising noise, by what each row gets against itself")
+            .used_if(has_overlaps),
+        Declared::shorthand("mitigate", errors, |recipe, [readout, depolarising]| {
+            recipe.measurement.mitigate_readout |= readout;
+            recipe.measurement.correct_depolarising |= depolarising;
         })
+        .help("The errors to undo: readout, depolarising, or both")
+        .used_if(move |recipe, kind| match recipe.measurement.correct_depolarising {
+            true => has_overlaps(recipe, kind),
+            false => is_measured(recipe, kind),
+        }),
+    ]
+}
+
+/// Whether a list has `readout`, and whether it has `depolarising`.
+fn mitigations(list: &str) -> Result<[bool; 2], &'static str> {
+    let (known, given) = (["readout", "depolarising"], || list.split(',').map(str::trim));
+    if given().any(|name| !known.contains(&name)) {
+        return Err("expected readout, depolarising, or both with a comma between them");
     }
+    Ok(known.map(|name| given().any(|each| each == name)))
+}
+
+fn vqc() -> Vec<Declared> {
+    vec![
+        Declared::new("ansatz", choice(), field!(vqc.ansatz.kind)).help("The trainable circuit"),
+        Declared::new("layers", at_least(0), field!(vqc.ansatz.layers))
+            .help("The ansatz's entangling layers"),
+        Declared::new("links", choice(), field!(vqc.ansatz.links))
+            .help("The pairs that a layer joins")
+            .used_if(|recipe, _| recipe.vqc.ansatz.layers > 0),
+        Declared::new("readout", choice(), field!(vqc.readout))
+            .help("The class of a bit string: by its parity, or by its index modulo the classes"),
+        Declared::computed(
+            "bare",
+            flag(),
+            |recipe, bare| recipe.vqc.trained_head = !bare,
+            |recipe| Some(!recipe.vqc.trained_head),
+        )
+        .help("Score by the bare probability, with no trained scale and bias"),
+        Declared::optional("optimiser", choice(), field!(vqc.optimiser))
+            .alias("optimizer")
+            .help("The method that minimises the loss")
+            .otherwise(
+                "spsa for shots or a device, lbfgs if all rows are quick, and otherwise adam",
+            ),
+        Declared::optional("iterations", at_least(1), field!(vqc.iterations))
+            .keyword("max_iter")
+            .help("The most steps")
+            .otherwise("200 of lbfgs, 600 of adam, 1000 of the others"),
+        Declared::optional("batch", at_least(1), field!(vqc.batch))
+            .keyword("batch_size")
+            .help("The rows in a step of adam or spsa")
+            .otherwise("16 to 256, by what a row costs"),
+        Declared::computed(
+            "patience",
+            at_least(1),
+            |recipe, patience| {
+                recipe.vqc.early_stopping = Some(EarlyStopping { patience, ..Default::default() })
+            },
+            |recipe| recipe.vqc.early_stopping.as_ref().map(|stopping| stopping.patience),
+        )
+        .help(
+            "Hold out a tenth of the rows, and stop after this many steps without a gain on them",
+        ),
+        Declared::computed(
+            "balanced",
+            flag(),
+            |recipe, balanced| {
+                recipe.vqc.class_weights =
+                    if balanced { ClassWeights::Balanced } else { ClassWeights::Equal };
+            },
+            |recipe| Some(recipe.vqc.class_weights == ClassWeights::Balanced),
+        )
+        .help("Give every class the same weight in the loss")
+        .excludes("class_weight"),
+    ]
+}
+
+fn least_squares() -> Vec<Declared> {
+    const BOTH: &[ModelKind] = &[ModelKind::HhlSvm, ModelKind::LsSvm];
+    vec![
+        Declared::new("kernel", choice(), field!(kernel))
+            .help("The kernel of svm, hhl-svm and ls-svm")
+            .of(&[ModelKind::Svm, ModelKind::HhlSvm, ModelKind::LsSvm]),
+        Declared::optional("max_rows", at_least(1), field!(max_rows))
+            .help("Train on a stratified subset past this many rows")
+            .otherwise("1023; 10000 for ls-svm")
+            .of(BOTH),
+        Declared::optional("clock", at_least(1), field!(solver.clock_qubits))
+            .keyword("clock_qubits")
+            .help("The qubits of HHL's clock")
+            .otherwise("by the condition number")
+            .of(&[ModelKind::HhlSvm]),
+    ]
 }
 
 impl QuantumRecipe {
@@ -107,13 +247,17 @@ impl QuantumRecipe {
         Vqc { map, scale, measurement, ..vqc }
     }
 
-    pub(crate) fn ls_svm(&self, c: Option<f64>, gamma: Option<f64>) -> LsSvm<AnyKernel> {
-        let usual = LsSvm::new(match self.kernel {
+    pub(crate) fn any_kernel(&self, gamma: Option<f64>) -> AnyKernel {
+        match self.kernel {
             KernelKind::Amplitude => AmplitudeKernel.into(),
             KernelKind::Fidelity => self.fidelity_kernel().into(),
             KernelKind::Projected => self.projected_kernel(gamma).into(),
-            KernelKind::Rbf => AnyKernel::from(Rbf { gamma }),
-        });
+            KernelKind::Rbf => Rbf { gamma }.into(),
+        }
+    }
+
+    pub(crate) fn ls_svm(&self, c: Option<f64>, gamma: Option<f64>) -> LsSvm<AnyKernel> {
+        let usual = LsSvm::new(self.any_kernel(gamma));
         LsSvm { c, max_rows: self.max_rows.unwrap_or(usual.max_rows), ..usual }
     }
 

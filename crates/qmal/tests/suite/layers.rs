@@ -1,5 +1,7 @@
 //! A crate depends only on crates in lower layers, as `docs/architecture.md` lists them.
 
+use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
@@ -70,4 +72,27 @@ fn one_crate_bridges_to_the_linear_algebra_back_ends() {
 #[test]
 fn one_crate_depends_on_python() {
     assert_eq!(users_of("pyo3"), ["qmal-python"]);
+}
+
+/// A library names a `Setting`, which each front end spells in its own way.
+#[test]
+fn no_library_writes_a_flag() {
+    let crates = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let libraries =
+        LAYERS.iter().take_while(|layer| !layer.contains(&"qmal-cli")).copied().flatten();
+    let mut unread = Vec::from_iter(libraries.map(|name| crates.join(name).join("src")));
+    let mut flags = Vec::new();
+    while let Some(path) = unread.pop() {
+        if path.is_dir() {
+            unread.extend(fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()));
+            continue;
+        }
+        let has_flag =
+            |line: &&str| line.split("--").skip(1).any(|rest| rest.starts_with(char::is_lowercase));
+        let text = fs::read_to_string(&path).unwrap();
+        flags.extend(
+            text.lines().filter(has_flag).map(|line| format!("{}: {line}", path.display())),
+        );
+    }
+    assert!(flags.is_empty(), "{flags:#?}");
 }

@@ -5,6 +5,7 @@ mod layers;
 mod model_files;
 mod odd_inputs;
 mod pipeline;
+mod settings;
 mod threshold;
 
 use ndarray::Array2;

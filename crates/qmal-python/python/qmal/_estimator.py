@@ -1,0 +1,188 @@
+"""What all of qmal's classifiers share."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from . import _convert, _native, _settings
+
+if TYPE_CHECKING:
+    from ._native import Floats, OwnModel, Run, Verdicts
+
+
+@_settings.with_settings(lambda setting: setting.models == _native.models())
+class Classifier(ClassifierMixin, BaseEstimator):
+    """What all of qmal's classifiers share. A fit imputes, selects, scales, resamples and tunes.
+
+    Parameters
+    ----------
+    positive : which of two classes is malware; by default a usual name for it
+    keep, keep_leaks : columns that give the label away and get no warning, or all of those
+    allow_trivial : whether a model that is no better than one answer may be saved
+    accept_changes : whether to predict rows whose columns hold other values than in training
+    random_state : the seed, which fixes the result on any number of threads
+    n_jobs : the number of threads, or None for one on each core
+    memory : the memory budget, such as "4GiB", or None for half of what is available
+    checkpoint : a file that keeps finished pieces of quantum kernels and VQC training, or None
+
+    Attributes
+    ----------
+    classes_ : the sorted labels
+    diagnostics_ : the settings that were used, and what the fit found
+    """
+
+    positive: Any = None
+    keep: Any = None
+    keep_leaks: bool = False
+    allow_trivial: bool = False
+    accept_changes: bool = False
+    random_state: Any = 0
+    n_jobs: int | None = None
+    memory: int | str | None = None
+    checkpoint: str | PathLike[str] | None = None
+
+    _model_name: ClassVar[str]
+    _semi_supervised: ClassVar[bool] = False
+    # Why the model is no better than one answer, if it is not.
+    _triviality = None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        times: Any = None,
+        groups: Any = None,
+        ids: Any = None,
+    ) -> Self:
+        """Trains on an array, a sparse matrix or a data frame, in which NaN is a missing cell.
+
+        `times`, `groups` and `ids` shape the splits of tuning and of the threshold. It warns of a
+        column that gives the label away, and of a model that is no better than one answer.
+        """
+        data, classes = self._data(X, y, sample_weight, times=times, groups=groups, ids=ids)
+        model, triviality = _native.fit(self._settings(), data, self._run())
+        return self._adopt(model, classes, triviality)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each row's class. It raises if a row has nothing that the model can judge."""
+        numbers, scores, reasons = self._verdicts(X)
+        if reasons:
+            raise ValueError(f"{_first_of(reasons)}; predict_or_abstain answers the other rows")
+        return self._classes_of(numbers, scores)
+
+    def predict_or_abstain(self, X: Any) -> NDArray[Any]:
+        """Each row's class, or -1 where the model cannot tell; None there, if -1 is a class."""
+        numbers, scores, _ = self._verdicts(X)
+        said = self._classes_of(numbers, scores)
+        mark = None if "-1" in self._model.classes else -1
+        said = said if said.dtype.kind in "if" and mark else said.astype(object)
+        said[numbers < 0] = mark
+        return said
+
+    def predict_proba(self, X: Any) -> Floats:
+        """A score for each of `classes_`. They sum to 1, but are not calibrated.
+
+        A row that has nothing that the model can judge gets NaN, with a warning.
+        """
+        return self._scores(self._verdicts(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """The logarithm of each score. For two classes it is the log-odds of `classes_[1]`, shifted
+        by any threshold, so that it is above 0 where that class is predicted."""
+        verdicts = self._verdicts(X)
+        logarithms: Floats = _logarithm(self._scores(verdicts))
+        if len(self.classes_) != 2:
+            return logarithms
+        threshold = self.diagnostics_.get("threshold", 0.5)
+        logarithms[:, self._positions] -= _logarithm(np.array([1 - threshold, threshold]))
+        size = np.maximum(abs(logarithms[:, 1] - logarithms[:, 0]), np.finfo(float).tiny)
+        return np.where(self._classes_of(*verdicts[:2]) == self.classes_[1], size, -size)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Writes the model file, which `qmal.load` and `qmal predict` open."""
+        check_is_fitted(self)
+        if self._triviality and not self.allow_trivial:
+            raise ValueError(self._triviality)
+        self._model.save(path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    def _settings(self) -> OwnModel:
+        return getattr(self, "model", self._model_name), _settings.changed(self)
+
+    def _run(self) -> Run:
+        return _convert.run(self.random_state, self.n_jobs, self.memory, self.checkpoint)
+
+    def _data(
+        self, X: Any, y: Any, sample_weight: Any, **facts: Any
+    ) -> tuple[_native.Data, NDArray[Any]]:
+        columns, name = _convert.columns(X), getattr(y, "name", None)
+        X, y = validate_data(self, X, y, **_convert.ARRAY_CHECKS)
+        labels = _convert.Labels.of(y, self._semi_supervised, name)
+        data = _convert.data(
+            _convert.rows(X),
+            labels.all_as_classes(self.positive, "target_fpr" in self._settings()[1]),
+            columns=columns,
+            weights=None if sample_weight is None else _check_sample_weight(sample_weight, X),
+            keep=self.keep,
+            keep_leaks=self.keep_leaks,
+            **facts,
+        )
+        if leaks := data.leaks(self._run()):
+            warnings.warn(leaks, stacklevel=3)
+        return data, labels.classes
+
+    def _adopt(
+        self, model: _native.Model, classes: NDArray[Any], triviality: str | None = None
+    ) -> Self:
+        self._model, self._positions = model, _convert.positions(model.classes, classes)
+        self.classes_, self.diagnostics_ = classes, json.loads(model.diagnostics)
+        self._triviality = triviality
+        if triviality and not self.allow_trivial:
+            warnings.warn(triviality, stacklevel=3)
+        return self
+
+    def _verdicts(self, X: Any) -> Verdicts:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, **_convert.ARRAY_CHECKS)
+        run = _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
+        return self._model.predict(_convert.rows(X), self.accept_changes, run)
+
+    def _scores(self, verdicts: Verdicts) -> Floats:
+        _, scores, reasons = verdicts
+        ordered: Floats = scores[:, np.argsort(self._positions)]
+        if reasons:
+            warnings.warn(_first_of(reasons), stacklevel=3)
+            ordered[list(reasons)] = np.nan
+        return ordered
+
+    def _classes_of(self, numbers: NDArray[np.int64], scores: Floats) -> NDArray[Any]:
+        """A row without an answer gets its best class."""
+        unanswered = numbers < 0
+        positions = self._positions[numbers]
+        positions[unanswered] = np.argmax(scores[unanswered][:, np.argsort(self._positions)], axis=1)
+        return np.asarray(self.classes_[positions])
+
+
+def _first_of(reasons: dict[int, str]) -> str:
+    row, others = min(reasons), len(reasons) - 1
+    return f"row {row} gets no verdict: {reasons[row]}" + (f" (and {others} more)" if others else "")
+
+
+def _logarithm(scores: Floats) -> Floats:
+    """A score of 0 counts as the smallest that can be told from it beside 1."""
+    return np.log(np.maximum(scores, np.finfo(float).eps))

@@ -1,0 +1,142 @@
+"""A user's table as the library evaluates it, and as a Python model gets its rows back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _convert, _native
+
+if TYPE_CHECKING:
+    from ._native import Column, Floats, Rows
+
+# Beside a Python model that reads text, qmal's own get a column of this many values as indicators.
+MOST_LEVELS = 64
+
+
+@dataclass(frozen=True)
+class Table:
+    """The first `width` features are for qmal's own models.
+
+    Any others hold the codes of the columns that are not plain numbers. They let the audit judge
+    those columns too, and let `restore` give a Python model the user's own values and types.
+    """
+
+    rows: Rows
+    columns: list[Column] | None
+    width: int
+    restore: Callable[[Rows], Any]
+    ids: Any = None
+
+
+def read(X: Any, drop: Collection[Any], categorical: Collection[Any], needs: Needs) -> Table:
+    if hasattr(X, "iloc") and not hasattr(X, "sparse"):
+        return _read_frame(X, drop, categorical, needs)
+    if drop or categorical:
+        raise ValueError("drop= and categorical= name columns, so X must be a pandas frame")
+    rows, dtype = _convert.checked_rows(X), getattr(X, "dtype", np.float64)
+    width = rows[3] if isinstance(rows, tuple) else rows.shape[1]
+
+    def restore(rows: Rows) -> Any:
+        return _convert.like(X, rows).astype(dtype, copy=False)
+
+    return Table(rows, _convert.columns(X), width, restore)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Who reads the table, and what is known of its rows."""
+
+    by_own_model: bool
+    by_python_model: bool
+    has_times: bool
+    keep: Collection[Any]
+
+
+def _read_frame(X: Any, drop: Collection[Any], categorical: Collection[Any], needs: Needs) -> Table:
+    import pandas as pd
+
+    for name in [*drop, *categorical]:
+        if name not in X.columns:
+            raise ValueError(f"X has no column {name!r}")
+    X = X.drop(columns=list(drop))
+    own: list[tuple[Column, Floats]] = []
+    coded: list[tuple[Column, Floats]] = []
+    # For each column that stays, its name, where its feature is, and its type or distinct values.
+    sources: list[tuple[Any, bool, int, Any]] = []
+    ids = None
+    for name, cells in X.items():
+        numbers = None if name in categorical else _numbers(cells)
+        if numbers is None and name not in categorical and name not in needs.keep:
+            texts = cells.astype(str).where(cells.notna(), "").tolist()
+            if _native.is_identifier(str(name), texts):
+                ids = texts if ids is None else ids
+                continue
+            if not needs.has_times and _native.are_times([text for text in texts[:1000] if text]):
+                raise ValueError(
+                    f"the column {name!r} holds dates, which a random split would mix; "
+                    f"pass times={name!r} for a timeline, or drop=[{name!r}]"
+                )
+        if numbers is not None:
+            own.append(((str(name), None), numbers))
+            if _holds_exactly(cells, numbers):
+                sources.append((name, False, len(own) - 1, cells.dtype))
+                continue
+        codes, values = pd.factorize(cells, sort=True)
+        if numbers is None and needs.by_own_model:
+            is_categorical = name in categorical or cells.dtype == "category"
+            if not is_categorical and not (needs.by_python_model and len(values) <= MOST_LEVELS):
+                raise ValueError(
+                    f"the column {name!r} holds text, such as {_a_word(cells)!r}; "
+                    f"name it in categorical= or in drop="
+                )
+            own += [((str(name), str(each)), (codes == at) * 1.0) for at, each in enumerate(values)]
+        if needs.by_python_model:
+            sources.append((name, True, len(coded), pd.Series(values).astype(cells.dtype).array))
+            coded.append(((str(name), None), np.where(codes < 0, np.nan, codes)))
+    if not own and not coded:
+        raise ValueError("X has no column of features")
+
+    def restore(rows: Rows) -> Any:
+        matrix = np.asarray(rows)
+
+        def column(is_coded: bool, at: int, kind: Any) -> Any:
+            if not is_coded:
+                return pd.Series(matrix[:, at]).astype(kind)
+            codes = np.nan_to_num(matrix[:, len(own) + at], nan=-1).astype(np.intp)
+            return pd.Series(kind.take(codes, allow_fill=True), dtype=kind.dtype)
+
+        frame = pd.DataFrame({at: column(*source[1:]) for at, source in enumerate(sources)})
+        return frame.set_axis([source[0] for source in sources], axis=1)
+
+    columns, features = zip(*own, *coded, strict=True)
+    return Table(np.array(features).T, list(columns), len(own), restore, ids)
+
+
+def _numbers(cells: Any) -> Floats | None:
+    """The cells as numbers, if that is what they are."""
+    if cells.dtype.kind in "mM" or cells.dtype == "category":
+        return None
+    try:
+        numbers: Floats = cells.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError):
+        return None
+    return numbers
+
+
+def _holds_exactly(cells: Any, numbers: NDArray[Any]) -> bool:
+    """Whether the numbers convert back to the same cells."""
+    kind = cells.dtype.kind
+    return kind in "bf" or (kind in "iu" and not np.any(abs(numbers) >= 2**53))
+
+
+def _a_word(cells: Any) -> Any:
+    import pandas as pd
+
+    present = cells.dropna()
+    words = present[pd.to_numeric(present.astype(str), errors="coerce").isna()]
+    return next(iter(words), "")

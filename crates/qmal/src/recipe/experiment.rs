@@ -1,0 +1,150 @@
+//! An experiment from a handful of settings: what a model is compared with, and on which rows.
+
+use std::sync::LazyLock;
+
+use qmal_core::split::Split;
+use qmal_core::{Classifier, Dataset, Setting};
+use qmal_tesseract::{Protocol, TestRatio};
+use serde::{Deserialize, Serialize};
+
+use super::{ProtocolRecipe, Recipe, protocol};
+use crate::settings::values::{at_least, flag, one_of, share};
+use crate::settings::{self, Declaration, SettingsError, field, section};
+use crate::{AnyClassifier, Experiment, ModelKind, Pipeline, Settings};
+
+type Declared = Declaration<ExperimentRecipe>;
+
+/// The settings of `qmal evaluate` that are not the model's own.
+///
+/// ```
+/// use qmal::{ExperimentRecipe, ModelKind, Recipe, Settings, core::Classifier};
+///
+/// let data = qmal::data::Synthetic::default().generate(&Default::default())?;
+/// let design = ExperimentRecipe::from_settings(&Settings::default().with("baseline", "forest"))?;
+/// let experiment = design.experiment(ModelKind::Qsvm, &Recipe::default(), &data, None)?;
+/// assert_eq!(experiment.baseline.unwrap().name(), "forest");
+/// assert!(experiment.control.is_some());
+/// # Ok::<(), qmal::core::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ExperimentRecipe {
+    /// What the model is compared with.
+    pub baseline: BaselineChoice,
+    /// Whether the run without entanglement is left out.
+    pub no_control: bool,
+    /// Whether a timeline is set beside 5-fold cross-validation.
+    pub kfold_reference: bool,
+    /// The size of a seeded, stratified sample to use in place of all the rows.
+    pub samples: Option<usize>,
+    /// The share of malware that test sets should have.
+    pub test_ratio: TestRatio,
+    /// How rows are divided.
+    pub protocol: ProtocolRecipe,
+}
+
+/// Which of qmal's models another is compared with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum BaselineChoice {
+    /// The model's [usual baseline](ModelKind::usual_baseline), if it has one.
+    #[default]
+    Usual,
+    /// Nothing: the model runs alone, without its control too.
+    None,
+    /// This one.
+    Model(ModelKind),
+}
+
+static DECLARATIONS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
+    let models = ModelKind::ALL.iter().map(|&kind| (kind.name(), BaselineChoice::Model(kind)));
+    let others = [("usual", BaselineChoice::Usual), ("none", BaselineChoice::None)];
+    let comparison = vec![
+        Declared::new("baseline", one_of(models.chain(others)), field!(baseline))
+            .help("The model to compare with")
+            .otherwise("rbf-svm for a quantum model, forest for rfot, else none"),
+        Declared::new("no_control", flag(), field!(no_control))
+            .help("Leave out the run with entanglement removed, as a baseline of none also does"),
+        Declared::new("kfold_reference", flag(), field!(kfold_reference))
+            .help("Beside a timeline, show what 5-fold cross-validation would report"),
+    ];
+    let rows = vec![
+        Declared::optional("samples", at_least(2), field!(samples))
+            .help("Use a seeded, stratified sample of this many rows"),
+        Declared::new("test_ratio", share(), field!(test_ratio.malware_share))
+            .help("The share of malware that C3 expects in a test set"),
+        Declared::new("thin", flag(), field!(test_ratio.thin))
+            .help("Leave test rows out until they have that share"),
+    ];
+    section("Comparison", comparison)
+        .chain(section("Protocol", rows))
+        .chain(
+            protocol::declarations().map(|each| each.within::<ExperimentRecipe>(field!(protocol))),
+        )
+        .collect()
+});
+
+impl ExperimentRecipe {
+    /// Every setting of an experiment, apart from [those of its models](Recipe::declarations).
+    pub fn declarations() -> &'static [Declaration<Self>] {
+        &DECLARATIONS
+    }
+
+    /// The default experiment with these settings, whose names and ranges are checked.
+    pub fn from_settings(given: &Settings) -> Result<Self, SettingsError> {
+        settings::apply(Self::declarations(), given)
+    }
+
+    /// The baseline of a model of this kind, or of one that is not qmal's own.
+    pub fn baseline_of(&self, kind: Option<ModelKind>) -> Option<ModelKind> {
+        match self.baseline {
+            BaselineChoice::Usual => kind?.usual_baseline(),
+            BaselineChoice::None => None,
+            BaselineChoice::Model(kind) => Some(kind),
+        }
+    }
+
+    /// One of qmal's models, with its baseline and its control, for `data` and any `split` of it.
+    pub fn experiment(
+        &self,
+        kind: ModelKind,
+        recipe: &Recipe,
+        data: &Dataset,
+        split: Option<&Split>,
+    ) -> Result<Experiment<Pipeline<AnyClassifier>>, SettingsError> {
+        self.experiment_around(recipe.pipeline(kind), Some(kind), recipe, data, split)
+    }
+
+    /// The same around any `model`. If it is one of qmal's own, `kind` says which. The baseline and
+    /// the control are built from `recipe`.
+    pub fn experiment_around<C: Classifier + From<Pipeline<AnyClassifier>>>(
+        &self,
+        model: C,
+        kind: Option<ModelKind>,
+        recipe: &Recipe,
+        data: &Dataset,
+        split: Option<&Split>,
+    ) -> Result<Experiment<C>, SettingsError> {
+        let protocol = self.protocol.protocol(data.times().is_some(), split)?;
+        if self.kfold_reference && !matches!(protocol, Protocol::Timeline(_)) {
+            return Err(SettingsError::OtherProtocol {
+                setting: Setting::named("kfold_reference"),
+                needed: Setting::named("protocol").set_to("timeline"),
+                protocol: protocol.to_string(),
+            });
+        }
+        let has_control = !self.no_control && self.baseline != BaselineChoice::None;
+        Ok(Experiment {
+            baseline: self.baseline_of(kind).map(|kind| recipe.pipeline(kind).into()),
+            control: kind
+                .filter(|_| has_control)
+                .and_then(|kind| recipe.control(kind))
+                .map(C::from),
+            protocol: Some(protocol),
+            test_ratio: self.test_ratio,
+            samples: self.samples,
+            kfold_reference: self.kfold_reference,
+            ..Experiment::new(model)
+        })
+    }
+}
