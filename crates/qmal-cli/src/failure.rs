@@ -66,6 +66,9 @@ impl Failure {
 
 /// The message, with the settings that it names as flags.
 fn spelled(error: &(dyn Error + 'static)) -> String {
+    if let Some(error) = error.downcast_ref::<qmal::data::Error>() {
+        return error.spelled(&flag);
+    }
     match error.downcast_ref::<qmal::core::Error>() {
         Some(error) => error.spelled(&flag),
         None => error.to_string(),

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use foldhash::HashMap;
-use qmal_core::{Column, Context, Features};
+use qmal_core::{Column, Context, Features, Setting};
 
 use crate::matrix::Layout;
 use crate::names::{LABEL_NAMES, letters};
 use crate::read::{Chunk, Header, Need, Reader, Reading};
+use crate::setting::{DROP, ID};
 use crate::{Error, Result, TableOptions};
 
 /// Consecutive rows of a file.
@@ -137,12 +138,12 @@ impl Batches {
         }
         let dropped: Vec<_> = options.drop.iter().filter_map(|name| header.find(name)).collect();
         if let Some(&needed) = dropped.iter().find(|&&column| feeds[column].is_some()) {
-            return Err(is_a_feature(header, needed, "--drop"));
+            return Err(is_a_feature(header, needed, DROP));
         }
-        let id = options.id.as_deref().map(|name| header.require("--id", name)).transpose()?;
+        let id = options.id.as_deref().map(|name| header.require(ID, name)).transpose()?;
         if let Some(id) = id {
             if readings[id] == Reading::Numbers && feeds[id].is_some() {
-                return Err(is_a_feature(header, id, "--id"));
+                return Err(is_a_feature(header, id, ID));
             }
             readings[id] = Reading::Words;
         }
@@ -275,9 +276,9 @@ fn other_columns(header: &Header, readings: &[Reading], dropped: &[usize]) -> Un
     UnknownNames { count: others.len(), examples }
 }
 
-fn is_a_feature(header: &Header, column: usize, option: &'static str) -> Error {
+fn is_a_feature(header: &Header, column: usize, option: Setting) -> Error {
     let (path, name) = (header.path.clone(), header.names[column].clone());
-    Error::TwoRoles { path, name, options: [option, "the model, as a feature"] }
+    Error::NeededByModel { path, name, option }
 }
 
 /// In a matrix without names, a column more may stand anywhere, and shift all that follow it.
@@ -290,13 +291,8 @@ fn check_width(header: &Header, readings: &[Reading], dropped: &[usize]) -> Resu
     if (known..header.first_fact).all(|column| dropped.contains(&column)) {
         return Ok(());
     }
-    let reason = format_args!(
-        "the matrix has {} columns, but the model knows only {known}; remove the others or, only \
-         if they stand last, name them in --drop, as `{}`",
-        header.first_fact,
-        header.names[header.first_fact - 1]
-    );
-    Err(Error::malformed(&header.path, reason))
+    let (path, last) = (header.path.clone(), header.names[header.first_fact - 1].clone());
+    Err(Error::WiderThanModel { path, found: header.first_fact, expected: known, last })
 }
 
 /// Each column's place in the file. Only one that the model does not use may have none.

@@ -3,14 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use qmal_core::{Setting, SettingError};
 use qmal_runtime::{Cancelled, OverBudget};
 
 use crate::Suspect;
+use crate::setting::{
+    CATEGORICAL, DATE_ORDER, DECIMAL, DROP, KEEP, LABEL, LABELS, POSITIVE, SPLIT, TIME,
+};
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a table could not be read. Each message names the place and the option that helps.
+/// Why a table could not be read. Each message names the place, and the setting that helps.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message shows what its fields are")]
@@ -46,34 +50,58 @@ pub enum Error {
     RaggedRow { path: PathBuf, line: usize, found: usize, expected: usize },
     /// An option names no column, or several that differ only in letter case.
     #[error("{path} has no column `{}` for {option}; choose from {}", shown(name), listed(choices))]
-    UnknownColumn { path: PathBuf, option: &'static str, name: String, choices: Vec<String> },
+    UnknownColumn { path: PathBuf, option: Setting, name: String, choices: Vec<String> },
     /// Two options that exclude each other name one column.
     #[error("{path}: column `{}` cannot serve both {} and {}", shown(name), options[0], options[1])]
-    TwoRoles { path: PathBuf, name: String, options: [&'static str; 2] },
+    TwoRoles { path: PathBuf, name: String, options: Box<[Setting; 2]> },
+    /// An option takes away a column that the model reads.
+    #[error(
+        "{path}: column `{}` cannot serve both {option} and the model, as a feature",
+        shown(name)
+    )]
+    NeededByModel { path: PathBuf, name: String, option: Setting },
+    /// A matrix without column names is wider than the model's.
+    #[error(
+        "{path}: the matrix has {found} columns, but the model knows only {expected}; remove the \
+         others or, only if they stand last, name them in {DROP}, as `{}`",
+        shown(last)
+    )]
+    WiderThanModel { path: PathBuf, found: usize, expected: usize, last: String },
+    /// A column or an array is of a type that is never read.
+    #[error("{path}: {reason}; leave it out with {DROP}")]
+    UnreadableColumn { path: PathBuf, reason: String },
+    /// The keys of two files that are matched by order disagree.
+    #[error(
+        "{path}, {place}: `{}` stands beside `{}` in {table}; put the rows in one order, or give \
+         this file to {LABELS}",
+        shown(&keys[0]),
+        shown(&keys[1])
+    )]
+    OtherOrder { path: PathBuf, place: Place, table: PathBuf, keys: Box<[String; 2]> },
     /// The file lacks columns that a model needs.
     #[error("{path} lacks columns that the model needs: {}", listed(names))]
     MissingColumns { path: PathBuf, names: Vec<String> },
     /// No column, or more than one, has a usual name for a label.
     #[error(
-        "{path}: cannot tell which column is the label; name it with --label, from {}, or give a file of labels with --labels",
+        "{path}: cannot tell which column is the label; name it with {LABEL}, from {}, or give a file of labels with {LABELS}",
         listed(choices)
     )]
     UnknownLabel { path: PathBuf, choices: Vec<String> },
     /// The malware class is not known.
-    #[error("{path}, column `{}`: {cause}; {}", shown(column), match **cause {
-        qmal_core::Error::AmbiguousPositive { .. } => "name it with --positive",
-        _ => "correct --positive or leave it out",
+    #[error("{path}, column `{}`: {cause}{}", shown(column), match **cause {
+        qmal_core::Error::AmbiguousPositive { .. } => String::new(),
+        _ => format!("; correct {POSITIVE} or leave it out"),
     })]
     UnknownPositive { path: PathBuf, column: String, cause: Box<qmal_core::Error> },
     /// A rare class is one letter, or some markup, away from `malware`, `benign` or the like.
     #[error("{cell} would be a class of its own beside `{meant}`; correct or empty the cell")]
     MistypedLabel { cell: Box<Cell>, meant: String },
     /// No column is left to be a feature.
-    #[error("{path} has no column of numbers to learn from; --categorical makes features of text")]
+    #[error("{path} has no column of numbers to learn from; {CATEGORICAL} makes features of text")]
     NoFeatures { path: PathBuf },
     /// A column of numbers holds a word.
     #[error(
-        "{0} is not a number; correct or empty the cell, or name the column in --drop or --categorical"
+        "{0} is not a number; correct or empty the cell, or name the column in {DROP} or {CATEGORICAL}"
     )]
     NotANumber(Cell),
     /// A column that a model reads as numbers holds a word.
@@ -84,32 +112,37 @@ pub enum Error {
     Infinite(Cell),
     /// A number's value depends on a decimal mark that the file does not settle.
     #[error(
-        "{0} depends on the decimal mark; give --decimal point or --decimal comma, or correct the cell"
+        "{cell} depends on the decimal mark; give {} or {}, or correct the cell",
+        DECIMAL.set_to("point"),
+        DECIMAL.set_to("comma"),
+        cell = .0
     )]
     AmbiguousNumber(Cell),
     /// A cell of the time column is empty or no time.
     #[error(
-        "{0} is not a time such as 2024, 2024-01 or 2024-01-31; correct it, or give --time another column or `none`"
+        "{0} is not a time such as 2024, 2024-01 or 2024-01-31; correct it, or give {TIME} another column or `none`"
     )]
     NotATime(Cell),
     /// No date in a column shows whether the day, the month or the year comes first.
     #[error(
-        "{0} can be read as more than one date; give --date-order day-first, month-first or year-first"
+        "{cell} can be read as more than one date; give {}, month-first or year-first",
+        DATE_ORDER.set_to("day-first"),
+        cell = .0
     )]
     AmbiguousDate(Cell),
     /// Several columns could be the time.
     #[error(
-        "{path} has several date columns, {}; give --time one of them, or `none`",
+        "{path} has several date columns, {}; give {TIME} one of them, or `none`",
         listed(columns)
     )]
     SeveralTimes { path: PathBuf, columns: Vec<String> },
     /// A cell of the split column names no side.
-    #[error("{0} is neither `train` nor `test`, as --split needs")]
+    #[error("{0} is neither `train` nor `test`, as {SPLIT} needs")]
     NotASide(Cell),
     /// Columns give the label away.
     #[error(
-        "{path}: the label is given away by {}; leave out such a column with --drop, or name it in \
-         --keep if it is known before the label is{}",
+        "{path}: the label is given away by {}; leave out such a column with {DROP}, or name it in \
+         {KEEP} if it is known before the label is{}",
         joined(leaks),
         if suspects.is_empty() { String::new() } else { format!(". Also suspect: {}", joined(suspects)) }
     )]
@@ -150,6 +183,30 @@ impl Error {
     }
 }
 
+impl SettingError for Error {
+    fn settings(&self) -> Vec<Setting> {
+        match self {
+            Self::UnknownColumn { option, .. } | Self::NeededByModel { option, .. } => {
+                vec![option.clone()]
+            }
+            Self::TwoRoles { options, .. } => options.to_vec(),
+            Self::WiderThanModel { .. } | Self::UnreadableColumn { .. } => vec![DROP],
+            Self::OtherOrder { .. } => vec![LABELS],
+            Self::UnknownLabel { .. } => vec![LABEL, LABELS],
+            Self::UnknownPositive { .. } => vec![POSITIVE],
+            Self::NoFeatures { .. } => vec![CATEGORICAL],
+            Self::NotANumber(_) => vec![DROP, CATEGORICAL],
+            Self::AmbiguousNumber(_) => vec![DECIMAL.set_to("point"), DECIMAL.set_to("comma")],
+            Self::NotATime(_) | Self::SeveralTimes { .. } => vec![TIME],
+            Self::AmbiguousDate(_) => vec![DATE_ORDER.set_to("day-first")],
+            Self::NotASide(_) => vec![SPLIT],
+            Self::Leak { .. } => vec![DROP, KEEP],
+            Self::Core(error) => error.settings(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl From<OverBudget> for Error {
     fn from(refusal: OverBudget) -> Self {
         Self::Core(refusal.into())
@@ -166,7 +223,7 @@ impl From<Error> for qmal_core::Error {
     fn from(error: Error) -> Self {
         match error {
             Error::Core(error) => error,
-            error => Self::other(error),
+            error => Self::of_settings(error),
         }
     }
 }

@@ -31,6 +31,7 @@ mod names;
 mod options;
 mod output;
 mod read;
+mod setting;
 mod synthetic;
 mod table;
 mod text;

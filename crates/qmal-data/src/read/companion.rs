@@ -139,11 +139,13 @@ impl Companion {
                 .zip(plain(&row.key, self.reader.notation))
                 .is_some_and(|keys| keys.0 != keys.1)
             {
-                let reason = format_args!(
-                    "stands beside `{}` in {table}; put the rows in one order, or give this file to --labels",
-                    shown(key)
-                );
-                return Err(self.fault(&row, reason));
+                let header = &self.reader.header;
+                return Err(Error::OtherOrder {
+                    path: header.path.clone(),
+                    place: (header.place)(row.line),
+                    table: request.header.path.clone(),
+                    keys: Box::new([row.key, key.into()]),
+                });
             }
             return Ok(row.facts);
         };

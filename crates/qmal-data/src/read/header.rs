@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
+use qmal_core::Setting;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -110,7 +111,7 @@ impl Header {
     }
 
     /// The column that an option names.
-    pub(crate) fn require(&self, option: &'static str, name: &str) -> Result<usize> {
+    pub(crate) fn require(&self, option: Setting, name: &str) -> Result<usize> {
         self.find(name).ok_or_else(|| Error::UnknownColumn {
             path: self.path.clone(),
             option,

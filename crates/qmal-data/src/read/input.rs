@@ -97,7 +97,7 @@ impl Format {
             [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Ok(Self::Parquet),
             #[cfg(not(feature = "parquet"))]
             [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => {
-                refusal("this is Parquet, which needs a build with `--features parquet`")
+                refusal("this is Parquet, which needs a build with the `parquet` feature")
             }
             _ => Ok(Self::of_text(Source::new(input)?, need)),
         }

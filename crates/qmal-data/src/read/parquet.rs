@@ -71,10 +71,8 @@ impl Parquet {
             }
             if stored.column_descr().max_rep_level() > 0 {
                 let name = shown(&request.header.names[column]);
-                let reason = format_args!(
-                    "column `{name}` is nested, and only flat ones are read; name it in --drop"
-                );
-                return Err(Error::malformed(path, reason));
+                let reason = format!("column `{name}` is nested, and only flat ones are read");
+                return Err(Error::UnreadableColumn { path: path.clone(), reason });
             }
             bytes = bytes
                 .saturating_add(stored.uncompressed_size().max(stored.compressed_size()) as usize);

@@ -1,7 +1,10 @@
 //! What each column is for, from the options and the header alone.
 
+use qmal_core::Setting;
+
 use crate::names::LABEL_NAMES;
 use crate::read::{Header, Reading};
+use crate::setting::{CATEGORICAL, DROP, GROUP, ID, KEEP, LABEL, SPLIT, TIME};
 use crate::{Error, Result, TableOptions, TimeColumn};
 
 pub(super) struct Roles {
@@ -25,20 +28,20 @@ impl Roles {
             TimeColumn::Named(name) => Some(name),
             _ => None,
         };
-        let named_label = claims.take("--label", &options.label)?.pop();
-        let time = claims.take("--time", time)?.pop();
-        let id = claims.take("--id", &options.id)?.pop();
-        let group = claims.take("--group", &options.group)?.pop();
-        let split = claims.take("--split", &options.split)?.pop();
-        let categorical = claims.take("--categorical", &options.categorical)?;
-        claims.take("--drop", &options.drop)?;
+        let named_label = claims.take(&LABEL, &options.label)?.pop();
+        let time = claims.take(&TIME, time)?.pop();
+        let id = claims.take(&ID, &options.id)?.pop();
+        let group = claims.take(&GROUP, &options.group)?.pop();
+        let split = claims.take(&SPLIT, &options.split)?.pop();
+        let categorical = claims.take(&CATEGORICAL, &options.categorical)?;
+        claims.take(&DROP, &options.drop)?;
         let of_format = header.time.filter(|&column| {
             options.time == TimeColumn::Automatic && claims.owners[column].is_none()
         });
-        of_format.inspect(|&column| claims.owners[column] = Some("--time"));
-        let mut readings: Vec<_> = claims.owners.iter().map(|&owner| reading(owner)).collect();
+        of_format.inspect(|&column| claims.owners[column] = Some(&TIME));
+        let mut readings: Vec<_> = claims.owners.iter().map(reading).collect();
         let mut is_kept = vec![false; readings.len()];
-        claims.take("--keep", &options.keep)?.into_iter().for_each(|column| is_kept[column] = true);
+        claims.take(&KEEP, &options.keep)?.into_iter().for_each(|column| is_kept[column] = true);
 
         let labels = named_label.map_or_else(|| claims.usual_labels(), |label| vec![label]);
         labels.iter().for_each(|&label| readings[label] = Reading::Words);
@@ -64,10 +67,10 @@ impl Roles {
     }
 }
 
-fn reading(owner: Option<&str>) -> Reading {
+fn reading(owner: &Option<&Setting>) -> Reading {
     match owner {
         None => Reading::Numbers,
-        Some("--drop") => Reading::Nothing,
+        Some(owner) if **owner == DROP => Reading::Nothing,
         Some(_) => Reading::Words,
     }
 }
@@ -75,23 +78,24 @@ fn reading(owner: Option<&str>) -> Reading {
 /// The first option that named each column.
 struct Claims<'a> {
     header: &'a Header,
-    owners: Vec<Option<&'static str>>,
+    owners: Vec<Option<&'static Setting>>,
 }
 
 impl Claims<'_> {
     /// The columns that an option names, ascending.
     fn take<'a>(
         &mut self,
-        option: &'static str,
+        option: &'static Setting,
         names: impl IntoIterator<Item = &'a String>,
     ) -> Result<Vec<usize>> {
         let mut columns = Vec::new();
         for name in names {
-            let column = self.header.require(option, name)?;
+            let column = self.header.require(option.clone(), name)?;
             let owner = *self.owners[column].get_or_insert(option);
             if owner != option && !can_share(owner, option) {
                 let (path, name) = (self.header.path.clone(), self.header.names[column].clone());
-                return Err(Error::TwoRoles { path, name, options: [owner, option] });
+                let options = Box::new([owner.clone(), option.clone()]);
+                return Err(Error::TwoRoles { path, name, options });
             }
             columns.push(column);
         }
@@ -113,11 +117,12 @@ impl Claims<'_> {
 }
 
 /// Whether a column that `first` named may be named by `second`, which is taken later.
-fn can_share(first: &str, second: &str) -> bool {
-    match (first, second) {
-        ("--label", _) => second == "--group",
-        (_, "--keep") => first == "--categorical",
-        (_, "--drop") => first != "--categorical",
-        _ => true,
+fn can_share(first: &Setting, second: &Setting) -> bool {
+    if *first == LABEL {
+        *second == GROUP
+    } else if *second == KEEP {
+        *first == CATEGORICAL
+    } else {
+        *second != DROP || *first != CATEGORICAL
     }
 }

@@ -103,7 +103,7 @@ fn parquet_files_give_the_table() {
 #[cfg(not(feature = "parquet"))]
 fn parquet_names_its_feature() {
     let result = read_path(fixture("zstd.parquet"), &TableOptions::default());
-    assert_refused(result, &["--features parquet"]);
+    assert_refused(result, &["`parquet` feature"]);
 }
 
 #[test]

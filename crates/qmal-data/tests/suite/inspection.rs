@@ -39,7 +39,7 @@ fn what_stops_training_is_listed() {
     let found =
         inspect("a,b,seen,label\n1,2,01/02/2020,cat\n1,x,03/04/2020,dog\n1,3,03/04/2020,\n");
     for (problem, cause) in
-        found.problems.iter().zip(["`x` is not a number", "--positive", "--date-order"])
+        found.problems.iter().zip(["`x` is not a number", "`positive`", "`date_order"])
     {
         assert!(problem.contains(cause), "{problem}");
     }

@@ -15,7 +15,7 @@ mod spellings;
 mod synthetic;
 mod times;
 
-use qmal_core::Context;
+use qmal_core::{Context, Setting, SettingError};
 use qmal_data::{Result, Table, TableOptions};
 use tempfile::NamedTempFile;
 
@@ -52,8 +52,14 @@ fn feature_names(table: &Table) -> Vec<String> {
     table.dataset.columns().iter().map(ToString::to_string).collect()
 }
 
+/// The message, with its settings spelled as flags, has all the `parts`.
 #[track_caller]
 fn assert_refused<T>(result: Result<T>, parts: &[&str]) {
-    let message = result.err().expect("the input should be refused").to_string();
+    let as_flag = |setting: &Setting| {
+        let value = setting.value.as_ref().map_or(String::new(), |value| format!(" {value}"));
+        format!("--{}{value}", setting.name.replace('_', "-"))
+    };
+    let message = result.err().expect("the input should be refused").spelled(&as_flag);
+    assert!(!message.contains("the setting"), "`settings` lacks one of: {message}");
     assert!(parts.iter().all(|part| message.contains(part)), "{parts:?} are not all in: {message}");
 }

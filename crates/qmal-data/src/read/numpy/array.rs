@@ -70,7 +70,10 @@ impl Array {
 
     fn element(&self) -> Result<Element> {
         self.element.clone().map_err(|description| match &*description {
-            "|O" => self.fault("holds pickled objects, which are never loaded; save it with .astype(str) or .astype(float), or name it in --drop"),
+            "|O" => Error::UnreadableColumn {
+                path: self.path.clone(),
+                reason: format!("{} holds pickled objects, which are never loaded (.astype(str) or .astype(float) avoids them)", self.name),
+            },
             other => self.fault(format_args!("has the type `{}`, which is not a real number, text or a date", shown(other))),
         })
     }
