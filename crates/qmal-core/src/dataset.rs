@@ -70,7 +70,28 @@ impl Dataset {
         labels: impl IntoIterator<Item = impl ToString>,
     ) -> Result<Self> {
         let features: Features = features.try_into().map_err(Into::into)?;
-        Self::new(features).with_labels(Labels::from_names(labels.into_iter().map(Some), None)?)
+        match Labels::from_names(labels.into_iter().map(Some), None) {
+            Err(Error::AmbiguousPositive { classes }) => Err(Error::UnnamedPositive { classes }),
+            labels => Self::new(features).with_labels(labels?),
+        }
+    }
+
+    /// Rows of two classes, of which `positive` is malware, whatever they are called.
+    ///
+    /// ```
+    /// let rows = ndarray::array![[0.5], [9.5]];
+    /// let data = qmal_core::Dataset::labelled_with_positive(rows, [1, 2], 1)?;
+    /// assert_eq!(data.classes().names(), ["2", "1"]);
+    /// # Ok::<(), qmal_core::Error>(())
+    /// ```
+    pub fn labelled_with_positive(
+        features: impl TryInto<Features, Error: Into<Error>>,
+        labels: impl IntoIterator<Item = impl ToString>,
+        positive: impl ToString,
+    ) -> Result<Self> {
+        let features: Features = features.try_into().map_err(Into::into)?;
+        let labels = Labels::from_names(labels.into_iter().map(Some), Some(&positive.to_string()))?;
+        Self::new(features).with_labels(labels)
     }
 
     /// Names the columns.

@@ -5,6 +5,8 @@ use std::fmt;
 use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
+use crate::printable;
+
 /// Named facts about a fitted model, in the order in which a report should show them.
 ///
 /// Names are `snake_case`, and become the keys of a JSON object.
@@ -125,11 +127,10 @@ impl fmt::Display for Value {
                 }
                 _ => write!(formatter, "{number:.3e}"),
             },
-            Self::Text(text) => formatter.write_str(text),
+            Self::Text(text) => formatter.write_str(&printable(text)),
             Self::Names(names) => {
                 let (shown, rest) = names.split_at(names.len().min(NAMES_SHOWN));
-                // Names come from files, and their control characters would steer a terminal.
-                formatter.write_str(&shown.join(", ").replace(char::is_control, "\u{fffd}"))?;
+                formatter.write_str(&printable(&shown.join(", ")))?;
                 if rest.is_empty() { Ok(()) } else { write!(formatter, " and {} more", rest.len()) }
             }
             Self::Matrix(values) => {

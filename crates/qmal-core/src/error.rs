@@ -4,10 +4,11 @@ use std::fmt::Display;
 
 use qmal_runtime::{Cancelled, Cause, IntoCause, OverBudget};
 
-use crate::{Setting, SettingError};
+use crate::{Setting, SettingError, printable};
 
 pub(crate) const KEEP: Setting = Setting::named("keep");
 const POSITIVE: Setting = Setting::named("positive");
+const UNLABELLED: Setting = Setting::named("unlabelled");
 const SELECT: Setting = Setting::named("select");
 
 /// A result with qmal's [`Error`].
@@ -51,7 +52,7 @@ pub enum Error {
     },
     /// The labelled rows are all of one class, or there are none.
     #[error("at least two classes are needed, but {}", match found {
-        Some(class) => format!("every labelled row is `{class}`"),
+        Some(class) => format!("every labelled row is `{}`", printable(class)),
         None => "no row has a label".to_owned(),
     })]
     TooFewClasses {
@@ -64,12 +65,39 @@ pub enum Error {
     /// Neither of two classes has a name that is usual for malware.
     #[error(
         "cannot tell which of `{}` and `{}` is the malware class; name it with {POSITIVE}",
-        classes[0],
-        classes[1]
+        printable(&classes[0]),
+        printable(&classes[1])
     )]
     AmbiguousPositive {
         /// The two classes.
         classes: [String; 2],
+    },
+    /// The same for [`Dataset::labelled`](crate::Dataset::labelled), which has no settings.
+    #[error(
+        "cannot tell which of {} is the malware class; name it with \
+         `Dataset::labelled_with_positive(features, labels, malware_label)`",
+        quoted(classes)
+    )]
+    UnnamedPositive {
+        /// The two classes.
+        classes: [String; 2],
+    },
+    /// The labels are -1, 0 and 1, which have three usual readings.
+    #[error(
+        "the labels are -1, 0 and 1; give {} if -1 marks rows without a label, as in EMBER, {} if \
+         0 does, as in SVMlight, or {} for three classes",
+        UNLABELLED.set_to(-1),
+        UNLABELLED.set_to(0),
+        UNLABELLED.set_to("none")
+    )]
+    AmbiguousUnlabelled,
+    /// The value named as marking unlabelled rows is none of several labels.
+    #[error("{UNLABELLED} names `{value}`, but the labels are {}", quoted(classes))]
+    UnknownUnlabelled {
+        /// The value that was given.
+        value: String,
+        /// The labels that exist.
+        classes: Vec<String>,
     },
     /// The class named as malware is not one of exactly two classes.
     #[error(
@@ -168,6 +196,10 @@ impl SettingError for Error {
         match self {
             Self::AmbiguousPositive { .. } => vec![POSITIVE],
             Self::UnknownKept { .. } => vec![KEEP],
+            Self::AmbiguousUnlabelled => {
+                ["-1", "0", "none"].map(|value| UNLABELLED.set_to(value)).into()
+            }
+            Self::UnknownUnlabelled { .. } => vec![UNLABELLED],
             Self::TooWide { .. } => vec![SELECT.set_to("xgboost:N")],
             Self::Settings(inner) => inner.settings(),
             _ => Vec::new(),
@@ -231,7 +263,8 @@ pub mod ensure {
 
 fn quoted(names: &[String]) -> String {
     const SHOWN: usize = 10;
-    let mut shown: Vec<_> = names.iter().take(SHOWN).map(|name| format!("`{name}`")).collect();
+    let mut shown: Vec<_> =
+        names.iter().take(SHOWN).map(|name| format!("`{}`", printable(name))).collect();
     if names.len() > SHOWN {
         shown.push(format!("and {} more", names.len() - SHOWN));
     }

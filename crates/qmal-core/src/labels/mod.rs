@@ -1,50 +1,15 @@
 //! The user's class names, and the numbers that stand for them.
 
+mod meaning;
+
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::meaning::names_malware;
+pub(crate) use self::meaning::says_goodware;
+use self::meaning::{usual_no_label, usual_positive};
 use crate::{DistinctRows, Error, Result, ensure};
-
-const MALWARE_NAMES: &[&str] = &[
-    "1",
-    "1.0",
-    "+1",
-    "true",
-    "yes",
-    "y",
-    "s",
-    "m",
-    "mw",
-    "mal",
-    "malware",
-    "malicious",
-    "suspicious",
-    "infected",
-    "virus",
-    "bad",
-    "attack",
-    "positive",
-];
-const GOODWARE_NAMES: &[&str] = &[
-    "0",
-    "0.0",
-    "-1",
-    "false",
-    "no",
-    "n",
-    "b",
-    "gw",
-    "benign",
-    "goodware",
-    "clean",
-    "legit",
-    "legitimate",
-    "normal",
-    "safe",
-    "good",
-    "negative",
-];
 
 /// The names of the classes; a class's number is its position here.
 ///
@@ -72,6 +37,26 @@ impl Classes {
     /// The number of the malware class, if there are exactly two classes.
     pub fn positive(&self) -> Option<usize> {
         (self.count() == 2).then_some(1)
+    }
+}
+
+/// Which value of a label column marks a row without a label. An empty cell always does.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Unlabelled {
+    /// `unknown` or the like, beside two usual classes. The labels -1, 0 and 1 are an error: EMBER
+    /// leaves -1 unlabelled, SVMlight leaves 0, and LIBSVM takes three classes.
+    #[default]
+    Automatic,
+    /// This value, in any letter case.
+    Value(String),
+    /// Every value is a class.
+    None,
+}
+
+/// The word `none`, or else the value.
+impl From<&str> for Unlabelled {
+    fn from(text: &str) -> Self {
+        if text == "none" { Self::None } else { Self::Value(text.into()) }
     }
 }
 
@@ -108,15 +93,38 @@ impl Labels {
         names: impl IntoIterator<Item = Option<impl ToString>>,
         positive: Option<&str>,
     ) -> Result<Self> {
+        Self::from_column("", names, positive, &Unlabelled::None)
+    }
+
+    /// As [`from_names`](Self::from_names), for the cells of a table's `column`.
+    ///
+    /// Where the cells answer yes or no, the column's name says which answer is malware. A name that
+    /// leaves it open, such as `is_ok` or `not_malware`, needs `positive`.
+    ///
+    /// ```
+    /// use qmal_core::{Labels, Unlabelled};
+    ///
+    /// let cells = [1, 0, -1].map(Some);
+    /// let labels = Labels::from_column("is_goodware", cells, None, &Unlabelled::from("-1"))?;
+    /// assert_eq!(labels.numbers(), [Some(0), Some(1), None]);
+    /// # Ok::<(), qmal_core::Error>(())
+    /// ```
+    pub fn from_column(
+        column: &str,
+        names: impl IntoIterator<Item = Option<impl ToString>>,
+        positive: Option<&str>,
+        unlabelled: &Unlabelled,
+    ) -> Result<Self> {
         let names: Vec<_> = names.into_iter().map(|name| Some(name?.to_string())).collect();
         let distinct = DistinctRows::of(names.iter());
         let mut classes: Vec<_> =
             distinct.first.iter().filter_map(|&row| names[row].clone()).collect();
         classes.sort_by_cached_key(|name| (name.parse().unwrap_or(i128::MAX), name.clone()));
-        put_positive_second(&mut classes, positive)?;
+        remove_unlabelled(&mut classes, unlabelled)?;
+        put_positive_second(&mut classes, column, positive)?;
 
         let number_of: foldhash::HashMap<_, _> = classes.iter().zip(0..).collect();
-        let numbers = names.iter().map(|name| Some(number_of[name.as_ref()?])).collect();
+        let numbers = names.iter().map(|name| number_of.get(name.as_ref()?).copied()).collect();
         Ok(Self { classes: Classes(classes.into()), numbers })
     }
 
@@ -146,7 +154,34 @@ impl Labels {
     }
 }
 
-fn put_positive_second(classes: &mut [String], positive: Option<&str>) -> Result<()> {
+fn remove_unlabelled(classes: &mut Vec<String>, unlabelled: &Unlabelled) -> Result<()> {
+    let number = |name: &String| name.parse::<f64>().ok();
+    match unlabelled {
+        Unlabelled::None => {}
+        Unlabelled::Automatic => match usual_no_label(classes) {
+            Some(_) if classes.iter().all(|name| number(name).is_some()) => {
+                return Err(Error::AmbiguousUnlabelled);
+            }
+            Some(place) => _ = classes.remove(place),
+            None => {}
+        },
+        Unlabelled::Value(value) => {
+            let is_value = |name: &String| {
+                name.eq_ignore_ascii_case(value)
+                    || number(name).is_some() && number(name) == number(value)
+            };
+            // Of two classes, one file may simply have no unlabelled row.
+            if classes.len() > 2 && !classes.iter().any(is_value) {
+                let (value, classes) = (value.clone(), classes.clone());
+                return Err(Error::UnknownUnlabelled { value, classes });
+            }
+            classes.retain(|name| !is_value(name));
+        }
+    }
+    Ok(())
+}
+
+fn put_positive_second(classes: &mut [String], column: &str, positive: Option<&str>) -> Result<()> {
     let unknown = |positive: &str, classes: &[String]| Error::UnknownPositive {
         positive: positive.to_owned(),
         classes: classes.to_vec(),
@@ -159,32 +194,13 @@ fn put_positive_second(classes: &mut [String], positive: Option<&str>) -> Result
             .position(|name| name == positive)
             .or_else(|| classes.iter().position(|name| name.eq_ignore_ascii_case(positive)))
             .ok_or_else(|| unknown(positive, classes))?,
-        ([first, second], None) => usual_positive(first, second)
+        ([first, second], None) => usual_positive(column, first, second)
             .ok_or_else(|| Error::AmbiguousPositive { classes: [first.clone(), second.clone()] })?,
         (_, Some(positive)) => return Err(unknown(positive, classes)),
         (_, None) => return Ok(()),
     };
     classes.swap(place, 1);
     Ok(())
-}
-
-/// Whether one of many classes is goodware by its first word. Numbers and initials do not say so.
-pub(crate) fn says_goodware(name: &str) -> bool {
-    let word = name.split(|letter: char| !letter.is_alphabetic()).find(|word| !word.is_empty());
-    let is_usual = |word: &str| GOODWARE_NAMES.iter().any(|usual| usual.eq_ignore_ascii_case(word));
-    word.is_some_and(|word| word.len() > 2 && is_usual(word))
-}
-
-/// The place of the name that sounds more like malware.
-fn usual_positive(first: &str, second: &str) -> Option<usize> {
-    let leaning = |name: &str| {
-        let among = |names: &[&str]| names.iter().any(|usual| usual.eq_ignore_ascii_case(name));
-        i8::from(among(MALWARE_NAMES)) - i8::from(among(GOODWARE_NAMES))
-    };
-    // In classes numbered 1 and 2, the 1 says nothing of which is malware.
-    let both_numbers = first.parse::<f64>().is_ok() && second.parse::<f64>().is_ok();
-    let margin = leaning(second) - leaning(first);
-    (margin.abs() > i8::from(both_numbers)).then_some(usize::from(margin > 0))
 }
 
 #[cfg(test)]
@@ -213,6 +229,57 @@ mod tests {
             classes(&["cat", "dog"], Some("cow")),
             Err(Error::UnknownPositive { .. })
         ));
+    }
+
+    fn malware_of(column: &str, names: &[&str], unlabelled: &Unlabelled) -> Result<String> {
+        let labels = Labels::from_column(column, names.iter().map(Some), None, unlabelled)?;
+        Ok(labels.classes().names()[1..].join(","))
+    }
+
+    #[test]
+    fn the_name_of_a_flag_says_which_answer_is_malware_or_is_refused() {
+        for [no, yes] in [["0", "1"], ["-1", "1"], ["FALSE", "TRUE"], ["no", "yes"]] {
+            let malware = |column| malware_of(column, &[yes, no], &Unlabelled::Automatic);
+            for column in ["is_goodware", "IsBenign", "legitimate", "Safe", "is clean"] {
+                assert_eq!(malware(column).unwrap(), no, "{column}");
+            }
+            for column in ["", "label", "Result", "is_malware", "is_ransomware", "issue"] {
+                assert_eq!(malware(column).unwrap(), yes, "{column}");
+            }
+            for column in
+                ["not_malware", "non-malicious", "clean_label", "unsafe", "isOk", "trusted"]
+            {
+                assert!(
+                    matches!(malware(column), Err(Error::AmbiguousPositive { .. })),
+                    "{column}"
+                );
+            }
+        }
+        let named = malware_of("is_goodware", &["malware", "benign"], &Unlabelled::Automatic);
+        assert_eq!(named.unwrap(), "malware");
+    }
+
+    #[test]
+    fn minus_one_zero_and_one_need_the_setting() {
+        let (numbers, automatic) = (["1", "-1", "0"], Unlabelled::Automatic);
+        assert!(matches!(malware_of("", &numbers, &automatic), Err(Error::AmbiguousUnlabelled)));
+        for (setting, after_the_first) in [("-1", "1"), ("0.0", "1"), ("none", "0,1")] {
+            assert_eq!(malware_of("", &numbers, &setting.into()).unwrap(), after_the_first);
+        }
+        assert!(matches!(
+            malware_of("", &numbers, &"2".into()),
+            Err(Error::UnknownUnlabelled { .. })
+        ));
+        assert_eq!(malware_of("", &["bad", "Unknown", "good"], &automatic).unwrap(), "bad");
+    }
+
+    #[test]
+    fn a_data_set_of_ones_and_twos_names_the_call_that_works() {
+        let rows = ndarray::array![[0.5], [1.5]];
+        let message = crate::Dataset::labelled(rows.clone(), [1, 2]).unwrap_err().to_string();
+        assert!(message.contains("Dataset::labelled_with_positive"), "{message}");
+        let data = crate::Dataset::labelled_with_positive(rows, [1, 2], 1).unwrap();
+        assert_eq!(data.labels(), [Some(1), Some(0)]);
     }
 
     #[test]
