@@ -6,7 +6,6 @@ pub(crate) const CATEGORICAL: Setting = Setting::named("categorical");
 pub(crate) const DATE_ORDER: Setting = Setting::named("date_order");
 pub(crate) const DECIMAL: Setting = Setting::named("decimal");
 pub(crate) const DROP: Setting = Setting::named("drop");
-pub(crate) const GROUP: Setting = Setting::named("group");
 pub(crate) const ID: Setting = Setting::named("id");
 pub(crate) const KEEP: Setting = Setting::named("keep");
 pub(crate) const LABEL: Setting = Setting::named("label");

@@ -4,8 +4,27 @@ use qmal_core::Setting;
 
 use crate::names::LABEL_NAMES;
 use crate::read::{Header, Reading};
-use crate::setting::{CATEGORICAL, DROP, GROUP, ID, KEEP, LABEL, SPLIT, TIME};
 use crate::{Error, Result, TableOptions, TimeColumn};
+
+/// The options that name columns.
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+enum Role {
+    Label,
+    Time,
+    Id,
+    Group,
+    Split,
+    Categorical,
+    Drop,
+    Keep,
+}
+
+impl Role {
+    fn setting(self) -> Setting {
+        Setting::named(self.into())
+    }
+}
 
 pub(super) struct Roles {
     /// The column that was named, or else those that could be the label.
@@ -28,20 +47,23 @@ impl Roles {
             TimeColumn::Named(name) => Some(name),
             _ => None,
         };
-        let named_label = claims.take(&LABEL, &options.label)?.pop();
-        let time = claims.take(&TIME, time)?.pop();
-        let id = claims.take(&ID, &options.id)?.pop();
-        let group = claims.take(&GROUP, &options.group)?.pop();
-        let split = claims.take(&SPLIT, &options.split)?.pop();
-        let categorical = claims.take(&CATEGORICAL, &options.categorical)?;
-        claims.take(&DROP, &options.drop)?;
+        let named_label = claims.take(Role::Label, &options.label)?.pop();
+        let time = claims.take(Role::Time, time)?.pop();
+        let id = claims.take(Role::Id, &options.id)?.pop();
+        let group = claims.take(Role::Group, &options.group)?.pop();
+        let split = claims.take(Role::Split, &options.split)?.pop();
+        let categorical = claims.take(Role::Categorical, &options.categorical)?;
+        claims.take(Role::Drop, &options.drop)?;
         let of_format = header.time.filter(|&column| {
             options.time == TimeColumn::Automatic && claims.owners[column].is_none()
         });
-        of_format.inspect(|&column| claims.owners[column] = Some(&TIME));
-        let mut readings: Vec<_> = claims.owners.iter().map(reading).collect();
+        of_format.inspect(|&column| claims.owners[column] = Some(Role::Time));
+        let mut readings: Vec<_> = claims.owners.iter().map(|&owner| reading(owner)).collect();
         let mut is_kept = vec![false; readings.len()];
-        claims.take(&KEEP, &options.keep)?.into_iter().for_each(|column| is_kept[column] = true);
+        claims
+            .take(Role::Keep, &options.keep)?
+            .into_iter()
+            .for_each(|column| is_kept[column] = true);
 
         let labels = named_label.map_or_else(|| claims.usual_labels(), |label| vec![label]);
         labels.iter().for_each(|&label| readings[label] = Reading::Words);
@@ -67,10 +89,10 @@ impl Roles {
     }
 }
 
-fn reading(owner: &Option<&Setting>) -> Reading {
+fn reading(owner: Option<Role>) -> Reading {
     match owner {
         None => Reading::Numbers,
-        Some(owner) if **owner == DROP => Reading::Nothing,
+        Some(Role::Drop) => Reading::Nothing,
         Some(_) => Reading::Words,
     }
 }
@@ -78,23 +100,23 @@ fn reading(owner: &Option<&Setting>) -> Reading {
 /// The first option that named each column.
 struct Claims<'a> {
     header: &'a Header,
-    owners: Vec<Option<&'static Setting>>,
+    owners: Vec<Option<Role>>,
 }
 
 impl Claims<'_> {
     /// The columns that an option names, ascending.
     fn take<'a>(
         &mut self,
-        option: &'static Setting,
+        option: Role,
         names: impl IntoIterator<Item = &'a String>,
     ) -> Result<Vec<usize>> {
         let mut columns = Vec::new();
         for name in names {
-            let column = self.header.require(option.clone(), name)?;
+            let column = self.header.require(option.setting(), name)?;
             let owner = *self.owners[column].get_or_insert(option);
             if owner != option && !can_share(owner, option) {
                 let (path, name) = (self.header.path.clone(), self.header.names[column].clone());
-                let options = Box::new([owner.clone(), option.clone()]);
+                let options = Box::new([owner, option].map(Role::setting));
                 return Err(Error::TwoRoles { path, name, options });
             }
             columns.push(column);
@@ -117,12 +139,11 @@ impl Claims<'_> {
 }
 
 /// Whether a column that `first` named may be named by `second`, which is taken later.
-fn can_share(first: &Setting, second: &Setting) -> bool {
-    if *first == LABEL {
-        *second == GROUP
-    } else if *second == KEEP {
-        *first == CATEGORICAL
-    } else {
-        *second != DROP || *first != CATEGORICAL
+fn can_share(first: Role, second: Role) -> bool {
+    match (first, second) {
+        (Role::Label, _) => second == Role::Group,
+        (_, Role::Keep) => first == Role::Categorical,
+        (_, Role::Drop) => first != Role::Categorical,
+        _ => true,
     }
 }
