@@ -46,4 +46,4 @@ pub use resampled::{Resampled, Stage};
 pub use setting::{Setting, SettingError};
 pub use supervised::Supervised;
 pub use text::printable;
-pub use traits::{Classifier, Model, Resampler, Transform, Transformer};
+pub use traits::{Classifier, Model, Resampler, Transform, Transformer, predict_each_fold};

@@ -38,6 +38,7 @@ macro_rules! stored_as {
 /// Declares a stored struct that has a key for each field of a working struct, with the conversions
 /// and [`stored_as!`]. `key = field` names a field that is called otherwise, each value converts by
 /// `Into`, and `checked by` names a function that refuses a value which breaks an invariant.
+/// `without` names a field that is not stored, and starts at its default.
 ///
 /// ```
 /// #[derive(Debug, PartialEq)]
@@ -64,7 +65,7 @@ macro_rules! schema {
         $(#[$meta:meta])*
         struct $name:ident $(<$generic:ident: $bound:path>)? for $working:ty {
             $($(#[$key_meta:meta])* $key:ident $(= $field:ident)?: $type:ty,)*
-        } $(checked by $check:expr)?
+        } $(without $unsaved:ident)? $(checked by $check:expr)?
     ) => {
         #[derive(serde::Serialize, serde::Deserialize)]
         #[serde(deny_unknown_fields)]
@@ -74,12 +75,13 @@ macro_rules! schema {
         }
 
         $crate::schema!(
-            @convert $name [$($generic: $bound)?] $working [$([$key $($field)? $key])*] $($check)?
+            @convert $name [$($generic: $bound)?] $working [$([$key $($field)? $key])*] [$($unsaved)?]
+            $($check)?
         );
     };
     (
         @convert $name:ident [$($generic:ident: $bound:path)?] $working:ty
-        [$([$key:ident $field:ident $($unused:ident)?])*] $($check:expr)?
+        [$([$key:ident $field:ident $($unused:ident)?])*] [$($unsaved:ident)?] $($check:expr)?
     ) => {
         #[allow(clippy::clone_on_copy, clippy::useless_conversion, reason = "fields are of any type")]
         impl<$($generic: $bound)?> From<&$working> for $name $(<$generic>)? {
@@ -93,7 +95,7 @@ macro_rules! schema {
             type Error = $crate::Error;
 
             fn try_from(stored: $name $(<$generic>)?) -> $crate::Result<Self> {
-                let working = Self { $($field: stored.$key.into(),)* };
+                let working = Self { $($field: stored.$key.into(),)* $($unsaved: Default::default())? };
                 $(Ok(&working).and_then($check)?;)?
                 Ok(working)
             }

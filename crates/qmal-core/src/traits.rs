@@ -2,6 +2,7 @@
 
 use qmal_runtime::Context;
 
+use crate::split::Split;
 use crate::{Column, Dataset, Diagnostics, Features, Predictions, Resampled, Result};
 
 /// The parameters of a classifier. Only [`name`](Self::name) and [`fit`](Self::fit) are required.
@@ -83,6 +84,24 @@ pub trait Classifier: Clone + Send + Sync {
         candidates.iter().map(predict).collect()
     }
 
+    /// Whether [`predict_folds`](Self::predict_folds) shares work among the folds. Tuning then gives
+    /// it together all those whose preparation makes the same rows.
+    fn shares_folds(&self) -> bool {
+        false
+    }
+
+    /// [`predict_grid`](Self::predict_grid) on each of the `folds` of `data`.
+    ///
+    /// Override this to share work that needs no labels, such as a Gram matrix.
+    fn predict_folds(
+        candidates: &[Self],
+        data: &Dataset,
+        folds: &[Split],
+        context: &Context,
+    ) -> Result<Vec<Vec<Predictions>>> {
+        predict_each_fold(candidates, data, folds, context)
+    }
+
     /// Whether a pipeline should scale columns by default. A model that only looks at the order of
     /// a column's values says no, and then describes itself in the table's own units.
     fn needs_scaling(&self) -> bool {
@@ -101,6 +120,20 @@ pub trait Classifier: Clone + Send + Sync {
     fn check(&self, _data: &Dataset, _context: &Context) -> Result<()> {
         Ok(())
     }
+}
+
+/// [`Classifier::predict_folds`] without sharing: one fold after another.
+pub fn predict_each_fold<C: Classifier>(
+    candidates: &[C],
+    data: &Dataset,
+    folds: &[Split],
+    context: &Context,
+) -> Result<Vec<Vec<Predictions>>> {
+    let predict = |(number, Split { train, test }): (usize, &Split)| {
+        let (training, validation) = (data.select_rows(train), data.features().select_rows(test));
+        C::predict_grid(candidates, &training, &validation, &context.nth(number))
+    };
+    folds.iter().enumerate().map(predict).collect()
 }
 
 /// A fitted classifier.

@@ -33,10 +33,11 @@ pub use artificial::ArtificialData;
 pub use bundle::{Bundle, BundleCounts, BundleResult, Manifest};
 pub use hhl::{Hhl, HhlSolution, HhlSolver, HhlSvm, HhlSvmModel};
 pub use kernel::{
-    AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Diagnosis, FidelityKernel, ProjectedKernel,
-    geometric_difference, nearest_positive_semidefinite, target_alignment,
+    AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Backend, Diagnosis, FidelityKernel,
+    KernelCache, ProjectedKernel, Rows, Shape, geometric_difference, nearest_positive_semidefinite,
+    target_alignment,
 };
-pub use map::{Entanglement, FeatureMap, Paulis, Phi};
+pub use map::{Encoding, Entanglement, FeatureMap, Paulis, Phi, Term};
 pub use measurement::Measurement;
 pub use optimiser::{Minimiser, Minimum, Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
@@ -62,5 +63,9 @@ pub enum Method {
     States,
     /// For gates between neighbours, in O(qubits): the [chain contraction](qmal_sim::chain) of a
     /// kernel with Z and ZZ terms, or the [matrix-product state](qmal_sim::mps) of a parity.
+    /// On sparse or 0/1 rows, a kernel visits only the qubits near the features that differ.
     Chain,
+    /// For a kernel of a fully entangled map, on features that share two values: a look-up by how
+    /// many features each row has, and how many both have.
+    Counts,
 }

@@ -70,7 +70,7 @@ schema! {
         #[serde(default)]
         method: Method,
         measurement: crate::Measurement,
-    } checked by |kernel: &Self| ensure::positive("the scale", kernel.scale.unwrap_or(1.0))
+    } without cache checked by |kernel: &Self| ensure::positive("the scale", kernel.scale.unwrap_or(1.0))
 }
 
 schema! {
@@ -78,7 +78,7 @@ schema! {
         map: crate::FeatureMap,
         scale: Option<f64>,
         gamma: Option<f64>,
-    }
+    } without cache
 }
 
 schema! {

@@ -32,6 +32,8 @@ pub enum Error {
     ChainSize { qubit_count: usize, repetitions: usize },
     #[error("fidelities need states of one chain and an output of {expected:?}; it is {found:?}")]
     ChainMismatch { expected: (usize, usize), found: (usize, usize) },
+    #[error("the qubits of row {row} must ascend and stay below {limit}")]
+    ChainRow { row: usize, limit: usize },
     #[error("a state needs a power of two of amplitudes, not {length}")]
     NotPowerOfTwo { length: usize },
     #[error("classical bit {bit} is past the limit of {} bits", Circuit::MAX_BITS)]

@@ -1,10 +1,11 @@
 //! The parameters of a support vector machine, and their grid.
 
+use qmal_core::split::Split;
 use qmal_core::{Classifier, Context, Dataset, Features, Predictions, Result, Supervised, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::training::{Training, at_most};
-use super::{Kernel, Smo, SvmModel};
+use super::{Kernel, Smo, SvmModel, folds};
 
 /// The values of C among which tuning chooses, for every kernel.
 pub const C_CANDIDATES: [f64; 5] = [0.5, 2.0, 8.0, 32.0, 128.0];
@@ -156,11 +157,34 @@ impl<K: Kernel> Classifier for Svm<K> {
         Ok(predictions.concat())
     }
 
+    fn shares_folds(&self) -> bool {
+        self.kernel.is_worth_sharing()
+    }
+
+    /// A kernel's Gram matrix is computed once, on all of `data`.
+    fn predict_folds(
+        candidates: &[Self],
+        data: &Dataset,
+        folds: &[Split],
+        context: &Context,
+    ) -> Result<Vec<Vec<Predictions>>> {
+        // A few landmarks need fewer values in all folds than a Gram matrix has.
+        let is_few = |landmarks: usize| landmarks.saturating_mul(2 * folds.len()) < data.nrows();
+        if candidates.iter().any(|svm| svm.landmarks.is_some_and(is_few)) {
+            return qmal_core::predict_each_fold(candidates, data, folds, context);
+        }
+        let on_known = |svm: &Self, kernel| {
+            let Self { c, class_weights, solver, landmarks, .. } = svm.clone();
+            Svm { kernel, c, class_weights, solver, landmarks }
+        };
+        folds::predict_folds(candidates, (|own| &own.kernel, on_known), data, folds, context)
+    }
+
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         ensure::positive("C", self.c_or_usual())?;
         self.class_weights.check(data.classes().count())?;
         ensure::at_least("the number of landmarks", self.landmarks.unwrap_or(1), 1)?;
         self.solver.check(data.nrows(), context)?;
-        self.kernel.check(data.ncols(), context)
+        self.kernel.check_rows(data.features(), context)
     }
 }

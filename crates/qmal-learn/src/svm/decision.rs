@@ -102,7 +102,7 @@ impl<K: Kernel> Expansion<K> {
     fn queries_per_tile(&self, context: &Context) -> usize {
         let per_query = (self.support_vectors.nrows() + self.machines.len()) * size_of::<f64>();
         let fitting = (context.budget().as_bytes() / 4 / per_query).max(1);
-        match self.kernel.is_cheap_by_row(self.support_vectors.ncols()) {
+        match self.kernel.is_cheap_by_row(&self.support_vectors) {
             true => fitting.min(QUERIES_PER_TILE),
             false => fitting,
         }

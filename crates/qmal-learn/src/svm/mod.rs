@@ -4,6 +4,7 @@
 mod classifier;
 mod combine;
 pub(crate) mod decision;
+mod folds;
 mod kernel;
 mod landmarks;
 pub(crate) mod least_squares;
@@ -14,7 +15,7 @@ mod training;
 pub use classifier::{C_CANDIDATES, ClassWeights, Svm};
 pub(crate) use combine::vectorised;
 pub use decision::Machine;
-pub use kernel::{GramParts, KERNEL_CANDIDATES, Kernel, Polynomial, Rbf};
+pub use kernel::{GramParts, KERNEL_CANDIDATES, Kernel, Polynomial, Rbf, block_of, by_blocks};
 pub use least_squares::{LsSvm, LsSvmModel, LsSystem};
 pub use model::{SvmModel, TrainingGram};
 pub use solver::{Smo, Solution, StopReason};

@@ -107,7 +107,7 @@ impl<K: Kernel> Model for SvmModel<K> {
         let machines = self.machines().iter();
         let steps = machines.clone().map(|machine| machine.steps).fold(0, usize::saturating_add);
         let stop = machines.map(|machine| machine.stop).fold(StopReason::Converged, Ord::max);
-        (self.kernel().diagnostics(self.support_vectors().ncols()))
+        (self.kernel().diagnostics(self.support_vectors()))
             .with("c", self.c)
             .with(
                 if self.on_landmarks { "landmarks" } else { "support_vectors" },

@@ -70,7 +70,7 @@ impl Training {
         context: &Context,
     ) -> usize {
         let count = kernels.len();
-        if !kernels.all(|kernel| kernel.is_cheap_by_row(self.features.ncols())) {
+        if !kernels.all(|kernel| kernel.is_cheap_by_row(&self.data.features)) {
             return 1;
         }
         at_once(count, self.data.labels.len(), context.budget())
@@ -82,7 +82,7 @@ impl Training {
         let (rows, budget) = (features.nrows(), context.budget().as_bytes());
         let is_shared = settings.len() > 1 || self.classes.len() > 2;
         let wants_whole = rows <= if is_shared { SHARED_GRAM_ROWS } else { WHOLE_GRAM_ROWS }
-            || !kernel.is_cheap_by_row(features.ncols());
+            || !kernel.is_cheap_by_row(features);
 
         let (mut machines, gram) = if let Some(count) = settings[0].landmarks {
             let embedding = Embedding::new(&kernel, &self.data, count, context)?;
@@ -192,7 +192,7 @@ fn gram_bytes(rows: usize) -> usize {
 }
 
 /// How many of `jobs` on `rows` rows to run at once, so that each can still keep all its values.
-fn at_once(jobs: usize, rows: usize, budget: MemoryBudget) -> usize {
+pub(super) fn at_once(jobs: usize, rows: usize, budget: MemoryBudget) -> usize {
     let each = gram_bytes(rows).saturating_mul(2).saturating_add(Smo::working_bytes(rows));
     (budget.as_bytes() / each.max(1)).min(jobs).min(rayon::current_num_threads()).max(1)
 }

@@ -36,7 +36,7 @@ impl Kernel for AmplitudeKernel {
         Ok(values)
     }
 
-    fn diagnostics(&self, _: usize) -> Diagnostics {
+    fn diagnostics(&self, _: &Features) -> Diagnostics {
         Diagnostics::default().with("kernel", "inner product of amplitude-encoded rows")
     }
 }

@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 use qmal_core::{Context, Dataset, Diagnostics, Features, Result};
-use qmal_learn::svm::{Kernel, Polynomial, Rbf};
+use qmal_learn::svm::{GramParts, Kernel, Polynomial, Rbf};
 use serde::{Deserialize, Serialize};
 
 use super::{AmplitudeKernel, FidelityKernel, ProjectedKernel};
@@ -36,8 +36,16 @@ macro_rules! any_kernel {
                 match self { $(Self::$variant(kernel) => kernel.gram(rows, context),)* }
             }
 
-            fn is_cheap_by_row(&self, width: usize) -> bool {
-                match self { $(Self::$variant(kernel) => kernel.is_cheap_by_row(width),)* }
+            fn is_cheap_by_row(&self, rows: &Features) -> bool {
+                match self { $(Self::$variant(kernel) => kernel.is_cheap_by_row(rows),)* }
+            }
+
+            fn is_worth_sharing(&self) -> bool {
+                match self { $(Self::$variant(kernel) => kernel.is_worth_sharing(),)* }
+            }
+
+            fn on_demand<'a>(&'a self, rows: &Features) -> Box<dyn GramParts + 'a> {
+                match self { $(Self::$variant(kernel) => kernel.on_demand(rows),)* }
             }
 
             fn resolve(&self, rows: &Features) -> Self {
@@ -54,8 +62,12 @@ macro_rules! any_kernel {
                 match self { $(Self::$variant(kernel) => kernel.check(width, context),)* }
             }
 
-            fn diagnostics(&self, width: usize) -> Diagnostics {
-                match self { $(Self::$variant(kernel) => kernel.diagnostics(width),)* }
+            fn check_rows(&self, rows: &Features, context: &Context) -> Result<()> {
+                match self { $(Self::$variant(kernel) => kernel.check_rows(rows, context),)* }
+            }
+
+            fn diagnostics(&self, rows: &Features) -> Diagnostics {
+                match self { $(Self::$variant(kernel) => kernel.diagnostics(rows),)* }
             }
 
             fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {

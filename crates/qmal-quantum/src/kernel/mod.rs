@@ -3,6 +3,7 @@
 mod alignment;
 mod amplitude;
 mod any;
+mod counts;
 mod diagnosis;
 mod fidelity;
 mod projected;
@@ -10,7 +11,15 @@ mod projected;
 pub use self::alignment::{AlignedQsvm, Alignment, target_alignment};
 pub use self::amplitude::AmplitudeKernel;
 pub use self::any::AnyKernel;
+pub use self::counts::KernelCache;
 pub use self::diagnosis::{Diagnosis, geometric_difference};
 pub(crate) use self::fidelity::measured;
-pub use self::fidelity::{FidelityKernel, measured::nearest_positive_semidefinite};
+pub use self::fidelity::{
+    Backend, FidelityKernel, Rows, Shape, measured::nearest_positive_semidefinite,
+};
 pub use self::projected::ProjectedKernel;
+
+/// A scale taken from a block's own rows would not be that of the training rows.
+fn open_scale() -> qmal_core::Error {
+    qmal_core::Error::parameter("the scale", "open", "given, or resolved on the training rows")
+}

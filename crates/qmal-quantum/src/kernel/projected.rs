@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 
 use ndarray::{Array2, Axis};
 use qmal_core::{Context, Dataset, Diagnostics, Error, Features, Result, ensure};
-use qmal_learn::svm::{GramParts, Kernel, Rbf};
+use qmal_learn::svm::{GramParts, Kernel, Rbf, block_of};
 use qmal_sim::mps::{Mps, Step};
 use qmal_sim::{Pauli, PauliString};
 use rayon::prelude::*;
 
-use super::Diagnosis;
-use crate::map::{Encoding, Simulator, scale};
+use super::counts::{Counts, Ones};
+use super::{Diagnosis, open_scale};
+use crate::map::{Encoding, Pairwise, Simulator, scale};
 use crate::measurement::stacked;
-use crate::{FeatureMap, from_simulator, share_out};
+use crate::{FeatureMap, KernelCache, from_simulator, share_out};
 
 const LETTERS: [Pauli; 3] = [Pauli::X, Pauli::Y, Pauli::Z];
 /// The most rows from which an open gamma is set.
@@ -23,8 +24,9 @@ const LARGEST_CONE: usize = 7;
 /// The kernel `exp(-gamma sum_k |rho_k(x) - rho_k(y)|^2)`, where `rho_k` is qubit `k`'s own state
 /// after the map. Unlike the fidelity, it does not vanish as qubits are added.
 ///
-/// A row costs O(qubits) if each qubit depends on few others, as on a chain of Z and ZZ terms, and
-/// otherwise a statevector.
+/// A row costs O(qubits) if each qubit depends on few others, as on a chain of Z and ZZ terms. Full
+/// entanglement on two-valued rows needs only [counts](crate::Method::Counts). Any other row costs a
+/// statevector.
 ///
 /// ```
 /// use qmal_quantum::{Kernel, ProjectedKernel};
@@ -44,17 +46,22 @@ pub struct ProjectedKernel {
     /// The inverse squared width. `None` is open to tuning, on the RBF kernel's grid. If both are
     /// open they rise together, so that the tuning budget is that of the other kernels.
     pub gamma: Option<f64>,
+    /// Tables that are kept from one matrix to the next. Leave it at its default.
+    pub cache: KernelCache,
 }
 
 impl ProjectedKernel {
     /// For each row, the expectations of X, Y and Z on qubit 0, then on qubit 1, and so on.
     pub fn projections(&self, rows: &Features, context: &Context) -> Result<Features> {
-        self.check(rows.ncols(), context)?;
-        rows.check_complete(rows.ncols())?;
+        self.check_rows(rows, context)?;
         let scale = self.scale.unwrap_or_else(|| scale::usual(&self.map, rows));
-        let encoding = Encoding::new(&self.map, rows.ncols(), scale)?;
         let bytes = 48 * rows.nrows() as u128 * rows.ncols() as u128;
         context.budget().require("the qubits' states", bytes)?;
+        if let Some(counts) = self.counts(scale, &[rows]) {
+            let task = context.task("projecting states", rows.nrows());
+            return Ok(counts.projections(rows, context.budget(), &task)?.into());
+        }
+        let encoding = Encoding::new(&self.map, rows.ncols(), scale)?;
         let distinct = rows.distinct_rows();
         let rows = rows.select_rows(&distinct.first);
         let projections = match cones(&encoding) {
@@ -62,6 +69,40 @@ impl ProjectedKernel {
             None => by_states(&encoding, &rows, context)?,
         };
         Ok(projections.select(Axis(0), &distinct.group_of).into())
+    }
+
+    /// The map at this width, if counts can serve it.
+    fn countable(&self, width: usize, scale: f64) -> Option<Pairwise<'_>> {
+        Pairwise::of(&self.map, width, scale)
+            .filter(|&map| map.is_entangling() && Counts::suit(map))
+    }
+
+    fn counts(&self, scale: f64, sides: &[&Features]) -> Option<Counts> {
+        Counts::new(self.countable(sides[0].ncols(), scale)?, sides, &self.cache)
+    }
+
+    /// The Gram matrix of the rows of all `sides`, if counts serve it and no setting is open.
+    fn counted(&self, sides: &[&Features]) -> Option<Counted> {
+        let (counts, gamma) = (self.counts(self.scale?, sides)?, self.gamma?);
+        Some(Counted {
+            ones: counts.ones(sides.iter().flat_map(|side| side.rows())),
+            counts,
+            gamma,
+        })
+    }
+
+    /// Refuses a width at which neither cones nor statevectors serve.
+    fn check_without_counts(&self, width: usize, context: &Context) -> Result<()> {
+        let encoding = Encoding::new(&self.map, width, self.scale.unwrap_or(1.0))?;
+        let fits = context
+            .budget()
+            .require(format_args!("simulating {width} qubits"), Simulator::bytes(&encoding));
+        match fits {
+            Err(refusal) if cones(&encoding).is_none() => {
+                Err(Error::TooWide { columns: width, reason: refusal.to_string() })
+            }
+            _ => Ok(()),
+        }
     }
 
     /// The squared distance of two qubits' states is half that of their expectations.
@@ -76,7 +117,7 @@ impl ProjectedKernel {
         rows: &Features,
         choose: fn(&Rbf, &Features) -> Vec<Rbf>,
     ) -> Vec<Self> {
-        let scaled = Self { scale: Some(scale), ..self.clone() };
+        let scaled = Self { scale: Some(scale), cache: KernelCache::default(), ..self.clone() };
         if self.gamma.is_some() {
             return vec![scaled];
         }
@@ -97,24 +138,39 @@ impl Kernel for ProjectedKernel {
     }
 
     fn block(&self, left: &Features, right: &Features, context: &Context) -> Result<Array2<f64>> {
-        let open =
-            || Error::parameter("the scale", "open", "given, or resolved on the training rows");
-        self.scale.ok_or_else(open)?;
-        let both = self.projections(&left.stack(right)?, context)?;
-        let sides = [0..left.nrows(), left.nrows()..both.nrows()];
-        let [left, right] = sides.map(|rows| both.select_rows(&Vec::from_iter(rows)));
+        self.scale.ok_or_else(open_scale)?;
+        let both = left.stack(right)?;
+        self.check_rows(&both, context)?;
+        let sides = [0..left.nrows(), left.nrows()..both.nrows()].map(Vec::from_iter);
+        if let Some(counted) = self.counted(&[&both]) {
+            return block_of(&counted, &sides[0], &sides[1], context);
+        }
+        let both = self.projections(&both, context)?;
+        let [left, right] = sides.map(|rows| both.select_rows(&rows));
         self.outer().block(&left, &right, context)
     }
 
     fn gram(&self, rows: &Features, context: &Context) -> Result<Array2<f64>> {
-        self.outer().gram(&self.projections(rows, context)?, context)
+        self.check_rows(rows, context)?;
+        let all = Vec::from_iter(0..rows.nrows());
+        match self.counted(&[rows]) {
+            Some(counted) => block_of(&counted, &all, &all, context),
+            None => self.outer().gram(&self.projections(rows, context)?, context),
+        }
     }
 
-    fn is_cheap_by_row(&self, _: usize) -> bool {
-        false
+    fn is_cheap_by_row(&self, rows: &Features) -> bool {
+        self.counts(self.scale.unwrap_or(1.0), &[rows]).is_some()
+    }
+
+    fn is_worth_sharing(&self) -> bool {
+        true
     }
 
     fn on_demand<'a>(&'a self, rows: &Features) -> Box<dyn GramParts + 'a> {
+        if let Some(counted) = self.counted(&[rows]) {
+            return Box::new(counted);
+        }
         Box::new(Parts { kernel: self, rows: rows.clone(), projections: Default::default() })
     }
 
@@ -136,25 +192,65 @@ impl Kernel for ProjectedKernel {
 
     fn check(&self, width: usize, context: &Context) -> Result<()> {
         ensure::positive("gamma", self.gamma.unwrap_or(1.0))?;
-        let encoding = Encoding::new(&self.map, width, self.scale.unwrap_or(1.0))?;
-        let fits = context
-            .budget()
-            .require(format_args!("simulating {width} qubits"), Simulator::bytes(&encoding));
-        match fits {
-            Err(refusal) if cones(&encoding).is_none() => {
-                Err(Error::TooWide { columns: width, reason: refusal.to_string() })
-            }
+        match self.countable(width, self.scale.unwrap_or(1.0)) {
+            Some(_) => Ok(()),
+            None => self.check_without_counts(width, context),
+        }
+    }
+
+    fn check_rows(&self, rows: &Features, context: &Context) -> Result<()> {
+        let (width, scale) = (rows.ncols(), self.scale.unwrap_or(1.0));
+        self.check(width, context)?;
+        rows.check_complete(width)?;
+        match self.countable(width, scale) {
+            map @ Some(_) if self.counts(scale, &[rows]).is_none() => (self
+                .check_without_counts(width, context))
+            .map_err(|refusal| Counts::explain(refusal, map, &[rows])),
             _ => Ok(()),
         }
     }
 
-    fn diagnostics(&self, width: usize) -> Diagnostics {
-        let facts = self.map.diagnostics(width, self.scale);
+    fn diagnostics(&self, rows: &Features) -> Diagnostics {
+        let has_cones =
+            || Encoding::new(&self.map, rows.ncols(), 1.0).is_ok_and(|map| cones(&map).is_some());
+        let method = match self.is_cheap_by_row(rows) {
+            true => Counts::diagnostics(),
+            false => {
+                Diagnostics::default().with("method", if has_cones() { "chain" } else { "states" })
+            }
+        };
+        let facts = self.map.diagnostics(rows.ncols(), self.scale).and(method);
         self.gamma.into_iter().fold(facts, |facts, gamma| facts.with("gamma", gamma))
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
         Diagnosis::examine(training, |rows| self.gram(rows, context), context)
+    }
+}
+
+/// A Gram matrix from counts.
+struct Counted {
+    counts: Counts,
+    ones: Ones,
+    gamma: f64,
+}
+
+impl GramParts for Counted {
+    fn fill(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        out: &mut [&mut [f64]],
+        context: &Context,
+    ) -> Result<()> {
+        let task = context.task("quantum kernel", rows.len() * columns.len());
+        self.counts.projected(
+            self.gamma,
+            self.ones.part(rows, columns),
+            out,
+            context.budget(),
+            &task,
+        )
     }
 }
 

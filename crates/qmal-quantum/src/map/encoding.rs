@@ -1,20 +1,22 @@
 //! A feature map at one width and scale: its terms, and their angles for a row.
 
-use qmal_core::{Error, Result, Row, ensure};
+use qmal_core::{Error, Result, Row};
 use qmal_sim::mps::{Source, Step};
 use qmal_sim::{Angle, Circuit, Parameter, Pauli, PauliString};
 
 use super::{FeatureMap, Paulis, phi};
 use crate::from_simulator;
 
-/// The product of `letters[k]` on `qubits[k]`.
-pub(crate) struct Term<'a> {
+/// One rotation of an [`Encoding`], about a product of Pauli letters.
+#[derive(Debug)]
+pub struct Term<'a> {
     letters: &'a [Pauli],
     pub(crate) qubits: Vec<usize>,
 }
 
 impl Term<'_> {
-    fn factors(&self) -> impl Iterator<Item = (usize, Pauli)> {
+    /// Each qubit with its letter.
+    pub fn factors(&self) -> impl Iterator<Item = (usize, Pauli)> {
         self.qubits.iter().copied().zip(self.letters.iter().copied())
     }
 
@@ -25,8 +27,23 @@ impl Term<'_> {
     }
 }
 
-/// A checked [`FeatureMap`] for rows of one width, which are first multiplied by `scale`.
-pub(crate) struct Encoding<'a> {
+/// A checked [`FeatureMap`] at one width and scale, as a [`Backend`](crate::Backend) reads it.
+///
+/// From `|0...0>`, each repetition applies H to every qubit, and then `exp(i theta P)` for each of
+/// the [terms](Self::terms) `P` and its [angle](Self::angles) `theta`.
+///
+/// ```
+/// use qmal_core::Row;
+/// use qmal_quantum::FidelityKernel;
+///
+/// let kernel = FidelityKernel { scale: Some(0.5), ..FidelityKernel::default() };
+/// let encoding = kernel.encoding(3)?;
+/// assert_eq!((encoding.repetitions(), encoding.terms().len()), (2, 5));
+/// assert_eq!(encoding.angles(Row::Dense(&[1.0, 0.0, 0.0])).next(), Some(-0.5));
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Debug)]
+pub struct Encoding<'a> {
     pub(crate) map: &'a FeatureMap,
     pub(crate) qubit_count: usize,
     pub(crate) scale: f64,
@@ -35,12 +52,7 @@ pub(crate) struct Encoding<'a> {
 
 impl<'a> Encoding<'a> {
     pub(crate) fn new(map: &'a FeatureMap, qubit_count: usize, scale: f64) -> Result<Self> {
-        map.check()?;
-        ensure::positive("the scale", scale)?;
-        if !map.feature_scales.is_empty() {
-            ensure::length("scales of features", qubit_count, map.feature_scales.len())?;
-        }
-        ensure::at_least("the number of features", qubit_count, 1)?;
+        map.check_for(qubit_count, scale)?;
         let terms_of = |letters: &'a [Pauli]| {
             let sets = map.entanglement.sets(letters.len(), qubit_count);
             sets.map(move |qubits| Term { letters, qubits })
@@ -59,8 +71,23 @@ impl<'a> Encoding<'a> {
         Ok(Self { map, qubit_count, scale, terms })
     }
 
+    /// The number of qubits, which is that of the features.
+    pub fn qubit_count(&self) -> usize {
+        self.qubit_count
+    }
+
+    /// How often the layer of H and the terms are applied.
+    pub fn repetitions(&self) -> usize {
+        self.map.repetitions
+    }
+
+    /// The terms of one repetition, in order.
+    pub fn terms(&self) -> &[Term<'a>] {
+        &self.terms
+    }
+
     /// Whether every letter is Z, so that a repetition's terms form one diagonal.
-    pub(crate) fn is_diagonal(&self) -> bool {
+    pub fn is_diagonal(&self) -> bool {
         self.terms.iter().flat_map(|term| term.letters).all(|&letter| letter == Pauli::Z)
     }
 
@@ -70,7 +97,7 @@ impl<'a> Encoding<'a> {
     }
 
     /// For each term `P`, the `theta` of `exp(i theta P)`.
-    pub(crate) fn angles(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
+    pub fn angles(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
         let mut dense = vec![0.0; self.qubit_count];
         row.copy_to(&mut dense);
         dense.iter_mut().zip(&self.map.feature_scales).for_each(|(value, scale)| *value *= scale);
@@ -97,7 +124,8 @@ impl<'a> Encoding<'a> {
         terms
     }
 
-    pub(crate) fn circuit(&self, row: Row<'_>) -> Result<Circuit> {
+    /// The circuit that prepares a row's state.
+    pub fn circuit(&self, row: Row<'_>) -> Result<Circuit> {
         let angles: Vec<_> = self.angles(row).collect();
         let mut circuit = self.circuit_of(|term| angles[term].into())?;
         circuit.global_phase(self.map.repetitions as f64 * global_phase(angles.iter().copied()));
@@ -106,7 +134,7 @@ impl<'a> Encoding<'a> {
 
     /// The circuit of any row, up to a global phase. Its [angles](Self::angles) are the parameters
     /// from `first` on.
-    pub(crate) fn template(&self, first: usize) -> Result<Circuit> {
+    pub fn template(&self, first: usize) -> Result<Circuit> {
         self.circuit_of(|term| Parameter(first + term).into())
     }
 

@@ -2,6 +2,7 @@
 
 mod encoding;
 mod entanglement;
+mod pairwise;
 mod paulis;
 mod phi;
 pub(crate) mod scale;
@@ -10,8 +11,9 @@ mod simulator;
 use qmal_core::{Diagnostics, Error, MemoryBudget, Result, Row, ensure};
 use qmal_sim::{Circuit, Statevector};
 
-pub(crate) use self::encoding::Encoding;
+pub use self::encoding::{Encoding, Term};
 pub use self::entanglement::Entanglement;
+pub(crate) use self::pairwise::{Pairwise, TwoValues};
 pub use self::paulis::Paulis;
 pub use self::phi::Phi;
 pub(crate) use self::simulator::Simulator;
@@ -60,7 +62,7 @@ impl FeatureMap {
     pub const PAPER_ALPHA: f64 = -2.0;
     /// The most repetitions.
     pub const MAX_REPETITIONS: usize = 64;
-    /// The most terms in one repetition.
+    /// The most terms in one repetition, for any method that lists them.
     pub const MAX_TERMS: usize = 250_000;
 
     /// The state of one row, in O(repetitions x n x 2^n) if all letters are Z.
@@ -83,6 +85,16 @@ impl FeatureMap {
             .with("entanglement", self.entanglement.to_string())
             .with("repetitions", self.repetitions);
         scale.into_iter().fold(facts, |facts, scale| facts.with("scale", scale))
+    }
+
+    /// Refuses a map, or a scale, that does not suit rows of this width.
+    fn check_for(&self, width: usize, scale: f64) -> Result<()> {
+        self.check()?;
+        ensure::positive("the scale", scale)?;
+        if !self.feature_scales.is_empty() {
+            ensure::length("scales of features", width, self.feature_scales.len())?;
+        }
+        ensure::at_least("the number of features", width, 1)
     }
 
     pub(crate) fn check(&self) -> Result<()> {

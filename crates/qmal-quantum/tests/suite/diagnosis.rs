@@ -33,7 +33,12 @@ fn the_projected_kernel_compares_reduced_density_matrices() {
         };
         let distance = |(a, b)| (reduced(a) - reduced(b)).mapv(|entry| entry.norm_sqr()).sum();
         let expected = (Array2::from_shape_fn((4, 4), distance) * -0.7).exp();
-        let kernel = ProjectedKernel { map: map.clone(), scale: Some(0.4), gamma: Some(0.7) };
+        let kernel = ProjectedKernel {
+            map: map.clone(),
+            scale: Some(0.4),
+            gamma: Some(0.7),
+            ..Default::default()
+        };
         assert_close(&kernel.gram(&rows.clone().into(), &Context::default()).unwrap(), &expected);
     }
 }

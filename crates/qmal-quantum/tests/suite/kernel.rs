@@ -129,8 +129,10 @@ fn what_cannot_be_done_is_refused_at_once() {
     let (full, context) =
         (kernel_of(map("zz", "full", 2), 0.1, Method::Automatic), within(64 << 30));
     for width in [32, 64, 215, 5000] {
-        assert!(matches!(full.check(width, &context), Err(Error::TooWide { .. })), "{width}");
+        let refusal = full.check_rows(&uniform(2, width, 4).into(), &context);
+        assert!(matches!(refusal, Err(Error::TooWide { .. })), "{width}");
     }
+    assert!(matches!(full.check(500_000, &context), Err(Error::TooWide { .. })));
     full.check(28, &context).unwrap();
     let slow = full.gram(&uniform(2000, 28, 4).into(), &context).unwrap_err();
     assert!(matches!(slow, Error::TooWide { .. }) && slow.to_string().contains("operations"));

@@ -7,6 +7,7 @@ mod map;
 mod measured;
 mod minimiser;
 mod qsvm;
+mod shortcuts;
 mod vqc;
 
 use ndarray::Array2;

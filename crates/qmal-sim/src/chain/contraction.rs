@@ -8,7 +8,7 @@
 use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
 use ndarray::{ArrayViewMut2, Axis};
 use num_complex::Complex;
-use pulp::{Simd, WithSimd};
+use pulp::{Scalar, Simd, WithSimd};
 
 use super::site::{CONJUGATE, Linked, Site};
 use super::{Chain, Links};
@@ -34,28 +34,51 @@ impl WithSimd for Tile<'_, '_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
-        let Chain { qubit_count, repetitions, links } = self.chain;
-        let (zero, lanes) = (Complex::new(Zeroable::zeroed(), Zeroable::zeroed()), S::F64_LANES);
+        let (Chain { qubit_count, links, .. }, lanes) = (self.chain, S::F64_LANES);
         let mut packed = vec![Site::<Vector<S>>::zeroed(); qubit_count];
-        let mut carried = vec![zero; if links == Links::None { 0 } else { self.chain.carried() }];
+        let mut carried = Vec::new();
         let outputs = self.output.axis_chunks_iter_mut(Axis(0), lanes);
         for (bras, mut output) in self.bras.chunks(lanes * qubit_count).zip(outputs) {
-            pack::<S>(bras, if links == Links::None { [1.0; 6] } else { CONJUGATE }, &mut packed);
+            pack::<S>(bras, bra_signs(links), &mut packed);
             for (ket, column) in self.kets.chunks(qubit_count).zip(output.columns_mut()) {
                 let pairs = Pairs { simd, bras: &packed, ket, ring: links == Links::Ring };
-                // With a constant size, the loops unroll and the vector stays in registers.
-                let fidelities = match (links, repetitions) {
-                    (Links::None, _) => pairs.of_products(),
-                    (_, 1) => pairs.of_chains(1, &mut [zero; 2]),
-                    (_, 2) => pairs.of_chains(2, &mut [zero; 8]),
-                    _ => pairs.of_chains(repetitions, &mut carried),
-                };
+                let fidelities = pairs.fidelities(self.chain, &mut carried);
                 for (slot, &fidelity) in column.into_iter().zip(cast_slice(&[fidelities])) {
                     *slot = f64::clamp(fidelity, 0.0, 1.0);
                 }
             }
         }
     }
+}
+
+/// The fidelity of one pair, without vectors. The bra's sites are left conjugated.
+pub(super) fn fidelity(chain: Chain, bra: &mut [Site], ket: &[Site]) -> f64 {
+    bra.iter_mut().for_each(|site| *site = signed(*site, bra_signs(chain.links)));
+    let pair = Pairs { simd: Scalar, bras: bra, ket, ring: chain.links == Links::Ring };
+    pair.fidelities(chain, &mut Vec::new())
+}
+
+/// The vector with which a line of two repetitions starts. The overlap is its last one's first entry.
+pub(super) fn start_of_line() -> [Complex<f64>; 8] {
+    std::array::from_fn(|index| f64::from(index & bond_layers(2) == 0).into())
+}
+
+/// The columns of the matrix that carries the vector of two repetitions across one qubit.
+pub(super) fn transfer(bra: Site, ket: Site) -> [[Complex<f64>; 8]; 8] {
+    let pair = Pairs { simd: Scalar, bras: &[signed(bra, CONJUGATE)], ket: &[ket], ring: false };
+    std::array::from_fn(|column| {
+        let mut carried = std::array::from_fn(|index| f64::from(index == column).into());
+        pair.carry(2, &mut carried);
+        carried
+    })
+}
+
+fn bra_signs(links: Links) -> Site {
+    if links == Links::None { [1.0; 6] } else { CONJUGATE }
+}
+
+fn signed(site: Site, signs: Site) -> Site {
+    std::array::from_fn(|field| signs[field] * site[field])
 }
 
 /// Puts each of `states`, times `signs`, into one lane of `packed`.
@@ -80,6 +103,21 @@ struct Pairs<'a, S: Simd> {
 }
 
 impl<S: Simd> Pairs<'_, S> {
+    #[inline(always)]
+    fn fidelities(self, chain: Chain, carried: &mut Vec<Entry<S>>) -> Vector<S> {
+        let zero = Complex::new(Zeroable::zeroed(), Zeroable::zeroed());
+        // With a constant size, the loops unroll and the vector stays in registers.
+        match (chain.links, chain.repetitions) {
+            (Links::None, _) => self.of_products(),
+            (_, 1) => self.of_chains(1, &mut [zero; 2]),
+            (_, 2) => self.of_chains(2, &mut [zero; 8]),
+            (_, repetitions) => {
+                carried.resize(chain.carried(), zero);
+                self.of_chains(repetitions, carried)
+            }
+        }
+    }
+
     /// The product of `(1 + a.b) / 2` over the qubits' Bloch vectors.
     #[inline(always)]
     fn of_products(self) -> Vector<S> {

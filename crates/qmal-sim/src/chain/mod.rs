@@ -3,7 +3,7 @@
 //! The states are `(D H)^r |0...0>`, where `H` acts on every qubit and
 //! `D = exp(i sum_q h_q Z_q + i sum_q J_q Z_q Z_{q+1})`. The overlap of two is a sum over `2r - 1`
 //! layers of spins, so a vector of `2^(2r-1)` numbers carried along the qubits gives it in time
-//! linear in their number.
+//! linear in their number. For sparse rows, [`SparseStates`] visits only the qubits where two differ.
 //!
 //! ```
 //! use ndarray::Array2;
@@ -22,6 +22,7 @@
 
 mod contraction;
 mod site;
+mod sparse;
 
 use ndarray::{ArrayViewMut2, Axis};
 use qmal_runtime::Task;
@@ -29,6 +30,7 @@ use rayon::prelude::*;
 
 use self::contraction::Tile;
 use self::site::Site;
+pub use self::sparse::SparseStates;
 use crate::error::require_finite;
 use crate::{Error, Result};
 
@@ -121,13 +123,17 @@ impl Chain {
         for run in qubits.chunk_by(PartialEq::eq) {
             require_finite("an angle", run[0].field)?;
             require_finite("an angle", run[0].coupling)?;
-            let site = match self.links {
-                Links::None => site::bloch_vector(run[0].field, self.repetitions),
-                _ => site::linked(run[0], self.repetitions),
-            };
+            let site = self.site(run[0]);
             sites.by_ref().take(run.len()).for_each(|slot| *slot = site);
         }
         Ok(())
+    }
+
+    fn site(self, angles: Angles) -> Site {
+        match self.links {
+            Links::None => site::bloch_vector(angles.field, self.repetitions),
+            _ => site::linked(angles, self.repetitions),
+        }
     }
 
     fn layers(self) -> usize {

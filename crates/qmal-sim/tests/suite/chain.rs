@@ -96,3 +96,66 @@ fn bad_chains_are_refused() {
     let result = states.lower_fidelities(Array2::zeros((2, 3)).view_mut(), &context.task("", 0));
     assert!(matches!(result, Err(Error::ChainMismatch { .. })));
 }
+
+/// Rows with a crowded start, runs, lone entries and entries at the end.
+fn sparse_rows(width: usize, values: &[f64]) -> Vec<Vec<(usize, f64)>> {
+    let mut rng = Seed::new(width as u64).rng();
+    let mut row = |row: usize| {
+        let mut entry = |qubit: usize| {
+            let is_crowded = (qubit < 12 && row % 2 == 0)
+                || (qubit + 3 >= width && row % 3 == 0)
+                || qubit.abs_diff(row * 5) < row % 9;
+            let value = values[rng.random_range(0..values.len())];
+            rng.random_bool(if is_crowded { 0.4 } else { 0.006 }).then_some((qubit, value))
+        };
+        (0..width).filter_map(&mut entry).collect()
+    };
+    (0..70).map(&mut row).collect()
+}
+
+#[test]
+fn sparse_states_match_whole_chains() {
+    let angles = |value: f64, next: f64| Angles {
+        field: 0.2 + value,
+        coupling: (3.1 - value) * (3.0 - 0.9 * next),
+    };
+    let lines = [14, 63, 64, 65, 66, 70, 128, 129, 330].map(|width| (width, 2, Links::Line));
+    let others = [(90, 1, Links::Line), (70, 3, Links::Line), (90, 2, Links::None)];
+    let rings = [(4, 2, Links::Ring), (11, 2, Links::Ring), (90, 2, Links::Ring)];
+    let context = Context::default();
+    for (width, repetitions, links) in lines.into_iter().chain(others).chain(rings) {
+        for values in [&[0.05][..], &[0.02, -0.07]] {
+            let chain = Chain::new(width, repetitions, links).unwrap();
+            let rows = sparse_rows(width, values);
+            let whole = chain.prepare(rows.len(), |row, qubits| {
+                let mut dense = vec![0.0; width];
+                rows[row].iter().for_each(|&(qubit, value)| dense[qubit] = value);
+                for (at, qubit) in qubits.iter_mut().enumerate() {
+                    *qubit = angles(dense[at], dense[(at + 1) % width]);
+                }
+            });
+            let (whole, task) = (whole.unwrap(), context.task("pairs", 0));
+            let mut expected = Array2::zeros((rows.len(), rows.len()));
+            whole.fidelities(&whole, expected.view_mut(), &task).unwrap();
+
+            let sparse = chain.prepare_sparse(rows.clone(), angles).unwrap();
+            let all = Vec::from_iter(0..rows.len());
+            for (columns, bytes) in [(None, 1 << 20), (Some(&all[..]), 4000)] {
+                let mut found = expected.clone();
+                found
+                    .indexed_iter_mut()
+                    .filter(|((i, j), _)| j <= i)
+                    .for_each(|cell| *cell.1 = 9.0);
+                let mut out =
+                    Vec::from_iter(found.outer_iter_mut().filter_map(|row| row.into_slice()));
+                let budget = MemoryBudget::bytes(bytes);
+                sparse.fidelities(&all, columns, &mut out, budget, &task).unwrap();
+                let gaps = found - &expected;
+                assert!(gaps.iter().all(|gap| gap.abs() < 1e-12), "{width}, {links:?}, {values:?}");
+            }
+        }
+    }
+    let chain = Chain::new(5, 2, Links::Line).unwrap();
+    assert!(chain.prepare_sparse([[(5, 1.0)]], angles).is_err());
+    assert!(chain.prepare_sparse([[(2, 1.0), (1, 1.0)]], angles).is_err());
+}

@@ -239,7 +239,7 @@ impl QuantumRecipe {
     }
 
     pub(crate) fn projected_kernel(&self, gamma: Option<f64>) -> ProjectedKernel {
-        ProjectedKernel { map: self.map.clone(), scale: self.scale, gamma }
+        ProjectedKernel { map: self.map.clone(), scale: self.scale, gamma, ..Default::default() }
     }
 
     pub(crate) fn vqc(&self) -> Vqc {

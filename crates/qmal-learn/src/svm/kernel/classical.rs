@@ -164,7 +164,7 @@ impl<K: Classical> Kernel for K {
         ensure::positive("gamma", gamma)
     }
 
-    fn diagnostics(&self, _: usize) -> Diagnostics {
+    fn diagnostics(&self, _: &Features) -> Diagnostics {
         let mut facts = Diagnostics::default();
         if let Formula::Polynomial { offset, degree, .. } = self.formula(1.0) {
             facts = facts.with("degree", usize::from(degree)).with("offset", offset);

@@ -31,19 +31,25 @@ pub trait Kernel: Clone + Debug + PartialEq + Send + Sync {
         self.block(rows, rows, context)
     }
 
-    /// Whether a block of a few dozen rows costs about as much per value as a whole Gram matrix.
+    /// Whether a block of a few dozen rows like these costs about as much per value as a whole Gram matrix.
     ///
     /// If so, a large fit computes only the rows that it needs. If not, it computes the Gram
     /// matrix whole whenever that fits the memory budget.
-    fn is_cheap_by_row(&self, _width: usize) -> bool {
+    fn is_cheap_by_row(&self, _rows: &Features) -> bool {
         true
+    }
+
+    /// Whether tuning should compute one Gram matrix for all its folds. That pays if values are
+    /// costly, and is right only if a value depends on its two rows alone.
+    fn is_worth_sharing(&self) -> bool {
+        false
     }
 
     /// The Gram matrix of `rows`, to be computed in parts by [`block`](Self::block).
     ///
     /// Override this to prepare the rows once for all parts.
     fn on_demand<'a>(&'a self, rows: &Features) -> Box<dyn GramParts + 'a> {
-        Box::new(ByBlocks { kernel: self, rows: rows.clone() })
+        by_blocks(self, rows)
     }
 
     /// This kernel with each open setting given a value that suits the training `rows`.
@@ -64,8 +70,13 @@ pub trait Kernel: Clone + Debug + PartialEq + Send + Sync {
         Ok(())
     }
 
-    /// The settings, for a model's report.
-    fn diagnostics(&self, _width: usize) -> Diagnostics {
+    /// [`check`](Self::check) where the rows are at hand, for a kernel whose limits follow their values.
+    fn check_rows(&self, rows: &Features, context: &Context) -> Result<()> {
+        self.check(rows.ncols(), context)
+    }
+
+    /// The settings, for the report of a model that keeps these rows.
+    fn diagnostics(&self, _rows: &Features) -> Diagnostics {
         Diagnostics::default()
     }
 
@@ -90,6 +101,30 @@ pub trait GramParts: Sync {
     fn stored_row(&self, _row: usize) -> Option<&[f64]> {
         None
     }
+}
+
+/// The Gram matrix of `rows`, each part of which is one [`Kernel::block`].
+pub fn by_blocks<'a>(kernel: &'a impl Kernel, rows: &Features) -> Box<dyn GramParts + 'a> {
+    Box::new(ByBlocks { kernel, rows: rows.clone() })
+}
+
+/// One part of a Gram matrix as a matrix of its own, if that fits the memory budget.
+pub fn block_of(
+    gram: &dyn GramParts,
+    rows: &[usize],
+    columns: &[usize],
+    context: &Context,
+) -> Result<Array2<f64>> {
+    let shape = (rows.len(), columns.len());
+    let bytes = shape.0 as u128 * shape.1 as u128 * size_of::<f64>() as u128;
+    let what = format_args!("a kernel matrix of {} x {}", shape.0, shape.1);
+    context.budget().require(what, bytes)?;
+    let mut block = Array2::zeros(shape);
+    if !block.is_empty() {
+        let mut out: Vec<_> = block.outer_iter_mut().filter_map(|row| row.into_slice()).collect();
+        gram.fill(rows, columns, &mut out, context)?;
+    }
+    Ok(block)
 }
 
 struct ByBlocks<'a, K> {

@@ -106,18 +106,7 @@ impl Pairwise {
         columns: Range<usize>,
         context: &Context,
     ) -> Result<Array2<f64>> {
-        let (rows, columns): (Vec<_>, Vec<_>) = (rows.collect(), columns.collect());
-        let shape = (rows.len(), columns.len());
-        let bytes = shape.0 as u128 * shape.1 as u128 * size_of::<f64>() as u128;
-        let what = format_args!("a kernel matrix of {} x {}", shape.0, shape.1);
-        context.budget().require(what, bytes)?;
-        let mut block = Array2::zeros(shape);
-        if !block.is_empty() {
-            let mut out: Vec<_> =
-                block.outer_iter_mut().filter_map(|row| row.into_slice()).collect();
-            self.fill(&rows, &columns, &mut out, context)?;
-        }
-        Ok(block)
+        super::block_of(self, &Vec::from_iter(rows), &Vec::from_iter(columns), context)
     }
 }
 

@@ -3,12 +3,13 @@
 pub(crate) mod model;
 mod system;
 
+use qmal_core::split::Split;
 use qmal_core::{Classifier, Context, Dataset, Features, Model, Predictions, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 pub use self::model::LsSvmModel;
 pub use self::system::LsSystem;
-use super::Kernel;
+use super::{Kernel, folds};
 
 /// The values of C among which tuning chooses. The system's condition number grows with C.
 const C_CANDIDATES: [f64; 5] = [0.0625, 0.25, 1.0, 4.0, 16.0];
@@ -104,9 +105,28 @@ impl<K: Kernel> Classifier for LsSvm<K> {
         Ok(predictions)
     }
 
+    fn shares_folds(&self) -> bool {
+        self.kernel.is_worth_sharing()
+    }
+
+    /// A kernel's Gram matrix is computed once, on all of `data`.
+    fn predict_folds(
+        candidates: &[Self],
+        data: &Dataset,
+        folds: &[Split],
+        context: &Context,
+    ) -> Result<Vec<Vec<Predictions>>> {
+        // Each fold then takes a subset, which needs fewer values.
+        if candidates.iter().any(|svm| svm.max_rows.saturating_mul(2) < data.nrows()) {
+            return qmal_core::predict_each_fold(candidates, data, folds, context);
+        }
+        let on_known = |svm: &Self, kernel| LsSvm { kernel, c: svm.c, max_rows: svm.max_rows };
+        folds::predict_folds(candidates, (|own| &own.kernel, on_known), data, folds, context)
+    }
+
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         ensure::positive("C", self.c_or_usual())?;
         ensure::at_least("the most rows", self.max_rows, 2)?;
-        self.kernel.check(data.ncols(), context)
+        self.kernel.check_rows(data.features(), context)
     }
 }

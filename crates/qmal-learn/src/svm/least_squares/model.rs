@@ -141,7 +141,7 @@ impl<K: Kernel> Model for LsSvmModel<K> {
 
     fn diagnostics(&self) -> Diagnostics {
         let Parts { kernel, c, rows, rows_used, rows_given, .. } = &self.0;
-        let facts = kernel.diagnostics(rows.ncols()).with("c", *c);
+        let facts = kernel.diagnostics(rows).with("c", *c);
         let facts = facts.with("equations", self.solutions().nrows()).with("rows_used", *rows_used);
         if rows_used == rows_given {
             return facts;

@@ -37,7 +37,7 @@ impl Kernel for InBlocks {
         self.0.block(left, right, context)
     }
 
-    fn is_cheap_by_row(&self, _: usize) -> bool {
+    fn is_cheap_by_row(&self, _: &Features) -> bool {
         false
     }
 }

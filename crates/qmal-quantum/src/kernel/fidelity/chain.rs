@@ -15,7 +15,7 @@ pub(super) const CONDITION: &str =
     "another, unless the map has only Z terms and ZZ terms of neighbours, and up to 8 repetitions";
 
 /// What one qubit's sines cost, in the operations of a matrix product.
-const SITE_OPERATIONS: f64 = 3000.0;
+pub(super) const SITE_OPERATIONS: f64 = 3000.0;
 
 pub(super) struct ChainBackend<'a> {
     encoding: &'a Encoding<'a>,

@@ -38,6 +38,11 @@ impl<'a> Matrix<'a> {
         Ok(Self { rows: side(rows)?, columns: columns.map(side).transpose()? })
     }
 
+    /// The tables of the rows and of the columns.
+    pub(super) fn sides(&self) -> [&'a Features; 2] {
+        [self.rows.table, self.column_side().table]
+    }
+
     /// The size without duplicates.
     pub(super) fn shape(&self) -> Shape {
         Shape::of(self.rows.distinct_rows(), self.columns.as_ref().map(Side::distinct_rows))

@@ -1,22 +1,26 @@
-//! The fidelity kernel, and the choice between its two methods.
+//! The fidelity kernel, and the choice between its methods.
 
 mod chain;
 mod matrix;
 pub(crate) mod measured;
+mod shortcut;
 mod states;
 mod tiles;
 
 use ndarray::Array2;
 use qmal_core::{Context, Dataset, Diagnostics, Error, Features, MemoryBudget, Result, Seed};
-use qmal_learn::svm::Kernel;
+use qmal_learn::svm::{GramParts, Kernel, by_blocks};
 
 use self::chain::ChainBackend;
 use self::matrix::Matrix;
+use self::shortcut::{Shortcut, ShortcutBackend};
 use self::states::StateBackend;
-use self::tiles::{Backend, Shape, Tiling};
-use super::Diagnosis;
-use crate::map::{Encoding, Simulator, scale};
-use crate::{FeatureMap, Measurement, Method};
+use self::tiles::Tiling;
+pub use self::tiles::{Backend, Rows, Shape};
+use super::counts::{self, Counts};
+use super::{Diagnosis, open_scale};
+use crate::map::{Encoding, Pairwise, Simulator, scale};
+use crate::{FeatureMap, KernelCache, Measurement, Method};
 
 /// The least work that a width must allow, judged while the rows are not known.
 const SMALLEST_FIT: Shape = Shape { rows: 2, columns: None };
@@ -57,12 +61,49 @@ pub struct FidelityKernel {
     pub method: Method,
     /// Exactly by default.
     pub measurement: Measurement,
+    /// Tables that are kept from one matrix to the next. Leave it at its default.
+    pub cache: KernelCache,
 }
 
 impl FidelityKernel {
     /// The most floating-point operations that one matrix may be estimated to take: about an hour
     /// and a half on two cores. More is [`Error::TooWide`].
     pub const MAX_OPERATIONS: f64 = 1e15;
+
+    /// The map at this kernel's scale, which must not be open, for rows of one `width`.
+    pub fn encoding(&self, width: usize) -> Result<Encoding<'_>> {
+        Encoding::new(&self.map, width, self.scale.ok_or_else(open_scale)?)
+    }
+
+    /// The values of `rows` against `columns`, or else their Gram matrix, with the tiles computed by
+    /// a [`Backend`] of your own. Shots are sampled from its values, and a device is refused.
+    pub fn matrix_on(
+        &self,
+        backend: &dyn Backend,
+        rows: &Features,
+        columns: Option<&Features>,
+        context: &Context,
+    ) -> Result<Array2<f64>> {
+        let (matrix, scale) = (Matrix::new(rows, columns)?, self.scale.ok_or_else(open_scale)?);
+        self.measurement.check(rows.ncols())?;
+        if self.measurement.device.is_some() {
+            return Err(Error::other(
+                "a back end gives exact values, and cannot simulate a device",
+            ));
+        }
+        let tiling =
+            plan(&[backend], (rows.ncols(), matrix.shape()), matrix.workspace(context.budget())?)?;
+        self.compute(&matrix, tiling, scale, context)
+    }
+
+    fn pairwise(&self, width: usize, scale: f64) -> Option<Pairwise<'_>> {
+        Pairwise::of(&self.map, width, scale).filter(|_| self.measurement.device.is_none())
+    }
+
+    fn shortcut(&self, scale: f64, sides: &[&Features], shape: Shape) -> Option<Shortcut<'_>> {
+        let map = self.pairwise(sides[0].ncols(), scale)?;
+        Shortcut::choose(map, (self.method, &self.cache), sides, shape)
+    }
 
     /// The back ends that the method allows and the map and `workspace` admit; at least one.
     fn backends<'a>(
@@ -77,6 +118,9 @@ impl FidelityKernel {
         let states = (workspace.require(what, Simulator::bytes(encoding)))
             .map(|()| Box::new(StateBackend::new(encoding, workspace)));
         match (self.method, chain, states) {
+            (Method::Counts, ..) => {
+                Err(Error::parameter("the method", "the counts", counts::CONDITION))
+            }
             (Method::Chain, None, _) => {
                 Err(Error::parameter("the method", "the chain", chain::CONDITION))
             }
@@ -87,32 +131,28 @@ impl FidelityKernel {
         }
     }
 
-    /// The quickest way to compute a matrix of distinct rows in `workspace`.
-    fn plan<'a>(
+    /// Has `work` use the quickest tiling by a method that needs every term of the map.
+    fn with_plan<T>(
         &self,
-        encoding: &'a Encoding<'a>,
+        (width, scale): (usize, f64),
         shape: Shape,
         workspace: MemoryBudget,
-    ) -> Result<Tiling<'a>> {
-        let too_wide = |reason| Error::TooWide { columns: encoding.qubit_count, reason };
-        let tiling =
-            Tiling::quickest(self.backends(encoding, workspace)?, shape).ok_or_else(|| {
-                too_wide(format!("not even two rows fit the {workspace} left of the memory budget"))
-            })?;
-        if tiling.operations > Self::MAX_OPERATIONS {
-            return Err(too_wide(format!(
-                "the kernel of {shape} would take about {:.1e} operations, and the limit is {:.0e}",
-                tiling.operations,
-                Self::MAX_OPERATIONS
-            )));
-        }
-        Ok(tiling)
+        work: impl FnOnce(Tiling<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let encoding = Encoding::new(&self.map, width, scale)?;
+        let backends = self.backends(&encoding, workspace)?;
+        let backends = Vec::from_iter(backends.iter().map(Box::as_ref));
+        work(plan(&backends, (width, shape), workspace)?)
     }
 
-    /// The method that would be chosen for rows that are not at hand.
-    fn method_for(&self, width: usize, shape: Shape, budget: MemoryBudget) -> Result<Method> {
-        let encoding = Encoding::new(&self.map, width, self.scale.unwrap_or(1.0))?;
-        Ok(self.plan(&encoding, shape, budget)?.method())
+    /// The method that would be chosen for a matrix of this shape, on rows like these.
+    fn method_for(&self, rows: &Features, shape: Shape, budget: MemoryBudget) -> Result<Method> {
+        let (width, scale) = (rows.ncols(), self.scale.unwrap_or(1.0));
+        match self.shortcut(scale, &[rows], shape) {
+            Some(shortcut) => Ok(shortcut.method()),
+            None => (self.with_plan((width, scale), shape, budget, |tiling| Ok(tiling.method())))
+                .map_err(|refusal| Counts::explain(refusal, self.pairwise(width, scale), &[rows])),
+        }
     }
 
     fn matrix(
@@ -122,30 +162,43 @@ impl FidelityKernel {
         context: &Context,
     ) -> Result<Array2<f64>> {
         let matrix = Matrix::new(rows, columns)?;
-        let encoding = Encoding::new(&self.map, rows.ncols(), self.scale_for(rows))?;
-        self.measurement.check(rows.ncols())?;
+        let (width, scale, shape) = (rows.ncols(), self.scale_for(rows), matrix.shape());
+        self.measurement.check(width)?;
         if let Some(device) = &self.measurement.device {
-            return measured::on_device(
-                &encoding,
-                (device, &self.measurement),
-                rows,
-                columns,
-                context,
-            );
+            let (encoding, on) =
+                (Encoding::new(&self.map, width, scale)?, (device, &self.measurement));
+            return measured::on_device(&encoding, on, rows, columns, context);
         }
-        let mut tiling =
-            self.plan(&encoding, matrix.shape(), matrix.workspace(context.budget())?)?;
+        let (sides, workspace) = (
+            Vec::from_iter([rows].into_iter().chain(columns)),
+            matrix.workspace(context.budget())?,
+        );
+        let compute = |tiling: Tiling<'_>| self.compute(&matrix, tiling, scale, context);
+        match self.shortcut(scale, &sides, shape) {
+            Some(shortcut) => {
+                compute(plan(&[&ShortcutBackend(shortcut, workspace)], (width, shape), workspace)?)
+            }
+            None => (self.with_plan((width, scale), shape, workspace, compute))
+                .map_err(|refusal| Counts::explain(refusal, self.pairwise(width, scale), &sides)),
+        }
+    }
+
+    fn compute(
+        &self,
+        matrix: &Matrix<'_>,
+        mut tiling: Tiling<'_>,
+        scale: f64,
+        context: &Context,
+    ) -> Result<Array2<f64>> {
+        let sides = matrix.sides();
         // A function of the user's own cannot be told from another.
         if context.checkpoint().is_some() && self.map.phi.is_none() {
-            tiling.resume_under(
-                Seed::default()
-                    .child(&format!("{:?} {}", self.map, encoding.scale))
-                    .nth(rows.ncols()),
-            );
+            let key = Seed::default().child(&format!("{:?} {scale}", self.map));
+            tiling.resume_under(key.nth(sides[0].ncols()));
         }
         let mut values = matrix.compute(&tiling, context)?;
         if let Some(shots) = self.measurement.shots {
-            measured::sample(&mut values, [rows, columns.unwrap_or(rows)], shots, context);
+            measured::sample(&mut values, sides, shots, context);
         }
         Ok(values)
     }
@@ -154,9 +207,30 @@ impl FidelityKernel {
         self.scale.unwrap_or_else(|| scale::usual(&self.map, rows))
     }
 
+    /// It gets a cache of its own, which then lives as long as the fit or the model that uses it.
     fn with_scale(&self, scale: f64) -> Self {
-        Self { scale: Some(scale), ..self.clone() }
+        Self { scale: Some(scale), cache: KernelCache::default(), ..self.clone() }
     }
+}
+
+/// The quickest way for one of `backends` to compute a matrix of distinct rows in `workspace`.
+fn plan<'a>(
+    backends: &[&'a dyn Backend],
+    (width, shape): (usize, Shape),
+    workspace: MemoryBudget,
+) -> Result<Tiling<'a>> {
+    let too_wide = |reason| Error::TooWide { columns: width, reason };
+    let tiling = Tiling::quickest(backends, shape).ok_or_else(|| {
+        too_wide(format!("not even two rows fit the {workspace} left of the memory budget"))
+    })?;
+    if tiling.operations > FidelityKernel::MAX_OPERATIONS {
+        return Err(too_wide(format!(
+            "the kernel of {shape} would take about {:.1e} operations, and the limit is {:.0e}",
+            tiling.operations,
+            FidelityKernel::MAX_OPERATIONS
+        )));
+    }
+    Ok(tiling)
 }
 
 impl Kernel for FidelityKernel {
@@ -165,9 +239,7 @@ impl Kernel for FidelityKernel {
     }
 
     fn block(&self, left: &Features, right: &Features, context: &Context) -> Result<Array2<f64>> {
-        let open =
-            || Error::parameter("the scale", "open", "given, or resolved on the training rows");
-        self.scale.ok_or_else(open)?;
+        self.scale.ok_or_else(open_scale)?;
         self.matrix(left, Some(right), context)
     }
 
@@ -179,10 +251,26 @@ impl Kernel for FidelityKernel {
         measured::nearest_positive_semidefinite(self.matrix(rows, None, context)?.view())
     }
 
-    fn is_cheap_by_row(&self, width: usize) -> bool {
+    fn is_cheap_by_row(&self, rows: &Features) -> bool {
         let (shape, budget) = USUAL_FIT;
         self.measurement.is_exact()
-            && matches!(self.method_for(width, shape, budget), Ok(Method::Chain))
+            && matches!(self.method_for(rows, shape, budget), Ok(Method::Chain | Method::Counts))
+    }
+
+    /// A measured Gram matrix is repaired as a whole, so its values depend on all its rows.
+    fn is_worth_sharing(&self) -> bool {
+        self.measurement.is_exact()
+    }
+
+    fn on_demand<'a>(&'a self, rows: &Features) -> Box<dyn GramParts + 'a> {
+        let shape = Shape { rows: rows.nrows(), columns: None };
+        let scale = self.scale.filter(|_| self.measurement.is_exact());
+        let shortcut = scale.and_then(|scale| self.shortcut(scale, &[rows], shape));
+        // Blocks report the error, if there is one.
+        match shortcut.and_then(|shortcut| shortcut.prepare(rows.rows()).ok()) {
+            Some(prepared) => Box::new(prepared),
+            None => by_blocks(self, rows),
+        }
     }
 
     fn resolve(&self, rows: &Features) -> Self {
@@ -196,11 +284,37 @@ impl Kernel for FidelityKernel {
 
     fn check(&self, width: usize, context: &Context) -> Result<()> {
         self.measurement.check(width)?;
-        self.method_for(width, SMALLEST_FIT, context.budget()).map(drop)
+        let scale = self.scale.unwrap_or(1.0);
+        if self.pairwise(width, scale).is_some_and(|map| Shortcut::may_serve(map, self.method)) {
+            return Ok(());
+        }
+        self.with_plan((width, scale), SMALLEST_FIT, context.budget(), |_| Ok(()))
     }
 
-    fn diagnostics(&self, width: usize) -> Diagnostics {
-        self.map.diagnostics(width, self.scale).and(self.measurement.diagnostics())
+    fn check_rows(&self, rows: &Features, context: &Context) -> Result<()> {
+        self.check(rows.ncols(), context)?;
+        if self
+            .pairwise(rows.ncols(), 1.0)
+            .is_some_and(|map| map.chain().is_none() || self.method == Method::Counts)
+        {
+            rows.check_complete(rows.ncols())?;
+            self.method_for(rows, SMALLEST_FIT, context.budget())?;
+        }
+        Ok(())
+    }
+
+    fn diagnostics(&self, rows: &Features) -> Diagnostics {
+        let shape = Shape { rows: rows.nrows().max(2), columns: None };
+        let method = match self.method_for(rows, shape, MemoryBudget::default()) {
+            _ if self.measurement.device.is_some() => Diagnostics::default(),
+            Ok(Method::Counts) => Counts::diagnostics(),
+            Ok(Method::Chain) => Diagnostics::default().with("method", "chain"),
+            _ => Diagnostics::default().with("method", "states"),
+        };
+        self.map
+            .diagnostics(rows.ncols(), self.scale)
+            .and(method)
+            .and(self.measurement.diagnostics())
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {

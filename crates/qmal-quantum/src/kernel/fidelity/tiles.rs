@@ -13,23 +13,31 @@ const LARGEST_SIDE: usize = 4096;
 /// A tile is what a checkpoint keeps, and so what a kill can lose.
 const LARGEST_RESUMABLE_SIDE: usize = 1024;
 
-/// Some rows of a table.
-#[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
+/// The distinct rows along one side of a tile.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows<'a> {
     pub(super) table: &'a Features,
     pub(super) positions: &'a [usize],
 }
 
 impl<'a> Rows<'a> {
-    pub(super) fn len(self) -> usize {
+    /// The number of rows.
+    pub fn len(self) -> usize {
         self.positions.len()
     }
 
-    pub(super) fn get(self, index: usize) -> Row<'a> {
+    /// Whether there is no row. A back end is never given such a tile.
+    pub fn is_empty(self) -> bool {
+        self.positions.is_empty()
+    }
+
+    /// One row. Panics if there is no such row, as indexing does.
+    pub fn get(self, index: usize) -> Row<'a> {
         self.table.row(self.positions[index])
     }
 
-    pub(super) fn iter(self) -> impl Iterator<Item = Row<'a>> {
+    /// The rows in order.
+    pub fn iter(self) -> impl Iterator<Item = Row<'a>> {
         self.positions.iter().map(|&position| self.table.row(position))
     }
 
@@ -40,23 +48,28 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// The size of a matrix or tile. Without columns, it is the lower triangle of a Gram matrix.
-#[derive(Clone, Copy)]
-pub(super) struct Shape {
-    pub(super) rows: usize,
-    pub(super) columns: Option<usize>,
+/// The size of a matrix or tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    /// The number of rows.
+    pub rows: usize,
+    /// `None` for the lower triangle of the rows' Gram matrix, diagonal included.
+    pub columns: Option<usize>,
 }
 
 impl Shape {
-    pub(super) fn of(rows: Rows<'_>, columns: Option<Rows<'_>>) -> Self {
+    /// That of the arguments of [`Backend::fill`].
+    pub fn of(rows: Rows<'_>, columns: Option<Rows<'_>>) -> Self {
         Self { rows: rows.len(), columns: columns.map(Rows::len) }
     }
 
-    pub(super) fn pairs(self) -> usize {
+    /// The number of values.
+    pub fn pairs(self) -> usize {
         self.columns.map_or(self.rows * (self.rows + 1) / 2, |columns| self.rows * columns)
     }
 
-    pub(super) fn states(self) -> usize {
+    /// The number of states on both sides.
+    pub fn states(self) -> usize {
         self.rows + self.columns.unwrap_or(0)
     }
 }
@@ -67,15 +80,65 @@ impl fmt::Display for Shape {
     }
 }
 
-/// One way to compute tiles, within memory of its own. Duplicates, symmetry and the choice of
-/// tiles are not its concern.
-pub(super) trait Backend {
+/// One way to compute tiles of exact fidelities, within memory of its own, such as a GPU's.
+///
+/// Build it on a kernel's [`encoding`](crate::FidelityKernel::encoding), and give it to
+/// [`matrix_on`](crate::FidelityKernel::matrix_on). That merges equal rows, chooses the tiles, mirrors
+/// a Gram matrix, keeps checkpoints and samples shots.
+///
+/// ```
+/// use ndarray::{ArrayViewMut2, array};
+/// use qmal_core::{Context, Error, Features, Result};
+/// use qmal_quantum::{Backend, Encoding, FidelityKernel, Kernel, Method, Rows, Shape};
+/// use qmal_runtime::Task;
+///
+/// /// Simulates both circuits of every pair.
+/// struct PairByPair<'a>(Encoding<'a>);
+///
+/// impl Backend for PairByPair<'_> {
+///     fn method(&self) -> Method {
+///         Method::States
+///     }
+///
+///     fn operations(&self, tile: Shape) -> Option<f64> {
+///         Some(tile.pairs() as f64 * (self.0.qubit_count() as f64).exp2())
+///     }
+///
+///     fn fill(
+///         &self,
+///         rows: Rows<'_>,
+///         columns: Option<Rows<'_>>,
+///         mut output: ArrayViewMut2<'_, f64>,
+///         task: &Task<'_>,
+///     ) -> Result<()> {
+///         let simulator = qmal_sim::Simulator::default();
+///         let state = |row| simulator.state(&self.0.circuit(row)?, &[]).map_err(Error::other);
+///         for ((i, j), value) in output.indexed_iter_mut() {
+///             let (x, y) = (state(rows.get(i))?, state(columns.unwrap_or(rows).get(j))?);
+///             *value = x.inner_product(&y).map_err(Error::other)?.norm_sqr();
+///         }
+///         Ok(task.advance(Shape::of(rows, columns).pairs())?)
+///     }
+/// }
+///
+/// let kernel = FidelityKernel { scale: Some(0.3), ..FidelityKernel::default() };
+/// let (rows, context) = (Features::from(array![[0.0, 1.0], [0.5, 0.2]]), Context::default());
+/// let gram = kernel.matrix_on(&PairByPair(kernel.encoding(2)?), &rows, None, &context)?;
+/// assert!((gram[[0, 1]] - kernel.gram(&rows, &context)?[[0, 1]]).abs() < 1e-12);
+/// # Ok::<(), Error>(())
+/// ```
+pub trait Backend {
+    /// The kind of method. A checkpoint's tiles are taken only by the kind that made them.
     fn method(&self) -> Method;
 
-    /// The time for a tile, as the operations of a matrix product; `None` if it does not fit.
+    /// The time for a tile, as the floating-point operations that a matrix product does on the
+    /// processor in that time; `None` if the tile does not fit. The quickest tiling is chosen.
     fn operations(&self, tile: Shape) -> Option<f64>;
 
-    /// Computes a tile that fits, and advances `task` by its [pairs](Shape::pairs).
+    /// Sets `output[[i, j]]` to the fidelity of row `i` and column `j`, for a tile that fits, and
+    /// advances `task` by its [pairs](Shape::pairs). Each row of `output` is contiguous.
+    ///
+    /// Without `columns` they are the rows, and entries above the diagonal are never read.
     fn fill(
         &self,
         rows: Rows<'_>,
@@ -87,7 +150,7 @@ pub(super) trait Backend {
 
 /// A back end, and the largest tile that it is given.
 pub(super) struct Tiling<'a> {
-    backend: Box<dyn Backend + 'a>,
+    backend: &'a dyn Backend,
     height: usize,
     width: usize,
     pub(super) operations: f64,
@@ -97,15 +160,15 @@ pub(super) struct Tiling<'a> {
 
 impl<'a> Tiling<'a> {
     /// The back end and the tiles that compute `shape` soonest; `None` if no tile fits any.
-    pub(super) fn quickest(backends: Vec<Box<dyn Backend + 'a>>, shape: Shape) -> Option<Self> {
-        let best_tiles = |backend: Box<dyn Backend + 'a>| {
+    pub(super) fn quickest(backends: &[&'a dyn Backend], shape: Shape) -> Option<Self> {
+        let best_tiles = |&backend: &&'a dyn Backend| {
             let sides = (0..=LARGEST_SIDE.ilog2()).map(|halvings| LARGEST_SIDE >> halvings);
             let (height, width, operations) = sides
-                .filter_map(|side| estimate(&*backend, shape, side))
+                .filter_map(|side| estimate(backend, shape, side))
                 .min_by(|left, right| left.2.total_cmp(&right.2))?;
             Some(Self { backend, height, width, operations, key: None })
         };
-        let tilings = backends.into_iter().filter_map(best_tiles);
+        let tilings = backends.iter().filter_map(best_tiles);
         tilings.min_by(|left, right| left.operations.total_cmp(&right.operations))
     }
 

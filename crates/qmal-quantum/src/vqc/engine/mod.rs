@@ -66,6 +66,7 @@ fn exact<'a>(
 ) -> Result<Box<dyn Engine + 'a>> {
     let by_states = states::seconds_per_row(design, ansatz, context.budget());
     let limit = match (design.method, &by_states) {
+        (Method::Counts, _) => return Err(Error::other("counts serve kernels, and not a VQC")),
         (Method::States, _) => 0.0,
         (Method::Automatic, Ok(seconds)) => *seconds,
         _ => f64::INFINITY,

@@ -1,0 +1,169 @@
+//! The methods whose cost follows a row's features, and not the number of qubits.
+
+use ndarray::ArrayViewMut2;
+use qmal_core::{Context, Features, MemoryBudget, Result, Row};
+use qmal_learn::svm::GramParts;
+use qmal_runtime::Task;
+use qmal_sim::chain::{Chain, SparseStates};
+
+use super::chain::SITE_OPERATIONS;
+use super::tiles::{Backend, Rows, Shape};
+use crate::kernel::counts::{Counts, Ones};
+use crate::map::{Pairwise, TwoValues};
+use crate::{FeatureMap, KernelCache, Method, from_simulator};
+
+/// Below this width a whole chain, or a statevector, costs about as little.
+const LEAST_SPARSE_WIDTH: usize = 16;
+/// What preparing one feature of a row costs, in the operations of a matrix product.
+const ENTRY_OPERATIONS: f64 = 1500.0;
+/// The most rows on which the share of differing features is estimated.
+const SAMPLE: usize = 64;
+
+pub(super) enum Shortcut<'a> {
+    Counts(Counts),
+    /// The chain, contracted only where two rows differ.
+    Differences(Pairwise<'a>, Chain),
+}
+
+impl<'a> Shortcut<'a> {
+    /// The short cut that `method` allows for a matrix of the rows of `sides`, if one is quickest.
+    pub(super) fn choose(
+        map: Pairwise<'a>,
+        (method, cache): (Method, &KernelCache),
+        sides: &[&Features],
+        shape: Shape,
+    ) -> Option<Self> {
+        let allows = |wanted| method == wanted || method == Method::Automatic;
+        if let Some(counts) =
+            allows(Method::Counts).then(|| Counts::new(map, sides, cache)).flatten()
+        {
+            return Some(Self::Counts(counts));
+        }
+        let chain = map.chain().filter(|_| allows(Method::Chain))?;
+        is_sparse_quicker(map, chain, sides, shape).then_some(Self::Differences(map, chain))
+    }
+
+    /// Whether `method` allows one that serves this map at any width, if the rows suit it.
+    pub(super) fn may_serve(map: Pairwise<'_>, method: Method) -> bool {
+        match method {
+            Method::Automatic => Counts::suit(map) || map.chain().is_some(),
+            Method::Counts => Counts::suit(map),
+            Method::Chain => map.chain().is_some(),
+            Method::States => false,
+        }
+    }
+
+    pub(super) fn method(&self) -> Method {
+        match self {
+            Self::Counts(_) => Method::Counts,
+            Self::Differences(..) => Method::Chain,
+        }
+    }
+
+    /// Prepares `rows` for any part of their Gram matrix.
+    pub(super) fn prepare<'r>(&self, rows: impl Iterator<Item = Row<'r>>) -> Result<Prepared<'a>> {
+        Ok(match *self {
+            Self::Counts(ref counts) => Prepared::Counts(counts.clone(), counts.ones(rows)),
+            Self::Differences(map, chain) => {
+                let angles = move |feature, next| map.chain_angles(feature, next);
+                let states = chain.prepare_sparse(rows.map(|row| map.entries(row)), angles);
+                Prepared::Differences(Box::new(states.map_err(from_simulator)?))
+            }
+        })
+    }
+}
+
+fn is_sparse_quicker(map: Pairwise<'_>, chain: Chain, sides: &[&Features], shape: Shape) -> bool {
+    let width = map.qubit_count as f64;
+    if width * map.word_counts.iter().sum::<f64>() > FeatureMap::MAX_TERMS as f64 {
+        return true;
+    }
+    if map.qubit_count < LEAST_SPARSE_WIDTH {
+        return false;
+    }
+    let mean_entries = |side: &&Features| {
+        let sample = (0..side.nrows()).step_by(side.nrows().div_ceil(SAMPLE).max(1));
+        let count = sample.len().max(1) as f64;
+        sample.map(|row| side.row(row).non_zeros().count()).sum::<usize>() as f64 / count
+    };
+    let entries = sides.iter().map(mean_entries).sum::<f64>() / sides.len() as f64;
+    let is_binary = map.map.feature_scales.is_empty()
+        && TwoValues::of(sides).is_ok_and(|values| values.low == 0.0);
+    // Two features that are both present agree only if there are two values.
+    let both = entries * entries / width;
+    let differences = 2.0 * entries - if is_binary { 2.0 * both } else { both };
+    let (setting_up, per_pair) = chain.sparse_operations(differences, is_binary);
+    let (pairs, states) = (shape.pairs() as f64, shape.states() as f64);
+    setting_up + pairs * per_pair + states * (per_pair + entries * ENTRY_OPERATIONS)
+        < pairs * chain.operations_per_pair() + states * width * SITE_OPERATIONS
+}
+
+pub(super) enum Prepared<'a> {
+    Counts(Counts, Ones),
+    Differences(Box<SparseStates<'a>>),
+}
+
+impl Prepared<'_> {
+    /// Without `columns` they are the rows, and each row of `out` ends at the diagonal.
+    fn fidelities(
+        &self,
+        rows: &[usize],
+        columns: Option<&[usize]>,
+        out: &mut [&mut [f64]],
+        budget: MemoryBudget,
+        task: &Task<'_>,
+    ) -> Result<()> {
+        match self {
+            Self::Counts(counts, ones) => {
+                counts.fidelities(ones.part(rows, columns.unwrap_or(rows)), out, budget, task)
+            }
+            Self::Differences(states) => {
+                states.fidelities(rows, columns, out, budget.split(2), task).map_err(from_simulator)
+            }
+        }
+    }
+}
+
+impl GramParts for Prepared<'_> {
+    fn fill(
+        &self,
+        rows: &[usize],
+        columns: &[usize],
+        out: &mut [&mut [f64]],
+        context: &Context,
+    ) -> Result<()> {
+        let task = context.task("quantum kernel", rows.len() * columns.len());
+        self.fidelities(rows, Some(columns), out, context.budget(), &task)
+    }
+}
+
+pub(super) struct ShortcutBackend<'a>(pub(super) Shortcut<'a>, pub(super) MemoryBudget);
+
+impl Backend for ShortcutBackend<'_> {
+    fn method(&self) -> Method {
+        self.0.method()
+    }
+
+    /// A short cut has been chosen already, so this only favours large tiles.
+    fn operations(&self, tile: Shape) -> Option<f64> {
+        Some(tile.states() as f64)
+    }
+
+    fn fill(
+        &self,
+        rows: Rows<'_>,
+        columns: Option<Rows<'_>>,
+        mut output: ArrayViewMut2<'_, f64>,
+        task: &Task<'_>,
+    ) -> Result<()> {
+        let prepared =
+            self.0.prepare(rows.iter().chain(columns.into_iter().flat_map(Rows::iter)))?;
+        let all = Vec::from_iter(0..Shape::of(rows, columns).states());
+        let (down, across) = all.split_at(rows.len());
+        let out = output.outer_iter_mut().filter_map(|row| row.into_slice()).enumerate();
+        let mut out = Vec::from_iter(
+            out.map(|(at, row)| if columns.is_some() { row } else { &mut row[..=at] }),
+        );
+        prepared.fidelities(down, columns.map(|_| across), &mut out, self.1, task)
+    }
+}

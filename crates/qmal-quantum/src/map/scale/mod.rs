@@ -1,0 +1,89 @@
+//! Scales that suit the map and the rows.
+//!
+//! The *distance* at a scale is the mean, over pairs of rows, of the squared differences of their
+//! angles, summed over all terms and repetitions. While no angle differs much, the kernel is near
+//! `exp(-distance)`. So the distance plays the part of an RBF kernel's `gamma |x - y|^2`, and it
+//! follows the width, the entanglement, `phi` and the spread of the features.
+
+mod distance;
+
+use qmal_core::Features;
+use qmal_learn::svm::KERNEL_CANDIDATES;
+
+use self::distance::Distance;
+use crate::FeatureMap;
+use crate::map::{Pairwise, TwoValues};
+
+/// The grid's first distance, and the ratio of one to the next. Below it the kernel is all but
+/// linear, and past its end all but the identity.
+const GRID: (f64, f64) = (0.375, 2.0);
+/// The distance of a fit that is not tuned.
+const USUAL_DISTANCE: f64 = 2.0;
+/// Where the grid of full entanglement on two-valued rows ends, between rows of equal weight.
+const LAST_OF_COUNTS: f64 = 12.0;
+/// Searches end when the distance is within about twice this share of the one wanted.
+const TOLERANCE: f64 = 0.01;
+const MAX_STEPS: usize = 40;
+
+/// The scale of a fit that is not tuned.
+pub(crate) fn usual(map: &FeatureMap, rows: &Features) -> f64 {
+    at_steps(&[(USUAL_DISTANCE / GRID.0).log(GRID.1)], map, rows)[0]
+}
+
+/// The scales among which tuning chooses, ascending.
+pub(crate) fn grid(map: &FeatureMap, rows: &Features) -> Vec<f64> {
+    at_steps(&Vec::from_iter((0..KERNEL_CANDIDATES).map(|step| step as f64)), map, rows)
+}
+
+/// A scale of two significant digits near the given distance; 1 if the rows do not vary, or the
+/// map is one that the kernel will refuse.
+pub(crate) fn at_distance(wanted: f64, map: &FeatureMap, rows: &Features) -> f64 {
+    distance::of_angles(map, rows)
+        .map_or(1.0, |mut of| rounded(search(wanted, &mut of, start(rows))))
+}
+
+/// The scales at some steps of the grid, which need not be whole.
+fn at_steps(steps: &[f64], map: &FeatureMap, rows: &Features) -> Vec<f64> {
+    let start = start(rows);
+    let is_full = |map: &Pairwise<'_>| map.is_symmetric() && map.is_entangling();
+    if let Some(map) = Pairwise::of(map, rows.ncols(), 1.0).filter(is_full)
+        && let Ok(values) = TwoValues::of(&[rows])
+    {
+        // Gaps in weight lower this kernel first, but only slowly after that. So the grid starts by
+        // the whole distance, and ends where the features themselves tell rows apart.
+        let [mut whole, mut at_equal_weight] = distance::of_counts(map, values, rows);
+        let first = search(GRID.0, &mut whole, start);
+        let ratio = search(LAST_OF_COUNTS, &mut at_equal_weight, start) / first;
+        let scale = |step: &f64| first * ratio.powf(step / (KERNEL_CANDIDATES - 1) as f64);
+        return steps.iter().map(scale).map(rounded).collect();
+    }
+    let Some(mut distance) = distance::of_angles(map, rows) else {
+        return vec![1.0; steps.len()];
+    };
+    let scale = |&step: &f64| search(GRID.0 * GRID.1.powf(step), &mut distance, start);
+    steps.iter().map(scale).map(rounded).collect()
+}
+
+/// A scale at which the angles are about linear in it.
+fn start(rows: &Features) -> f64 {
+    1e-3 / rows.stored_values().iter().fold(0.0, |largest, value| value.abs().max(largest))
+}
+
+/// The first step assumes that the angles are linear in the scale. Once the search has passed the
+/// answer, it bisects.
+fn search(wanted: f64, distance: &mut Distance<'_>, start: f64) -> f64 {
+    let (mut scale, mut below, mut above) = (start, None, None);
+    for _ in 0..MAX_STEPS {
+        let factor = (wanted / distance(scale)).sqrt();
+        if !factor.is_normal() || (factor - 1.0).abs() < TOLERANCE {
+            break;
+        }
+        *if factor > 1.0 { &mut below } else { &mut above } = Some(scale);
+        scale = below.zip(above).map_or(scale * factor, |(a, b)| f64::sqrt(a) * f64::sqrt(b));
+    }
+    scale
+}
+
+fn rounded(scale: f64) -> f64 {
+    format!("{scale:.1e}").parse().ok().filter(|scale: &f64| scale.is_normal()).unwrap_or(1.0)
+}

@@ -1,0 +1,110 @@
+//! Where the chain is cut into blocks, and the distinct segments into which that divides the rows.
+
+use std::ops::Range;
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::Entry;
+
+/// Each stretch of this many qubits has one cut at most.
+const STRETCH: usize = 32;
+/// The most entries near a cut, as a share of the rows. Each makes some pairs slow.
+const CROWDED: f64 = 0.03;
+
+/// Lists that lie one after another.
+pub(super) struct Lists<T> {
+    starts: Vec<usize>,
+    pub(super) items: Vec<T>,
+}
+
+impl<T> Default for Lists<T> {
+    fn default() -> Self {
+        Self { starts: vec![0], items: Vec::new() }
+    }
+}
+
+impl<T> Lists<T> {
+    pub(super) fn push(&mut self, list: impl IntoIterator<Item = T>) {
+        self.items.extend(list);
+        self.starts.push(self.items.len());
+    }
+
+    #[inline]
+    pub(super) fn get(&self, list: usize) -> &[T] {
+        &self.items[self.starts[list]..self.starts[list + 1]]
+    }
+
+    pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = &[T]> {
+        self.starts.windows(2).map(|ends| &self.items[ends[0]..ends[1]])
+    }
+}
+
+/// The distinct segments of some rows.
+pub(super) struct Segments {
+    pub(super) block_count: usize,
+    pub(super) entries: Lists<Entry>,
+    /// The blocks in which each segment is felt.
+    pub(super) spans: Vec<Range<u32>>,
+    /// Each row's segments, in order. No two of them share a block.
+    pub(super) of_rows: Lists<u32>,
+}
+
+impl Segments {
+    /// An entry is felt `reach` qubits to either side.
+    pub(super) fn new(rows: &Lists<Entry>, reach: usize) -> Self {
+        let cuts = cuts(rows, reach);
+        let block_of = |qubit: usize| cuts.partition_point(|&cut| cut <= qubit) as u32;
+        let (mut entries, mut spans, mut of_rows) =
+            (Lists::default(), Vec::new(), Lists::default());
+        let mut numbers = HashMap::new();
+        for mut rest in rows.iter() {
+            of_rows.push(std::iter::from_fn(|| {
+                let first = block_of((rest.first()?.0 as usize).saturating_sub(reach));
+                let (mut last, mut length) = (first, 0);
+                let end_of = |block: u32| cuts.get(block as usize).map_or(usize::MAX, |&cut| cut);
+                for qubit in rest.iter().map(|entry| entry.0 as usize) {
+                    if qubit.saturating_sub(reach) >= end_of(last) {
+                        break;
+                    }
+                    while qubit + reach >= end_of(last) {
+                        last += 1;
+                    }
+                    length += 1;
+                }
+                let segment;
+                (segment, rest) = rest.split_at(length);
+                Some(*numbers.entry(segment).or_insert_with(|| {
+                    entries.push(segment.iter().copied());
+                    spans.push(first..last + 1);
+                    spans.len() as u32 - 1
+                }))
+            }));
+        }
+        Self { block_count: cuts.len() + 1, entries, spans, of_rows }
+    }
+
+    pub(super) fn blocks(&self, segment: u32) -> Range<u32> {
+        self.spans[segment as usize].clone()
+    }
+}
+
+/// The first qubit of each block after the first: in each stretch that has entries, the place with
+/// the fewest within `reach`, unless even that is crowded.
+fn cuts(rows: &Lists<Entry>, reach: usize) -> Vec<usize> {
+    let mut stretches: HashMap<usize, [u32; STRETCH]> = HashMap::new();
+    let stretch_of = |entry: &Entry| entry.0 as usize / STRETCH;
+    for run in rows.items.chunk_by(|left, right| stretch_of(left) == stretch_of(right)) {
+        let counts = stretches.entry(stretch_of(&run[0])).or_default();
+        run.iter().for_each(|entry| counts[entry.0 as usize % STRETCH] += 1);
+    }
+    let most = CROWDED * rows.iter().len() as f64;
+    let cut = |(stretch, counts): (usize, [u32; STRETCH])| {
+        let near = |place: usize| counts[place - reach..place + reach].iter().sum::<u32>();
+        let best = (reach..=STRETCH - reach).min_by_key(|&place| near(place))?;
+        (f64::from(near(best)) <= most).then_some(stretch * STRETCH + best)
+    };
+    let mut cuts: Vec<_> = stretches.into_iter().filter_map(cut).collect();
+    cuts.sort_unstable();
+    cuts.dedup();
+    cuts
+}
