@@ -95,7 +95,8 @@ fn ember() -> Result {
     let options = TableOptions { split: Some("hidden".into()), ..labelled_by("label", &[]) };
     let table = read("ember2018_mini.csv", options)?;
     let split = table.split.ok_or("the table has no split")?;
-    let protocol = Protocol::Given { splits: vec![split; REPEATS], transductive: true };
+    let protocol =
+        Protocol::Given { splits: vec![split], transductive: true, repeats: Some(REPEATS) };
     compare("Mini EMBER, its own split", &table.dataset, protocol)
 }
 

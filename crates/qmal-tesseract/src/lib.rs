@@ -5,6 +5,7 @@
 //! (Pendlebury et al., USENIX Security 2019). Its [`Evaluation`] gives the figures with 95%
 //! intervals, on all test rows and on those that training did not contain, beside the
 //! [`Violation`]s of TESSERACT's constraints. A [`Comparison`] is the paired difference of two.
+//! A random fit is repeated over seeds, and the intervals cover that.
 //! The Cargo feature `report`, on by default, adds SVG plots and a page of HTML.
 //!
 //! ```
@@ -19,6 +20,7 @@
 //! ```
 
 mod constraints;
+mod error;
 #[cfg(feature = "report")]
 pub mod plots;
 mod protocols;
@@ -30,10 +32,14 @@ mod thinning;
 mod timeline;
 
 pub use constraints::{Constraint, Place, TestRatio, Verdicts, Violation};
-pub use protocols::{Evaluator, Holdout, KFold, Protocol, SemiSupervised};
+pub use error::ProtocolError;
+pub use protocols::{DEFAULT_REPEATS, Evaluator, Holdout, KFold, Protocol, SemiSupervised};
 #[cfg(feature = "report")]
 pub use report::Report;
-pub use results::{Answered, Comparison, Evaluation, OtherMetrics, Run, Scores, Summary};
+pub use results::{
+    Answered, Comparison, Evaluation, Headline, OneAnswer, OneAnswerFinding, OtherMetrics, Run,
+    Scores, Summary, Winner,
+};
 pub use timeline::{
     Budget, Labelling, Length, Partition, RatioSearch, RatioTrial, Rejection, SearchTarget, Slot,
     SlotResult, Timeline, TimelineResult, TrainingRatio, Unit, Updates, aut,

@@ -1,11 +1,12 @@
 //! A classifier beside its baseline.
 
-use std::cmp::Ordering;
 use std::fmt;
 
 use qmal_core::split::stratified_sample;
-use qmal_core::{Classes, Classifier, Context, Dataset, Result, ensure};
-use qmal_tesseract::{Comparison, Evaluation, Evaluator, KFold, Protocol, Summary, TestRatio};
+use qmal_core::{Audit, Classes, Classifier, Context, Dataset, Result, ensure};
+use qmal_tesseract::{
+    Comparison, Evaluation, Evaluator, KFold, Protocol, Summary, TestRatio, Winner,
+};
 use serde::Serialize;
 
 /// The folds of the reference that shows how much a random split flatters a timeline.
@@ -137,7 +138,11 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     }
 
     /// Evaluates the classifier and the baseline.
+    ///
+    /// It first [audits](Audit) the data, and stops at a column that gives the label away unless the
+    /// data set [keeps](Dataset::keeping) it.
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
+        Audit::of(data).check()?;
         let mut protocol = self.protocol.clone().unwrap_or_else(|| Protocol::default_for(data));
         let mut data = data.clone();
         if let Some(samples) = self.samples {
@@ -148,16 +153,18 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
         }
         let evaluator = Evaluator { protocol, test_ratio: self.test_ratio };
 
-        let model = evaluator.evaluate(&self.model, &data, context)?;
-        let compare = |other: Result<Evaluation>| -> Result<_> {
-            let other = other?;
-            Ok((Comparison::new(&model, &other)?, other))
-        };
+        let mut model = evaluator.evaluate(&self.model, &data, context)?;
         let baseline =
             self.baseline.as_ref().map(|other| evaluator.evaluate(other, &data, context));
-        let baseline = baseline.map(compare).transpose()?;
+        let mut baseline = baseline.transpose()?;
         let control = self.control.as_ref().map(|other| evaluator.evaluate(other, &data, context));
-        let control = control.map(compare).transpose()?;
+        let mut control = control.transpose()?;
+        let all = [&mut model].into_iter().chain(&mut baseline).chain(&mut control);
+        Evaluation::share_unseen_rows(&mut Vec::from_iter(all));
+
+        let compare = |other| Comparison::new(&model, &other).map(|difference| (difference, other));
+        let (baseline, control) =
+            (baseline.map(compare).transpose()?, control.map(compare).transpose()?);
         Ok(Outcome {
             baseline: baseline.map(|(difference, evaluation)| Baseline { evaluation, difference }),
             control: control.map(|(difference, evaluation)| Control { evaluation, difference }),
@@ -215,8 +222,19 @@ impl Outcome {
             None => writeln!(out, "{} classes (figures are macro averages)", self.classes.count())?,
         }
         write!(out, "Protocol: {}", self.evaluator.protocol)?;
-        if self.model.runs.len() > 1 {
-            write!(out, "; {} splits", self.model.runs.len())?;
+        let runs = self.model.runs.len();
+        match self.evaluator.protocol {
+            Protocol::Timeline(_) | Protocol::Given { .. } => {
+                let runs = self
+                    .baseline
+                    .as_ref()
+                    .map_or(runs, |baseline| runs.max(baseline.evaluation.runs.len()));
+                if runs > 1 {
+                    write!(out, "; {runs} runs with different seeds")?;
+                }
+            }
+            _ if runs > 1 => write!(out, "; {runs} splits")?,
+            _ => {}
         }
         writeln!(out, "; seed {}", self.seed)
     }
@@ -228,30 +246,35 @@ impl fmt::Display for Outcome {
         writeln!(out, "Figures are percentages, with 95% intervals.")?;
         write!(out, "{}", self.summary())?;
         self.control.iter().try_for_each(|control| writeln!(out, "{control}"))?;
-        let flattery = self.kfold.as_ref().and_then(|kfold| self.summary().beside_kfold(kfold));
-        flattery.iter().try_for_each(|sentence| writeln!(out, "{sentence}"))
+        let kfold = self.kfold.as_ref().and_then(|kfold| self.summary().kfold_sentence(kfold));
+        kfold.iter().try_for_each(|sentence| writeln!(out, "{sentence}"))
     }
 }
 
-/// One sentence on what entanglement adds to F1.
+/// What entanglement adds to the headline figure, in words.
 impl fmt::Display for Control {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (own, gap) = (&self.evaluation.all, &self.difference.all);
-        let (Some(f1), Some(added), Some(interval)) =
-            (own.metrics.f1, gap.metrics.f1, gap.intervals.f1)
+        let (own, gap) = (self.evaluation.headline(), self.difference.headline());
+        let name = own.name;
+        let (Some(value), Some(added), Some(interval)) = (own.value, gap.value, gap.interval)
         else {
-            return write!(out, "Without entanglement, F1 is not defined.");
+            return write!(out, "Without entanglement, {name} is not defined.");
         };
-        let verdict = match interval.side_of_zero() {
-            Ordering::Greater => "helps",
-            Ordering::Less => "hurts",
-            Ordering::Equal => "makes no clear difference",
+        let verdict = match self.difference.winner {
+            Winner::Model => "so it helps",
+            Winner::Baseline => "so it hurts",
+            Winner::Tie => "so it makes no clear difference",
+            Winner::Undecided => "but a single run that depends on the seed names no winner",
         };
-        let [f1, added, low, high] =
-            [f1, added, interval.low, interval.high].map(|share| 100.0 * share);
+        let [value, added, low, high] =
+            [value, added, interval.low, interval.high].map(|share| 100.0 * share);
         write!(
             out,
-            "Without entanglement F1 is {f1:.2}. It adds {added:+.2} [{low:+.2}, {high:+.2}], so it {verdict}."
-        )
+            "Without entanglement {name} is {value:.2}. It adds {added:+.2} [{low:+.2}, {high:+.2}], {verdict}."
+        )?;
+        self.evaluation
+            .one_answer
+            .iter()
+            .try_for_each(|found| write!(out, " Without it, {}", found.message))
     }
 }

@@ -1,16 +1,15 @@
 //! Several classifiers over one timeline.
 
-use std::cmp::Ordering;
 use std::fmt;
 
 use qmal_core::{Classifier, Context, Dataset, Result, ensure};
 use qmal_tesseract::statistics::Interval;
-use qmal_tesseract::{Comparison, Evaluation, TestRatio, Timeline};
+use qmal_tesseract::{Comparison, Evaluation, TestRatio, Timeline, Winner};
 
 use crate::{Baseline, Experiment, Outcome};
 
 /// Several classifiers and one baseline, each over the same timeline and under k-fold. It prints as
-/// one table, which shows who wins and how much a random split flatters.
+/// one table, which shows who wins and how much a random split overstates F1.
 ///
 /// ```
 /// use qmal::core::Context;
@@ -50,14 +49,15 @@ impl Lineup {
             let experiment = Experiment::new(model).protocol(timeline.clone());
             Experiment { test_ratio, kfold_reference: true, ..experiment }.run(data, context)
         };
-        let baseline = alone(baseline)?;
-        let beside = |model: &C| {
-            let outcome = alone(model.clone())?;
+        let mut baseline = alone(baseline)?;
+        let mut outcomes: Vec<_> = models.iter().cloned().map(alone).collect::<Result<_>>()?;
+        let all = outcomes.iter_mut().chain([&mut baseline]).map(|outcome| &mut outcome.model);
+        Evaluation::share_unseen_rows(&mut Vec::from_iter(all));
+        for outcome in &mut outcomes {
             let difference = Comparison::new(&outcome.model, &baseline.model)?;
-            let evaluation = baseline.model.clone();
-            Ok(Outcome { baseline: Some(Baseline { evaluation, difference }), ..outcome })
-        };
-        Ok(Self { outcomes: models.iter().map(beside).collect::<Result<_>>()?, baseline })
+            outcome.baseline = Some(Baseline { evaluation: baseline.model.clone(), difference });
+        }
+        Ok(Self { outcomes, baseline })
     }
 
     /// The outcomes, then the baseline's.
@@ -68,7 +68,8 @@ impl Lineup {
 
 impl fmt::Display for Lineup {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.baseline.introduce(out)?;
+        let most_runs = self.all().max_by_key(|outcome| outcome.model.runs.len());
+        most_runs.unwrap_or(&self.baseline).introduce(out)?;
         writeln!(out, "Figures are F1 in percent, with 95% intervals.\n")?;
         let mut line = |[name, kfold, first, last, aut, gap]: [&str; 6]| {
             let line = format!("  {name:<12}{kfold:>7}{first:>12}{last:>11}   {aut:<20}{gap}");
@@ -85,15 +86,21 @@ impl fmt::Display for Lineup {
                 ends.map(|slot| percent(slot.and_then(|slot| slot.metrics.f1), None));
             let aut = percent(timeline.aut.f1, timeline.aut_intervals.f1);
             let gap = baseline.as_ref().map(|Baseline { difference, .. }| {
-                let interval = difference.aut_intervals.and_then(|intervals| intervals.f1);
-                let verdict = match interval.map(Interval::side_of_zero) {
-                    Some(Ordering::Greater) => "wins",
-                    Some(Ordering::Less) => "loses",
-                    _ => "ties",
+                let verdict = match difference.winner {
+                    Winner::Model => "wins",
+                    Winner::Baseline => "loses",
+                    Winner::Tie => "ties",
+                    Winner::Undecided => "undecided",
                 };
-                format!("{verdict:<6}{}", percent(difference.aut.and_then(|aut| aut.f1), interval))
+                let gap = difference.headline();
+                format!("{verdict:<5} {}", percent(gap.value, gap.interval))
             });
             line([&model.model, &kfold, &first, &last, &aut, &gap.unwrap_or_default()])?;
+        }
+        let findings = self.all().filter_map(|outcome| outcome.model.one_answer.as_ref());
+        let note = self.all().find_map(|outcome| outcome.summary().single_run_note());
+        for sentence in findings.map(|finding| &finding.message).chain(&note) {
+            writeln!(out, "{sentence}")?;
         }
         write!(out, "\nConstraints\n{}", self.baseline.model.verdicts)
     }

@@ -9,12 +9,12 @@
 mod chart;
 mod heat_map;
 
+use qmal_core::Result;
 use qmal_core::metrics::roc_curve;
-use qmal_core::{Error, Result};
 
 use self::chart::{Axis, COLOURS, Chart, HALF, Mark, Series, Ticks, WIDE};
 pub use self::heat_map::heat_map;
-use crate::{Evaluation, Run, SlotResult, TimelineResult};
+use crate::{Evaluation, ProtocolError, Run, SlotResult, TimelineResult};
 
 /// A curve over rows is drawn through about this many of its points.
 const MOST_POINTS: usize = 400;
@@ -24,8 +24,7 @@ const MOST_POINTS: usize = 400;
 pub fn decay(models: &[&Evaluation], kfold: Option<&Evaluation>) -> Result<String> {
     let timelines: Option<Vec<_>> = models.iter().map(|model| model.timeline.as_ref()).collect();
     let timelines = timelines.filter(|timelines| !timelines.is_empty());
-    let timelines =
-        timelines.ok_or_else(|| Error::other("a decay plot needs timeline evaluations"))?;
+    let timelines = timelines.ok_or(ProtocolError::NoTimeline)?;
     let (x, first) = (slots(timelines[0]), &models[0].model);
     let own = models.iter().zip(&timelines).enumerate().map(|(number, (model, timeline))| {
         series(&model.model, number, Mark::Dotted, by_slot(timeline, |slot| slot.metrics.f1))
@@ -67,7 +66,7 @@ pub fn costs(timeline: &TimelineResult) -> Result<String> {
     Chart { size: HALF, x: slots(timeline), y, series }.to_svg()
 }
 
-/// Each model's ROC curve on its first split. Beyond two classes, every pair of a row and a class is
+/// Each model's ROC curve in its first run. Beyond two classes, every pair of a row and a class is
 /// one case: the micro average.
 pub fn roc(models: &[&Evaluation]) -> Result<String> {
     let series = curves(models, |run| {
@@ -78,7 +77,7 @@ pub fn roc(models: &[&Evaluation]) -> Result<String> {
     Chart { size: HALF, x, y, series }.to_svg()
 }
 
-/// Each model's error rate on its first split, if it answered only its most confident rows.
+/// Each model's error rate in its first run, if it answered only its most confident rows.
 pub fn risk_coverage(models: &[&Evaluation]) -> Result<String> {
     let series = curves(models, |run| {
         let (said, order) = (&run.predictions, run.predictions.by_confidence());

@@ -1,19 +1,22 @@
 //! How rows are divided between training and testing, and the loop over random splits.
 
 mod random;
+mod repeats;
 
 use std::fmt;
 use std::time::Instant;
 
 use qmal_core::split::Split;
-use qmal_core::{Classifier, Context, Dataset, Error, Model, Result, ensure};
+use qmal_core::{Classifier, Context, Dataset, Error, Model, Predictions, Result, ensure};
 use serde::Serialize;
 
 pub use random::{Holdout, KFold, SemiSupervised};
+pub use repeats::DEFAULT_REPEATS;
+pub(crate) use repeats::{Pass, over_seeds};
 
 use crate::percent;
-use crate::results::{Evaluation, Familiar, Run};
-use crate::{TestRatio, Timeline, Verdicts};
+use crate::results::{Evaluation, Run, SeenRows};
+use crate::{ProtocolError, TestRatio, Timeline, Verdicts};
 
 /// How rows are divided between training and testing.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -34,6 +37,9 @@ pub enum Protocol {
         splits: Vec<Split>,
         /// Whether training also sees the test rows, without their labels.
         transductive: bool,
+        /// How often each split is fitted, each time under another seed. By default a single split
+        /// runs [`DEFAULT_REPEATS`] times if the fit is random, and every other case once.
+        repeats: Option<usize>,
     },
     /// The past for training, and each later slot of time for testing.
     Timeline(Timeline),
@@ -53,7 +59,7 @@ protocol_from!(Holdout, KFold, SemiSupervised, Timeline);
 
 impl From<Split> for Protocol {
     fn from(split: Split) -> Self {
-        Self::Given { splits: vec![split], transductive: false }
+        Self::Given { splits: vec![split], transductive: false, repeats: None }
     }
 }
 
@@ -125,26 +131,13 @@ impl Evaluator {
         data: &Dataset,
         context: &Context,
     ) -> Result<Evaluation> {
-        data.check_two_classes()?;
-        self.test_ratio.validate(data)?;
-        let seed = context.seed().child("splits");
-        let (mut splits, transductive) = match &self.protocol {
-            Protocol::Timeline(timeline) => {
-                return timeline.evaluate(classifier, data, &self.test_ratio, context);
-            }
-            Protocol::Holdout(holdout) => (holdout.splits(data, seed)?, false),
-            Protocol::KFold(folds) => (folds.splits(data, seed)?, false),
-            Protocol::SemiSupervised(few_labels) => (few_labels.splits(data, seed)?, true),
-            Protocol::Given { splits, transductive } => (splits.clone(), *transductive),
-        };
-        ensure::at_least("the number of splits", splits.len(), 1)?;
-
+        self.validate(data)?;
+        if let Protocol::Timeline(timeline) = &self.protocol {
+            return timeline.evaluate(classifier, data, &self.test_ratio, context);
+        }
+        let splits = self.splits(data, context)?;
         let mut verdicts = Verdicts::default();
-        for (number, split) in splits.iter_mut().enumerate() {
-            check_split(split, data.nrows())?;
-            split.test =
-                self.test_ratio.test_rows(data, &split.test, seed.child("thinning").nth(number));
-            ensure::at_least("the number of labelled test rows", split.test.len(), 1)?;
+        for (number, split) in splits.iter().enumerate() {
             let name = |side| format!("split {}, {side}", number + 1);
             let tests = vec![(name("testing"), &split.test[..])];
             self.test_ratio.check_into(
@@ -154,20 +147,93 @@ impl Evaluator {
                 tests,
             );
         }
-        let runs = run_splits(classifier, data, &splits, transductive, context)?;
-        Ok(Evaluation::new(classifier.name(), runs, verdicts, context.seed()))
+
+        let transductive = matches!(
+            self.protocol,
+            Protocol::SemiSupervised(_) | Protocol::Given { transductive: true, .. }
+        );
+        let mut seen = SeenRows::new(data);
+        let mut pass = |pass, seeded: &Context| {
+            let splits = if pass == Pass::Probe { &splits[..1] } else { &splits[..] };
+            let examining = (pass == Pass::First).then_some(context);
+            run_splits(classifier, data, splits, transductive, &mut seen, examining, seeded)
+        };
+        let (runs, depends_on_seed) = match self.protocol {
+            Protocol::Given { repeats, .. } => {
+                let repeats = repeats.or((splits.len() > 1).then_some(1));
+                let (passes, is_random) =
+                    over_seeds(classifier, repeats, context, pass, |runs| &runs[0])?;
+                (passes.into_iter().flatten().collect(), is_random)
+            }
+            _ => (pass(Pass::First, context)?, true),
+        };
+        let (name, classes) = (classifier.name(), data.classes());
+        Ok(Evaluation::new(name, classes, runs, depends_on_seed, verdicts, context.seed()))
+    }
+
+    /// Fails where [`evaluate`](Self::evaluate) would refuse to divide the rows. It fits nothing.
+    pub fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
+        self.validate(data)?;
+        match &self.protocol {
+            Protocol::Timeline(timeline) => {
+                timeline.divide(data, &self.test_ratio, context).map(drop)
+            }
+            _ => self.splits(data, context).map(drop),
+        }
+    }
+
+    fn validate(&self, data: &Dataset) -> Result<()> {
+        data.check_two_classes()?;
+        self.test_ratio.validate(data)
+    }
+
+    /// The splits of any protocol but a timeline, with the labelled rows to test on.
+    fn splits(&self, data: &Dataset, context: &Context) -> Result<Vec<Split>> {
+        let seed = context.seed().child("splits");
+        let mut splits = match &self.protocol {
+            Protocol::Holdout(holdout) => holdout.splits(data, seed)?,
+            Protocol::KFold(folds) => folds.splits(data, seed)?,
+            Protocol::SemiSupervised(few_labels) => few_labels.splits(data, seed)?,
+            Protocol::Given { splits, .. } => splits.clone(),
+            Protocol::Timeline(_) => Vec::new(),
+        };
+        ensure::at_least("the number of splits", splits.len(), 1)?;
+        for (number, split) in splits.iter_mut().enumerate() {
+            check_split(split, data.nrows())?;
+            if let Err(found) = two_classes_among(data, &split.train) {
+                return Err(ProtocolError::TooFewClassesInSplit { split: number + 1, found }.into());
+            }
+            split.test =
+                self.test_ratio.test_rows(data, &split.test, seed.child("thinning").nth(number));
+            ensure::at_least("the number of labelled test rows", split.test.len(), 1)?;
+        }
+        Ok(splits)
     }
 }
 
+/// Fails, with the name of their only class if they have one, unless `rows` hold two to learn from.
+pub(crate) fn two_classes_among(data: &Dataset, rows: &[usize]) -> Result<(), Option<String>> {
+    let weighted = rows.iter().filter(|&&row| data.weight(row) > 0.0);
+    let mut classes = weighted.filter_map(|&row| data.labels()[row]);
+    let first = classes.next();
+    if classes.any(|class| Some(class) != first) {
+        return Ok(());
+    }
+    Err(first.map(|class| data.classes().names()[class].clone()))
+}
+
+/// Fits and tests on each split. The first model is examined in the context `examining`, if there is
+/// one: what that draws from the seed changes no prediction.
 fn run_splits<C: Classifier>(
     classifier: &C,
     data: &Dataset,
     splits: &[Split],
     transductive: bool,
+    seen: &mut SeenRows<'_>,
+    mut examining: Option<&Context>,
     context: &Context,
 ) -> Result<Vec<Run>> {
     let task = context.task(&format!("{}: splits", classifier.name()), splits.len());
-    let mut familiar = Familiar::new(data);
     let mut runs = Vec::new();
     for (number, split) in splits.iter().enumerate() {
         let context = context.child("fits").nth(number);
@@ -180,13 +246,14 @@ fn run_splits<C: Classifier>(
         let start = Instant::now();
         let model = classifier.fit(&training, &context)?;
         let training_time = start.elapsed();
-        let predictions = model.predict(&data.features().select_rows(&split.test), &context)?;
-        familiar.set_training(&split.train);
+        let test = data.features().select_rows(&split.test);
+        let predictions = Predictions::of(&model, &test, data.classes().count(), &context)?;
+        seen.set_training(&split.train);
         let mut facts = model.diagnostics();
-        if number == 0 {
-            facts = facts.and(model.examine(&training, &context)?);
+        if let Some(context) = examining.take() {
+            facts = facts.and(model.examine(&training, &context.child("fits").nth(0))?);
         }
-        runs.push(familiar.run(&split.test, predictions)?.of_model(facts, training_time));
+        runs.push(seen.run(&split.test, predictions).of_model(facts, training_time));
         task.advance(1)?;
     }
     Ok(runs)

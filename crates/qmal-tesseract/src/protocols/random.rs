@@ -1,10 +1,13 @@
 //! Random splits of a data set.
 
-use qmal_core::split::{Split, stratified_folds, stratified_holdout};
+use qmal_core::split::{Split, Together, stratified_folds, stratified_holdout};
 use qmal_core::{Dataset, Error, Result, Seed, ensure};
 use serde::{Deserialize, Serialize};
 
-/// Repeated stratified hold-out. The rows of one [group](Dataset::with_groups) stay on one side.
+use crate::ProtocolError;
+
+/// Repeated stratified hold-out. The rows of one [group](Dataset::with_groups) or
+/// [id](Dataset::with_ids) stay on one side.
 ///
 /// ```
 /// use qmal_core::{Dataset, Seed};
@@ -33,14 +36,16 @@ impl Holdout {
     /// The splits that `seed` draws.
     pub fn splits(&self, data: &Dataset, seed: Seed) -> Result<Vec<Split>> {
         ensure::at_least("the number of repeats", self.repeats, 1)?;
+        let groups = groups_of(data)?;
         let split = |repeat| {
-            stratified_holdout(data.labels(), data.groups(), self.test_size, seed.nth(repeat))
+            stratified_holdout(data.labels(), groups.as_deref(), self.test_size, seed.nth(repeat))
         };
         (0..self.repeats).map(split).collect()
     }
 }
 
-/// Stratified k-fold cross-validation. The rows of one [group](Dataset::with_groups) share a fold.
+/// Stratified k-fold cross-validation. The rows of one [group](Dataset::with_groups) or
+/// [id](Dataset::with_ids) share a fold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KFold {
     /// The number of folds, which a class with fewer rows lowers; 10 by default.
@@ -59,11 +64,11 @@ impl KFold {
     /// The splits that `seed` draws, one for each fold of each repeat.
     pub fn splits(&self, data: &Dataset, seed: Seed) -> Result<Vec<Split>> {
         ensure::at_least("the number of repeats", self.repeats, 1)?;
-        let mut splits = Vec::new();
+        let (groups, mut splits) = (groups_of(data)?, Vec::new());
         for repeat in 0..self.repeats {
             splits.extend(stratified_folds(
                 data.labels(),
-                data.groups(),
+                groups.as_deref(),
                 self.folds,
                 seed.nth(repeat),
             )?);
@@ -92,5 +97,27 @@ impl SemiSupervised {
             return Err(Error::parameter("the labelled share", self.labelled_share, expected));
         }
         Holdout { test_size: 1.0 - self.labelled_share, repeats: self.repeats }.splits(data, seed)
+    }
+}
+
+/// Which rows stay together. It fails unless two classes can each be on both sides of a split.
+fn groups_of(data: &Dataset) -> Result<Option<Vec<usize>>> {
+    let Some(groups) = Together::Groups.of(data) else { return Ok(None) };
+    let counts = data.class_counts();
+    let (mut first_group, mut is_divisible) = (vec![None; counts.len()], vec![false; counts.len()]);
+    for (&group, label) in groups.iter().zip(data.labels()) {
+        if let Some(class) = *label {
+            is_divisible[class] |= *first_group[class].get_or_insert(group) != group;
+        }
+    }
+    // Among many families, one that training lacks is counted as such, and the rest can be scored.
+    let whole = (0..counts.len()).filter(|&class| counts[class] > 1 && !is_divisible[class]);
+    match whole.max_by_key(|&class| counts[class]) {
+        Some(class) if is_divisible.iter().filter(|&&divisible| divisible).count() < 2 => {
+            let (rows, by_group) = (counts[class], data.groups().is_some());
+            let class = data.classes().names()[class].clone();
+            Err(ProtocolError::ClassInOneGroup { class, rows, by_group }.into())
+        }
+        _ => Ok(Some(groups)),
     }
 }

@@ -58,22 +58,15 @@ impl<'a> Report<'a> {
     }
 
     fn verdict(&self) -> String {
-        let model = self.summary.model;
-        let percent = |share: Option<f64>| {
-            share.map_or("undefined".into(), |share| format!("{:.1}%", 100.0 * share))
-        };
-        let mut text = match &model.timeline {
-            Some(timeline) => {
-                format!("AUT(F1) of {} is {}.", model.model, percent(timeline.aut.f1))
-            }
-            None => format!("F1 of {} is {}.", model.model, percent(model.all.metrics.f1)),
-        };
-        if let Some(sentence) =
-            self.kfold.first().and_then(|kfold| self.summary.beside_kfold(kfold))
-        {
-            text += &format!(" {sentence}");
-        }
-        text + self.summary.verdict().unwrap_or_default().trim_end()
+        let (model, headline) = (self.summary.model, self.summary.model.headline());
+        let value =
+            headline.value.map_or("undefined".into(), |share| format!("{:.1}%", 100.0 * share));
+        let mut sentences = vec![format!("{} of {} is {value}.", headline.name, model.model)];
+        sentences.extend(self.summary.verdict());
+        let findings = self.others.iter().filter_map(|model| model.one_answer.as_ref());
+        sentences.extend(findings.map(|finding| finding.message.clone()));
+        sentences.extend(self.kfold.first().and_then(|kfold| self.summary.kfold_sentence(kfold)));
+        sentences.join("\n")
     }
 
     fn over_time(&self, models: &[&Evaluation]) -> Result<Html> {
@@ -156,11 +149,8 @@ impl<'a> Report<'a> {
 
     fn errors(&self, models: &[&Evaluation]) -> Result<Html> {
         let Summary { classes, model, .. } = self.summary;
-        let (first, summed) = if model.runs.len() > 1 {
-            (", first split", ", summed over the splits")
-        } else {
-            ("", "")
-        };
+        let (first, summed) =
+            if model.runs.len() > 1 { (", first run", ", summed over the runs") } else { ("", "") };
         let pictures = [
             Html::picture(plots::roc(models)?).half(&format!("ROC{first}")),
             Html::picture(plots::risk_coverage(models)?)
@@ -183,9 +173,10 @@ fn described(model: &Evaluation) -> Result<Html> {
         return Ok(Html::default());
     };
     let when = match (&model.timeline, model.runs.len()) {
-        (Some(_), _) => "The last fit",
+        (Some(_), 1) => "The last fit",
+        (Some(_), _) => "The last fit of the first run",
         (None, 1) => "The fit",
-        _ => "The fit on the first split",
+        _ => "The fit of the first run",
     };
     let mut figures = Vec::from_iter(facts.iter().next().map(|_| tables::facts(facts).half(when)));
     figures.extend(tables::features(facts));

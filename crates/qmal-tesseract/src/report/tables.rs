@@ -65,7 +65,7 @@ pub(super) fn constraints(verdicts: &Verdicts) -> Html {
     broken.chain(others).collect()
 }
 
-/// The confusion matrix, summed over the splits. Of many classes, the rarer are joined.
+/// The confusion matrix, summed over the runs. Of many classes, the rarer are joined.
 pub(super) fn confusion(model: &Evaluation, classes: &Classes) -> Html {
     let mut support = vec![0_usize; classes.count()];
     let outcomes =

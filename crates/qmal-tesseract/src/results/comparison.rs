@@ -1,19 +1,18 @@
 //! The paired difference between two classifiers.
 
-use std::collections::HashSet;
+use std::cmp::Ordering;
 
 use qmal_core::metrics::Metrics;
 use qmal_core::{Result, ensure};
 use serde::Serialize;
 
-use super::run::{Run, Subset};
-use super::{Answered, Evaluation, Scores};
-use crate::statistics::{Intervals, McNemar};
+use super::{Answered, Evaluation, Headline, RunSet, Scores, Subset};
+use crate::statistics::{Interval, Intervals, McNemar};
 
 /// The shares of rows at which a model that abstains is set beside its baseline.
 const COVERAGES: [f64; 3] = [0.7, 0.8, 0.9];
 
-/// One classifier's figures minus a baseline's, paired split by split.
+/// One classifier's figures minus a baseline's, paired run by run.
 ///
 /// Pairing cancels the luck of the split, so these intervals are narrower than either model's own.
 /// Where one contains 0, the data do not tell the two apart.
@@ -23,60 +22,79 @@ pub struct Comparison {
     /// The differences on all test rows.
     #[serde(flatten)]
     pub all: Scores,
-    /// The differences on test rows that equal none of the model's training rows.
+    /// The differences on unseen rows. [`Evaluation::share_unseen_rows`] gives both the same ones.
     pub unseen: Scores,
     /// The differences in AUT, on a timeline.
     pub aut: Option<Metrics>,
-    /// Their intervals, by a paired bootstrap of the rows within each slot.
+    /// Their intervals, by a paired bootstrap of the rows within each slot, widened by the spread
+    /// over the seeds.
     pub aut_intervals: Option<Intervals>,
-    /// McNemar's test on all test rows. A row that several splits test counts once, in the first.
+    /// Which is better on the [headline](Self::headline).
+    pub winner: Winner,
+    /// McNemar's test on all test rows. A row that several runs test counts once.
     pub mcnemar: McNemar,
     /// If the model abstains: it and the baseline on equal shares of their most confident rows,
     /// up to the share that the model answered.
     pub equal_coverage: Vec<[Answered; 2]>,
 }
 
+/// What a [`Comparison`] concludes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Winner {
+    /// The interval of the difference lies above 0.
+    Model,
+    /// It lies below 0.
+    Baseline,
+    /// It contains 0, or there is none.
+    Tie,
+    /// One side is [a single random run](Evaluation::is_single_random_run), so another seed could
+    /// give the opposite result.
+    Undecided,
+}
+
 impl Comparison {
     /// Compares two evaluations that had the same evaluator, data and seed.
     pub fn new(model: &Evaluation, baseline: &Evaluation) -> Result<Self> {
-        let (ours, theirs) = (&model.runs, &baseline.runs);
-        let same_rows = ours.len() == theirs.len()
-            && ours.iter().zip(theirs).all(|(ours, theirs)| {
-                (&ours.test_rows, &ours.truth, ours.classes())
-                    == (&theirs.test_rows, &theirs.truth, theirs.classes())
-            });
+        let has_runs = !model.runs.is_empty() && !baseline.runs.is_empty();
+        ensure::well_formed("comparison", has_runs, "one of the two has no run")?;
+        let set = RunSet::new([&model.runs, &baseline.runs]);
+        let same_rows = set.runs().iter().all(|[ours, theirs]| {
+            (&ours.test_rows, &ours.truth, ours.classes())
+                == (&theirs.test_rows, &theirs.truth, theirs.classes())
+        });
         ensure::well_formed("comparison", same_rows, "the two were not tested on the same rows")?;
 
-        let difference = |subset| Scores::difference(ours, theirs, subset, model.seed);
-        let over_time = model
-            .timeline
-            .as_ref()
-            .map(|timeline| timeline.difference(&ours[0], &theirs[0], model.seed));
-        let (aut, aut_intervals) = over_time.unzip();
-        Ok(Self {
-            all: difference(Subset::All),
-            unseen: difference(Subset::Unseen),
+        let all = model.all.minus(&baseline.all, &set, Subset::All, model.seed);
+        let timelines = model.timeline.as_ref().zip(baseline.timeline.as_ref());
+        let (aut, aut_intervals) =
+            timelines.map(|(ours, theirs)| ours.minus(theirs, &set, model.seed)).unzip();
+        let gaps: Vec<_> = all.splits.iter().filter_map(|gap| gap.accuracy).collect();
+        let comparison = Self {
+            all,
+            unseen: model.unseen.minus(&baseline.unseen, &set, Subset::Unseen, model.seed),
             aut,
             aut_intervals,
-            mcnemar: mcnemar(ours, theirs),
+            winner: Winner::Undecided,
+            mcnemar: McNemar::over_runs(&set.tally(Subset::All), &gaps, set.repetition()),
             equal_coverage: equal_coverage(model, baseline),
-        })
-    }
-}
-
-fn mcnemar(ours: &[Run], theirs: &[Run]) -> McNemar {
-    let mut counted = HashSet::new();
-    let (mut only_ours, mut only_theirs) = (0, 0);
-    for (ours, theirs) in ours.iter().zip(theirs) {
-        for (at, &row) in ours.test_rows.iter().enumerate() {
-            let right = |run: &Run| run.predictions.labels()[at] == Some(run.truth[at]);
-            if counted.insert(row) {
-                only_ours += usize::from(right(ours) && !right(theirs));
-                only_theirs += usize::from(right(theirs) && !right(ours));
+        };
+        let winner = match comparison.headline().interval.map(Interval::side_of_zero) {
+            _ if model.is_single_random_run() || baseline.is_single_random_run() => {
+                Winner::Undecided
             }
-        }
+            Some(Ordering::Greater) => Winner::Model,
+            Some(Ordering::Less) => Winner::Baseline,
+            _ => Winner::Tie,
+        };
+        Ok(Self { winner, ..comparison })
     }
-    McNemar::new(only_ours, only_theirs)
+
+    /// The difference that the verdict rests on.
+    pub fn headline(&self) -> Headline {
+        let aut = self.aut.zip(self.aut_intervals).map(|(aut, intervals)| (aut.f1, intervals.f1));
+        Headline::new(aut, &self.all)
+    }
 }
 
 fn equal_coverage(model: &Evaluation, baseline: &Evaluation) -> Vec<[Answered; 2]> {

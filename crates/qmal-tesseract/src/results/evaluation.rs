@@ -1,10 +1,11 @@
 //! All that is known of one classifier.
 
-use qmal_core::Seed;
+use qmal_core::{Classes, Seed};
 use serde::Serialize;
 
 use super::run::{OtherMetrics, Run, Subset};
-use super::scores::Scores;
+use super::{OneAnswer, Scores};
+use crate::statistics::Interval;
 use crate::{TimelineResult, Verdicts};
 
 /// How one classifier did. [`Summary`](crate::Summary) shows it as text.
@@ -13,29 +14,54 @@ use crate::{TimelineResult, Verdicts};
 pub struct Evaluation {
     /// The classifier's name.
     pub model: String,
-    /// The scores on all test rows. Malware that got no answer, or was rejected, counts as missed.
+    /// The scores on all test rows. A row that got no answer, or was rejected, counts as wrong.
     #[serde(flatten)]
     pub all: Scores,
-    /// More figures on all test rows, as means over the splits.
+    /// More figures on all test rows, as means over the runs.
     #[serde(flatten)]
     pub other: OtherMetrics,
-    /// The scores on test rows that equal no labelled training row. That is judged on the data set's
-    /// own columns, before any selection, so every model has the same unseen rows.
+    /// The scores on test rows that have neither the features nor the id of a labelled training row.
+    /// That is judged on the data set's own columns, before any selection.
     pub unseen: Scores,
     /// The scores on rows of the classes that training had, if some test row was of another.
     pub known_classes: Option<Scores>,
     /// The scores on answered rows alone, if some row got no answer.
     pub answered: Option<Answered>,
+    /// How the model fails to beat one answer for every row, if it does.
+    pub one_answer: Option<OneAnswer>,
+    /// Whether another seed can change the result, through the split or through the fit.
+    pub depends_on_seed: bool,
     /// Where the experiment breaks TESSERACT's constraints.
     #[serde(flatten)]
     pub verdicts: Verdicts,
     /// The figures over time, if the protocol was a timeline.
     #[serde(flatten)]
     pub timeline: Option<TimelineResult>,
-    /// Each split's result; a timeline has one, of all its slots.
+    /// The result of each split, or of each seed. A timeline's run holds all its slots.
     pub runs: Vec<Run>,
     #[serde(skip)]
     pub(crate) seed: Seed,
+}
+
+/// The figure that a verdict rests on: AUT(F1) on a timeline that defines it, and otherwise F1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Headline {
+    /// `AUT(F1)` or `F1`.
+    pub name: &'static str,
+    /// The figure, if the test rows define it.
+    pub value: Option<f64>,
+    /// Its interval.
+    pub interval: Option<Interval>,
+}
+
+impl Headline {
+    pub(super) fn new(aut: Option<(Option<f64>, Option<Interval>)>, all: &Scores) -> Self {
+        match aut {
+            Some((value @ Some(_), interval)) => Self { name: "AUT(F1)", value, interval },
+            _ => Self { name: "F1", value: all.metrics.f1, interval: all.intervals.f1 },
+        }
+    }
 }
 
 /// Scores that leave some rows out, with how much they leave out.
@@ -53,14 +79,24 @@ pub struct Answered {
 
 impl Evaluation {
     /// There is at least one run, and it has a test row.
-    pub(crate) fn new(model: String, runs: Vec<Run>, verdicts: Verdicts, seed: Seed) -> Self {
+    pub(crate) fn new(
+        model: String,
+        classes: &Classes,
+        runs: Vec<Run>,
+        depends_on_seed: bool,
+        verdicts: Verdicts,
+        seed: Seed,
+    ) -> Self {
         let seed = seed.child("intervals");
         let scores = |subset| Scores::of(&runs, subset, seed);
         let any_novel = runs.iter().any(|run| run.novel_class_rows > 0);
         let any_unanswered = runs.iter().any(|run| run.predictions.labels().contains(&None));
+        let all = scores(Subset::All);
         Self {
+            one_answer: OneAnswer::of(&model, &runs, all.metrics.f1, classes),
             model,
-            all: scores(Subset::All),
+            all,
+            depends_on_seed,
             other: OtherMetrics::mean_of(&runs),
             unseen: scores(Subset::Unseen),
             known_classes: any_novel.then(|| scores(Subset::KnownClass)),
@@ -72,7 +108,39 @@ impl Evaluation {
         }
     }
 
-    /// The scores if only the most confident `coverage` of each split's rows is answered. A model
+    /// The figure that a verdict rests on.
+    pub fn headline(&self) -> Headline {
+        let aut =
+            self.timeline.as_ref().map(|timeline| (timeline.aut.f1, timeline.aut_intervals.f1));
+        Headline::new(aut, &self.all)
+    }
+
+    /// Whether the result depends on the seed and was found only once. Its intervals then leave out
+    /// the luck of training, and a [`Comparison`](crate::Comparison) names no winner.
+    pub fn is_single_random_run(&self) -> bool {
+        self.depends_on_seed && self.runs.len() == 1
+    }
+
+    /// Makes the unseen rows of all `evaluations` those that none of them was trained on.
+    ///
+    /// Under a label budget each model picks its own rows to learn from, and so has other unseen
+    /// rows. Evaluations whose runs do not all test the same rows are left as they are.
+    pub fn share_unseen_rows(evaluations: &mut [&mut Self]) {
+        let runs = || evaluations.iter().flat_map(|evaluation| &evaluation.runs);
+        let Some(first) = runs().next() else { return };
+        if runs().any(|run| run.test_rows != first.test_rows) {
+            return;
+        }
+        let seen: Vec<_> = (0..first.seen.len()).map(|at| runs().any(|run| run.seen[at])).collect();
+        for evaluation in evaluations {
+            if evaluation.runs.iter().any(|run| run.seen != seen) {
+                evaluation.runs.iter_mut().for_each(|run| run.seen.clone_from(&seen));
+                evaluation.unseen = Scores::of(&evaluation.runs, Subset::Unseen, evaluation.seed);
+            }
+        }
+    }
+
+    /// The scores if only the most confident `coverage` of each run's rows is answered. A model
     /// that answered fewer keeps those, and the result says how many they are.
     pub fn at_coverage(&self, coverage: f64) -> Answered {
         Answered::of(&self.runs, Subset::MostConfident(coverage), self.seed)

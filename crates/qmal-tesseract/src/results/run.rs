@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use qmal_core::metrics::{Confusion, Metrics, average_precision, roc_auc};
-use qmal_core::{Dataset, Diagnostics, Predictions, Result, ensure};
+use qmal_core::{Diagnostics, Predictions, Result};
 use serde::Serialize;
 
-use crate::statistics::{Tally, mean};
+use crate::statistics::{mean, mean_metrics};
 
-/// What a model said of one split's test rows, or of all the slots of a timeline.
+/// What a model said of one split's test rows, or of all the slots of a timeline, under one seed.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Run {
@@ -21,13 +21,16 @@ pub struct Run {
     /// Where the test rows are in the data set.
     #[serde(skip)]
     pub test_rows: Vec<usize>,
+    /// A number for each one's id; empty if the data set has none.
+    #[serde(skip)]
+    pub(crate) ids: Vec<usize>,
     /// The test rows' true classes.
     #[serde(skip)]
     pub truth: Vec<usize>,
     /// What the model said of them.
     #[serde(skip)]
     pub predictions: Predictions,
-    /// Whether each equals a training row in every column of the data set.
+    /// Whether each equals a training row in every column of the data set, or shares its id.
     #[serde(skip)]
     pub seen: Vec<bool>,
     /// Whether each is of a class that had no training row.
@@ -74,6 +77,7 @@ impl Run {
         self.training_rows = later.training_rows;
         self.novel_class_rows += later.novel_class_rows;
         self.test_rows.extend(later.test_rows);
+        self.ids.extend(later.ids);
         self.truth.extend(later.truth);
         self.seen.extend(later.seen);
         self.novel.extend(later.novel);
@@ -102,18 +106,30 @@ impl Run {
         positions
     }
 
-    /// What each of `runs`, which share their test rows, said of the rows at `positions`.
-    pub(crate) fn tally<const MODELS: usize>(
-        runs: [&Self; MODELS],
-        positions: impl IntoIterator<Item = usize>,
-    ) -> Tally<MODELS> {
-        let outcome = |at: usize| (runs[0].truth[at], runs.map(|run| run.predictions.labels()[at]));
-        Tally::new(runs[0].classes(), positions.into_iter().map(outcome))
+    pub(crate) fn id(&self, position: usize) -> Option<usize> {
+        self.ids.get(position).copied()
     }
 
-    /// The confusion matrix of all the test rows.
+    pub(crate) fn counted_label(&self, position: usize) -> Option<usize> {
+        self.predictions.counted_label(position, self.truth[position])
+    }
+
+    /// Adds the row at `position` to a confusion matrix of the same classes.
+    pub(crate) fn count(&self, position: usize, confusion: &mut Confusion) {
+        let added = confusion.add(self.truth[position], self.counted_label(position), 1);
+        added.expect("a run's classes are in range");
+    }
+
+    pub(crate) fn confusion_at(&self, positions: impl IntoIterator<Item = usize>) -> Confusion {
+        let mut confusion = Confusion::empty(self.classes());
+        positions.into_iter().for_each(|position| self.count(position, &mut confusion));
+        confusion
+    }
+
+    /// The confusion matrix of all the test rows. One without an answer
+    /// [counts as wrong](Predictions::counted_label).
     pub fn confusion(&self) -> Confusion {
-        Self::tally([self], 0..self.truth.len()).confusion(0)
+        self.confusion_at(0..self.truth.len())
     }
 
     /// Each test row's score for `class`, and whether it is of that class.
@@ -150,76 +166,7 @@ impl OtherMetrics {
             roc_auc: mean(all.iter().filter_map(|run| run.roc_auc)),
             average_precision: mean(all.iter().filter_map(|run| run.average_precision)),
             mcc: mean(all.iter().filter_map(|run| run.mcc)),
-            macro_average: Metrics::from_fn(|figure| {
-                mean(all.iter().filter_map(|run| *run.macro_average.each()[figure]))
-            }),
+            macro_average: mean_metrics(&Vec::from_iter(all.iter().map(|run| run.macro_average))),
         }
-    }
-}
-
-/// Which rows and classes of a data set the current model has been trained on.
-pub(crate) struct Familiar<'a> {
-    data: &'a Dataset,
-    /// For each row, a number that equal rows share.
-    copies: Vec<usize>,
-    known_copies: Vec<bool>,
-    known_classes: Vec<bool>,
-    training_rows: usize,
-}
-
-impl<'a> Familiar<'a> {
-    pub(crate) fn new(data: &'a Dataset) -> Self {
-        let distinct = data.features().distinct_rows();
-        Self {
-            data,
-            known_copies: vec![false; distinct.first.len()],
-            known_classes: vec![false; data.classes().count()],
-            copies: distinct.group_of,
-            training_rows: 0,
-        }
-    }
-
-    pub(crate) fn set_training(&mut self, rows: &[usize]) {
-        self.known_copies.fill(false);
-        self.known_classes.fill(false);
-        self.training_rows = rows.len();
-        for &row in rows {
-            if let Some(class) = self.data.labels()[row] {
-                self.known_copies[self.copies[row]] = true;
-                self.known_classes[class] = true;
-            }
-        }
-    }
-
-    /// A number that equal rows share.
-    pub(crate) fn copy(&self, row: usize) -> usize {
-        self.copies[row]
-    }
-
-    pub(crate) fn has_seen(&self, row: usize) -> bool {
-        self.known_copies[self.copies[row]]
-    }
-
-    /// The run in which the current model said `predictions` of these labelled rows.
-    pub(crate) fn run(&self, test_rows: &[usize], predictions: Predictions) -> Result<Run> {
-        let truth: Vec<_> = test_rows.iter().filter_map(|&row| self.data.labels()[row]).collect();
-        ensure::length("predictions", truth.len(), predictions.labels().len())?;
-        ensure::length(
-            "scores for each row",
-            self.known_classes.len(),
-            predictions.scores().ncols(),
-        )?;
-        let novel: Vec<_> = truth.iter().map(|&class| !self.known_classes[class]).collect();
-        Ok(Run {
-            diagnostics: Diagnostics::default(),
-            training_rows: self.training_rows,
-            novel_class_rows: novel.iter().filter(|&&novel| novel).count(),
-            test_rows: test_rows.to_vec(),
-            seen: test_rows.iter().map(|&row| self.has_seen(row)).collect(),
-            training_time: Duration::ZERO,
-            truth,
-            predictions,
-            novel,
-        })
     }
 }

@@ -1,12 +1,11 @@
 //! Results as plain text.
 
-use std::cmp::Ordering;
 use std::fmt::{self, Formatter};
 
 use qmal_core::Classes;
 use qmal_core::metrics::Metrics;
 
-use super::{Answered, Comparison, Evaluation, OtherMetrics, Scores};
+use super::{Answered, Comparison, Evaluation, OtherMetrics, Scores, Winner};
 use crate::statistics::{Interval, Intervals, mean};
 
 /// The most classes whose coverage is listed.
@@ -34,13 +33,19 @@ type Figures<'a> = (&'a Metrics, &'a Intervals, bool);
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         for model in self.models() {
-            let which = if model.runs.len() > 1 { ", as fitted on the first split" } else { "" };
+            let which = if model.runs.len() > 1 { ", as fitted in the first run" } else { "" };
             write!(out, "\n{}{which}\n{}", model.model, model.runs[0].diagnostics)?;
         }
         self.over_time(out)?;
         let title = format!("All test rows: {}", extent(&self.model.all));
         self.scores(out, &title, |model| Some(&model.all), |gap| Some(&gap.all))?;
         self.other_metrics(out)?;
+        if self.models().any(|model| model.answered.is_some()) {
+            writeln!(
+                out,
+                "  A row without an answer counts as wrong: as missed, or as a false alarm."
+            )?;
+        }
         let title = format!("Rows unseen in training: {}", extent(&self.model.unseen));
         self.scores(out, &title, |model| Some(&model.unseen), |gap| Some(&gap.unseen))?;
         if let Some(known) = &self.model.known_classes {
@@ -54,7 +59,8 @@ impl fmt::Display for Summary<'_> {
         }
         self.answered(out)?;
         write!(out, "\nConstraints\n{}", self.model.verdicts)?;
-        out.write_str(&self.verdict().unwrap_or_default())
+        let verdict = self.verdict();
+        if verdict.is_empty() { Ok(()) } else { writeln!(out, "\n{}", verdict.join("\n")) }
     }
 }
 
@@ -113,7 +119,12 @@ impl<'a> Summary<'a> {
                 first.training_rows, first.start
             )?;
         }
-        write!(out, "\nF1 by slot\n  {:<11}{:>8}{:>9}", "start", "rows", "malware")?;
+        let means = if self.models().any(|model| model.runs.len() > 1) {
+            ", as means over the seeds"
+        } else {
+            ""
+        };
+        write!(out, "\nF1 by slot{means}\n  {:<11}{:>8}{:>9}", "start", "rows", "malware")?;
         self.models().try_for_each(|model| write!(out, "{:>12}", model.model))?;
         for (number, slot) in timeline.slots.iter().enumerate().filter(|(_, slot)| slot.rows > 0) {
             let malware = slot.malware.map_or("-".to_owned(), |malware| malware.to_string());
@@ -136,6 +147,17 @@ impl<'a> Summary<'a> {
         self.table(out, &title, &own.chain(gap).collect::<Vec<_>>())?;
         let (labelled, quarantined) = (timeline.labelled_rows, timeline.quarantined_rows);
         writeln!(out, "  Cost: {labelled} rows labelled, {quarantined} quarantined.")?;
+        for (model, timeline) in self.models().zip(timelines()) {
+            let each = timeline.aut_runs.iter().map(|aut| cell(aut.f1, None, false));
+            if each.len() > 1 {
+                writeln!(
+                    out,
+                    "  AUT(F1) of {} by seed:{}",
+                    model.model,
+                    Vec::from_iter(each).join(" ")
+                )?;
+            }
+        }
         if let Some(f1) = timeline.aut_without_rejection.and_then(|aut| aut.f1) {
             writeln!(out, "  Without rejection, AUT(F1) would be {:.2}.", 100.0 * f1)?;
         }
@@ -154,11 +176,12 @@ impl<'a> Summary<'a> {
     }
 
     /// A sentence that sets the model's figure under `kfold` beside its timeline.
-    pub fn beside_kfold(&self, kfold: &Evaluation) -> Option<String> {
+    pub fn kfold_sentence(&self, kfold: &Evaluation) -> Option<String> {
         let (name, f1) = (&self.model.model, 100.0 * kfold.all.metrics.f1?);
         let unrejected = self.model.timeline.as_ref()?.aut_without_rejection.and_then(|aut| aut.f1);
-        let like_for_like = unrejected
-            .map(|aut| format!(" It rejects nothing, so compare it with {:.2}.", 100.0 * aut));
+        let like_for_like = unrejected.map(|aut| {
+            format!(" K-fold answers every row. If the model did so over time, its AUT(F1) would be {:.2}.", 100.0 * aut)
+        });
         let like_for_like = like_for_like.unwrap_or_default();
         Some(format!("Ignoring time, k-fold would report F1 {f1:.2} for {name}.{like_for_like}"))
     }
@@ -193,35 +216,51 @@ impl<'a> Summary<'a> {
         })
     }
 
-    /// Says in words who won, after an empty line.
-    pub(crate) fn verdict(&self) -> Option<String> {
+    /// The conclusions, a sentence or two each: which model is no better than one answer, and who won.
+    pub(crate) fn verdict(&self) -> Vec<String> {
+        let findings = self.models().filter_map(|model| model.one_answer.as_ref());
+        let findings = findings.map(|finding| finding.message.clone());
+        findings.chain(self.winner()).chain(self.single_run_note()).collect()
+    }
+
+    fn winner(&self) -> Option<String> {
         let (baseline, gap) = self.baseline?;
-        let (figure, interval) = match gap.aut_intervals.and_then(|intervals| intervals.f1) {
-            Some(interval) => ("AUT(F1)", Some(interval)),
-            None => ("F1", gap.all.intervals.f1),
+        let (model, baseline, figure) = (&self.model.model, &baseline.model, gap.headline().name);
+        let relation = match gap.winner {
+            Winner::Model => "beats",
+            Winner::Baseline => "loses to",
+            Winner::Tie => "cannot be told apart from",
+            Winner::Undecided => {
+                return Some(format!(
+                    "On {figure}, no winner is named between {model} and {baseline}."
+                ));
+            }
         };
-        let relation = match interval.map(Interval::side_of_zero) {
-            Some(Ordering::Greater) => "beats",
-            Some(Ordering::Less) => "loses to",
-            _ => "cannot be told apart from",
-        };
-        let (model, baseline, test) = (&self.model.model, &baseline.model, gap.mcnemar);
-        let (ours, theirs) = (test.only_model, test.only_baseline);
-        let p = match test.p_value {
+        let (ours, theirs) = (gap.mcnemar.only_model, gap.mcnemar.only_baseline);
+        let p = match gap.mcnemar.p_value {
             ..0.001 => "< 0.001".to_owned(),
             p => format!("= {p:.3}"),
         };
-        let abstains = self.models().any(|model| model.answered.is_some());
-        let counting = if abstains { "If no answer counts as wrong, it" } else { "It" };
+        let is_repeated = self.models().any(|model| model.runs.len() > 1);
+        let over_runs = if is_repeated { ", with the spread over the runs" } else { "" };
         Some(format!(
-            "\nOn {figure}, {model} {relation} {baseline}.\n{counting} alone is right on {ours} \
-             rows, the baseline alone on {theirs} (McNemar's p {p}).\n"
+            "On {figure}, {model} {relation} {baseline}.\nIt alone is right on {ours} rows, the \
+             baseline alone on {theirs} (McNemar's p {p}{over_runs})."
         ))
+    }
+
+    /// A warning, if a model's result depends on the seed and was found only once.
+    pub fn single_run_note(&self) -> Option<String> {
+        self.models().any(Evaluation::is_single_random_run).then(|| {
+            "This is a single run, and its result depends on the seed. The intervals leave that \
+             out; with more repeats they cover it."
+                .to_owned()
+        })
     }
 }
 
 pub(crate) fn extent(scores: &Scores) -> String {
-    let each = if scores.splits.len() > 1 { " a split" } else { "" };
+    let each = if scores.splits.len() > 1 { " a run" } else { "" };
     let malware = scores.malware_share.map(|share| format!(", {:.1}% malware", 100.0 * share));
     format!("{:.0}{each}{}", scores.rows, malware.unwrap_or_default())
 }

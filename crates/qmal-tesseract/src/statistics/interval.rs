@@ -32,16 +32,17 @@ impl Interval {
     /// Wilson's interval for a proportion `p` of `n` trials:
     /// `(p + z^2/2n +- z sqrt(p (1 - p)/n + z^2/4n^2)) / (1 + z^2/n)`. No trials have none.
     pub fn wilson(successes: usize, trials: usize) -> Option<Self> {
-        if trials == 0 || successes > trials {
-            return None;
-        }
-        let z = Normal::standard().inverse_cdf(UPPER_QUANTILE);
-        let lower_end = |successes: usize| {
-            let (k, n) = (successes as f64, trials as f64);
+        (trials > 0 && successes <= trials)
+            .then(|| Self::wilson_of(successes as f64, trials as f64))
+    }
+
+    pub(crate) fn wilson_of(successes: f64, n: f64) -> Self {
+        let z = normal_quantile(UPPER_QUANTILE);
+        let lower_end = |k: f64| {
             let half_width = z * (k * (n - k) / n + z * z / 4.0).sqrt();
             ((k + z * z / 2.0 - half_width) / (n + z * z)).max(0.0)
         };
-        Some(Self { low: lower_end(successes), high: 1.0 - lower_end(trials - successes) })
+        Self { low: lower_end(successes), high: 1.0 - lower_end(n - successes) }
     }
 
     /// The interval for the mean of `n` scores from splits of the same rows, as Nadeau and Bengio
@@ -49,12 +50,8 @@ impl Interval {
     ///
     /// A `test_to_train` of 0 gives Student's interval for independent values. It needs two values.
     pub fn over_splits(values: &[f64], test_to_train: f64) -> Option<Self> {
-        let (count, mean) = (values.len() as f64, mean(values.iter().copied())?);
-        let t = StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(UPPER_QUANTILE);
-        let variance =
-            values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
-        let half_width = t * (variance * (1.0 / count + test_to_train)).sqrt();
-        Some(Self { low: mean - half_width, high: mean + half_width })
+        let margin = student_margin(values, test_to_train, UPPER_QUANTILE)?;
+        mean(values.iter().copied()).map(|mean| Self { low: mean - margin, high: mean + margin })
     }
 
     /// The interval of a rising function of the quantity.
@@ -86,4 +83,21 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let (count, sum) =
         values.into_iter().fold((0.0, 0.0), |(n, sum), value| (n + 1.0, sum + value));
     (count > 0.0).then(|| sum / count)
+}
+
+/// The sample variance, if there are two values.
+pub(super) fn variance(values: &[f64]) -> Option<f64> {
+    let mean = mean(values.iter().copied()).filter(|_| values.len() > 1)?;
+    Some(values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len() - 1) as f64)
+}
+
+pub(super) fn normal_quantile(quantile: f64) -> f64 {
+    Normal::standard().inverse_cdf(quantile)
+}
+
+/// `t(quantile, n - 1) s sqrt(1/n + extra)`, if there are two values.
+pub(super) fn student_margin(values: &[f64], extra: f64, quantile: f64) -> Option<f64> {
+    let count = values.len() as f64;
+    let t = StudentsT::new(0.0, 1.0, count - 1.0).ok()?.inverse_cdf(quantile);
+    Some(t * (variance(values)? * (1.0 / count + extra)).sqrt())
 }

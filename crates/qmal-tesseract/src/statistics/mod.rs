@@ -2,8 +2,10 @@
 
 mod interval;
 mod mcnemar;
+mod repetition;
 mod tally;
 
 pub use interval::{Interval, Intervals, mean};
 pub use mcnemar::McNemar;
-pub(crate) use tally::{Tally, bootstrap};
+pub(crate) use repetition::{Repetition, mean_metrics};
+pub(crate) use tally::{Tally, bootstrap, paired_bootstrap};

@@ -19,8 +19,14 @@ pub use rejection::Rejection;
 pub use slots::{SlotResult, TimelineResult, aut};
 pub use updates::{Budget, Labelling, Updates};
 
+use self::walk::Walk;
+use crate::protocols::{Pass, over_seeds};
+use crate::results::SeenRows;
 use crate::thinning::thin;
 use crate::{Evaluation, TestRatio};
+
+/// A probe for randomness under updates ends once refitted models have met this many test rows.
+const PROBED_ROWS: usize = 1000;
 
 /// TESSERACT's protocol: train on the first stretch of time, then test slot by slot.
 ///
@@ -51,6 +57,9 @@ pub struct Timeline {
     pub rejection: Option<Rejection>,
     /// The share of malware that the training window is thinned to; by default it is left as it is.
     pub training_ratio: Option<TrainingRatio>,
+    /// How often the whole timeline runs, each time under another seed. By default it is
+    /// [`DEFAULT_REPEATS`](crate::DEFAULT_REPEATS) if anything in a run is random, and otherwise once.
+    pub repeats: Option<usize>,
 }
 
 impl Default for Timeline {
@@ -62,6 +71,7 @@ impl Default for Timeline {
             updates: None,
             rejection: None,
             training_ratio: None,
+            repeats: None,
         }
     }
 }
@@ -74,33 +84,80 @@ impl Timeline {
         test_ratio: &TestRatio,
         context: &Context,
     ) -> Result<Evaluation> {
-        self.updates.iter().try_for_each(Updates::validate)?;
-        self.rejection.iter().try_for_each(Rejection::validate)?;
-        let seed = context.seed().child("thinning");
-        let mut partition = self.partition(data)?;
-        for (number, slot) in partition.slots.iter_mut().enumerate() {
-            slot.rows = test_ratio.test_rows(data, &slot.rows, seed.nth(number));
-        }
+        let partition = self.divide(data, test_ratio, context)?;
         let tests = partition.slots.iter().map(|slot| (slot.start.to_string(), &slot.rows[..]));
         let verdicts = test_ratio.check(data, &partition.training, tests);
 
-        let (mut training_ratio, mut ratio_trials) = (None, Vec::new());
-        if let Some(ratio) = &self.training_ratio {
-            let window = data.select_rows(&partition.training);
-            let search = Self { start: Some(partition.start), ..self.clone() };
-            let share;
-            (share, ratio_trials) =
-                ratio.resolve(classifier, &window, &search, test_ratio, context)?;
-            partition.training = thin(data, &partition.training, share, seed.child("training"));
-            training_ratio = Some(share);
-        }
+        let (mut seen, mut first_ratio) = (SeenRows::new(data), None);
+        let pass = |pass, seeded: &Context| {
+            let mut partition = partition.clone();
+            if pass == Pass::Probe {
+                partition.slots.truncate(self.probed_slots(&partition));
+            }
+            if let Some(ratio) = &self.training_ratio {
+                let window = data.select_rows(&partition.training);
+                let search = Self { start: Some(partition.start), ..self.clone() };
+                let (share, trials) =
+                    ratio.resolve(classifier, &window, &search, test_ratio, seeded)?;
+                partition.thin_training(data, share, seeded);
+                first_ratio.get_or_insert((share, trials));
+            }
+            let examining = (pass == Pass::First).then_some(context);
+            Walk::through_slots(self, classifier, data, &partition, &mut seen, examining, seeded)
+        };
+        let (walks, is_random) =
+            over_seeds(classifier, self.repeats, context, pass, |walk| &walk.run)?;
 
-        let (run, slots) = walk::through_slots(self, classifier, data, &partition, context)?;
+        let (runs, slots): (Vec<_>, Vec<_>) =
+            walks.into_iter().map(|walk| (walk.run, walk.slots)).unzip();
+        let (name, classes) = (classifier.name(), data.classes());
         let mut evaluation =
-            Evaluation::new(classifier.name(), vec![run], verdicts, context.seed());
-        let result = TimelineResult::new(slots, &evaluation.runs[0], evaluation.seed);
+            Evaluation::new(name, classes, runs, is_random, verdicts, context.seed());
+        let result = TimelineResult::new(&slots, &evaluation.runs, evaluation.seed);
+        let (training_ratio, trials) = first_ratio.unzip();
+        let ratio_trials = trials.unwrap_or_default();
         evaluation.timeline = Some(TimelineResult { training_ratio, ratio_trials, ..result });
         Ok(evaluation)
+    }
+
+    /// The partition with the labelled rows to test on, if a model can be trained and tested by it.
+    pub(crate) fn divide(
+        &self,
+        data: &Dataset,
+        test_ratio: &TestRatio,
+        context: &Context,
+    ) -> Result<Partition> {
+        self.updates.iter().try_for_each(Updates::validate)?;
+        self.rejection.iter().try_for_each(Rejection::validate)?;
+        let mut partition = self.partition(data)?;
+        let seed = context.seed().child("thinning");
+        for (number, slot) in partition.slots.iter_mut().enumerate() {
+            slot.rows = test_ratio.test_rows(data, &slot.rows, seed.nth(number));
+        }
+        self.check_partition(data, &partition).map(|()| partition)
+    }
+
+    /// The slots that a probe walks: all of them if there is only one fit.
+    fn probed_slots(&self, partition: &Partition) -> usize {
+        let Some(updates) = self.updates else { return partition.slots.len() };
+        let mut rows = 0;
+        let is_enough = |(number, slot): (usize, &Slot)| {
+            rows += if number > updates.delay { slot.rows.len() } else { 0 };
+            rows >= PROBED_ROWS
+        };
+        partition
+            .slots
+            .iter()
+            .enumerate()
+            .position(is_enough)
+            .map_or(partition.slots.len(), |last| last + 1)
+    }
+}
+
+impl Partition {
+    fn thin_training(&mut self, data: &Dataset, share: f64, context: &Context) {
+        let seed = context.seed().child("thinning").child("training");
+        self.training = thin(data, &self.training, share, seed);
     }
 }
 

@@ -9,6 +9,8 @@ use qmal_core::{Dataset, Error, Period, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::Timeline;
+use crate::ProtocolError;
+use crate::protocols::two_classes_among;
 
 /// The most test slots. More than this comes from a stray date, or a slot far too short.
 const MOST_SLOTS: usize = 20_000;
@@ -117,29 +119,17 @@ impl Timeline {
         ensure::at_least("the length of the training window", self.training.count.into(), 1)?;
         ensure::at_least("the length of a slot", self.slot.count.into(), 1)?;
         let times = data.times().unwrap_or_default();
-        let (Some(&first), Some(&last)) = (times.iter().min(), times.iter().max()) else {
-            return Err(Error::parameter(
-                "the protocol",
-                "a timeline",
-                "another: the rows have no times",
-            ));
-        };
+        let (first, last) = range_of(times)?;
         refuse_strays(times, self.start)?;
-        let start = self.start.unwrap_or(match self.training.unit {
-            Unit::Day | Unit::Week => first.start().date(),
-            _ => first.start().date().first_of_month(),
-        });
+        let start = self.start.unwrap_or_else(|| self.start_at(first));
         let boundaries = self.boundaries(start, first, last)?;
 
         let mut rows_before = vec![Vec::new(); boundaries.len()];
         for (row, time) in times.iter().enumerate() {
             let next = boundaries.partition_point(|&day| DateTime::from(day) <= time.start());
             if time.end() > DateTime::from(boundaries[next]) {
-                return Err(Error::other(format!(
-                    "the timeline has a boundary at {}, inside a row's time `{time}`; change the \
-                     length of the training window or of the slots",
-                    boundaries[next]
-                )));
+                let boundary = boundaries[next];
+                return Err(ProtocolError::BoundaryInsideTime { boundary, time: *time }.into());
             }
             rows_before[next].push(row);
         }
@@ -153,6 +143,42 @@ impl Timeline {
         })
     }
 
+    /// Fails unless there is a row to test on, and two classes to train on.
+    pub(super) fn check_partition(&self, data: &Dataset, partition: &Partition) -> Result<()> {
+        let (training, start, times) =
+            (self.training, partition.start, data.times().unwrap_or_default());
+        if partition.slots.iter().all(|slot| slot.rows.is_empty()) {
+            let (first, last) = range_of(times)?;
+            return Err(ProtocolError::NothingToTest { training, start, first, last }.into());
+        }
+        let Err(found) = two_classes_among(data, &partition.training) else { return Ok(()) };
+
+        // The first later row that brings a second class is where training could begin.
+        let mut later: Vec<_> = partition.slots.iter().flat_map(|slot| slot.rows.clone()).collect();
+        later.sort_by_key(|&row| times[row]);
+        let mut classes = partition
+            .training
+            .iter()
+            .chain(&later)
+            .filter_map(|&row| Some((row, data.labels()[row]?)));
+        let first_class = classes.next().map(|(_, class)| class);
+        let second = classes.find(|&(_, class)| Some(class) != first_class);
+        let works = |&start: &Date| {
+            let moved = Self { start: Some(start), ..self.clone() }.partition(data);
+            moved.is_ok_and(|moved| two_classes_among(data, &moved.training).is_ok())
+        };
+        let better_start = second.map(|(row, _)| self.start_at(times[row])).filter(works);
+        Err(ProtocolError::TooFewClassesInWindow { training, start, found, better_start }.into())
+    }
+
+    /// The start of a training window whose earliest row has this time.
+    fn start_at(&self, time: Period) -> Date {
+        match self.training.unit {
+            Unit::Day | Unit::Week => time.start().date(),
+            _ => time.start().date().first_of_month(),
+        }
+    }
+
     /// The start, the end of training, and the end of each slot up to that of the last row.
     fn boundaries(&self, start: Date, first: Period, last: Period) -> Result<Vec<Date>> {
         let mut boundaries = vec![start];
@@ -160,16 +186,14 @@ impl Timeline {
             || DateTime::from(boundaries[boundaries.len() - 1]) <= last.start()
         {
             if boundaries.len() > MOST_SLOTS {
-                let expected =
-                    format!("long enough for {MOST_SLOTS} slots to reach from {first} to {last}");
-                return Err(Error::parameter("the slot", self.slot, expected));
+                let (slot, limit) = (self.slot, MOST_SLOTS);
+                return Err(ProtocolError::TooManySlots { slot, limit, first, last }.into());
             }
             boundaries.push(self.after(start, 1, boundaries.len() - 1)?);
         }
         if boundaries.len() == 2 {
-            let expected =
-                format!("short enough to leave rows to test on: they run from {first} to {last}");
-            return Err(Error::parameter("the training window", self.training, expected));
+            let training = self.training;
+            return Err(ProtocolError::NothingToTest { training, start, first, last }.into());
         }
         Ok(boundaries)
     }
@@ -183,8 +207,15 @@ impl Timeline {
             (months, days) = (months + units * unit_months, days + units * unit_days);
         }
         let span = Span::new().try_months(months).and_then(|span| span.try_days(days));
-        span.and_then(|span| start.checked_add(span)).map_err(Error::other)
+        span.and_then(|span| start.checked_add(span))
+            .map_err(|_| ProtocolError::PastTheCalendar.into())
     }
+}
+
+/// The earliest time and the latest.
+fn range_of(times: &[Period]) -> Result<(Period, Period)> {
+    let range = times.iter().copied().min().zip(times.iter().copied().max());
+    Ok(range.ok_or(ProtocolError::NoTimes)?)
 }
 
 /// Archives date files 1980 or 2107 for want of a time. Early ones would be all the training, and a
@@ -197,16 +228,11 @@ fn refuse_strays(times: &[Period], start: Option<Date>) -> Result<()> {
     let (early, late, before, after) =
         (last + 1, days.len() - last - 1, days[last], days[last + 1]);
     if late <= days.len() / 20 {
-        return Err(Error::other(format!(
-            "the rows from {after} on ({late} in all) lie long after the rest, which end on \
-             {before}; correct or remove them"
-        )));
+        return Err(ProtocolError::LateRows { rows: late, from: after, rest_end: before }.into());
     }
-    let (first, later) = (days[0].first_of_month(), after.first_of_month());
-    start.map(|_| ()).ok_or_else(|| {
-        Error::other(format!(
-            "the rows up to {before} ({early} in all) lie long before the rest; give --start \
-             {later} to leave them out, or --start {first} to train on them"
-        ))
-    })
+    if start.is_some() {
+        return Ok(());
+    }
+    let (start_before, start_after) = (days[0].first_of_month(), after.first_of_month());
+    Err(ProtocolError::EarlyRows { rows: early, until: before, start_before, start_after }.into())
 }

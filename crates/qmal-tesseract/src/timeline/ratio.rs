@@ -7,9 +7,12 @@ use qmal_core::metrics::Metrics;
 use qmal_core::{Classifier, Context, Dataset, Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::{Length, Timeline, Unit};
-use crate::TestRatio;
+use super::slots::aut_of_slots;
+use super::{Length, Timeline, Unit, Walk};
 use crate::constraints::{check_binary, check_malware_share};
+use crate::error::TRAIN_RATIO;
+use crate::results::SeenRows;
+use crate::{ProtocolError, TestRatio};
 
 /// The share of malware that the training window is thinned to. It parses from a share such as
 /// `0.25`, or from `search`, `search:recall` or `search:precision`. A search with its own
@@ -84,24 +87,22 @@ impl RatioSearch {
         ensure::share("the step of the ratio search", self.step)?;
         let steps = ((0.5 - test_ratio.malware_share) / self.step + 1e-9) as usize;
         let task = context.task("training ratio", steps.saturating_add(1));
+        let training = two_thirds(outer.training);
+        let inner = Timeline { training, updates: None, rejection: None, ..outer.clone() };
+        let realistic = TestRatio { thin: true, ..*test_ratio };
+        let partition =
+            inner.divide(window, &realistic, context).map_err(ProtocolError::RatioSearch)?;
+        let mut seen = SeenRows::new(window);
         let trial = |step: usize| {
             let share = test_ratio.malware_share + step as f64 * self.step;
-            let inner = Timeline {
-                training: two_thirds(outer.training),
-                training_ratio: Some(TrainingRatio::Fixed(share)),
-                updates: None,
-                rejection: None,
-                ..outer.clone()
-            };
-            let realistic = TestRatio { thin: true, ..*test_ratio };
-            let found = inner.evaluate(classifier, window, &realistic, context).map_err(|error| match error {
-                Error::InvalidParameter { .. } => Error::other(format!("in the search for the training ratio, which validates on the last third of the training window, {error}")),
-                other => other,
-            })?;
+            let mut partition = partition.clone();
+            partition.thin_training(window, share, context);
+            let walk = Walk::through_slots(
+                &inner, classifier, window, &partition, &mut seen, None, context,
+            )?;
             task.advance(1)?;
-            let (pooled, error) = self.target.figure_and_error(&found.all.metrics);
-            let over_time =
-                found.timeline.and_then(|timeline| self.target.figure_and_error(&timeline.aut).0);
+            let (pooled, error) = self.target.figure_and_error(&walk.run.confusion().metrics());
+            let (over_time, _) = self.target.figure_and_error(&aut_of_slots(&walk.slots));
             Ok(RatioTrial { share, score: over_time.or(pooled), error })
         };
         (0..=steps).map(trial).collect()
@@ -156,7 +157,7 @@ impl TrainingRatio {
         test_ratio: &TestRatio,
         context: &Context,
     ) -> Result<(f64, Vec<RatioTrial>)> {
-        check_binary("a training ratio", window)?;
+        check_binary(TRAIN_RATIO, window)?;
         match *self {
             Self::Fixed(share) => {
                 check_malware_share("the training ratio", share).map(|()| (share, Vec::new()))

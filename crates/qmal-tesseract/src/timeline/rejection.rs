@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 /// The share of the first training window that a calibrated rule holds out from every fit.
 pub(super) const CALIBRATION_SHARE: f64 = 1.0 / 3.0;
 
-/// Which predictions are quarantined. They count as abstentions: rejected malware is missed.
+/// Which predictions are quarantined. They count as wrong: rejected malware is missed, and rejected
+/// goodware is a false alarm.
 ///
 /// It parses from `confidence:0.9`, `share:0.2`, `quartile` or `conformal:0.05`. The last two are
-/// calibrated, after every fit, on a random third of the first training window that no fit sees.
+/// calibrated, after every fit, on a random third of the first training window that no fit sees,
+/// not even as a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

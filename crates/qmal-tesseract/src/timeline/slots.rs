@@ -1,7 +1,5 @@
 //! Figures for each slot, and the area under them.
 
-use std::ops::Range;
-
 use jiff::civil::Date;
 use qmal_core::Seed;
 use qmal_core::metrics::Metrics;
@@ -9,7 +7,8 @@ use serde::Serialize;
 
 use super::RatioTrial;
 use crate::Run;
-use crate::statistics::{Intervals, Tally, bootstrap};
+use crate::results::{RunSet, paired_differences};
+use crate::statistics::{Intervals, Tally, bootstrap, mean_metrics, paired_bootstrap};
 
 /// The area under time of one figure over N equally spaced slots:
 /// `sum of (f[k] + f[k + 1]) / 2, divided by N - 1`. Fewer than two slots have none.
@@ -22,7 +21,7 @@ pub fn aut(series: &[f64]) -> Option<f64> {
     (series.len() > 1).then(|| area / (series.len() - 1) as f64)
 }
 
-/// What happened in one slot.
+/// What happened in one slot. Over several seeds its figures are means, and its counts rounded means.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SlotResult {
@@ -61,9 +60,11 @@ pub struct SlotResult {
 pub struct TimelineResult {
     /// The [`aut`] of each figure, over the slots that define it.
     pub aut: Metrics,
-    /// Their intervals, by a bootstrap of the rows within each slot. They reflect the luck of those
-    /// rows, not of the training rows or of the years that were observed.
+    /// Their intervals, by a bootstrap of the rows within each slot, widened by the spread over the
+    /// seeds. They take the training rows and the years that were observed as given.
     pub aut_intervals: Intervals,
+    /// The AUT under each seed.
+    pub aut_runs: Vec<Metrics>,
     /// How many slots each AUT rests on.
     pub aut_slots: Metrics<usize>,
     /// The AUT on rows that were answered and not rejected, if any row was not.
@@ -74,27 +75,59 @@ pub struct TimelineResult {
     pub labelled_rows: usize,
     /// The cost of quarantine: how many rows were rejected or got no answer.
     pub quarantined_rows: usize,
-    /// The share of malware that the training window was thinned to, if it was.
+    /// The share of malware that the training window was thinned to in the first run, if it was.
     pub training_ratio: Option<f64>,
-    /// The shares that a search tried.
+    /// The shares that a search tried in that run.
     pub ratio_trials: Vec<RatioTrial>,
     /// Each slot's figures.
     pub slots: Vec<SlotResult>,
 }
 
-impl TimelineResult {
-    /// `run` holds the rows of all `slots`, in order.
-    pub(super) fn new(slots: Vec<SlotResult>, run: &Run, seed: Seed) -> Self {
-        let series: Vec<_> = slots.iter().map(|slot| slot.metrics).collect();
-        let tallies: Vec<_> = spans(&slots).map(|span| Run::tally([run], span)).collect();
-        let quarantined_rows = slots.iter().map(|slot| slot.quarantined_rows).sum();
+impl SlotResult {
+    /// The mean of one slot's results in each run. There is at least one.
+    fn mean_of(runs: &[&Self]) -> Self {
+        let figures =
+            |of: fn(&Self) -> Metrics| mean_metrics(&Vec::from_iter(runs.iter().copied().map(of)));
+        let count = |of: fn(&Self) -> usize| {
+            (runs.iter().copied().map(of).sum::<usize>() + runs.len() / 2) / runs.len()
+        };
         Self {
-            aut: aut_of_each(series.iter().copied()),
-            aut_intervals: bootstrap(&tallies, seed, |drawn| aut_of_model(drawn, 0)),
+            metrics: figures(|slot| slot.metrics),
+            cumulative: figures(|slot| slot.cumulative),
+            answered: figures(|slot| slot.answered),
+            rejected: figures(|slot| slot.rejected),
+            without_rejection: figures(|slot| slot.without_rejection),
+            quarantined_rows: count(|slot| slot.quarantined_rows),
+            labelled_rows: count(|slot| slot.labelled_rows),
+            novel_class_rows: count(|slot| slot.novel_class_rows),
+            training_rows: count(|slot| slot.training_rows),
+            ..*runs[0]
+        }
+    }
+}
+
+impl TimelineResult {
+    /// Takes the slots of each of the `runs`, which hold the rows of all those slots in order.
+    pub(super) fn new(slots_by_run: &[Vec<SlotResult>], runs: &[Run], seed: Seed) -> Self {
+        let mean_slot = |number| {
+            SlotResult::mean_of(&Vec::from_iter(slots_by_run.iter().map(|slots| &slots[number])))
+        };
+        let slots: Vec<_> = (0..slots_by_run[0].len()).map(mean_slot).collect();
+        let aut_runs: Vec<_> = slots_by_run.iter().map(|slots| aut_of_slots(slots)).collect();
+        let (aut, set) = (aut_of_slots(&slots), RunSet::new([runs]));
+        let tallies = set.tallies_by_slot(&ends(&slots));
+        let figures = |tallies: &[Tally<1>]| aut_of_model(tallies, 0);
+        let of_rows = (figures(&tallies), bootstrap(&tallies, seed, figures));
+        let quarantined_rows = slots.iter().map(|slot| slot.quarantined_rows).sum();
+        let any_unanswered = slots_by_run.iter().flatten().any(|slot| slot.quarantined_rows > 0);
+        Self {
+            aut,
+            aut_intervals: set.repetition().intervals(&aut, &aut_runs, of_rows, 0.0),
+            aut_runs,
             aut_slots: Metrics::from_fn(|figure| {
-                series.iter().filter_map(|slot| *slot.each()[figure]).count()
+                slots.iter().filter_map(|slot| *slot.metrics.each()[figure]).count()
             }),
-            aut_answered: (quarantined_rows > 0)
+            aut_answered: any_unanswered
                 .then(|| aut_of_each(slots.iter().map(|slot| slot.answered))),
             aut_without_rejection: (slots
                 .iter()
@@ -108,21 +141,34 @@ impl TimelineResult {
         }
     }
 
-    /// The AUT of `ours` minus that of `theirs`, two runs over these slots, with paired intervals.
-    pub(crate) fn difference(&self, ours: &Run, theirs: &Run, seed: Seed) -> (Metrics, Intervals) {
-        let tallies: Vec<_> =
-            spans(&self.slots).map(|span| Run::tally([ours, theirs], span)).collect();
+    /// This AUT minus `theirs`, with paired intervals from the runs of both.
+    pub(crate) fn minus(
+        &self,
+        theirs: &Self,
+        set: &RunSet<'_, 2>,
+        seed: Seed,
+    ) -> (Metrics, Intervals) {
+        let difference = self.aut.minus(&theirs.aut);
+        let tallies = set.tallies_by_slot(&ends(&self.slots));
         let gap = |slots: &[Tally<2>]| aut_of_model(slots, 0).minus(&aut_of_model(slots, 1));
-        (gap(&tallies), bootstrap(&tallies, seed, gap))
+        let of_rows = (gap(&tallies), paired_bootstrap(&tallies, seed, gap));
+        let runs = paired_differences(&self.aut_runs, &theirs.aut_runs);
+        (difference, set.repetition().intervals(&difference, &runs, of_rows, -1.0))
     }
 }
 
-/// Where each slot's rows are in the run.
-fn spans(slots: &[SlotResult]) -> impl Iterator<Item = Range<usize>> {
-    slots.iter().scan(0, |end, slot| {
-        *end += slot.rows;
-        Some(*end - slot.rows..*end)
-    })
+/// Where each slot's rows end in a run.
+fn ends(slots: &[SlotResult]) -> Vec<usize> {
+    let mut end = 0;
+    let next = |slot: &SlotResult| {
+        end += slot.rows;
+        end
+    };
+    slots.iter().map(next).collect()
+}
+
+pub(super) fn aut_of_slots(slots: &[SlotResult]) -> Metrics {
+    aut_of_each(slots.iter().map(|slot| slot.metrics))
 }
 
 fn aut_of_model<const MODELS: usize>(slots: &[Tally<MODELS>], model: usize) -> Metrics {

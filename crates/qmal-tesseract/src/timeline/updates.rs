@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
-use qmal_core::{Error, Predictions, Result, Seed, ensure};
+use qmal_core::{Context, Error, Predictions, Result, ensure};
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::results::Familiar;
+use crate::results::SeenRows;
 
 /// How a model learns from slots that have passed. The default labels every row, at once, and
 /// keeps it for ever: a growing window.
@@ -115,19 +115,19 @@ impl Updates {
         &self,
         rows: &[usize],
         predictions: &Predictions,
-        familiar: &Familiar<'_>,
-        seed: Seed,
+        seen: &SeenRows<'_>,
+        context: &Context,
     ) -> Vec<usize> {
         match self.labelling {
             Labelling::All => rows.to_vec(),
             Labelling::Random(budget) => {
-                rows.sample(&mut seed.rng(), budget.of(rows.len())).copied().collect()
+                rows.sample(&mut context.seed().rng(), budget.of(rows.len())).copied().collect()
             }
             Labelling::Uncertain(budget) => {
                 let mut asked = HashSet::new();
                 let doubtful = predictions.by_confidence().into_iter().rev().map(|at| rows[at]);
-                let (mut chosen, copies): (Vec<_>, Vec<_>) = doubtful
-                    .partition(|&row| !familiar.has_seen(row) && asked.insert(familiar.copy(row)));
+                let (mut chosen, copies): (Vec<_>, Vec<_>) =
+                    doubtful.partition(|&row| !seen.contains(row) && asked.insert(seen.copy(row)));
                 chosen.extend(copies);
                 chosen.truncate(budget.of(rows.len()));
                 chosen

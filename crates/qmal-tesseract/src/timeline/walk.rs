@@ -5,59 +5,69 @@ use std::time::{Duration, Instant};
 use jiff::civil::DateTime;
 use ndarray::Array2;
 use qmal_core::metrics::Confusion;
-use qmal_core::split::stratified_holdout;
-use qmal_core::{Classifier, Context, Dataset, Error, Model, Predictions, Result, ensure};
+use qmal_core::split::{Together, stratified_holdout};
+use qmal_core::{Classifier, Context, Dataset, Error, Model, Predictions, Result};
 
 use super::rejection::CALIBRATION_SHARE;
 use super::{Partition, Rejection, Slot, SlotResult, Timeline};
-use crate::results::{Familiar, Run, Subset};
+use crate::results::{Run, SeenRows, Subset};
 
-/// Trains on the partition's window, then scores and learns slot by slot. The run has every slot.
-pub(super) fn through_slots<C: Classifier>(
-    timeline: &Timeline,
-    classifier: &C,
-    data: &Dataset,
-    partition: &Partition,
-    context: &Context,
-) -> Result<(Run, Vec<SlotResult>)> {
-    let test_rows = partition.slots.iter().map(|slot| slot.rows.len()).sum();
-    ensure::at_least("the number of labelled rows after the training window", test_rows, 1)?;
-    let task = context.task(&format!("{}: slots", classifier.name()), partition.slots.len());
-    let mut deployed = Deployed::new(timeline, classifier, data, partition, context)?;
+/// One pass through the slots.
+pub(super) struct Walk {
+    /// The rows of all the slots, in order.
+    pub(super) run: Run,
+    pub(super) slots: Vec<SlotResult>,
+}
 
-    let mut whole = deployed.familiar.run(&[], deployed.predict(&[])?)?;
-    let mut cumulative = Confusion::empty(data.classes().count());
-    let mut results = Vec::new();
-    let mut labelled: Vec<Vec<usize>> = Vec::new();
-    for (number, slot) in partition.slots.iter().enumerate() {
-        if let Some(updates) = timeline.updates
-            && let Some(arrived) = number.checked_sub(updates.delay.saturating_add(1))
-        {
-            let oldest =
-                timeline.after(partition.start, 0, if updates.sliding { number } else { 0 })?;
-            deployed.learn(&labelled[arrived], updates.weight, oldest.into(), number)?;
+impl Walk {
+    /// Trains on the partition's window, then scores and learns slot by slot. The last model is
+    /// examined in the context `examining`, if there is one.
+    pub(super) fn through_slots<'a, C: Classifier>(
+        timeline: &Timeline,
+        classifier: &C,
+        data: &'a Dataset,
+        partition: &Partition,
+        seen: &mut SeenRows<'a>,
+        examining: Option<&Context>,
+        context: &Context,
+    ) -> Result<Self> {
+        let task = context.task(&format!("{}: slots", classifier.name()), partition.slots.len());
+        let mut deployed = Deployed::new(timeline, classifier, data, partition, seen, context)?;
+
+        let mut whole = deployed.test(&[])?;
+        let mut cumulative = Confusion::empty(data.classes().count());
+        let mut slots = Vec::new();
+        let mut labelled: Vec<Vec<usize>> = Vec::new();
+        for (number, slot) in partition.slots.iter().enumerate() {
+            if let Some(updates) = timeline.updates
+                && let Some(arrived) = number.checked_sub(updates.delay.saturating_add(1))
+            {
+                let oldest =
+                    timeline.after(partition.start, 0, if updates.sliding { number } else { 0 })?;
+                deployed.learn(&labelled[arrived], updates.weight, oldest.into(), number)?;
+            }
+            let run = deployed.test(&slot.rows)?;
+            let labelling = context.child("labelling").nth(number);
+            let chosen = timeline.updates.map(|updates| {
+                updates.choose(&slot.rows, &run.predictions, deployed.seen, &labelling)
+            });
+            labelled.push(chosen.unwrap_or_default());
+
+            let rejected = timeline
+                .rejection
+                .map(|rule| rule.rejected(&deployed.thresholds, &run.predictions));
+            let (run, result) = score(slot, run, &rejected.unwrap_or_default(), &mut cumulative);
+            slots.push(SlotResult { labelled_rows: labelled[number].len(), ..result });
+            whole.append(run)?;
+            task.advance(1)?;
         }
-        let said = deployed.predict(&slot.rows)?;
-        let run = deployed.familiar.run(&slot.rows, said)?;
-        let seed = context.seed().child("labelling").nth(number);
-        let chosen = timeline
-            .updates
-            .map(|updates| updates.choose(&slot.rows, &run.predictions, &deployed.familiar, seed));
-        labelled.push(chosen.unwrap_or_default());
-
-        let rejected =
-            timeline.rejection.map(|rule| rule.rejected(&deployed.thresholds, &run.predictions));
-        let (run, result) = score(slot, run, &rejected.unwrap_or_default(), &mut cumulative)?;
-        results.push(SlotResult { labelled_rows: labelled[number].len(), ..result });
-        whole.append(run)?;
-        task.advance(1)?;
+        let mut facts = deployed.model.diagnostics();
+        if let Some(context) = examining {
+            let rows: Vec<_> = deployed.training.iter().map(|&(row, _)| row).collect();
+            facts = facts.and(deployed.model.examine(&data.select_rows(&rows), context)?);
+        }
+        Ok(Self { run: whole.of_model(facts, deployed.training_time), slots })
     }
-    let rows: Vec<_> = deployed.training.iter().map(|&(row, _)| row).collect();
-    let examined = deployed.model.examine(&data.select_rows(&rows), context)?;
-    Ok((
-        whole.of_model(deployed.model.diagnostics().and(examined), deployed.training_time),
-        results,
-    ))
 }
 
 /// A slot's run with its `rejected` rows as abstentions, and its figures.
@@ -66,14 +76,12 @@ fn score(
     mut run: Run,
     rejected: &[usize],
     cumulative: &mut Confusion,
-) -> Result<(Run, SlotResult)> {
+) -> (Run, SlotResult) {
     let figures =
-        |run: &Run, positions: &[usize]| Run::tally([run], positions.iter().copied()).metrics(0);
+        |run: &Run, positions: &[usize]| run.confusion_at(positions.iter().copied()).metrics();
     let (without_rejection, on_rejected) = (run.confusion().metrics(), figures(&run, rejected));
     run.predictions = run.predictions.abstaining_on(rejected.iter().copied());
-    for (&truth, &said) in run.truth.iter().zip(run.predictions.labels()) {
-        cumulative.add(truth, said, 1)?;
-    }
+    (0..run.truth.len()).for_each(|position| run.count(position, cumulative));
     let answered = run.positions(Subset::Answered);
     let result = SlotResult {
         start: slot.start,
@@ -90,11 +98,11 @@ fn score(
         novel_class_rows: run.novel_class_rows,
         training_rows: run.training_rows,
     };
-    Ok((run, result))
+    (run, result)
 }
 
 /// The model in service, with the rows that it was trained and calibrated on.
-struct Deployed<'a, C: Classifier> {
+struct Deployed<'a, 'data, C: Classifier> {
     classifier: &'a C,
     data: &'a Dataset,
     context: &'a Context,
@@ -104,34 +112,26 @@ struct Deployed<'a, C: Classifier> {
     calibration: Vec<usize>,
     model: C::Model,
     thresholds: Vec<f64>,
-    familiar: Familiar<'a>,
+    seen: &'a mut SeenRows<'data>,
     training_time: Duration,
 }
 
-impl<'a, C: Classifier> Deployed<'a, C> {
+impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
     fn new(
         timeline: &Timeline,
         classifier: &'a C,
         data: &'a Dataset,
         partition: &Partition,
+        seen: &'a mut SeenRows<'data>,
         context: &'a Context,
     ) -> Result<Self> {
-        let familiar = Familiar::new(data);
         let (mut rows, mut calibration) = (partition.training.clone(), Vec::new());
-        data.select_rows(&rows).check_two_classes().map_err(|error| {
-            Error::other(format!(
-                "in the training window, {} from {}, {error}",
-                timeline.training, partition.start
-            ))
-        })?;
         if timeline.rejection.is_some_and(Rejection::needs_calibration) {
-            let labels: Vec<_> = rows.iter().map(|&row| data.labels()[row]).collect();
-            let split = stratified_holdout(
-                &labels,
-                None,
-                CALIBRATION_SHARE,
-                context.seed().child("calibration"),
-            )?;
+            let window = data.select_rows(&rows);
+            let (copies, seed) =
+                (Together::Copies.of(&window), context.seed().child("calibration"));
+            let split =
+                stratified_holdout(window.labels(), copies.as_deref(), CALIBRATION_SHARE, seed)?;
             [rows, calibration] =
                 [split.train, split.test].map(|side| side.iter().map(|&at| rows[at]).collect());
             calibration.retain(|&row| data.labels()[row].is_some());
@@ -149,7 +149,7 @@ impl<'a, C: Classifier> Deployed<'a, C> {
             context,
             calibration,
             model,
-            familiar,
+            seen,
         };
         deployed.put_in_service(&rows)?;
         Ok(deployed)
@@ -186,24 +186,32 @@ impl<'a, C: Classifier> Deployed<'a, C> {
     }
 
     fn put_in_service(&mut self, training: &[usize]) -> Result<()> {
-        self.familiar.set_training(training);
-        if let Some(rule) = self.rejection {
-            let calibration =
-                self.familiar.run(&self.calibration, self.predict(&self.calibration)?)?;
-            self.thresholds = rule.thresholds(
-                calibration.classes(),
-                &calibration.truth,
-                &calibration.predictions,
-            );
+        self.seen.set_training(training);
+        let Some(rule) = self.rejection else { return Ok(()) };
+        // A later copy of a calibration row may have been labelled since. If that leaves no row, the
+        // last thresholds stay.
+        let unseen: Vec<_> =
+            self.calibration.iter().copied().filter(|&row| !self.seen.contains(row)).collect();
+        if !unseen.is_empty() || self.thresholds.is_empty() {
+            let run = self.test(&unseen)?;
+            self.thresholds = rule.thresholds(run.classes(), &run.truth, &run.predictions);
         }
         Ok(())
     }
 
-    /// A user's model need not cope with an empty slot.
-    fn predict(&self, rows: &[usize]) -> Result<Predictions> {
-        if rows.is_empty() {
-            return Ok(Predictions::from_scores(Array2::zeros((0, self.data.classes().count()))));
-        }
-        self.model.predict(&self.data.features().select_rows(rows), self.context)
+    fn test(&self, rows: &[usize]) -> Result<Run> {
+        let classes = self.data.classes().count();
+        // A user's model need not cope with an empty slot.
+        let predictions = if rows.is_empty() {
+            Predictions::from_scores(Array2::zeros((0, classes)))
+        } else {
+            Predictions::of(
+                &self.model,
+                &self.data.features().select_rows(rows),
+                classes,
+                self.context,
+            )?
+        };
+        Ok(self.seen.run(rows, predictions))
     }
 }

@@ -1,6 +1,7 @@
 use ndarray::Array2;
-use qmal_core::{Dataset, Period};
+use qmal_core::{Dataset, Period, Seed};
 use qmal_tesseract::{Constraint, TestRatio, Verdicts};
+use rand::RngExt;
 
 /// `(rows, class, year, month)` for each stretch of rows; the first `training` rows train.
 fn check(stretches: &[(usize, u8, i16, i8)], training: usize) -> Verdicts {
@@ -63,5 +64,38 @@ fn c3_accepts_the_very_edge_of_its_band() {
             broken(&verdicts),
             if holds { vec![] } else { vec![(Constraint::C3, "test", malware)] }
         );
+    }
+}
+
+/// Whether C2 holds for a year of training with these rows of goodware and malware in each month.
+fn c2_holds(rows: impl Fn(i8) -> [usize; 2]) -> bool {
+    let month = |month| [0, 1].map(|class| (rows(month)[usize::from(class)], class, 2014, month));
+    let stretches: Vec<_> = (1..=12).flat_map(month).collect();
+    check(&stretches, stretches.iter().map(|stretch| stretch.0).sum()).violations.is_empty()
+}
+
+#[test]
+fn c2_fails_where_both_classes_are_present_but_spread_differently() {
+    assert!(!c2_holds(|month| [
+        if month == 1 { 1500 } else { 20 },
+        if month == 12 { 170 } else { 2 }
+    ]));
+    assert!(!c2_holds(|month| [100, if (5..=7).contains(&month) { 60 } else { 2 }]));
+    assert!(!c2_holds(|month| if month % 2 == 0 { [200, 3] } else { [20, 40] }));
+    // One spread, however uneven; and a slow rise in the share of malware, however certain.
+    assert!(c2_holds(|month| if month == 3 { [900, 100] } else { [9, 1] }));
+    assert!(c2_holds(|month| [5000, 400 + 40 * month as usize]));
+}
+
+#[test]
+fn classes_of_one_spread_do_not_fail_c2_by_chance() {
+    let mut rng = Seed::new(0).rng();
+    for rows in [30, 100, 1000].repeat(100) {
+        // Each class has a row in every month, so that only the spread is in question.
+        let mut counts = [[1; 2]; 12];
+        for _ in 0..rows {
+            counts[rng.random_range(0..12)][usize::from(rng.random_bool(0.1))] += 1;
+        }
+        assert!(c2_holds(|month| counts[month as usize - 1]), "{counts:?}");
     }
 }

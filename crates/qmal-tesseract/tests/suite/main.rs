@@ -4,6 +4,8 @@ mod constraints;
 mod memoriser;
 #[cfg(feature = "report")]
 mod report;
+mod settings;
 mod splits;
 mod statistics;
 mod timeline;
+mod verdicts;

@@ -41,6 +41,10 @@ impl Classifier for Memoriser {
         self.remember(data, false)
     }
 
+    fn is_fixed_by_seed(&self) -> bool {
+        true
+    }
+
     fn refit(&self, _: &Memory, data: &Dataset, _: &Context) -> Result<Memory> {
         self.remember(data, true)
     }

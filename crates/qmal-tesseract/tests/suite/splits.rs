@@ -1,6 +1,6 @@
 use ndarray::Array2;
 use qmal_core::split::Split;
-use qmal_core::{Context, Dataset, Seed};
+use qmal_core::{Context, Dataset, Seed, Setting, SettingError};
 use qmal_tesseract::statistics::Interval;
 use qmal_tesseract::{Comparison, Evaluation, Evaluator, Holdout, KFold, Protocol, SemiSupervised};
 
@@ -14,7 +14,7 @@ fn keyed(keys: impl IntoIterator<Item = usize>, classes: usize) -> Dataset {
 }
 
 fn run(fallback: Option<usize>, data: &Dataset, splits: &[Split]) -> Evaluation {
-    let given = Protocol::Given { splits: splits.to_vec(), transductive: false };
+    let given = Protocol::Given { splits: splits.to_vec(), transductive: false, repeats: None };
     Evaluator::new(given).evaluate(&Memoriser::saying(fallback), data, &Context::default()).unwrap()
 }
 
@@ -59,7 +59,9 @@ fn intervals_over_repeats_allow_for_the_overlap() {
         let ours = result.all.intervals.accuracy.unwrap();
         // The upper end may be cut off at 1.
         let mean = result.all.metrics.accuracy.unwrap();
-        assert!(((mean - ours.low) / (mean - naive.low) - growth.sqrt()).abs() < 1e-9);
+        assert!((mean - ours.low) / (mean - naive.low) > growth.sqrt() - 1e-9);
+        let of_rows = Interval::wilson((400.0 * mean) as usize, 400).unwrap();
+        assert!(ours.low < of_rows.low && ours.low > mean - 0.25);
     }
 }
 
@@ -69,7 +71,7 @@ fn perfect_scores_on_few_rows_still_have_a_wide_interval() {
     let splits = KFold { folds: 4, repeats: 2 }.splits(&data, Seed::new(0)).unwrap();
     let result = run(None, &data, &splits);
     assert_eq!((splits.len(), result.all.metrics.f1), (8, Some(1.0)));
-    assert!(result.all.intervals.f1.unwrap().low < 0.8);
+    assert!(result.all.intervals.f1.unwrap().low < 0.85);
     assert_eq!((result.unseen.metrics.f1, result.unseen.intervals.f1), (None, None));
 }
 
@@ -122,4 +124,37 @@ fn a_baseline_stands_beside_an_abstaining_model_at_its_coverage() {
 fn roc_auc_is_of_the_malware_score() {
     let result = run(None, &keyed([0, 1, 0, 1, 0], 2), &[Split::by(5, |row| row >= 2)]);
     assert_eq!((result.other.roc_auc, result.other.mcc), (Some(1.0), Some(1.0)));
+}
+
+#[test]
+fn the_rows_of_an_id_stay_on_one_side_and_count_as_seen() {
+    let id = |row: usize| row % 20;
+    let data = keyed(0..200, 2).with_ids((0..200).map(|row| Some(id(row)))).unwrap();
+    let few_labels = SemiSupervised { labelled_share: 0.3, repeats: 2 };
+    let splits = [
+        Holdout::default().splits(&data, Seed::new(1)),
+        KFold::default().splits(&data, Seed::new(1)),
+        few_labels.splits(&data, Seed::new(1)),
+    ];
+    for Split { train, test } in splits.into_iter().flat_map(Result::unwrap) {
+        assert!(
+            !test.is_empty()
+                && test.iter().all(|&row| train.iter().all(|&other| id(other) != id(row)))
+        );
+    }
+    let result = run(Some(0), &data, &[Split::by(200, |row| row >= 10)]);
+    assert_eq!((result.all.rows, result.unseen.rows), (190.0, 100.0));
+    // Ten samples of ten rows each are ten trials.
+    assert_eq!(result.unseen.intervals.accuracy, Interval::wilson(5, 10));
+}
+
+#[test]
+fn a_class_that_is_one_group_is_named_as_the_cause() {
+    let families = (0..100).map(|row| if row % 2 == 0 { 0 } else { 1 + row % 7 });
+    let data = keyed(0..100, 2).with_groups(families).unwrap();
+    for protocol in [Protocol::from(Holdout::default()), KFold::default().into()] {
+        let error = Evaluator::new(protocol).check(&data, &Context::default()).unwrap_err();
+        assert!(error.to_string().starts_with("all 50 rows of the class `0` are in one group"));
+        assert_eq!(error.settings(), [Setting::named("group")]);
+    }
 }

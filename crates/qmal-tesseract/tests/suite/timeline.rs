@@ -1,6 +1,6 @@
 use jiff::civil::date;
 use ndarray::Array2;
-use qmal_core::{Context, Dataset, Period};
+use qmal_core::{Context, Dataset, Period, Setting, SettingError};
 use qmal_tesseract::{
     Budget, Evaluation, Evaluator, Labelling, Rejection, TestRatio, Timeline, TimelineResult,
     Updates,
@@ -163,7 +163,12 @@ fn a_wholly_rejected_slot_misses_its_malware() {
 fn calibration_rows_never_reach_a_fit() {
     let keys: Vec<_> = (0..30).collect();
     let rejection = Some(Rejection::Conformal(0.2));
-    let timeline = Timeline { rejection, updates: Some(Updates::default()), ..after_one_month() };
+    let timeline = Timeline {
+        rejection,
+        updates: Some(Updates::default()),
+        repeats: Some(1),
+        ..after_one_month()
+    };
     let classifier = Memoriser::saying(Some(0));
     evaluate(timeline, &classifier, &monthly(&[&keys, &[40, 41], &[42]]));
     let fits = fitted_keys(&classifier);
@@ -212,6 +217,7 @@ fn losing_old_rows_causes_a_refit_although_no_label_arrived() {
     let timeline = Timeline {
         training: "2 months".parse().unwrap(),
         updates: Some(updates),
+        repeats: Some(1),
         ..Timeline::default()
     };
     let classifier = Memoriser::saying(Some(0));
@@ -227,7 +233,7 @@ fn placeholder_dates_do_not_become_the_training_window() {
     let data = data.with_times(times).unwrap();
     let refusal = after_one_month().partition(&data).unwrap_err().to_string();
     assert!(
-        refusal.contains("up to 1980-01-01 (2 in all)") && refusal.contains("--start 2014-02-01")
+        refusal.contains("up to 1980-01-01 (2 in all)") && refusal.contains("start = 2014-02-01")
     );
     let started = Timeline { start: Some(date(2014, 2, 1)), ..after_one_month() };
     assert_eq!(started.partition(&data).unwrap().training, [2, 3]);
@@ -241,4 +247,37 @@ fn a_date_far_ahead_does_not_become_a_slot() {
     times[7] = Period::day(date(2107, 12, 31)).unwrap();
     let refusal = after_one_month().partition(&data.with_times(times).unwrap()).unwrap_err();
     assert!(refusal.to_string().contains("from 2107-12-31 on (1 in all)"));
+}
+
+#[test]
+fn copies_stay_together_in_calibration_whatever_their_dates() {
+    let keys: Vec<_> = (0..30).collect();
+    let timeline = Timeline {
+        training: "2 months".parse().unwrap(),
+        rejection: Some(Rejection::Conformal(0.5)),
+        updates: Some(Updates::default()),
+        ..Timeline::default()
+    };
+    let classifier = Memoriser::saying(Some(0));
+    let (_, result) = evaluate(timeline, &classifier, &monthly(&[&keys, &keys, &keys, &[400]]));
+    let mut first = fitted_keys(&classifier).swap_remove(0);
+    first.sort_unstable();
+    assert!(first.len() == 40 && first.chunks(2).all(|pair| pair[0] == pair[1]));
+    // Calibrating on memorised rows would put the threshold at 1, and reject the new row.
+    assert_eq!(result.slots[1].quarantined_rows, 0);
+}
+
+#[test]
+fn a_row_with_the_id_of_a_training_row_is_seen() {
+    let data = monthly(&[&[0, 1], &[2, 3, 4]]).with_ids([1, 2, 3, 2, 4].map(Some)).unwrap();
+    let (evaluation, _) = evaluate(after_one_month(), &Memoriser::saying(Some(0)), &data);
+    assert_eq!(evaluation.runs[0].seen, [false, true, false]);
+}
+
+#[test]
+fn a_first_window_with_one_class_suggests_a_start_that_has_two() {
+    let data = monthly(&[&[0, 2], &[4], &[6, 7], &[8, 9]]);
+    let error = Evaluator::new(after_one_month()).check(&data, &Context::default()).unwrap_err();
+    assert!(error.to_string().contains("every labelled row is `0`"));
+    assert_eq!(error.settings(), [Setting::named("start").set_to("2014-03-01")]);
 }

@@ -35,7 +35,7 @@ pub struct ProtocolRecipe {
     pub name: Option<ProtocolName>,
     /// The share of rows that a hold-out tests on.
     pub test_size: Option<f64>,
-    /// How often rows are drawn.
+    /// How often rows are drawn, or a timeline or a given split is fitted with a new seed.
     pub repeats: Option<usize>,
     /// The number of folds.
     pub folds: Option<usize>,
@@ -112,8 +112,8 @@ pub(super) fn declarations() -> impl Iterator<Item = Declaration<ProtocolRecipe>
             .help("The share of rows that a hold-out tests on")
             .otherwise("0.3"),
         Declared::optional("repeats", at_least(1), field!(repeats))
-            .help("How often rows are drawn")
-            .otherwise("5; 1 for kfold"),
+            .help("How often rows are drawn, or a timeline or a given split is fitted with a new seed")
+            .otherwise("5; 1 for kfold, and for fixed rows if the fit is not random"),
         Declared::optional("folds", at_least(2), field!(folds))
             .help("The number of folds of kfold")
             .otherwise("10"),
@@ -184,9 +184,11 @@ impl ProtocolRecipe {
         let usual = if over_time { ProtocolName::Timeline } else { ProtocolName::Holdout };
         let (holdout, kfold) = (Holdout::default(), KFold::default());
         let protocol = match (split, self.labelled_share, self.name.unwrap_or(usual)) {
-            (Some(split), ..) => {
-                Protocol::Given { splits: vec![split.clone()], transductive: self.transductive }
-            }
+            (Some(split), ..) => Protocol::Given {
+                splits: vec![split.clone()],
+                transductive: self.transductive,
+                repeats: self.repeats,
+            },
             (_, Some(labelled_share), _) => {
                 SemiSupervised { labelled_share, repeats: repeats(holdout.repeats) }.into()
             }
@@ -198,7 +200,9 @@ impl ProtocolRecipe {
                 KFold { folds: self.folds.unwrap_or(kfold.folds), repeats: repeats(kfold.repeats) }
                     .into()
             }
-            (.., ProtocolName::Timeline) => self.timeline.timeline()?.into(),
+            (.., ProtocolName::Timeline) => {
+                Timeline { repeats: self.repeats, ..self.timeline.timeline()? }.into()
+            }
         };
         self.check_all_used(&protocol).map(|()| protocol)
     }
@@ -217,9 +221,6 @@ impl ProtocolRecipe {
             }
             _ if self.folds.is_some() && !matches!(protocol, Protocol::KFold(_)) => {
                 ("folds", PROTOCOL.set_to("kfold"))
-            }
-            _ if self.repeats > Some(1) && (is_timeline || is_given) => {
-                ("repeats", PROTOCOL.set_to("holdout"))
             }
             _ if self.transductive && !is_given => ("transductive", SPLIT),
             _ if !is_timeline && let Some(name) = self.timeline.first_given() => {
@@ -251,6 +252,7 @@ impl TimelineRecipe {
             updates: self.updates()?,
             rejection: self.rejection,
             training_ratio: self.training_ratio,
+            repeats: None,
         })
     }
 

@@ -20,6 +20,9 @@ pub struct GridCell {
     pub model: Option<[f64; 3]>,
     /// The baseline's.
     pub baseline: Option<[f64; 3]>,
+    /// A sentence on each of the two that is no better than one answer for every row.
+    #[serde(default)]
+    pub warnings: Vec<String>,
 }
 
 /// All cells of a grid, in its order; it prints as a table. They are not ranked, because the best
@@ -50,15 +53,16 @@ impl GridCell {
     /// The cell for an outcome.
     pub fn new(number: usize, name: impl Into<String>, outcome: &Outcome) -> Self {
         let headline = |evaluation: &Evaluation| {
-            let (figure, interval) = match &evaluation.timeline {
-                Some(timeline) => (timeline.aut.f1?, timeline.aut_intervals.f1?),
-                None => (evaluation.all.metrics.f1?, evaluation.all.intervals.f1?),
-            };
-            Some([figure, interval.low, interval.high])
+            let headline = evaluation.headline();
+            Some([headline.value?, headline.interval?.low, headline.interval?.high])
         };
         let baseline =
             outcome.baseline.as_ref().and_then(|baseline| headline(&baseline.evaluation));
-        Self { number, name: name.into(), model: headline(&outcome.model), baseline }
+        let sides = [&outcome.model]
+            .into_iter()
+            .chain(outcome.baseline.iter().map(|baseline| &baseline.evaluation));
+        let warnings = sides.filter_map(|side| Some(side.one_answer.clone()?.message)).collect();
+        Self { number, name: name.into(), model: headline(&outcome.model), baseline, warnings }
     }
 }
 
@@ -82,7 +86,14 @@ impl fmt::Display for GridTable {
             };
         writeln!(out, "{:width$}  {:24}baseline", "", "F1, or its AUT")?;
         self.cells.iter().try_for_each(|cell| {
-            writeln!(out, "{:width$}  {:24}{}", cell.name, spell(cell.model), spell(cell.baseline))
+            writeln!(
+                out,
+                "{:width$}  {:24}{}",
+                cell.name,
+                spell(cell.model),
+                spell(cell.baseline)
+            )?;
+            cell.warnings.iter().try_for_each(|warning| writeln!(out, "{:width$}  {warning}", ""))
         })
     }
 }

@@ -1,24 +1,25 @@
 //! TESSERACT's three constraints on an experiment.
 
+mod alignment;
+
 use std::fmt;
 
-use jiff::SignedDuration;
-use qmal_core::{Dataset, Error, Period, Result, Seed, ensure};
+use qmal_core::{Dataset, Error, Period, Result, Seed, Setting, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::percent;
+use self::alignment::misaligned;
+use crate::error::THIN;
 use crate::thinning::{by_class, thin};
-
-/// Rows of two classes are from the same window if they are at most a month apart.
-const SAME_WINDOW: SignedDuration = SignedDuration::from_hours(31 * 24);
+use crate::{ProtocolError, percent};
 
 /// A condition without which a malware classifier's score is inflated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub enum Constraint {
     /// Every training row is strictly earlier than every test row. It needs times.
     C1,
-    /// In training and in each test set, every row has one of the other class within a month, so
-    /// that a model cannot tell the classes apart by their age. It needs times and two classes.
+    /// In training and in each test set, every row has one of the other class within a month, and
+    /// the classes are spread alike over the months, so that a model cannot tell them apart by their
+    /// age. It needs times and two classes.
     C2,
     /// Each test set has a realistic [share of malware](TestRatio). It needs two classes.
     C3,
@@ -148,7 +149,7 @@ impl TestRatio {
     pub(crate) fn validate(&self, data: &Dataset) -> Result<()> {
         check_malware_share("the expected share of malware", self.malware_share)?;
         ensure::non_negative("the tolerance of the malware share", self.tolerance)?;
-        if self.thin { check_binary("thinning to a share of malware", data) } else { Ok(()) }
+        if self.thin { check_binary(THIN, data) } else { Ok(()) }
     }
 
     /// The labelled ones of `rows`, thinned if that was asked for.
@@ -167,10 +168,10 @@ pub(crate) fn check_malware_share(name: &'static str, share: f64) -> Result<()> 
     }
 }
 
-pub(crate) fn check_binary(purpose: &str, data: &Dataset) -> Result<()> {
+pub(crate) fn check_binary(setting: Setting, data: &Dataset) -> Result<()> {
     match data.classes().count() {
         2 => Ok(()),
-        count => Err(Error::parameter("the number of classes", count, format!("2 for {purpose}"))),
+        classes => Err(ProtocolError::NeedsTwoClasses { setting, classes }.into()),
     }
 }
 
@@ -178,41 +179,6 @@ fn too_early(times: &[Period], last_training: Period, rows: &[usize]) -> Option<
     let early = rows.iter().filter(|&&row| !last_training.is_before(times[row])).count();
     (early > 0)
         .then(|| (early, format!("{early} of {} rows are not after {last_training}", rows.len())))
-}
-
-fn misaligned(data: &Dataset, times: &[Period], rows: &[usize]) -> Option<(usize, String)> {
-    let [malware, goodware] = by_class(data, rows).map(|class| {
-        let mut times: Vec<_> = class.into_iter().map(|row| times[row]).collect();
-        times.sort_unstable();
-        times
-    });
-    let (lone_malware, lone_goodware) = (alone(&malware, &goodware), alone(&goodware, &malware));
-    (lone_malware + lone_goodware > 0).then(|| {
-        let detail = format!(
-            "{lone_malware} of {} malware and {lone_goodware} of {} goodware rows have none of the other class within a month",
-            malware.len(),
-            goodware.len()
-        );
-        (lone_malware + lone_goodware, detail)
-    })
-}
-
-/// How many of `times` have none of `others` within [`SAME_WINDOW`]; both are sorted.
-fn alone(times: &[Period], others: &[Period]) -> usize {
-    let mut others = others.iter().peekable();
-    let mut latest_end = None;
-    let is_alone = |time: &&Period| {
-        while let Some(other) = others.next_if(|other| other.start() <= time.start()) {
-            latest_end = latest_end.max(Some(other.end()));
-        }
-        let before = latest_end.map(|end| end.duration_until(time.start()));
-        let after = others.peek().map(|other| time.end().duration_until(other.start()));
-        // Gaps run from an end to a start, so neighbouring months are 0 apart and are near.
-        let precision = time.start().duration_until(time.end()).min(SAME_WINDOW);
-        let near = |gap: SignedDuration| gap <= SAME_WINDOW - precision;
-        !before.is_some_and(near) && !after.is_some_and(near)
-    };
-    times.iter().filter(is_alone).count()
 }
 
 impl Verdicts {
@@ -239,9 +205,7 @@ impl Verdicts {
             }
         }
     }
-}
 
-impl Verdicts {
     /// Each constraint without a violation, with whether it holds or was not checked, in words.
     pub(crate) fn unbroken(&self) -> impl Iterator<Item = (Constraint, &'static str)> {
         let is_unbroken =

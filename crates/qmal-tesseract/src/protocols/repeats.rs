@@ -1,0 +1,71 @@
+//! Repeating an evaluation over seeds, if its result depends on them.
+
+use qmal_core::{Classifier, Context, Result, ensure};
+
+use crate::Run;
+
+/// How often a random fit runs on a timeline or a given split, unless the protocol says.
+pub const DEFAULT_REPEATS: usize = 5;
+
+/// Scores closer than this differ only by the order in which threads summed them.
+const ROUNDING: f64 = 1e-9;
+
+/// Why a pass over the test rows is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// The first, whose model describes itself in the report.
+    First,
+    /// A later one.
+    Repeat,
+    /// To see whether the first's predictions come again. It may stop after some of its rows.
+    Probe,
+}
+
+/// The results of `repeats` passes, each under its own seed, and whether they depend on luck.
+///
+/// By default there is one pass if they do not, and otherwise [`DEFAULT_REPEATS`]. A pass that reads
+/// its seed is random, even if two happen to agree, as tunings that pick one candidate do. A pass
+/// that does not is probed for other randomness, unless the classifier rules that out.
+pub(crate) fn over_seeds<T>(
+    classifier: &impl Classifier,
+    repeats: Option<usize>,
+    context: &Context,
+    mut pass: impl FnMut(Pass, &Context) -> Result<T>,
+    run_of: impl Fn(&T) -> &Run,
+) -> Result<(Vec<T>, bool)> {
+    ensure::at_least("the number of repeats", repeats.unwrap_or(1), 1)?;
+    let (first, mut is_random) = context.watch_seed(|context| pass(Pass::First, context));
+    let mut results = vec![first?];
+    let seeded = |number| context.child("repeats").nth(number);
+    let differs = |first: &T, later: &T| !begins_with(run_of(first), run_of(later));
+
+    if !is_random && !classifier.is_fixed_by_seed() && repeats <= Some(1) {
+        let probe = pass(Pass::Probe, &seeded(1))?;
+        is_random = differs(&results[0], &probe);
+        let is_whole = run_of(&probe).truth.len() == run_of(&results[0]).truth.len();
+        if is_random && is_whole && repeats.is_none() {
+            results.push(probe);
+        }
+    }
+    let count = repeats.unwrap_or(if is_random { DEFAULT_REPEATS } else { 1 });
+    if results.len() < count {
+        let task = context.task(&format!("{}: repeats", classifier.name()), count - results.len());
+        for number in results.len()..count {
+            results.push(pass(Pass::Repeat, &seeded(number))?);
+            is_random |= differs(&results[0], &results[number]);
+            task.advance(1)?;
+        }
+    }
+    Ok((results, is_random))
+}
+
+/// Whether `later` has the predictions of `first`, as far as it goes.
+fn begins_with(first: &Run, later: &Run) -> bool {
+    let (first, later) = (&first.predictions, &later.predictions);
+    first.labels().starts_with(later.labels())
+        && first
+            .scores()
+            .iter()
+            .zip(later.scores())
+            .all(|(left, right)| (left - right).abs() <= ROUNDING)
+}

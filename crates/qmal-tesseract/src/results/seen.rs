@@ -1,0 +1,80 @@
+//! Which rows a model has been trained on.
+
+use std::time::Duration;
+
+use qmal_core::{Dataset, Diagnostics, DistinctRows, Predictions};
+
+use super::Run;
+
+/// The rows and classes of a data set that the current model has been trained on. A row counts as
+/// seen if it has the features or the id of a labelled training row.
+pub(crate) struct SeenRows<'a> {
+    data: &'a Dataset,
+    copies: Marks,
+    ids: Option<Marks>,
+    classes: Vec<bool>,
+    training_rows: usize,
+}
+
+/// Sets of rows, and whether training had a row of each.
+struct Marks {
+    set_of: Vec<usize>,
+    is_seen: Vec<bool>,
+}
+
+impl From<DistinctRows> for Marks {
+    fn from(sets: DistinctRows) -> Self {
+        Self { is_seen: vec![false; sets.first.len()], set_of: sets.group_of }
+    }
+}
+
+impl<'a> SeenRows<'a> {
+    pub(crate) fn new(data: &'a Dataset) -> Self {
+        Self {
+            data,
+            copies: data.features().distinct_rows().into(),
+            ids: data.ids().map(|ids| DistinctRows::of(ids.iter()).into()),
+            classes: vec![false; data.classes().count()],
+            training_rows: 0,
+        }
+    }
+
+    pub(crate) fn set_training(&mut self, rows: &[usize]) {
+        let labelled = || rows.iter().filter_map(|&row| Some((row, self.data.labels()[row]?)));
+        for marks in [&mut self.copies].into_iter().chain(&mut self.ids) {
+            marks.is_seen.fill(false);
+            labelled().for_each(|(row, _)| marks.is_seen[marks.set_of[row]] = true);
+        }
+        self.classes.fill(false);
+        labelled().for_each(|(_, class)| self.classes[class] = true);
+        self.training_rows = rows.len();
+    }
+
+    /// A number that rows with equal features share.
+    pub(crate) fn copy(&self, row: usize) -> usize {
+        self.copies.set_of[row]
+    }
+
+    pub(crate) fn contains(&self, row: usize) -> bool {
+        [&self.copies].into_iter().chain(&self.ids).any(|marks| marks.is_seen[marks.set_of[row]])
+    }
+
+    /// The run in which the current model gave these checked `predictions` of these labelled rows.
+    pub(crate) fn run(&self, test_rows: &[usize], predictions: Predictions) -> Run {
+        let truth: Vec<_> = test_rows.iter().filter_map(|&row| self.data.labels()[row]).collect();
+        let novel: Vec<_> = truth.iter().map(|&class| !self.classes[class]).collect();
+        let ids = self.ids.iter().flat_map(|ids| test_rows.iter().map(|&row| ids.set_of[row]));
+        Run {
+            diagnostics: Diagnostics::default(),
+            training_rows: self.training_rows,
+            novel_class_rows: novel.iter().filter(|&&novel| novel).count(),
+            test_rows: test_rows.to_vec(),
+            ids: ids.collect(),
+            seen: test_rows.iter().map(|&row| self.contains(row)).collect(),
+            training_time: Duration::ZERO,
+            truth,
+            predictions,
+            novel,
+        }
+    }
+}
