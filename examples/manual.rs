@@ -20,4 +20,5 @@ pages! {
     simulator "../docs/simulator.md"
     svm "../docs/svm.md"
     tensors "../docs/tensors.md"
+    vqc "../docs/vqc.md"
 }

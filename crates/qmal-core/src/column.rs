@@ -39,6 +39,24 @@ impl From<&str> for Column {
     }
 }
 
+impl From<&String> for Column {
+    fn from(name: &String) -> Self {
+        name.clone().into()
+    }
+}
+
+impl From<&&str> for Column {
+    fn from(name: &&str) -> Self {
+        (*name).into()
+    }
+}
+
+impl From<&Column> for Column {
+    fn from(column: &Column) -> Self {
+        column.clone()
+    }
+}
+
 impl fmt::Display for Column {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.level {

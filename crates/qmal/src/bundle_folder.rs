@@ -9,9 +9,10 @@ use qmal_quantum::{Bundle, BundleCounts, BundleResult, FidelityKernel, Manifest,
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::input::withhold;
 use crate::model_file::migration;
 use crate::pipeline::Threshold;
-use crate::{AnyModel, SavedModel};
+use crate::{AnyModel, NoVerdict, SavedModel};
 
 const MANIFEST: &str = "manifest.json";
 const VERSION: u64 = 2;
@@ -35,6 +36,7 @@ pub struct BundleFolder {
     /// The names behind a VQC's class numbers; empty for a kernel.
     pub classes: Classes,
     threshold: Option<Threshold>,
+    unusable_rows: Vec<(usize, NoVerdict)>,
     /// The circuits' names, and what to do with their counts.
     pub manifest: Manifest,
 }
@@ -45,6 +47,8 @@ struct ManifestFile {
     version: u64,
     classes: Classes,
     threshold: Option<Threshold>,
+    #[serde(default)]
+    unusable_rows: Vec<(usize, NoVerdict)>,
     #[serde(flatten)]
     manifest: Manifest,
 }
@@ -68,8 +72,10 @@ impl ManifestFile {
 }
 
 impl From<ManifestFile> for BundleFolder {
-    fn from(ManifestFile { classes, threshold, manifest, .. }: ManifestFile) -> Self {
-        Self { classes, threshold, manifest }
+    fn from(
+        ManifestFile { classes, threshold, unusable_rows, manifest, .. }: ManifestFile,
+    ) -> Self {
+        Self { classes, threshold, unusable_rows, manifest }
     }
 }
 
@@ -81,11 +87,12 @@ impl BundleFolder {
         path: &Path,
         context: &Context,
     ) -> Result<Self> {
-        Self::write(&Bundle::of_kernel(kernel, rows)?, None, path, context)
+        Self::write(&Bundle::of_kernel(kernel, rows)?, None, &[], path, context)
     }
 
-    /// Writes the circuits with which a trained VQC classifies raw `rows`. What `changes` sets
-    /// replaces that part of the measurement that it was trained with.
+    /// Writes the circuits with which a trained VQC classifies raw `rows`, after
+    /// [checking](crate::InputCheck) those. What `changes` sets replaces that part of the measurement
+    /// that it was trained with.
     pub fn export_vqc(
         model: &SavedModel,
         rows: &Features,
@@ -93,12 +100,26 @@ impl BundleFolder {
         path: &Path,
         context: &Context,
     ) -> Result<Self> {
+        let mut check = model.input_check(false);
+        let (reasons, _) = (check.add(rows)?, check.finish()?);
+        Self::export_checked_vqc(model, rows, &reasons, changes, path, context)
+    }
+
+    /// The same for rows that have been checked. One that has a reason gets no verdict on import.
+    pub fn export_checked_vqc(
+        model: &SavedModel,
+        rows: &Features,
+        reasons: &[Option<NoVerdict>],
+        changes: Measurement,
+        path: &Path,
+        context: &Context,
+    ) -> Result<Self> {
+        ensure::length("reasons", rows.nrows(), reasons.len())?;
         let AnyModel::Vqc(vqc) = model.model() else {
-            return Err(Error::parameter(
-                "the model",
-                "of another kind",
-                "a vqc, to export its circuits",
-            ));
+            let kind = model.model().kind();
+            return Err(Error::other(format!(
+                "only a vqc has circuits to export, and this model is {kind}"
+            )));
         };
         let own = vqc.measurement().clone();
         let vqc = vqc.measured_by(Measurement {
@@ -110,6 +131,7 @@ impl BundleFolder {
         Self::write(
             &Bundle::of_vqc(&vqc, &model.prepare(rows, context)?)?,
             Some(model),
+            reasons,
             path,
             context,
         )
@@ -124,19 +146,28 @@ impl BundleFolder {
     pub fn import(&self, counts: &Path) -> Result<BundleResult> {
         let counts: BundleCounts = read_json(counts, |text| serde_json::from_str(text.get()))?;
         let result = self.manifest.finish(&counts)?;
-        if let BundleResult::Predictions(predictions) = &result {
-            ensure::length("class names", predictions.scores().ncols(), self.classes.count())?;
-            if let Some(threshold) = &self.threshold {
-                return threshold.apply(predictions).map(BundleResult::Predictions);
-            }
+        let BundleResult::Predictions(mut predictions) = result else { return Ok(result) };
+        ensure::length("class names", predictions.scores().ncols(), self.classes.count())?;
+        if let Some(threshold) = &self.threshold {
+            predictions = threshold.apply(&predictions)?;
         }
-        Ok(result)
+        let reasons = self.reasons(predictions.labels().len());
+        withhold(predictions, &reasons).map(BundleResult::Predictions)
+    }
+
+    /// For each of the `rows` that a VQC's job predicts, why it had nothing usable, if so.
+    pub fn reasons(&self, rows: usize) -> Vec<Option<NoVerdict>> {
+        let mut reasons = vec![None; rows];
+        let listed = self.unusable_rows.iter().filter(|&&(row, _)| row < rows);
+        listed.for_each(|&(row, reason)| reasons[row] = Some(reason));
+        reasons
     }
 
     /// The folder appears whole or not at all.
     fn write(
         bundle: &Bundle,
         model: Option<&SavedModel>,
+        reasons: &[Option<NoVerdict>],
         path: &Path,
         context: &Context,
     ) -> Result<Self> {
@@ -158,6 +189,7 @@ impl BundleFolder {
             version: VERSION,
             classes: model.map(|model| model.classes().clone()).unwrap_or_default(),
             threshold: model.and_then(|model| model.threshold),
+            unusable_rows: (0..).zip(reasons).filter_map(|(row, &why)| Some((row, why?))).collect(),
             manifest: bundle.manifest.clone(),
         };
         let manifest = serde_json::to_vec_pretty(&folder).map_err(Error::other)?;

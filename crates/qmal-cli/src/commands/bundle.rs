@@ -68,12 +68,9 @@ impl Export {
             Err(qmal::core::Error::other(message))
         })?;
         report.notes().iter().for_each(note);
-        if let Some((row, reason)) = (0..).zip(reasons).find_map(|(row, why)| Some((row, why?))) {
-            let message = format!("row {row} can have no verdict, as {reason}; remove it");
-            return Err(qmal::core::Error::other(message).into());
-        }
         let given = Recipe::from_settings(&self.measurement.given)?.quantum.measurement;
-        let folder = BundleFolder::export_vqc(&model, &rows, given, &self.out, context)?;
+        let folder =
+            BundleFolder::export_checked_vqc(&model, &rows, &reasons, given, &self.out, context)?;
         announce(&folder, &self.out);
         Ok(())
     }
@@ -97,7 +94,11 @@ impl Import {
             }
             (BundleResult::Predictions(predictions), None) => {
                 let mut writer = PredictionWriter::new(io::stdout().lock(), &folder.classes, None)?;
-                writer.write(&predictions, None)?;
+                writer.write_checked(
+                    &predictions,
+                    None,
+                    &folder.reasons(predictions.labels().len()),
+                )?;
                 Ok(writer.finish()?)
             }
             _ => Err(Failure::Usage("a kernel's job needs --out, and a VQC's takes none".into())),

@@ -67,6 +67,17 @@ fn exported_circuits_and_their_counts_finish_the_job() {
     let differing = labels(&imported).into_iter().zip(labels(&predicted)).filter(|(a, b)| a != b);
     assert!(differing.count() <= 1 && imported.lines().count() == 61, "{imported}");
 
+    let table = sandbox.read("apps.csv");
+    let (header, rows) = table.split_once('\n').unwrap();
+    sandbox.write("gap.csv", format!("{header}\n,,\n{rows}"));
+    sandbox.output("export vqc.qmal gap.csv --out gap");
+    run_bundle(&sandbox, "gap");
+    let imported = sandbox.output("import gap counts.json");
+    assert!(
+        imported.contains("\n0,,,,,every cell") && imported.lines().count() == 62,
+        "{imported}"
+    );
+
     sandbox.write("rows.csv", "a,b\n0.5,1\n1,0.25\n0.5,1\n");
     sandbox.output("kernel rows.csv --scale 0.2 --export pairs");
     sandbox.refuses("import pairs counts.json --out found.npy", 1, "they are of bundle");

@@ -227,7 +227,7 @@ impl Comparison<'_> {
         let past_end = end.and_then(|end| renumbered(end, -shift));
         evidence_for +=
             2 * usize::from(past_end.is_some_and(|name| self.unknown_names.contains(&name)));
-        match example.filter(|_| evidence_for >= 4 * (1 + evidence_against)) {
+        match example.filter(|_| evidence_for >= 4 + 2 * evidence_against) {
             Some((column, trained_as)) => Err(InputError::Shifted { column, trained_as }),
             None => Ok(()),
         }

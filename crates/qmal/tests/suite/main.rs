@@ -1,5 +1,6 @@
 //! Tests of the public interface of `qmal`, and of the workspace's shape.
 
+mod first_programs;
 mod input;
 mod layers;
 mod model_files;
