@@ -28,6 +28,9 @@ pub enum Error {
         /// The values that it may take.
         expected: String,
     },
+    /// Parameters or data, each valid alone, cannot be used together. The text says why.
+    #[error("{0}")]
+    Unsuitable(String),
     /// Two things that must be of one length are not.
     #[error("expected {expected} {what}, but found {found}")]
     LengthMismatch {
@@ -172,6 +175,11 @@ impl Error {
     /// An [`Error::InvalidParameter`].
     pub fn parameter(name: &'static str, value: impl Display, expected: impl Display) -> Self {
         Self::InvalidParameter { name, value: value.to_string(), expected: expected.to_string() }
+    }
+
+    /// An [`Error::Unsuitable`].
+    pub fn unsuitable(reason: impl Display) -> Self {
+        Self::Unsuitable(reason.to_string())
     }
 
     /// An [`Error::Malformed`].

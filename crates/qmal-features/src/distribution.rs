@@ -8,7 +8,7 @@ use rayon::prelude::*;
 pub(crate) struct Distribution {
     pub(crate) weighted_values: Vec<(f64, f64)>,
     pub(crate) missing_cells: usize,
-    /// The rows and the weight that a value other than 0, or a missing cell, accounts for.
+    /// The number and total weight of the rows that are non-zero or missing.
     listed: (usize, f64),
 }
 

@@ -63,11 +63,9 @@ impl MarkovChain {
         let mut packages = HashMap::new();
         for (state, name) in states.iter().enumerate() {
             if name.is_empty() || packages.insert(name.clone(), Some(state)).is_some() {
-                return Err(Error::parameter(
-                    "a package",
-                    format!("`{name}`"),
-                    "named, and only once",
-                ));
+                return Err(Error::unsuitable(format_args!(
+                    "the package name `{name}` is empty or repeated"
+                )));
             }
         }
         const MOST: usize = 4096;

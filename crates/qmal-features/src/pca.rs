@@ -12,7 +12,7 @@ use crate::select::means;
 
 /// Up to this many columns the covariance matrix is decomposed whole.
 const WHOLE_WIDTH: usize = 512;
-/// Past that, the iteration carries this many vectors more than twice the components.
+/// Past that, the iteration carries twice as many vectors as components, plus this many.
 const SPARE_VECTORS: usize = 10;
 const MOST_ITERATIONS: usize = 100;
 /// It stops when no kept variance moves by more than this share of the largest.
@@ -125,7 +125,8 @@ impl Transform for Projection {
         let (rows, components) = (features.nrows(), self.axes.ncols());
         let bytes = rows as u128 * components as u128 * size_of::<f64>() as u128;
         context.budget().require(format_args!("{components} components of {rows} rows"), bytes)?;
-        // Row by row, so that equal rows stay equal in any company and storage.
+        // Row by row, so that equal rows give equal results, whatever the other rows and the
+        // storage.
         Ok(coordinates(features, self.axes.view(), &self.means.dot(&self.axes)).into())
     }
 

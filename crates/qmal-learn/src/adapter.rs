@@ -79,8 +79,10 @@ impl<M: Predictor<DenseMatrix<f64>, Vec<u32>> + Send + Sync> Classifier for Smar
     fn fit(&self, data: &Dataset, context: &Context) -> Result<SmartcoreModel<M>> {
         let Supervised { features, labels, weights, class_count, .. } = Supervised::new(data)?;
         if let Some(weight) = weights.iter().find(|&&weight| weight != weights[0]) {
-            let expected = format!("{} like the first, as smartcore takes no weights", weights[0]);
-            return Err(Error::parameter("a row's weight", weight, expected));
+            return Err(Error::unsuitable(format_args!(
+                "smartcore takes no weights, but the rows have unequal ones: {} and {weight}",
+                weights[0]
+            )));
         }
         let mut classes = labels.clone();
         classes.sort_unstable();

@@ -73,11 +73,10 @@ impl ArtificialData {
                 return Dataset::labelled(points, (0..self.rows).map(|row| row % 2));
             }
         }
-        Err(Error::parameter(
-            "the gap",
-            self.gap,
-            "small enough for points of both classes to clear",
-        ))
+        Err(Error::unsuitable(format_args!(
+            "too few points lie outside a gap of {}; choose a smaller gap",
+            self.gap
+        )))
     }
 }
 

@@ -5,11 +5,7 @@ use rayon::prelude::*;
 
 /// The simulator's error as qmal's, with cancellation and the budget still recognisable.
 pub(crate) fn from_simulator(error: qmal_sim::Error) -> Error {
-    match error {
-        qmal_sim::Error::Cancelled(cancelled) => cancelled.into(),
-        qmal_sim::Error::OverBudget(refusal) => refusal.into(),
-        other => Error::other(other),
-    }
+    error.into()
 }
 
 /// `work` on each number below `count`, in order, with as many workspaces of `bytes` as there are

@@ -117,7 +117,7 @@ impl BundleFolder {
         ensure::length("reasons", rows.nrows(), reasons.len())?;
         let AnyModel::Vqc(vqc) = model.model() else {
             let kind = model.model().kind();
-            return Err(Error::other(format!(
+            return Err(Error::unsuitable(format_args!(
                 "only a vqc has circuits to export, and this model is {kind}"
             )));
         };

@@ -83,7 +83,7 @@ impl SavedModel {
                 rows.iter().map(|row| row.evidence.iter().map(part).collect()).collect()
             }
             _ => {
-                return Err(Error::other(
+                return Err(Error::unsuitable(
                     "only an rfot, linear-svm or logistic model explains its verdicts",
                 ));
             }

@@ -65,7 +65,7 @@ impl Export {
             }
             let (path, most) = (self.data.display(), Bundle::MAX_CIRCUITS);
             let message = format!("{path} has over {most} rows, the most for one bundle; split it");
-            Err(qmal::core::Error::other(message))
+            Err(qmal::core::Error::unsuitable(message))
         })?;
         report.notes().iter().for_each(note);
         let given = Recipe::from_settings(&self.measurement.given)?.quantum.measurement;

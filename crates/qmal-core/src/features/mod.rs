@@ -133,8 +133,10 @@ impl Features {
             match position_of.get_mut(column) {
                 Some(slot @ None) => *slot = Some(position),
                 _ => {
-                    let expected = format!("below {} and named once", self.ncols());
-                    return Err(Error::parameter("a selected column", column, expected));
+                    return Err(Error::unsuitable(format_args!(
+                        "column {column} is selected twice, or is not among the {} columns",
+                        self.ncols()
+                    )));
                 }
             }
         }

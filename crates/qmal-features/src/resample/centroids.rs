@@ -5,7 +5,7 @@ use qmal_learn::clustering::KMeans;
 use qmal_learn::pair_cells;
 use serde::{Deserialize, Serialize};
 
-use super::rows::{Census, Class};
+use super::rows::{Class, ClassRows};
 
 /// Replaces each class that is too large by the centres of as many [`KMeans`] clusters as it may have
 /// rows. They come after the other rows. A class with fewer distinct rows than that keeps each of
@@ -26,7 +26,7 @@ use super::rows::{Census, Class};
 pub struct Centroids {
     /// Each class is cut until the smallest is this share of it; 1 by default.
     pub ratio: f64,
-    /// Whether each centre gives way to the nearest row of its cluster, so that 0/1 columns stay
+    /// Whether each centre is replaced by the nearest row of its cluster, so that 0/1 columns stay
     /// 0/1. Not by default: they become shares.
     pub real_rows: bool,
 }
@@ -39,9 +39,9 @@ impl Default for Centroids {
 
 impl Resampler for Centroids {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
-        let (census, mut notes) = (Census::of_complete(data)?, Vec::new());
-        let (classes, target) = census.exceeding(self.ratio)?;
-        let mut sources = census.others(classes.iter().flat_map(|class| &class.rows).copied());
+        let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
+        let (classes, target) = by_class.exceeding(self.ratio)?;
+        let mut sources = by_class.others(classes.iter().flat_map(|class| &class.rows).copied());
         let mut features = data.features().select_rows(&sources);
         for class in classes {
             let (rows, centres) =
@@ -49,7 +49,7 @@ impl Resampler for Centroids {
             features = features.stack(&centres)?;
             sources.extend(rows);
         }
-        Ok(Resampled::new("centroids", census.derived(&sources, features)?, notes))
+        Ok(Resampled::new("centroids", by_class.derived(&sources, features)?, notes))
     }
 }
 

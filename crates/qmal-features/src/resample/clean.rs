@@ -4,7 +4,7 @@ use qmal_core::{Context, Dataset, Resampled, Resampler, Result};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use super::rows::{Census, Class};
+use super::rows::{Class, ClassRows};
 
 /// Edited nearest neighbours (Wilson, 1972): drops each row that its k nearest rows disagree with,
 /// in one pass. A class that would lose every row is left whole. It costs one neighbour search.
@@ -76,20 +76,20 @@ impl Default for Enn {
 }
 
 impl Cleaned {
-    fn of<'a, 'b>(self, census: &'a Census<'b>) -> impl Iterator<Item = &'a Class<'b>> {
-        let spared = (self == Self::Larger).then(|| census.smallest().number);
-        census.classes.iter().filter(move |class| Some(class.number) != spared)
+    fn of<'a, 'b>(self, by_class: &'a ClassRows<'b>) -> impl Iterator<Item = &'a Class<'b>> {
+        let spared = (self == Self::Larger).then(|| by_class.smallest().number);
+        by_class.classes.iter().filter(move |class| Some(class.number) != spared)
     }
 
     /// The data without those rows of these classes that are `doubtful`.
     fn drop_rows(
         self,
-        census: &Census<'_>,
+        by_class: &ClassRows<'_>,
         notes: &mut Vec<String>,
         doubtful: impl Fn(usize) -> bool,
     ) -> Dataset {
         let mut dropped = Vec::new();
-        for Class { name, rows, .. } in self.of(census) {
+        for Class { name, rows, .. } in self.of(by_class) {
             let before = dropped.len();
             dropped.extend(rows.iter().copied().filter(|&row| doubtful(row)));
             if dropped.len() - before == rows.len() {
@@ -100,18 +100,18 @@ impl Cleaned {
                 ));
             }
         }
-        census.data.select_rows(&census.others(dropped))
+        by_class.data.select_rows(&by_class.others(dropped))
     }
 }
 
 impl Resampler for Enn {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
-        let (census, mut notes) = (Census::of_complete(data)?, Vec::new());
+        let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
         let rows: Vec<_> =
-            self.classes.of(&census).flat_map(|class| &class.rows).copied().collect();
-        let near = census.neighbourhoods(&rows, self.k, &mut notes, context)?;
+            self.classes.of(&by_class).flat_map(|class| &class.rows).copied().collect();
+        let near = by_class.neighbourhoods(&rows, self.k, &mut notes, context)?;
         let labels = data.labels();
-        let cleaned = self.classes.drop_rows(&census, &mut notes, |row| {
+        let cleaned = self.classes.drop_rows(&by_class, &mut notes, |row| {
             let voters = near.of(row);
             let standing = |label| {
                 let votes = voters.iter().filter(|&&voter| labels[voter] == label).count();
@@ -129,9 +129,9 @@ impl Resampler for Enn {
 
 impl Resampler for Tomek {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
-        let (census, mut notes) = (Census::of_complete(data)?, Vec::new());
-        let near = census.neighbourhoods(&census.labelled, 1, &mut notes, context)?;
-        let cleaned = self.classes.drop_rows(&census, &mut notes, |row| {
+        let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
+        let near = by_class.neighbourhoods(&by_class.labelled, 1, &mut notes, context)?;
+        let cleaned = self.classes.drop_rows(&by_class, &mut notes, |row| {
             let other = near.of(row)[0];
             data.labels()[other] != data.labels()[row] && near.of(other)[0] == row
         });

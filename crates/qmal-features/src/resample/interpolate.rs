@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use super::rows::Census;
+use super::rows::ClassRows;
 
 /// What interpolation does to a 0/1 column in which the two rows differ.
 #[derive(
@@ -27,14 +27,14 @@ pub enum Bits {
     Drawn,
 }
 
-/// The census's rows, then for each `[row, partner]` a new one at a uniform step between the two.
+/// The existing rows, then for each `[row, partner]` a new one at a uniform step between the two.
 pub(super) fn with_new_rows(
-    census: &Census<'_>,
+    by_class: &ClassRows<'_>,
     pairs: &[[usize; 2]],
     bits: Bits,
     seed: Seed,
 ) -> Result<Dataset> {
-    let old = census.data.features();
+    let old = by_class.data.features();
     let (rows, width) = (old.nrows(), old.ncols());
     let stays_a_bit = if bits == Bits::Fractional { Vec::new() } else { bit_columns(old) };
     let mut rng = seed.rng();
@@ -72,7 +72,7 @@ pub(super) fn with_new_rows(
         old.stack(&table.into())?
     };
     let sources: Vec<_> = (0..rows).chain(pairs.iter().map(|pair| pair[0])).collect();
-    census.derived(&sources, features)
+    by_class.derived(&sources, features)
 }
 
 /// Whether each column holds only 0 and 1.

@@ -7,7 +7,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use super::interpolate::{Bits, with_new_rows};
-use super::rows::{Census, Class, lowered};
+use super::rows::{Class, ClassRows, lowered};
 
 /// SMOTE (Chawla et al., 2002). Each new row is `x + u (y - x)`, for a random row `x` of the class,
 /// one of its k nearest `y` in that class, and one uniform `u` for all columns.
@@ -57,11 +57,12 @@ impl Default for Smote {
 }
 
 impl Smote {
-    /// Makes a new row from each member, by position, that `origins` draws from a class.
+    /// Oversamples the classes. `origins` draws the position, within its class, of each new row's
+    /// parent.
     fn grow(
         &self,
         name: &str,
-        census: &Census<'_>,
+        by_class: &ClassRows<'_>,
         origins: Vec<(&Class<'_>, Vec<usize>)>,
         mut notes: Vec<String>,
         context: &Context,
@@ -70,17 +71,17 @@ impl Smote {
         let mut rng = context.seed().child("partners").rng();
         let mut pairs = Vec::new();
         for (class, origins) in origins {
-            let partners = self.partners(census.data, class, &mut notes, context)?;
+            let partners = self.partners(by_class.data, class, &mut notes, context)?;
             pairs.extend(origins.into_iter().map(|member| {
                 let partner = partners[[member, rng.random_range(0..partners.ncols())]];
                 [class.rows[member], class.rows[partner]]
             }));
         }
-        let data = with_new_rows(census, &pairs, self.bits, context.seed().child("steps"))?;
+        let data = with_new_rows(by_class, &pairs, self.bits, context.seed().child("steps"))?;
         Ok(Resampled::new(name, data, notes))
     }
 
-    /// The nearest members of each member of a class.
+    /// Each row's nearest neighbours within its class.
     fn partners(
         &self,
         data: &Dataset,
@@ -101,20 +102,21 @@ impl Smote {
 
 impl Resampler for Smote {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
-        let (census, mut rng) = (Census::of_complete(data)?, context.seed().child("origins").rng());
-        let origins = census.lacking(self.ratio, context)?.into_iter().map(|(class, lacking)| {
+        let (by_class, mut rng) =
+            (ClassRows::of_complete(data)?, context.seed().child("origins").rng());
+        let origins = by_class.lacking(self.ratio, context)?.into_iter().map(|(class, lacking)| {
             (class, (0..lacking).map(|_| rng.random_range(0..class.rows.len())).collect())
         });
-        self.grow("smote", &census, origins.collect(), Vec::new(), context)
+        self.grow("smote", &by_class, origins.collect(), Vec::new(), context)
     }
 }
 
 impl Resampler for Adasyn {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
-        let (census, mut notes) = (Census::of_complete(data)?, Vec::new());
-        let lacking = census.lacking(self.smote.ratio, context)?;
+        let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
+        let lacking = by_class.lacking(self.smote.ratio, context)?;
         let rows: Vec<_> = lacking.iter().flat_map(|(class, _)| &class.rows).copied().collect();
-        let near = census.neighbourhoods(&rows, self.smote.k, &mut notes, context)?;
+        let near = by_class.neighbourhoods(&rows, self.smote.k, &mut notes, context)?;
         let mut origins = Vec::new();
         for (class, lacking) in lacking {
             let is_foreign = |other: &&usize| data.labels()[**other] != Some(class.number);
@@ -132,7 +134,7 @@ impl Resampler for Adasyn {
             let members = shares.flat_map(|(member, share)| std::iter::repeat_n(member, share));
             origins.push((class, members.collect()));
         }
-        self.smote.grow("adasyn", &census, origins, notes, context)
+        self.smote.grow("adasyn", &by_class, origins, notes, context)
     }
 }
 

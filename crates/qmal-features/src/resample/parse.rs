@@ -127,7 +127,7 @@ impl Step {
 }
 
 fn unknown(key: &str, expected: &str) -> Error {
-    Error::parameter("this resampler's setting", key, expected)
+    Error::unsuitable(format_args!("this resampler has no setting `{key}`; it takes {expected}"))
 }
 
 fn ratio(text: &str) -> Result<f64> {

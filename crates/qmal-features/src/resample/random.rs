@@ -4,7 +4,7 @@ use qmal_core::{Context, Dataset, Resampled, Resampler, Result};
 use rand::seq::{IndexedRandom, SliceRandom};
 use serde::{Deserialize, Serialize};
 
-use super::rows::Census;
+use super::rows::ClassRows;
 
 /// Appends copies of rows, drawn with replacement, to every class that is too small.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,9 +36,9 @@ impl Default for RandomUnder {
 
 impl Resampler for RandomOver {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
-        let (census, mut rng) = (Census::new(data)?, context.seed().rng());
+        let (by_class, mut rng) = (ClassRows::new(data)?, context.seed().rng());
         let mut rows: Vec<_> = (0..data.nrows()).collect();
-        for (class, lacking) in census.lacking(self.ratio, context)? {
+        for (class, lacking) in by_class.lacking(self.ratio, context)? {
             rows.extend((0..lacking).filter_map(|_| class.rows.choose(&mut rng)));
         }
         Ok(Resampled::new("over", data.select_rows(&rows), Vec::new()))
@@ -47,12 +47,12 @@ impl Resampler for RandomOver {
 
 impl Resampler for RandomUnder {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
-        let (census, mut rng) = (Census::new(data)?, context.seed().rng());
-        let (classes, target) = census.exceeding(self.ratio)?;
+        let (by_class, mut rng) = (ClassRows::new(data)?, context.seed().rng());
+        let (classes, target) = by_class.exceeding(self.ratio)?;
         let dropped = classes.into_iter().flat_map(|class| {
             let mut rows = class.rows.clone();
             rows.partial_shuffle(&mut rng, class.rows.len() - target).0.to_vec()
         });
-        Ok(Resampled::new("under", data.select_rows(&census.others(dropped)), Vec::new()))
+        Ok(Resampled::new("under", data.select_rows(&by_class.others(dropped)), Vec::new()))
     }
 }

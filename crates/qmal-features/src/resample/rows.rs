@@ -4,8 +4,8 @@ use ndarray::{Array2, ArrayView1};
 use qmal_core::{Context, Dataset, Features, Result, ensure};
 use qmal_learn::neighbours::{Neighbour, Neighbours};
 
-/// The rows that take part, by class.
-pub(super) struct Census<'a> {
+/// The labelled rows with a weight above 0, by class.
+pub(super) struct ClassRows<'a> {
     pub(super) data: &'a Dataset,
     pub(super) labelled: Vec<usize>,
     /// The classes that have rows, of which there are at least two.
@@ -18,7 +18,7 @@ pub(super) struct Class<'a> {
     pub(super) rows: Vec<usize>,
 }
 
-impl<'a> Census<'a> {
+impl<'a> ClassRows<'a> {
     pub(super) fn new(data: &'a Dataset) -> Result<Self> {
         let names = data.classes().names().iter().enumerate();
         let mut classes: Vec<_> =
@@ -125,7 +125,7 @@ impl Neighbourhoods {
     }
 }
 
-/// `k`, or as many neighbours as a row has among the `rows` of `what`.
+/// `k`, lowered to `rows - 1` if there are too few rows for that many neighbours.
 pub(super) fn lowered(k: usize, rows: usize, what: &str, notes: &mut Vec<String>) -> Result<usize> {
     ensure::at_least("the number of neighbours", k, 1)?;
     if k >= rows {

@@ -46,7 +46,9 @@ pub(super) fn chi_squared(data: &Dataset) -> Result<Vec<f64>> {
             for (column, value) in rows.features.row(row).non_zeros() {
                 if value < 0.0 {
                     let found = format!("{value} in `{}`", data.columns()[column]);
-                    return Err(Error::parameter("a feature", found, "0 or more for chi2"));
+                    return Err(Error::unsuitable(format_args!(
+                        "chi2 takes no negative values, but found {found}"
+                    )));
                 }
                 observed[column] += rows.weights[row] * value;
             }

@@ -10,26 +10,26 @@ const MOST_LEVELS: usize = 16;
 
 /// The labelled rows, with each value replaced by a level.
 pub(super) struct Levels {
-    columns: Vec<Levelled>,
+    columns: Vec<DiscreteColumn>,
     labels: Vec<usize>,
     class_count: usize,
     weights: Vec<f64>,
 }
 
 #[derive(Clone)]
-struct Levelled {
+struct DiscreteColumn {
     /// The greatest value of each level but the last.
     tops: Vec<f64>,
     /// The rows whose value is not 0, with their levels.
     cells: Vec<(usize, u8)>,
 }
 
-impl Levelled {
+impl DiscreteColumn {
     fn new(column: &Distribution) -> Self {
         let total = column.cumulative().last().map_or(0.0, |(_, total)| total);
         let mut tops: Vec<_> = column.cumulative().collect();
         if tops.len() > MOST_LEVELS {
-            // The first value to reach each quantile tops a level.
+            // Each level ends at the first value that reaches its quantile.
             let quantile = |so_far: f64| (so_far / total * MOST_LEVELS as f64 + 1e-9) as usize;
             tops.dedup_by_key(|top| quantile(top.1));
             tops.retain(|top| quantile(top.1) > 0);
@@ -66,7 +66,7 @@ impl Levels {
         let Supervised { features, labels, weights, rows, class_count, .. } =
             Supervised::new(data)?;
         let distributions = Distribution::of_columns(&data.select_rows(&rows))?;
-        let mut columns: Vec<_> = distributions.iter().map(Levelled::new).collect();
+        let mut columns: Vec<_> = distributions.iter().map(DiscreteColumn::new).collect();
         for (row, cells) in features.rows().enumerate() {
             for (column, value) in cells.non_zeros() {
                 let level = columns[column].level(value) as u8;

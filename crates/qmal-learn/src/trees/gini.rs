@@ -71,7 +71,7 @@ impl ShareTrees {
         Ensemble::new(vec![0.0; table.class_count], table.width(), tree_count, context).map(Self)
     }
 
-    /// Adds a tree. Each that gains anything has the same say in the importances.
+    /// Adds a tree. Every tree with any gain has the same weight in the importances.
     pub(super) fn push(&mut self, (tree, rules): (Tree, Vec<Rule>)) {
         let gain: f64 = rules.iter().map(|rule| rule.gain.max(0.0)).sum();
         self.0.push(tree, &rules, if gain > 0.0 { gain.recip() } else { 0.0 });

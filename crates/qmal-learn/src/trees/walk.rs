@@ -1,4 +1,4 @@
-//! Sending a block of rows down trees. Every way adds a row's leaves in the order of the trees.
+//! Sending a block of rows down trees. Every method adds a row's leaves in the order of the trees.
 
 use std::ops::Range;
 
@@ -15,9 +15,9 @@ const VALUES_PER_LEAF: usize = 64;
 const LEAST_SET_ROWS: usize = 32;
 /// A block of sparse rows is spread over at most this many values, or is one row.
 const SPREAD_VALUES: usize = 1 << 18;
-/// Steps that a row takes between two looks at whether it has arrived.
+/// The steps that a row takes between two checks of whether it is at a leaf.
 const STRIDE: usize = 3;
-/// In a tree no deeper than this, rows take every step without looking, this many side by side.
+/// In a tree no deeper than this, rows take all the steps without that check, this many at a time.
 const SHALLOW: usize = 10;
 const ABREAST: usize = 8;
 
@@ -97,8 +97,8 @@ fn dense_block_rows(trees: &[Tree], rows: usize, width: usize) -> usize {
     rows.div_ceil(blocks.max(1)).max(BLOCK_ROWS)
 }
 
-/// Moves all rows that are still on their way a few steps at a time. No branch depends on a row,
-/// so the loads of many overlap.
+/// Moves all rows that are not yet at a leaf a few steps at a time. No branch depends on a row, so
+/// the loads of many overlap.
 fn walk_rows(
     trees: &[Tree],
     values: &[f64],

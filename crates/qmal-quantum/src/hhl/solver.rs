@@ -92,9 +92,10 @@ impl Hhl {
         ensure::well_formed("matrix", least > 1e-13 * greatest, "it is singular")?;
         let (system_qubits, clock) = (size.ilog2() as usize, self.clock_for(greatest / least));
         if !(2..=Self::MAX_CLOCK_QUBITS).contains(&clock) {
-            let found =
-                format_args!("{clock} qubits, at condition number {:.3e}", greatest / least);
-            return Err(Error::parameter("the clock", found, "from 2 to 20 qubits"));
+            return Err(Error::unsuitable(format_args!(
+                "the clock must have 2 to 20 qubits, not {clock}; the condition number is {:.3e}",
+                greatest / least
+            )));
         }
         let qubits = system_qubits + clock + 1;
         let needed = Statevector::<f64>::bytes(qubits) + (clock as u128 + 4) * gate_bytes;

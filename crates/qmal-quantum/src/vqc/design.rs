@@ -44,11 +44,9 @@ impl Design {
         let mut is_read = vec![false; *class_count];
         (0..1 << qubits.min(&20)).for_each(|bits| is_read[self.outcome(bits)] = true);
         match classes.iter().find(|&&class| !is_read[class] && *qubits <= 20) {
-            Some(class) => Err(Error::parameter(
-                "the readout",
-                format_args!("one that never gives class {class} on {qubits} qubits"),
-                "able to give every class",
-            )),
+            Some(class) => Err(Error::unsuitable(format_args!(
+                "the readout never gives class {class} on {qubits} qubits"
+            ))),
             None => Ok(()),
         }
     }

@@ -67,11 +67,9 @@ impl Vqc {
             (true, given) => given.unwrap_or(affordable.clamp(BATCH.0, BATCH.1)),
             (false, None) => rows,
             (false, Some(batch)) => {
-                return Err(Error::parameter(
-                    "the batch",
-                    batch,
-                    "open, unless adam or spsa trains",
-                ));
+                return Err(Error::unsuitable(format_args!(
+                    "a batch of {batch} rows needs the optimiser adam or spsa; {optimiser} trains on all rows"
+                )));
             }
         };
         ensure::at_least("the batch", batch, 1)?;
@@ -155,9 +153,11 @@ impl Vqc {
         };
         let labels: Vec<_> = data.labels.iter().copied().map(Some).collect();
         let split = stratified_holdout(&labels, None, rule.share, seed).map_err(|_| {
-            let expected =
-                format!("one that leaves some of the {} distinct rows on each side", labels.len());
-            Error::parameter("the share that early stopping holds out", rule.share, expected)
+            Error::unsuitable(format_args!(
+                "early stopping cannot hold out {} of {} distinct rows: one side would be empty",
+                rule.share,
+                labels.len()
+            ))
         })?;
         Ok((Rows::new(split.train, &weights), Some(Rows::new(split.test, &weights))))
     }

@@ -36,7 +36,7 @@ use crate::{Error, Result};
 
 /// The rows of one thread's tile: a whole number of vectors on every instruction set.
 const TILE_ROWS: usize = 8;
-/// The columns of a tile, over which packing its rows into vectors is paid off.
+/// The columns of a tile, over which the cost of packing its rows into vectors is spread.
 const TILE_COLUMNS: usize = 256;
 
 /// Which neighbours are coupled.
@@ -162,7 +162,7 @@ impl ChainStates {
     }
 
     /// [`fidelities`](Self::fidelities) with itself at half the cost: the lower triangle and the
-    /// diagonal, which are the pairs that `task` hears of. Entries above may be overwritten.
+    /// diagonal, which are the pairs that `task` counts. Entries above may be overwritten.
     pub fn lower_fidelities(&self, output: ArrayViewMut2<f64>, task: &Task) -> Result<()> {
         self.fill(self, output, task, |row| row + 1)
     }

@@ -34,7 +34,8 @@ impl<T: Real> Statevector<T> {
         let kept = bits::mask_of(qubits.iter().copied(), self.qubit_count())?;
         let within = (self.dimension().min(BLOCK) - 1) as u64;
         let across = bits::lowest(self.qubit_count()) & !within;
-        // A part is the blocks that agree on the kept qubits, and on some others for the threads' sake.
+        // A part is the blocks that agree on the kept qubits, and on a few more, so that there are
+        // enough parts for the threads.
         let extra = PART_BITS.saturating_sub((kept & across).count_ones() as usize);
         let split = kept & across | bits::of(bits::ones(across & !kept).rev().take(extra));
         let position = |index: u64| bits::gather(index, qubits) as usize;

@@ -6,7 +6,7 @@ use super::run::{Contraction, Layer, ONE, Turn, UNUSED, ZERO};
 use super::{Mps, Source, Step};
 use crate::Pauli;
 
-/// A turn, and the notes on its two results while it is compiled.
+/// The memory of one plane rotation, with the bookkeeping for its two results while it is compiled.
 pub(super) const BYTES_PER_TURN: u128 = 32;
 
 /// A Pauli string on the window's places, whose coefficient is not known to be zero.
@@ -152,7 +152,7 @@ impl Window {
     }
 }
 
-/// Marks the values that the output does not need, and drops the turns that make only such.
+/// Marks the values that the output does not need, and drops the rotations that produce only those.
 fn prune(layers: &mut [Layer], output: u32, value_count: u32) {
     let mut is_needed = vec![false; value_count as usize];
     is_needed[output as usize] = true;

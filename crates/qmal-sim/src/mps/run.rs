@@ -9,23 +9,24 @@ use super::Source;
 use crate::error::require_finite;
 use crate::{Context, Error, Result};
 
-/// The slot that holds 0. The backward sweep writes its waste here.
+/// The slot that holds 0. The backward sweep writes unneeded results here.
 pub(super) const ZERO: u32 = 0;
-/// The slot for waste, which holds 0 in the backward sweep.
+/// The slot for unneeded results, which holds 0 in the backward sweep.
 pub(super) const UNUSED: u32 = 1;
 /// The slot that starts with 1.
 pub(super) const ONE: u32 = 2;
 /// The most lanes in a vector.
 const LANES: usize = 8;
 
-/// `to = (cos a - sin b, sin a + cos b)`, where `(a, b) = from`.
+/// A plane rotation: `to = (cos a - sin b, sin a + cos b)`, where `(a, b) = from`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Turn {
     pub(super) from: [u32; 2],
     pub(super) to: [u32; 2],
 }
 
-/// The turns of one gate. Without a source, cosine and sine are both 1, which copies a value.
+/// The plane rotations of one gate. Without a source, cosine and sine are both 1, which copies a
+/// value.
 #[derive(Clone, Debug)]
 pub(super) struct Layer {
     pub(super) source: Option<Source>,
@@ -143,7 +144,7 @@ impl WithSimd for Piece<'_, '_> {
         let Contraction { layers, output, slot_count, own_count, .. } = self.contraction;
         let (sign, has_derivatives) = (simd.splat_f64s(output.1), self.results.ncols() > 1);
         let (zero, lanes) = (S::f64s::zeroed(), S::F64_LANES);
-        let mut machine = Machine {
+        let mut interpreter = Interpreter {
             simd,
             slots: vec![zero; slot_count.next_power_of_two()],
             own: vec![[zero; 2]; *own_count],
@@ -156,17 +157,17 @@ impl WithSimd for Piece<'_, '_> {
             let states = (self.first + group * lanes..).take(results.nrows());
             for (lane, state) in states.enumerate() {
                 (self.own)(state, &mut angles);
-                for (vectors, &angle) in machine.own.iter_mut().zip(&angles) {
+                for (vectors, &angle) in interpreter.own.iter_mut().zip(&angles) {
                     let numbers: &mut [f64] = cast_slice_mut(vectors);
                     [numbers[lane], numbers[lanes + lane]] = sin_cos(angle)?;
                 }
             }
-            machine.forward(layers);
-            columns[0] = simd.mul_f64s(machine.slots[output.0 as usize], sign);
+            interpreter.forward(layers);
+            columns[0] = simd.mul_f64s(interpreter.slots[output.0 as usize], sign);
             if has_derivatives {
-                machine.slots.fill(zero);
-                machine.slots[output.0 as usize] = sign;
-                machine.backward(layers, &mut columns[1..]);
+                interpreter.slots.fill(zero);
+                interpreter.slots[output.0 as usize] = sign;
+                interpreter.backward(layers, &mut columns[1..]);
             }
             let numbers: &[f64] = cast_slice(&columns);
             for (lane, mut row) in results.outer_iter_mut().enumerate() {
@@ -179,7 +180,7 @@ impl WithSimd for Piece<'_, '_> {
     }
 }
 
-struct Machine<'a, S: Simd> {
+struct Interpreter<'a, S: Simd> {
     simd: S,
     /// A power of two of them, so that a mask stands in for the check of an index.
     slots: Vec<S::f64s>,
@@ -189,7 +190,7 @@ struct Machine<'a, S: Simd> {
     tape: Vec<[S::f64s; 2]>,
 }
 
-impl<S: Simd> Machine<'_, S> {
+impl<S: Simd> Interpreter<'_, S> {
     #[inline(always)]
     fn sin_cos(&self, source: Option<Source>) -> [S::f64s; 2] {
         let [sin, cos] = match source {

@@ -18,7 +18,7 @@ struct Run {
     rotations: u32,
     /// The qubits whose latest rotation would absorb another.
     turning: u64,
-    /// The run on a pair that took this one in, or else itself.
+    /// The two-qubit run into which this one was merged, or else this run itself.
     whole: usize,
 }
 

@@ -51,7 +51,7 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// Fills one pass after another with the earliest rotations that nothing stands before.
+    /// Fills one pass after another with the earliest rotations that no other step must precede.
     pub(super) fn pack(&mut self, mut steps: VecDeque<Step>) {
         let mut skipped = Vec::new();
         while !steps.is_empty() {
@@ -158,7 +158,8 @@ impl<'a> Packer<'a> {
         }
     }
 
-    /// The directions of the rotations between vectors, and others to make up the number.
+    /// The directions of the rotations between vectors, padded with spare directions to fill the
+    /// slots.
     fn slot_directions(&self, rotations: &[Rotation], mut slots: Basis) -> [u64; SLOTS] {
         let used = slots.vectors().len();
         let spare = (self.shape.lane_qubits..).map(|bit| 1 << bit);

@@ -126,7 +126,8 @@ impl Peephole {
         }
     }
 
-    /// Removes a NOT whose twin comes next. The phases between them now read another parity.
+    /// Cancels a NOT against an equal one that comes next. The phases between them now read another
+    /// parity.
     fn cancel(&mut self, index: usize, not: Footprint) {
         self.steps[index] = None;
         for (qubit, earlier) in ones(not.flips).chain(ones(not.reads)).zip(self.earlier[index]) {

@@ -47,8 +47,8 @@ pub(super) fn take_admitted(steps: &mut VecDeque<Step>, tile: u64) -> VecDeque<S
 
 /// `size` qubits that admit many steps, the first among them, and include all of `required`.
 ///
-/// Starting from every qubit, it drops the one that is missed least, again and again. Then it
-/// trades single qubits while that admits more.
+/// Starting from every qubit, it repeatedly drops the one whose loss blocks the fewest steps. Then
+/// it trades single qubits while that admits more.
 pub(super) fn choose(
     steps: &VecDeque<Step>,
     qubit_count: usize,

@@ -38,7 +38,7 @@ pub(super) fn sample<T: Real>(
 #[derive(Clone)]
 struct Branch {
     shots: u64,
-    /// The outcomes that are settled, of which the first `taken` have been applied.
+    /// The outcomes that have been drawn, of which the first `taken` have been applied.
     outcomes: Vec<bool>,
     taken: usize,
     step: usize,

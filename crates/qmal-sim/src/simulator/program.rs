@@ -26,20 +26,20 @@ pub(super) enum Action<T: Real> {
 impl<T: Real> Program<T> {
     pub(super) fn compile(circuit: &Circuit, budget: MemoryBudget) -> Result<Self> {
         let instructions = circuit.instructions()?;
-        let mut survey = Survey::default();
+        let mut liveness = Liveness::default();
         let mut bit_count = circuit.bit_count();
         if !instructions.iter().any(|step| matches!(step.split().1, Instruction::Measure { .. })) {
             bit_count = circuit.qubit_count();
-            survey.observed = bits::lowest(bit_count);
-            survey.readout = (0..bit_count).map(|qubit| (qubit, qubit)).collect();
+            liveness.observed = bits::lowest(bit_count);
+            liveness.readout = (0..bit_count).map(|qubit| (qubit, qubit)).collect();
         }
         let mut kept: Vec<_> =
-            instructions.iter().rev().filter(|step| survey.keeps(step)).collect();
+            instructions.iter().rev().filter(|step| liveness.keeps(step)).collect();
         kept.reverse();
 
-        let qubit_count = survey.observed.count_ones() as usize;
+        let qubit_count = liveness.observed.count_ones() as usize;
         Statevector::<T>::require_fit(qubit_count, budget)?;
-        let rank = |qubit| (survey.observed & bits::lowest(qubit)).count_ones() as usize;
+        let rank = |qubit| (liveness.observed & bits::lowest(qubit)).count_ones() as usize;
         let ranks: Vec<usize> = (0..circuit.qubit_count()).map(rank).collect();
         let kept: Vec<_> = kept.into_iter().map(|instruction| instruction.moved(&ranks)).collect();
         let plan = |operations: &[&Operation]| {
@@ -64,7 +64,7 @@ impl<T: Real> Program<T> {
             Ok(Step { conditions: conditions.into_iter().cloned().collect(), action })
         });
         let readout =
-            survey.readout.iter().rev().map(|&(qubit, bit)| (ranks[qubit], bit)).collect();
+            liveness.readout.iter().rev().map(|&(qubit, bit)| (ranks[qubit], bit)).collect();
         Ok(Self { qubit_count, bit_count, steps: steps.collect::<Result<_>>()?, readout })
     }
 }
@@ -75,7 +75,7 @@ fn share_a_plan(first: &Instruction, second: &Instruction) -> bool {
 
 /// What the rest of a circuit needs, gathered from its end. Fields but the last are masks.
 #[derive(Default)]
-struct Survey {
+struct Liveness {
     /// The qubits that a later measurement depends on.
     observed: u64,
     /// The qubits whose value a later step may change.
@@ -85,7 +85,7 @@ struct Survey {
     readout: Vec<(usize, usize)>,
 }
 
-impl Survey {
+impl Liveness {
     /// Whether `instruction` must run where it stands.
     fn keeps(&mut self, instruction: &Instruction) -> bool {
         let (conditions, body) = instruction.split();

@@ -11,7 +11,7 @@ pub(crate) const PARALLEL_LENGTH: usize = 1 << 17;
 /// The amplitudes in one piece of work.
 pub(crate) const BLOCK: usize = 1 << 12;
 
-/// Calls `work` on each item, in parallel if they hold `length` amplitudes and that is many.
+/// Calls `work` on each item, in parallel if their `length` in amplitudes is large enough.
 pub(crate) fn for_each<I: Send>(
     length: usize,
     items: impl Iterator<Item = I>,

@@ -10,7 +10,8 @@ use crate::kruskal::{check_factors, column_norms, reciprocal_or_zero};
 use crate::mttkrp::{Factors, Occupied, Slices, require_memory};
 use crate::{GRAIN, Norm, SparseTensor};
 
-/// An entry of a unit-sum column below this counts as zero, which no multiplication can leave.
+/// An entry of a unit-sum column below this counts as zero, where multiplicative updates would
+/// leave it stuck.
 const STUCK: f64 = 1e-10;
 /// What such an entry is raised by when the likelihood would gain.
 const NUDGE: f64 = 0.01;
@@ -40,8 +41,8 @@ pub struct CpApr {
     pub max_sweeps: usize,
     /// The most updates of one factor in a sweep; 10 by default.
     pub max_steps: usize,
-    /// A factor is settled when every `|min(B, 1 - Phi)|` is below this, and the fit stops when all
-    /// are; 1e-4 by default.
+    /// A factor has converged when every `|min(B, 1 - Phi)|` is below this, and the fit stops when
+    /// all have; 1e-4 by default.
     pub tolerance: f64,
 }
 
@@ -80,7 +81,8 @@ impl CpApr {
     /// non-negative factors of the other modes.
     ///
     /// This places new samples in a fitted model. Each row depends on its own slice alone. One step
-    /// shares each cell among the components by their densities there; many reach the likeliest.
+    /// shares each cell among the components by their densities there; many steps converge to the
+    /// maximum-likelihood loadings.
     pub fn loadings(
         samples: &SparseTensor,
         other_factors: &[Array2<f64>],
@@ -114,7 +116,7 @@ impl CpApr {
         Ok(Decomposition { model, fit, log_likelihood: Some(log_likelihood), sweeps, stop })
     }
 
-    /// Updates one factor, and tells whether it was settled already.
+    /// Updates one factor, and tells whether it had converged already.
     fn regress(&self, state: &mut State, mode: usize) -> bool {
         Zip::from(state.factors.view_mut(mode)).and(state.phi.view(mode)).for_each(
             |entry, &phi| {
@@ -166,7 +168,7 @@ impl State {
         sums
     }
 
-    /// Multiplies the factor that holds the weights by its `Phi`, unless it is settled.
+    /// Multiplies the factor that holds the weights by its `Phi`, unless it has converged.
     fn step(&mut self, mode: usize, tolerance: f64) -> bool {
         let own = self.factors.flat(mode);
         self.slices[mode].sum(&self.factors, Some(own), self.phi.flat_mut(mode));

@@ -33,7 +33,7 @@ pub(super) fn norms(gram: &Array2<f64>) -> Array1<f64> {
     gram.diag().mapv(f64::sqrt)
 }
 
-/// Follows the scaling of the factor's columns.
+/// Updates the Gram matrix after the factor's columns have been scaled.
 pub(super) fn scale(gram: &mut Array2<f64>, scales: &Array1<f64>) {
     *gram *= scales;
     *gram *= &scales.view().insert_axis(Axis(1));
@@ -58,7 +58,7 @@ fn safe_inverse(gram: &Array2<f64>) -> Option<Array2<f64>> {
     let inverse = solve(gram.view(), Array2::eye(rank).view()).ok()?;
     // With a unit diagonal, the rank bounds the largest eigenvalue.
     let condition_bound = rank as f64 * inverse.fold(0.0, |sum, entry| sum + entry * entry).sqrt();
-    // Each column solves its own system accurately, and the factor's rows need that of rows.
+    // Elimination is accurate column by column, but the factor multiplies the inverse's rows.
     (condition_bound * NEGLIGIBLE < 1e-2).then_some(inverse.reversed_axes())
 }
 

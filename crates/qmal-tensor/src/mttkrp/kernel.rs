@@ -7,8 +7,8 @@ use pulp::{Arch, Simd, WithSimd};
 /// The words at the start of a cell's record that hold its value.
 pub(super) const VALUE_WORDS: usize = 2;
 
-/// The least that a value is divided by. It only keeps quotients finite: a model of a large sparse
-/// tensor rightly has tiny values.
+/// The smallest divisor. It only keeps quotients finite: a model of a large sparse tensor rightly
+/// has tiny values.
 const LEAST_MODEL_VALUE: f64 = 1e-150;
 
 pub(super) fn value_words(value: f64) -> [u32; VALUE_WORDS] {

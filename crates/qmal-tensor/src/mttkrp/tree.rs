@@ -35,7 +35,7 @@ impl<'a> Tree<'a> {
         2 * Rows::bytes(sides(shape, best_cut(shape)).iter().sum(), rank)
     }
 
-    /// Drops the partial result, after factors have changed out of turn.
+    /// Drops the partial result, after factors have changed outside the order of a sweep.
     pub(super) fn forget(&mut self) {
         self.kept = None;
     }

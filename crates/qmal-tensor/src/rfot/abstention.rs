@@ -16,14 +16,14 @@ pub enum Abstention {
     Coverage(f64),
     /// As few as leave this share of the answers for each class right, on rows like the labelled.
     ///
-    /// Five more forests are fitted, each without a fifth of the labels, so that no row or copy of
-    /// it vouches for itself. A class's threshold is the lowest at which `right / (answered + 1)`
-    /// meets the target on those rows. A class that has none is never answered: a precision of
-    /// 0.99 takes at least 99 labelled rows of the class.
+    /// Five more forests are fitted, each without a fifth of the labels, so that no row is scored
+    /// by a forest that saw its label or that of a copy. A class's threshold is the lowest at which
+    /// `right / (answered + 1)` meets the target on those rows. A class that has none is never
+    /// answered: a precision of 0.99 takes at least 99 labelled rows of the class.
     Precision(f64),
 }
 
-/// The class that leads alone, and the greatest value.
+/// The class with the greatest value unless two tie, and that value.
 pub(super) fn sole_leader<'a>(values: impl IntoIterator<Item = &'a f64>) -> (Option<usize>, f64) {
     let contest = |(leader, best), (class, &value): (usize, &f64)| match value - best {
         0.0 => (None, best),
@@ -39,14 +39,17 @@ pub(super) fn answer(scores: ArrayView1<'_, f64>, thresholds: &[Option<f64>]) ->
     leader.filter(|&class| thresholds[class].is_some_and(|least| score >= least))
 }
 
-/// The thresholds that meet the rule, given what was said of rows whose `truth` no voter saw.
+/// The thresholds that meet the rule, given the scores of rows whose `truth` was held out.
 pub(super) fn thresholds(
     rule: Abstention,
     said: &Predictions,
     truth: impl Iterator<Item = Option<usize>>,
 ) -> Vec<Option<f64>> {
-    let trial =
-        |(row, truth)| Trial { answer: said.labels()[row], score: said.confidence(row), truth };
+    let trial = |(row, truth)| HeldOutScore {
+        answer: said.labels()[row],
+        score: said.confidence(row),
+        truth,
+    };
     let mut trials: Vec<_> = truth.enumerate().map(trial).collect();
     trials.sort_by(|left, right| right.score.total_cmp(&left.score));
     let of_class = |class| match rule {
@@ -60,15 +63,15 @@ pub(super) fn thresholds(
     (0..said.scores().ncols()).map(of_class).collect()
 }
 
-/// What a forest said of a row whose label it had not seen.
-struct Trial {
+/// A forest's prediction for a held-out row.
+struct HeldOutScore {
     answer: Option<usize>,
     score: f64,
     truth: Option<usize>,
 }
 
 /// The trials come from the most confident to the least.
-fn precise_threshold(trials: &[Trial], class: usize, target: f64) -> Option<f64> {
+fn precise_threshold(trials: &[HeldOutScore], class: usize, target: f64) -> Option<f64> {
     let answers: Vec<_> = trials.iter().filter(|trial| trial.answer == Some(class)).collect();
     let (mut right, mut answered, mut threshold) = (0, 0, None);
     for equal in answers.chunk_by(|left, right| left.score == right.score) {

@@ -6,13 +6,13 @@ use qmal_learn::clustering::Points;
 
 use super::abstention::sole_leader;
 use super::cells::{Cells, renumber};
-use super::known::Known;
+use super::labelled::LabelledRows;
 use super::layout::{Span, between};
 use super::{Clustering, Rfot};
 
 /// A loading of no more than this share of the component's 1-norm is rounding noise.
 const NEGLIGIBLE: f64 = 1e-8;
-/// The default purity, in even shares of the classes.
+/// The default purity, as a multiple of 1 / classes.
 const EVEN_SHARES: f64 = 1.4;
 /// A purity that equals its threshold passes, though rounding may leave it this far short.
 const SLACK: f64 = 1e-12;
@@ -34,10 +34,10 @@ pub(super) struct Clusterer<'a> {
     sizes: &'a [usize],
     classes: usize,
     /// The labelled rows, summed by cell and class.
-    known: Vec<KnownGroup>,
+    known: Vec<LabelledGroup>,
 }
 
-struct KnownGroup {
+struct LabelledGroup {
     cell: usize,
     class: usize,
     rows: usize,
@@ -52,12 +52,12 @@ struct Tally {
 }
 
 impl<'a> Clusterer<'a> {
-    pub(super) fn new(rfot: &'a Rfot, cells: &'a Cells, known: &Known) -> Self {
+    pub(super) fn new(rfot: &'a Rfot, cells: &'a Cells, known: &LabelledRows) -> Self {
         let keys = known.rows.iter().map(|row| cells.of_row[row.row] * known.classes + row.class);
         let groups = renumber(keys.collect(), cells.sizes.len() * known.classes);
         let empty = |&first: &usize| {
             let row = known.rows[first];
-            KnownGroup { cell: cells.of_row[row.row], class: row.class, rows: 0, weight: 0.0 }
+            LabelledGroup { cell: cells.of_row[row.row], class: row.class, rows: 0, weight: 0.0 }
         };
         let mut summed: Vec<_> = groups.first.iter().map(empty).collect();
         for (&group, row) in groups.group_of.iter().zip(&known.rows) {
@@ -157,8 +157,7 @@ impl Tally {
     }
 }
 
-/// The stretches of the line that each cluster holds. They end halfway to the next loading, and
-/// never include 0.
+/// Each cluster's intervals of loadings. They end halfway to the next loading, and never include 0.
 fn spans(loadings: ArrayView1<'_, f64>, labels: &[Option<usize>]) -> Vec<(usize, Span)> {
     // Of the loadings that are left out, only the two outermost bound anything.
     let (mut line, mut left_out) = (Vec::new(), (0.0_f64, 0.0_f64));

@@ -9,7 +9,7 @@ use super::abstention::sole_leader;
 use super::clusters::Cluster;
 use super::layout::Entry;
 use super::member::Member;
-use super::model::Placed;
+use super::model::RowBlock;
 use super::{RfotModel, Span};
 
 /// The features and bins behind one row's votes, from [`RfotModel::explain`].
@@ -18,9 +18,9 @@ use super::{RfotModel, Span};
 pub struct Explanation {
     /// The class with most votes unless two tie, even if it scores too little to be answered.
     pub leader: Option<usize>,
-    /// The features that speak for that class, the weightiest first.
+    /// The features that speak for that class, the strongest first.
     pub evidence: Vec<Evidence>,
-    /// The weightiest single votes, for any class.
+    /// The strongest single votes, for any class.
     pub votes: Vec<Vote>,
 }
 
@@ -60,7 +60,7 @@ pub struct Vote {
     pub labelled_rows: usize,
     /// The weighted share of them that are of the class.
     pub purity: f64,
-    /// The row's bin in each feature of the tensor, the most telling first.
+    /// The row's bin in each feature of the tensor, the most important first.
     pub conditions: Vec<Condition>,
 }
 
@@ -82,7 +82,7 @@ impl RfotModel {
     }
 }
 
-fn explain_row(placed: &Placed<'_>, row: usize, limit: usize) -> Explanation {
+fn explain_row(placed: &RowBlock<'_>, row: usize, limit: usize) -> Explanation {
     let values = placed.features.row(row);
     let mut voters: Vec<_> = placed.voters(row).collect();
     let mut totals = vec![0.0; placed.model.class_count()];
@@ -124,7 +124,8 @@ fn explain_row(placed: &Placed<'_>, row: usize, limit: usize) -> Explanation {
     Explanation { leader, evidence, votes: voters.iter().take(limit).map(vote).collect() }
 }
 
-/// A vote's weight, shared among the modes and the entry. The entry has a mode's mean part.
+/// A vote's weight, shared among the modes and the entry. The entry gets the mean of the modes'
+/// shares.
 fn share_out(member: &Member, cluster: &Cluster, row: Row<'_>) -> Vec<Evidence> {
     let mut parts = Vec::with_capacity(member.factors.len() + 1);
     for (bins, factor) in member.layout.modes.iter().zip(&member.factors) {
@@ -150,7 +151,7 @@ fn share_out(member: &Member, cluster: &Cluster, row: Row<'_>) -> Vec<Evidence> 
 }
 
 /// By how much a component's entry for a bin exceeds the mean of all components', and at least a
-/// trifle, so that a component with no preference shares its vote evenly.
+/// tiny positive number, so that a component with no preference shares its vote evenly.
 fn preference(factor: ArrayView2<'_, f32>, bin: usize, component: usize) -> f64 {
     let entries = factor.row(bin);
     let mean = entries.fold(0.0, |sum, entry| sum + entry.abs()) / entries.len() as f32;

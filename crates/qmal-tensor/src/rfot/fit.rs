@@ -1,4 +1,5 @@
-//! From parameters to a model: groves of tensors, which do not depend on each other, and their merge.
+//! From parameters to a model: tensors are fitted in independent groups, called groves, which are
+//! then merged.
 
 use std::ops::Range;
 
@@ -9,9 +10,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::columns::Columns;
-use super::known::Known;
+use super::held_out::HeldOutRows;
+use super::labelled::LabelledRows;
 use super::member::Member;
-use super::trials::Trials;
 use super::weights::fit_weights;
 use super::{Modes, Rfot, RfotModel, Voting, abstention, layout};
 
@@ -97,13 +98,15 @@ impl Rfot {
         if !(0..data.ncols()).any(|column| table.varies(column)) {
             return Err(Error::NoFeatures);
         }
-        let (trials, known) = (Trials::new(self, &data), Known::new(&data, self.voting));
+        let (trials, known) =
+            (HeldOutRows::new(self, &data), LabelledRows::new(&data, self.voting));
         let folds = trials.folds(self, &data, context)?;
         let tensors: usize = numbers.clone().map(|number| self.places(number).len()).sum();
         let task = context.task("rfot: tensors", tensors * (1 + folds.len()));
         let grove = |number| {
-            let grow =
-                |known: &Known, context: &Context| self.grow(number, known, &table, &task, context);
+            let grow = |known: &LabelledRows, context: &Context| {
+                self.grow(number, known, &table, &task, context)
+            };
             let tensors = grow(&known, context)?;
             let trial_votes = trials.votes(self, &data, &tensors, &folds, grow, context)?;
             Ok(Grove { number, seed: context.seed().value(), tensors, trial_votes })
@@ -119,7 +122,7 @@ impl Rfot {
         context: &Context,
     ) -> Result<RfotModel> {
         let data = self.present_rows(data, context)?;
-        let (trials, classes) = (Trials::new(self, &data), data.classes().count());
+        let (trials, classes) = (HeldOutRows::new(self, &data), data.classes().count());
         let mut votes = Array2::zeros((trials.rows.len(), classes));
         let require = |holds, reason| ensure::well_formed("list of groves", holds, reason);
         groves.sort_by_key(|grove| grove.number);
@@ -159,7 +162,7 @@ impl Rfot {
     fn grow(
         &self,
         grove: usize,
-        known: &Known,
+        known: &LabelledRows,
         table: &Columns,
         task: &Task<'_>,
         context: &Context,

@@ -6,14 +6,15 @@ use qmal_core::{Context, Result, ensure};
 use super::cells::Cells;
 use super::clusters::{Cluster, Clusterer};
 use super::columns::Columns;
-use super::known::Known;
+use super::labelled::LabelledRows;
 use super::layout::{Entry, Layout, Plan};
 use super::{Rfot, Solver};
 use crate::{CpAls, CpApr, MAX_ORDER, MAX_RANK};
 
 /// CP-ALS stops when a sweep changes the fit by less.
 const TOLERANCE: f64 = 1e-4;
-/// The multiplicative updates that place a row in a CP-APR model. Saved clusters depend on it.
+/// The number of multiplicative updates that find a row's loadings in a CP-APR model. Saved
+/// clusters depend on it.
 const PLACING_STEPS: usize = 2;
 /// Only a decomposition of this many cells lasts long enough to report its own progress.
 const REPORTED_CELLS: usize = 100_000;
@@ -48,13 +49,13 @@ impl Member {
         rfot: &Rfot,
         Plan { layout, rank }: Plan,
         table: &Columns,
-        known: &Known,
+        known: &LabelledRows,
         context: &Context,
     ) -> Result<Self> {
         let cells = Cells::new(&layout, table);
         let factors = decompose(rfot, &cells, rank, context)?;
         let mut member = Self { layout, solver: rfot.solver, factors, clusters: Vec::new() };
-        // Training rows are placed just as new rows will be, so that the clusters fit both.
+        // Training rows get their loadings just as new rows will, so that the clusters fit both.
         let loadings = member.loadings(&cells, context)?;
         let clusterer = Clusterer::new(rfot, &cells, known);
         for (component, loadings) in loadings.columns().into_iter().enumerate() {
@@ -75,7 +76,7 @@ impl Member {
         }
     }
 
-    /// Places one or more rows.
+    /// Finds the clusters of one or more rows.
     pub(super) fn membership(&self, table: &Columns, context: &Context) -> Result<Membership> {
         let cells = Cells::new(&self.layout, table);
         let (mut offsets, mut clusters) = (vec![0], Vec::new());
@@ -128,7 +129,8 @@ impl Member {
 }
 
 /// The factors of the feature modes. One slice stands for all the rows of a cell: with their norm
-/// under least squares, and their sum under the Poisson loss, it pulls on the factors as they would.
+/// under least squares, and their sum under the Poisson loss, it gives the same factors as those
+/// rows would.
 fn decompose(
     rfot: &Rfot,
     cells: &Cells,

@@ -29,12 +29,12 @@ pub(crate) mod clusters;
 mod columns;
 mod explanation;
 mod fit;
-mod known;
+mod held_out;
+mod labelled;
 pub(crate) mod layout;
 pub(crate) mod member;
 pub(crate) mod model;
 mod parameters;
-mod trials;
 mod weights;
 
 pub use abstention::Abstention;

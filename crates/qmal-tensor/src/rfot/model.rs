@@ -11,7 +11,7 @@ use super::clusters::Cluster;
 use super::columns::Columns;
 use super::member::{Member, Membership};
 
-/// The most pairs of a row and a tensor that are placed at a time, at four bytes each.
+/// The most pairs of a row and a tensor whose cells are held at a time, at four bytes each.
 const PLACED_AT_ONCE: usize = 1 << 25;
 /// The rows whose votes one thread counts at a time.
 const COUNTED_AT_ONCE: usize = 256;
@@ -46,14 +46,14 @@ impl TryFrom<Forest> for RfotModel {
     }
 }
 
-/// Some consecutive rows, placed in every tensor.
-pub(super) struct Placed<'a> {
+/// Some consecutive rows, with their clusters in every tensor.
+pub(super) struct RowBlock<'a> {
     pub(super) model: &'a RfotModel,
     pub(super) features: &'a Features,
     memberships: Vec<Membership>,
 }
 
-impl<'a> Placed<'a> {
+impl<'a> RowBlock<'a> {
     /// The clusters that a row is in, each with the number of its tensor and the tensor.
     pub(super) fn voters(
         &self,
@@ -138,12 +138,13 @@ impl RfotModel {
         votes /= votes.sum();
     }
 
-    /// Places the rows block by block, in bounded memory, and joins what `read` makes of each block.
+    /// Finds the rows' clusters block by block, in bounded memory, and joins what `read` makes of
+    /// each block.
     pub(super) fn read_blocks<T>(
         &self,
         features: &Features,
         context: &Context,
-        read: impl Fn(&Placed<'_>) -> Vec<T>,
+        read: impl Fn(&RowBlock<'_>) -> Vec<T>,
     ) -> Result<Vec<T>> {
         features.check_complete(self.0.columns)?;
         let (rows, tensors) = (features.nrows(), self.0.tensors.len());
@@ -159,7 +160,7 @@ impl RfotModel {
                 member.membership(&table, context)
             };
             let memberships = self.0.tensors.par_iter().map(place).collect::<Result<_>>()?;
-            all.extend(read(&Placed { model: self, features: table.features(), memberships }));
+            all.extend(read(&RowBlock { model: self, features: table.features(), memberships }));
         }
         Ok(all)
     }

@@ -10,13 +10,13 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::columns::Columns;
-use super::known::{Known, KnownRow};
+use super::labelled::{LabelledRow, LabelledRows};
 use super::member::Member;
 
 /// The labelled rows that the weights are fitted to.
 const SAMPLE: usize = 20_000;
 /// The inverse of a row's cost, as a share of the mean number of votes on a row.
-const SOFTNESS: f64 = 0.1;
+const REGULARISATION: f64 = 0.1;
 /// The passes over the rows.
 const PASSES: usize = 20;
 
@@ -24,7 +24,7 @@ const PASSES: usize = 20;
 pub(super) fn fit_weights(
     members: &mut [Member],
     share: f64,
-    known: &Known,
+    known: &LabelledRows,
     table: &Columns,
     context: &Context,
 ) -> Result<()> {
@@ -35,7 +35,7 @@ pub(super) fn fit_weights(
     let clusters = members.iter().flat_map(|member| &member.clusters);
     let mut dual = Dual {
         voters: clusters.map(|cluster| (cluster.class, 0.0)).collect(),
-        softness: SOFTNESS * mean_votes.max(1.0),
+        softness: REGULARISATION * mean_votes.max(1.0),
         classes: vec![ClassVotes::default(); known.classes],
     };
 
@@ -54,14 +54,14 @@ pub(super) fn fit_weights(
 
 /// A labelled row, the forest's clusters that it is in, and its multiplier for each class.
 struct VotedRow {
-    known: KnownRow,
+    known: LabelledRow,
     voters: Vec<u32>,
     multipliers: Vec<f64>,
 }
 
 fn voters_of_rows(
     members: &[Member],
-    known: &Known,
+    known: &LabelledRows,
     sample: &Columns,
     context: &Context,
 ) -> Result<Vec<VotedRow>> {
@@ -69,7 +69,7 @@ fn voters_of_rows(
     context.budget().require("weighing the votes", bytes)?;
     let memberships = members.par_iter().map(|member| member.membership(sample, context));
     let memberships = memberships.collect::<Result<Vec<_>>>()?;
-    let voted = |(row, &known_row): (usize, &KnownRow)| {
+    let voted = |(row, &known_row): (usize, &LabelledRow)| {
         let (mut voters, mut first) = (Vec::new(), 0);
         for (member, membership) in members.iter().zip(&memberships) {
             voters.extend(membership.of_row(row).iter().map(|at| (first + at) as u32));
@@ -84,7 +84,7 @@ struct Dual {
     /// Each cluster's class, and the signed sum of its rows' multipliers: if positive, its weight.
     voters: Vec<(usize, f64)>,
     softness: f64,
-    /// Room for the row in hand.
+    /// Scratch space for the current row.
     classes: Vec<ClassVotes>,
 }
 
@@ -92,7 +92,7 @@ struct Dual {
 struct ClassVotes {
     count: f64,
     total: f64,
-    /// What each of these voters is to gain.
+    /// The amount to add to each of these clusters' sums.
     change: f64,
 }
 

@@ -66,7 +66,7 @@ pub(crate) fn ensure_count(name: &'static str, count: usize, most: usize) -> Res
     Err(Error::parameter(name, count, format_args!("from 1 to {most}")))
 }
 
-/// The Frobenius norm, which also vouches that every value is finite.
+/// The Frobenius norm, or an error if a value is not finite.
 fn checked_norm(values: &[f64]) -> Result<f64> {
     let plain = root_sum_of_squares(values, 1.0);
     if (1e-100..1e100).contains(&plain) {

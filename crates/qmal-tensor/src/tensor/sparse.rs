@@ -91,7 +91,7 @@ impl SparseTensor {
         Ok(Self { norm: checked_norm(&self.values)?, ..self })
     }
 
-    /// Sorts words that hold a cell's indices above its value, so nothing is fetched from afar.
+    /// Sorts words that hold a cell's indices above its value, which avoids random memory accesses.
     fn sort_packed(&mut self, bits: &[u32]) {
         let pack = |cell: usize| {
             let modes = self.indices.iter().zip(bits);

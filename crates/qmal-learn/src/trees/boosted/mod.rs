@@ -130,7 +130,7 @@ impl BoostedTrees {
     ) -> Result<BoostedTreesModel> {
         self.check(data, context)?;
         let data = &self.balanced(data)?;
-        // Entering the pool once spares each of many short parallel steps the handover.
+        // Entering the thread pool once is cheaper than entering it for each short parallel step.
         rayon::scope(|_| rounds::boost(self, &Table::new(data, self.max_bins)?, previous, context))
     }
 }

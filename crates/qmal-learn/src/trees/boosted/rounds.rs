@@ -15,9 +15,9 @@ const MIN_GAIN: f64 = 1e-6;
 const LEAST_PRIOR: f64 = 1e-6;
 /// A refit grows one round in this many afresh.
 const RENEWAL_PERIOD: usize = 4;
-/// A leaf over a vanishing Hessian moves a margin no further than this.
+/// The most that a leaf moves a margin, which matters when its Hessian is near 0.
 const LARGEST_STEP: f64 = 100.0;
-/// Odds up to this survive the largest step.
+/// Odds up to this do not overflow in the largest step.
 const LARGEST_ODDS: f64 = 1e250;
 /// Rows that one thread takes at a time.
 const CHUNK: usize = 8192;

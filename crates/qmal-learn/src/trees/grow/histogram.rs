@@ -70,7 +70,7 @@ impl<'a> Histograms<'a> {
     /// Takes `rows` out of `histogram`.
     ///
     /// If their own histogram is `wanted`, and is the cheaper way to do that, it is returned. So
-    /// the histograms that wait for their nodes never outweigh the rows in those nodes.
+    /// the histograms of pending nodes never take more memory than those nodes' rows.
     pub(super) fn subtract(
         &self,
         criterion: &impl Criterion,
@@ -88,7 +88,7 @@ impl<'a> Histograms<'a> {
         None
     }
 
-    /// Takes back the histogram of `rows`.
+    /// Clears the histogram of `rows`, and keeps its memory for reuse.
     pub(super) fn recycle(
         &self,
         criterion: &impl Criterion,

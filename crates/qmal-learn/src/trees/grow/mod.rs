@@ -88,7 +88,8 @@ impl<'a> Grower<'a> {
 
     /// Grows a tree on `rows`, which it orders by leaf.
     ///
-    /// With a `guide` it searches nothing, and takes those of the guide's splits that are allowed.
+    /// Given an earlier tree as a `guide`, it reuses that tree's splits where they are allowed, and
+    /// searches for none.
     pub(crate) fn grow<C: Criterion>(
         &self,
         criterion: &C,
@@ -221,7 +222,8 @@ impl<C: Criterion> Growth<'_, C> {
         Some(self.cut(node, split?, workspace))
     }
 
-    /// Takes the guide's split. Past one that is not allowed, it follows most of the rows.
+    /// Reuses the guide's split. If that is not allowed, it tries the guide's child that gets more
+    /// rows.
     fn follow(
         &self,
         guide: &Tree,
@@ -270,7 +272,7 @@ impl<C: Criterion> Growth<'_, C> {
         Cut { rule, left_count, totals, guide_nodes: [0; 2] }
     }
 
-    /// The smaller child and the larger one, with the histograms that come cheaply.
+    /// The smaller child and the larger one, each with its histogram if that is cheap to get.
     fn children<'s>(&self, parent: Node<'s, C::Sums>, cut: Cut<C::Sums>) -> [Node<'s, C::Sums>; 2] {
         let Grower { histograms, threads, .. } = self.grower;
         let (left_rows, right_rows) = parent.rows.split_at_mut(cut.left_count);

@@ -65,7 +65,7 @@ fn by_side(
         spare.resize(rows.len(), 0);
     }
     let (spare, mut left_count) = (&mut spare[..rows.len()], 0);
-    // Writing to both sides costs less than a branch that cannot be foreseen.
+    // Writing to both sides costs less than an unpredictable branch.
     for at in 0..rows.len() {
         let row = rows[at];
         rows[left_count] = row;

@@ -97,7 +97,7 @@ impl<C: Criterion> Search<'_, C> {
         let cells = self.table.columns[column].cells.clone();
         let numbered = |bin| (cells.start + bin, bin);
         match &self.table.columns[column].layout {
-            // Coming from both ends, the sums of the common bin are never needed.
+            // Sweeping from both ends towards the most common bin avoids needing that bin's sums.
             Layout::Sparse { common, .. } => {
                 self.best.sweep(column, self.histogram, (0..*common).map(numbered), false);
                 let above = (*common..cells.len()).rev();

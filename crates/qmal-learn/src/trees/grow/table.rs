@@ -229,7 +229,7 @@ fn distinct_rows(
         .collect();
     let key = |(row, label)| (label, sparse_rows.row(row), DenseRow { columns: &dense, row });
     let DistinctRows { first, group_of } = DistinctRows::of(labels.iter().enumerate().map(key));
-    // With rows in order of length, the processor foresees where each loop over a row ends.
+    // With rows in order of length, the branch that ends each row's loop is predictable.
     let mut kept = first;
     kept.sort_by_key(|&row| sparse_rows.row(row).len());
     let mut place_of = vec![0; kept.len()];

@@ -12,8 +12,7 @@ use crate::vqc::design::Design;
 use crate::vqc::{Ansatz, Links, Readout};
 
 /// What the method must be where the contraction does not apply.
-pub(super) const CONDITION: &str =
-    "another, unless parity is read after a shallow map and a built-in ansatz between neighbours";
+pub(super) const CONDITION: &str = "the chain method needs a parity readout, a shallow map and a built-in ansatz between neighbours";
 
 /// The time of one plane rotation, forward and back.
 const SECONDS_PER_TURN: f64 = 0.8e-9;

@@ -75,7 +75,7 @@ fn exact<'a>(
         return Ok(Box::new(chain));
     }
     if design.method == Method::Chain {
-        return Err(Error::parameter("the method", "the chain", chain::CONDITION));
+        return Err(Error::unsuitable(chain::CONDITION));
     }
     Ok(Box::new(StateEngine::new(by_states?, design, ansatz, rows, repeat, context.budget())?))
 }

@@ -68,7 +68,8 @@ impl Coupling {
         layouts
     }
 
-    /// Each wire in turn goes nearest to its partners, of which the early ones count most.
+    /// Places each wire in turn nearest to the wires that it shares gates with; early gates count
+    /// most.
     fn greedy_layouts(&self, order: &Order) -> Vec<Vec<usize>> {
         let wires = order.blocks.len();
         let mut pull = Array2::from_elem((wires, wires), 1e-9);

@@ -42,7 +42,7 @@ impl Writer {
         self.held[qubit].1 = matrix * self.held[qubit].1;
     }
 
-    /// Adds to the held RZ, while no matrix is held.
+    /// Adds an angle to the pending RZ. No matrix may be pending.
     fn turn(&mut self, qubit: usize, angle: impl Into<Angle>) {
         self.held[qubit].0 = take(&mut self.held[qubit].0) + angle;
     }

@@ -39,7 +39,7 @@ struct Search<'a> {
     coupling: &'a Coupling,
 }
 
-/// The first layout, and what happens from there.
+/// The initial layout, and the gates and swaps that follow.
 pub(super) fn route(order: &Order, coupling: &Coupling) -> (Vec<usize>, Vec<Event>) {
     let (search, mut layouts) = (Search { order, coupling }, coupling.layouts(order));
     let width = (EFFORT / order.nodes.len().max(1)).clamp(8, 400);
@@ -68,7 +68,7 @@ pub(super) fn route(order: &Order, coupling: &Coupling) -> (Vec<usize>, Vec<Even
     let path: Vec<_> = path.map(|at| swaps[at].1).collect();
     let mut events = Vec::new();
     let mut record = |event: Event| {
-        // A gate that joins a swap is put off until then.
+        // A gate that is merged with a swap is emitted with that swap.
         if event.swap.is_some() && event.gate.is_some() {
             let earlier = events.iter().rposition(|other: &Event| other.gate == event.gate);
             earlier.map(|at| events.remove(at));

@@ -8,23 +8,26 @@ use super::partition::Partition;
 use super::{Bins, Entry, Layout, Plan, between};
 use crate::rfot::Rfot;
 use crate::rfot::columns::{Columns, distinct};
-use crate::rfot::known::Known;
+use crate::rfot::labelled::LabelledRows;
 
-/// The labelled rows that guide one grove, and the values of a column among which cuts may fall.
+/// The most labelled rows that are used to choose one grove's cuts, and the most values of a column
+/// that are considered as cuts.
 const SAMPLE: usize = 2_000;
-/// The chance that a labelled row has a say in one tensor.
+/// The probability that a labelled row is used to choose one tensor's cuts, as in bagging.
 const BAG_SHARE: f64 = 0.75;
 /// The cuts that are tried in each column.
 const CUTS_TRIED: usize = 3;
 /// A row that earlier tensors all get wrong counts `exp(2 FOCUS)` times one that they all get right.
-const FOCUS: f64 = 4.0;
-/// The tensors, imagined to support no row, that come before the first.
-const WARM_UP: usize = 3;
+const BOOSTING_STRENGTH: f64 = 4.0;
+/// Added to the number of earlier tensors when their support for a row is averaged, so that the
+/// first few tensors change the rows' weights only a little.
+const PRIOR_TENSORS: usize = 3;
 
-/// `count` tensors, each of which attends most to the rows that those before it get wrong.
+/// `count` tensors, chosen as in boosting: each gives more weight to the rows that earlier ones get
+/// wrong.
 pub(in crate::rfot) fn guided(
     rfot: &Rfot,
-    known: &Known,
+    known: &LabelledRows,
     table: &Columns,
     count: usize,
     context: &Context,
@@ -39,13 +42,13 @@ pub(in crate::rfot) fn guided(
     let mut rng = context.seed().rng();
     let mut support = vec![0.0; known.rows.len()];
     let mut plans = Vec::new();
-    for earlier in WARM_UP..WARM_UP + count {
+    for earlier in PRIOR_TENSORS..PRIOR_TENSORS + count {
         context.check_cancelled()?;
-        let attention = known.rows.iter().zip(&support).map(|(known, support): (_, &f64)| {
-            known.weight * (-FOCUS * support / earlier as f64).exp()
+        let boosted = known.rows.iter().zip(&support).map(|(known, support): (_, &f64)| {
+            known.weight * (-BOOSTING_STRENGTH * support / earlier as f64).exp()
         });
-        let mean = attention.clone().sum::<f64>() / known.rows.len() as f64;
-        let bagged = attention.map(|weight| f64::from(rng.random_bool(BAG_SHARE)) * weight / mean);
+        let mean = boosted.clone().sum::<f64>() / known.rows.len() as f64;
+        let bagged = boosted.map(|weight| f64::from(rng.random_bool(BAG_SHARE)) * weight / mean);
         let mut partition = Partition::new(&known, bagged);
 
         let order = rng.random_range(rfot.order.clone());
@@ -56,8 +59,8 @@ pub(in crate::rfot) fn guided(
     Ok(plans)
 }
 
-/// Makes `order` cuts, each the best among the square root of the number of columns. The column
-/// that joins last is the entry.
+/// Makes `order` cuts, each the best among the square root of the number of columns. The last
+/// column to be added gives the cells' values.
 fn choose_layout(
     order: usize,
     candidates: &[Candidate],
@@ -89,15 +92,15 @@ fn choose_layout(
     Layout { modes, entry: Entry::Bin(entry) }
 }
 
-/// A column that varies among the guiding rows. Gap `g` lies between levels `g` and `g + 1`.
+/// A column that varies among the sampled rows. Gap `g` lies between levels `g` and `g + 1`.
 struct Candidate {
     column: usize,
     /// Its distinct values, ascending, in unlabelled rows too.
     levels: Vec<f64>,
-    /// The guiding rows in which it is not 0, by ascending value, and the level of each.
+    /// The sampled rows in which it is not 0, by ascending value, and the level of each.
     rows: Vec<usize>,
     row_levels: Vec<usize>,
-    /// The number of those rows that are below 0, and of guiding rows that are 0.
+    /// The number of those rows that are below 0, and of sampled rows that are 0.
     negatives: usize,
     zeros: usize,
 }
@@ -115,7 +118,7 @@ impl Candidate {
         Self { column, levels, rows, row_levels, negatives, zeros }
     }
 
-    /// The level of the guiding row of this rank.
+    /// The level of the sampled row of this rank.
     fn level_at(&self, rank: usize) -> usize {
         match rank.checked_sub(self.negatives) {
             None => self.row_levels[rank],
@@ -124,8 +127,8 @@ impl Candidate {
         }
     }
 
-    /// A gap between two random guiding rows or, if they are equal, next to them. Only the order of
-    /// the values matters, so a heavy tail draws no more cuts than its rows deserve.
+    /// A gap between two random sampled rows or, if they are equal, next to them. Only the order of
+    /// the values matters, so a heavy tail gets cuts in proportion to its rows, not to its range.
     fn draw_gap(&self, rng: &mut impl Rng) -> usize {
         let count = self.rows.len() + self.zeros;
         let [first, second] = [(); 2].map(|()| self.level_at(rng.random_range(0..count)));
@@ -136,7 +139,7 @@ impl Candidate {
         first - usize::from(first == greatest || (first > least && rng.random()))
     }
 
-    /// The guiding rows on the side of a gap that holds no zeros.
+    /// The sampled rows on the side of a gap that holds no zeros.
     fn side(&self, gap: usize) -> &[usize] {
         let (below, above) = self.rows.split_at(self.row_levels.partition_point(|&at| at <= gap));
         if self.levels[gap] < 0.0 { below } else { above }

@@ -26,7 +26,7 @@ impl Span {
     }
 }
 
-/// A bound that `low` does not pass and `high` does, halfway if there is room.
+/// A bound that is at least `low` and below `high`: their midpoint, unless that rounds to `high`.
 pub(super) fn between(low: f64, high: f64) -> f64 {
     Some(low.midpoint(high)).filter(|&middle| middle < high).unwrap_or(low)
 }

@@ -1,9 +1,10 @@
 //! Labelled rows in cells, and what one more cut would gain.
 
 use crate::rfot::cells::renumber;
-use crate::rfot::known::Known;
+use crate::rfot::labelled::LabelledRows;
 
-/// The weight of an imagined row, of no class, in every cell. It makes tiny cells worth little.
+/// A smoothing weight that is added to every cell, so that a pure cell of very few rows scores
+/// little.
 const PRIOR_WEIGHT: f64 = 1.0;
 
 /// Some rows' summed weight, and the sum over classes of the square of each one's.
@@ -14,7 +15,7 @@ struct Tally {
 }
 
 impl Tally {
-    /// Takes in a change of `by` to a class that had `held`.
+    /// Adds the weight `by` to a class whose weight was `held`.
     fn add(&mut self, held: f64, by: f64) {
         self.weight += by;
         self.squares += by * (2.0 * held + by);
@@ -36,7 +37,7 @@ struct Place {
 
 /// Weighted rows in the cells that the cuts so far make.
 pub(super) struct Partition<'a> {
-    known: &'a Known,
+    known: &'a LabelledRows,
     places: Vec<Place>,
     cells: Vec<Tally>,
     /// Each group's cell and weight.
@@ -45,14 +46,14 @@ pub(super) struct Partition<'a> {
 
 impl<'a> Partition<'a> {
     /// All the rows in one cell.
-    pub(super) fn new(known: &'a Known, weights: impl Iterator<Item = f64>) -> Self {
+    pub(super) fn new(known: &'a LabelledRows, weights: impl Iterator<Item = f64>) -> Self {
         let places = weights.map(|weight| Place { cell: 0, group: 0, weight }).collect();
         let mut whole = Self { known, places, cells: vec![Tally::default()], groups: Vec::new() };
         whole.cut(&[]);
         whole
     }
 
-    /// Parts these rows from the others in every cell.
+    /// Splits every cell into these rows and the others.
     pub(super) fn cut(&mut self, side: &[usize]) {
         let mut keys: Vec<_> = self.places.iter().map(|place| 2 * place.cell).collect();
         side.iter().for_each(|&row| keys[row] += 1);

@@ -8,22 +8,22 @@ use super::columns::Columns;
 
 /// One labelled row.
 #[derive(Clone, Copy)]
-pub(super) struct KnownRow {
+pub(super) struct LabelledRow {
     pub(super) row: usize,
     pub(super) class: usize,
     pub(super) weight: f64,
 }
 
 /// Labelled rows, whose mean weight is 1.
-pub(super) struct Known {
-    pub(super) rows: Vec<KnownRow>,
+pub(super) struct LabelledRows {
+    pub(super) rows: Vec<LabelledRow>,
     pub(super) classes: usize,
 }
 
-impl Known {
+impl LabelledRows {
     pub(super) fn new(data: &Dataset, voting: Voting) -> Self {
         let known = |row: usize| {
-            Some(KnownRow { row, class: data.labels()[row]?, weight: data.weight(row) })
+            Some(LabelledRow { row, class: data.labels()[row]?, weight: data.weight(row) })
         };
         let mut rows: Vec<_> = data.labelled_rows().into_iter().filter_map(known).collect();
         let mut totals = vec![0.0; data.classes().count()];
@@ -34,7 +34,7 @@ impl Known {
         Self::normalised(rows, totals.len())
     }
 
-    fn normalised(mut rows: Vec<KnownRow>, classes: usize) -> Self {
+    fn normalised(mut rows: Vec<LabelledRow>, classes: usize) -> Self {
         let mean = rows.iter().map(|known| known.weight).sum::<f64>() / rows.len() as f64;
         rows.iter_mut().for_each(|known| known.weight /= mean);
         Self { rows, classes }
@@ -63,7 +63,7 @@ impl Known {
             let drawn = members.partial_shuffle(&mut rng, quota).0;
             let stands_for = count as f64 / drawn.len() as f64;
             rows.extend(
-                drawn.iter().map(|&row| KnownRow { weight: row.weight * stands_for, ..row }),
+                drawn.iter().map(|&row| LabelledRow { weight: row.weight * stands_for, ..row }),
             );
         }
         Self::normalised(rows, self.classes)

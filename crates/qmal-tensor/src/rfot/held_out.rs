@@ -1,10 +1,10 @@
-//! Votes on rows whose labels the voters have not seen, from which thresholds are set.
+//! Votes on held-out rows, from which the abstention thresholds are set.
 
 use ndarray::Array2;
 use qmal_core::split::stratified_folds;
 use qmal_core::{Context, Dataset, Result};
 
-use super::known::Known;
+use super::labelled::LabelledRows;
 use super::member::Member;
 use super::{Abstention, Rfot, RfotModel};
 
@@ -14,19 +14,19 @@ const FOLDS: usize = 5;
 const LEAST_UNLABELLED: usize = 100;
 const MOST_UNLABELLED: usize = 20_000;
 
-/// The rows that are tried: unlabelled ones, every labelled one, or none if there is no target.
-pub(super) struct Trials {
+/// The held-out rows: unlabelled ones, every labelled one, or none if there is no target.
+pub(super) struct HeldOutRows {
     pub(super) rows: Vec<usize>,
     hides_labels: bool,
 }
 
-/// Some of the trials, and the labels that remain without theirs.
+/// One fold's held-out rows, and the labelled rows that remain for training.
 pub(super) struct Fold {
     hidden: Vec<usize>,
-    known: Known,
+    known: LabelledRows,
 }
 
-impl Trials {
+impl HeldOutRows {
     pub(super) fn new(rfot: &Rfot, data: &Dataset) -> Self {
         let unlabelled = (0..data.nrows()).filter(|&row| data.labels()[row].is_none());
         let count = unlabelled.clone().count();
@@ -65,13 +65,14 @@ impl Trials {
             data.clone().without_labels_of(hidden.iter().map(|&at| self.rows[at]))
         };
         let fold = |mut hidden: Vec<usize>| {
-            // A class with too few rows to go round keeps its labels, and its rows are not tried.
+            // A class with too few rows for the folds keeps its labels, and none of its rows is
+            // held out.
             let remaining = without(&hidden);
             if remaining.check_two_classes().is_err() {
                 let counts = remaining.class_counts();
                 hidden.retain(|&at| labelled.labels()[at].is_some_and(|class| counts[class] > 0));
             }
-            Fold { known: Known::new(&without(&hidden), rfot.voting), hidden }
+            Fold { known: LabelledRows::new(&without(&hidden), rfot.voting), hidden }
         };
         Ok(splits.into_iter().map(|split| fold(split.test)).collect())
     }
@@ -83,7 +84,7 @@ impl Trials {
         data: &Dataset,
         tensors: &[Member],
         folds: &[Fold],
-        grow: impl Fn(&Known, &Context) -> Result<Vec<Member>>,
+        grow: impl Fn(&LabelledRows, &Context) -> Result<Vec<Member>>,
         context: &Context,
     ) -> Result<Array2<f64>> {
         let classes = data.classes().count();
