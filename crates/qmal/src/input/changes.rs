@@ -28,8 +28,8 @@ pub enum Change {
     /// Every value is 0, whereas none was.
     #[error("is 0 in every row, but never was in training")]
     Zero,
-    /// Most values are fractions outside the range of the whole numbers that it held.
-    #[error("holds fractions, but held whole numbers of another size in training")]
+    /// Most values are fractions, whereas it held only 0 and 1, or larger whole numbers.
+    #[error("holds fractions, but held only whole numbers in training")]
     Fractions,
     /// Most of the non-zero values are not 1, whereas all were.
     #[error("holds other numbers, but held only 0 and 1 in training")]
@@ -170,14 +170,15 @@ impl Comparison<'_> {
             return trained.is_never_zero(self.training.rows).then_some(Change::Zero);
         }
         let is_most = |count: usize| 2 * count > new.non_zeros;
-        let (typical, range) = (new.typical(), trained.smallest..=trained.largest);
+        let typical = new.typical();
+        let is_out_of_place = typical < trained.smallest || trained.ones == trained.non_zeros;
         let was_flag = trained.ones == trained.non_zeros && trained.ones >= SURELY_A_FLAG;
         // A rare column's few values say little of its range.
         let is_common = trained.non_zeros >= self.training.rows / 2 && 2 * new.non_zeros >= given;
         let rules = [
             (was_flag && is_most(new.non_zeros - new.ones()), Change::NoLongerFlags),
             (
-                trained.fractions == 0 && is_most(new.fractions) && !range.contains(&typical),
+                trained.fractions == 0 && is_most(new.fractions) && is_out_of_place,
                 Change::Fractions,
             ),
             (is_common && trained.ones == 0 && new.ones() == new.non_zeros, Change::Flags),
