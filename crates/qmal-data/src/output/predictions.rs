@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use qmal_core::{Classes, Predictions, ensure};
+use qmal_core::{Classes, Predictions, ensure, printable};
 
 /// The reason of a row on which the model itself gives no label.
 pub const ABSTAINS: &str = "the model abstains";
@@ -91,11 +91,9 @@ impl<W: Write> PredictionWriter<W> {
     }
 }
 
-/// Text that neither a spreadsheet nor a terminal will run. Tabs and line feeds are harmless.
+/// Text that neither a spreadsheet nor a terminal will run.
 pub(super) fn inert(text: &str) -> Cow<'_, str> {
-    let steers = |letter: char| letter.is_control() && letter != '\t' && letter != '\n';
-    let text: Cow<'_, str> =
-        if text.contains(steers) { text.replace(steers, "\u{fffd}").into() } else { text.into() };
+    let text = printable(text);
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
         && !text.parse().is_ok_and(f64::is_finite);
     if is_formula { format!("'{text}").into() } else { text }

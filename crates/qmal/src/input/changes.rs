@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use qmal_core::{Column, Error, Setting, SettingError};
+use qmal_core::{Column, Error, Setting, SettingError, printable};
 
 use super::profile::{ColumnProfile, ColumnTally, ENOUGH_VALUES, InputProfile, Tally};
 use super::row::{RowCheck, Use};
@@ -108,7 +108,7 @@ impl From<InputError> for Error {
 
 /// A name from a file, cut short and without the control characters that would steer a terminal.
 pub(super) fn quoted(name: &str) -> String {
-    format!("`{:.120}`", name.replace(char::is_control, "\u{fffd}"))
+    format!("`{:.120}`", printable(name))
 }
 
 /// All the new rows beside the training rows.
