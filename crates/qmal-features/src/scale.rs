@@ -10,6 +10,11 @@ use crate::distribution::Distribution;
 
 /// A column of more distinct values is described by about this many, and interpolated between them.
 const MOST_KNOTS: f64 = 256.0;
+/// A cluster has at least this share of a column's weight, and this many of its distinct values.
+const CLUSTER_SHARE: f64 = 0.05;
+const CLUSTER_VALUES: f64 = 5.0;
+/// Ranks also spread a cluster's thin edges out, so a gap needs more than its own share to stay as wide.
+const GAP_FACTOR: f64 = 2.0;
 
 /// Maps each column to a range of length 1, and leaves 0/1 columns alone.
 ///
@@ -34,6 +39,10 @@ const MOST_KNOTS: f64 = 256.0;
 #[non_exhaustive]
 pub enum Scaler {
     /// A value becomes its mid-rank among the training values, so heavy tails do not crowd the rest.
+    ///
+    /// Ranks would close the gap between two clusters. So a gap that is wider than the nearest 5% of
+    /// the values on each side stays open. Beside ranks from 0 to 1, it gets twice its share of the
+    /// range of the middle 90%.
     #[default]
     Quantile,
     /// A straight line from the least training value to the greatest.
@@ -79,6 +88,9 @@ impl Scaler {
             return None;
         }
         let mut knots = mid_ranks(column);
+        if self == Self::Quantile {
+            keep_gaps(&mut knots, column);
+        }
         let (first, last) = (knots[0], knots[knots.len() - 1]);
         let span = (last.1 - first.1).max(f64::MIN_POSITIVE);
         knots.iter_mut().for_each(|knot| knot.1 = (knot.1 - first.1) / span);
@@ -99,6 +111,32 @@ fn mid_ranks(column: &Distribution) -> Vec<(f64, f64)> {
     let weights = column.weighted_values.iter().map(|&(_, weight)| weight);
     let mid_rank = |((value, so_far), weight): ((f64, f64), f64)| (value, so_far - weight / 2.0);
     column.cumulative().zip(weights).map(mid_rank).collect()
+}
+
+/// Moves the mid-ranks apart wherever two neighbouring values belong to different clusters.
+fn keep_gaps(knots: &mut [(f64, f64)], column: &Distribution) {
+    let so_far: Vec<_> = column.cumulative().map(|(_, weight)| weight).collect();
+    let (values, total) = (&column.weighted_values, so_far[so_far.len() - 1]);
+    let cluster = total * CLUSTER_SHARE.max(CLUSTER_VALUES / values.len() as f64);
+    let value_at = |weight: f64| {
+        values[so_far.partition_point(|&below| below < weight).min(values.len() - 1)].0
+    };
+    let range = value_at((1.0 - CLUSTER_SHARE) * total) - value_at(CLUSTER_SHARE * total);
+    let mut added = 0.0;
+    for above in 1..values.len() {
+        let ((low, low_weight), (high, high_weight)) = (values[above - 1], values[above]);
+        let (gap, below) = (high - low, so_far[above - 1]);
+        let missing = GAP_FACTOR * total * gap / range - (low_weight + high_weight) / 2.0;
+        if missing > 0.0
+            && missing.is_finite()
+            && (cluster..=total - cluster).contains(&below)
+            && gap > low - value_at(below - cluster)
+            && gap > value_at(below + cluster) - high
+        {
+            added += missing;
+        }
+        knots[above].1 += added;
+    }
 }
 
 impl Curve {

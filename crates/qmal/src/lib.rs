@@ -78,7 +78,7 @@ pub use input::{CheckedBatch, CheckedBatches};
 pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, Savable, SavedModel};
 pub use ndarray;
-pub use pipeline::{FittedPipeline, PendingFit, Pipeline, Tuning};
+pub use pipeline::{FittedPipeline, PendingFit, Pipeline, TrivialModel, Tuning};
 #[cfg(feature = "evaluation")]
 pub use recipe::{
     BaselineChoice, ExperimentRecipe, ProtocolName, ProtocolRecipe, TimelineRecipe, Window,

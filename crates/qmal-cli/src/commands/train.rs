@@ -17,6 +17,9 @@ pub(crate) struct Train {
     /// The model file to write
     #[arg(long, value_name = "MODEL")]
     out: PathBuf,
+    /// Save the model even if it gives one answer, or does no better than that
+    #[arg(long)]
+    allow_trivial: bool,
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
@@ -28,8 +31,12 @@ impl Train {
         self.table.check_destination(&self.out)?;
         let recipe = self.pipeline.recipe(None)?;
         let data = self.table.read(None, context)?.dataset;
-        let model = recipe.pipeline(self.pipeline.model).fit(&data, context)?;
+        let pipeline = recipe.pipeline(self.pipeline.model);
+        let model = pipeline.fit(&data, context)?;
         model.check_threshold()?;
+        if !self.allow_trivial {
+            pipeline.check_not_trivial(&model, &data, context)?;
+        }
         model.save(&self.out)?;
         let (kind, rows, out) =
             (self.pipeline.model, data.labelled_rows().len(), self.out.display());

@@ -46,3 +46,16 @@ fn a_stored_curve_is_checked() {
     assert!(load(r#"{"curves":[[]]}"#).is_err());
     assert!(load(r#"{"curves":[[[2.0,0.0],[1.0,1.0]]]}"#).is_err());
 }
+
+#[test]
+fn a_wide_gap_between_clusters_stays_wide_beside_an_outlier() {
+    for clusters in [2, 3, 6] {
+        // Each cluster is 1 wide, and 2 from the next.
+        let value = |row: usize| 3.0 * (row / 100) as f64 + (row % 100) as f64 / 100.0;
+        let mut rows = Array2::from_shape_fn((100 * clusters, 1), |(row, _)| value(row));
+        rows[[0, 0]] = -1e9;
+        let scaled = apply(&Scaler::Quantile, &Dataset::new(rows.clone()), rows);
+        let (width, gap) = (scaled[[99, 0]] - scaled[[1, 0]], scaled[[100, 0]] - scaled[[99, 0]]);
+        assert!(gap > 0.7 * width && width > 0.5 / clusters as f64, "{clusters}: {width} {gap}");
+    }
+}

@@ -1,7 +1,8 @@
 //! The random forest.
 
 use qmal_core::{
-    Classifier, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Seed, ensure,
+    Classifier, Context, Dataset, Diagnostics, DistinctRows, Features, Model, Predictions, Result,
+    Seed, ensure,
 };
 use rand::RngExt;
 use rand::distr::Uniform;
@@ -13,6 +14,8 @@ use super::grow::{Grower, Plan, Rounding, Table};
 use crate::scores::normalised;
 
 /// Breiman's random forest: Gini trees on bootstrap samples, each split among random columns.
+///
+/// The rows of one [id](Dataset::with_ids) are drawn together.
 ///
 /// The defaults are scikit-learn's, but for the binning. The trees grow in parallel, and a level
 /// of one costs at most one pass over the stored values.
@@ -89,10 +92,11 @@ impl Classifier for RandomForest {
             inherits_dense: false,
             concurrent_trees: self.trees,
         };
+        let samples = samples(data);
         let task = context.task("growing a forest", self.trees);
         let grow = |grower: &mut Grower<'_>, tree: usize| {
             let seed = context.seed().child("forest").nth(tree);
-            let weights = bootstrap(&table, seed.child("rows"));
+            let weights = bootstrap(&table, samples.as_ref(), seed.child("rows"));
             let grown = grow_tree(grower, &table, &weights, seed)?;
             task.advance(1)?;
             Ok(grown)
@@ -106,14 +110,22 @@ impl Classifier for RandomForest {
     }
 }
 
-/// The table's weights in a sample, with replacement, of as many rows as the data set has.
-fn bootstrap(table: &Table, seed: Seed) -> Vec<f64> {
-    let count = table.originals.len();
-    let any_row = Uniform::new(0, count as u32).expect("two classes have at least two rows");
+/// Which labelled rows share an id, if there are ids.
+fn samples(data: &Dataset) -> Option<DistinctRows> {
+    let ids = data.ids()?;
+    Some(DistinctRows::of(data.labelled_rows().iter().map(|&row| ids[row])))
+}
+
+/// The table's weights after as many draws, with replacement, as there are rows or `samples`.
+fn bootstrap(table: &Table, samples: Option<&DistinctRows>, seed: Seed) -> Vec<f64> {
+    let count = samples.map_or(table.originals.len(), |samples| samples.first.len());
+    let any_one = Uniform::new(0, count as u32).expect("two classes have some rows");
+    let mut draws = vec![0_u32; count];
+    seed.rng().sample_iter(any_one).take(count).for_each(|draw| draws[draw as usize] += 1);
     let mut weights = vec![0.0; table.nrows()];
-    for draw in seed.rng().sample_iter(any_row).take(count) {
-        let (row, weight) = table.originals[draw as usize];
-        weights[row] += weight;
+    for (at, &(row, weight)) in table.originals.iter().enumerate() {
+        weights[row] +=
+            weight * f64::from(draws[samples.map_or(at, |samples| samples.group_of[at])]);
     }
     let rounding = Rounding::for_total(weights.iter().sum());
     weights.into_iter().map(|weight| rounding.nearest(weight)).collect()

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use qmal_core::{Classes, Column, Error, Result, Stage, schema};
+use qmal_core::{Classes, Column, Error, Result, Stage};
 use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -130,15 +130,29 @@ impl From<&pipeline::Tuned> for Tuning {
 
 impl From<Tuning> for pipeline::Tuned {
     fn from(Tuning { candidates, folds, rows, f1 }: Tuning) -> Self {
-        Self { choice: usize::MAX, candidates, folds, rows, f1 }
+        Self { candidates, folds, rows, f1, winner: None, is_clearly_better: false }
     }
 }
 
-schema! {
-    struct Threshold for pipeline::Threshold {
-        score: f64,
-        target_fpr: f64,
-        benign_rows: usize,
-        recall: Option<f64>,
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Threshold {
+    score: f64,
+    target_fpr: f64,
+    benign_rows: usize,
+    recall: Option<f64>,
+}
+
+impl Serialize for pipeline::Threshold {
+    fn serialize<T: Serializer>(&self, to: T) -> Result<T::Ok, T::Error> {
+        let Self { score, target_fpr, benign_rows, recall, .. } = *self;
+        Threshold { score, target_fpr, benign_rows, recall }.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for pipeline::Threshold {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let Threshold { score, target_fpr, benign_rows, recall } = Threshold::deserialize(from)?;
+        Ok(Self { score, target_fpr, benign_rows, recall, catches_nothing: recall == Some(0.0) })
     }
 }

@@ -1,10 +1,12 @@
 //! Impute, select, scale, resample, classify: each step fitted on training rows alone.
 
 mod fitted;
+mod folds;
 mod pending;
 mod preparation;
 pub(crate) mod resampling;
 mod threshold;
+mod trivial;
 mod tuning;
 
 use std::collections::HashMap;
@@ -20,6 +22,7 @@ pub use pending::PendingFit;
 pub(crate) use preparation::Preparation;
 pub(crate) use threshold::Threshold;
 use threshold::Validation;
+pub use trivial::TrivialModel;
 pub(crate) use tuning::Tuned;
 pub use tuning::Tuning;
 
@@ -102,12 +105,14 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
 
     /// Keeps a quarter of the rows out of the fit, and sets the threshold on the malware score that
     /// new benign rows like them exceed with probability `rate` at most. They are the latest if rows
-    /// have times. The threshold is part of the model, and of its file.
+    /// have times, and never copies of training rows. The threshold is part of the model and its file.
     #[must_use]
     pub fn target_fpr(self, rate: f64) -> Self {
         Self { target_fpr: Some(rate), ..self }
     }
+}
 
+impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     /// Does all of a fit but the classifier's own.
     pub fn begin(&self, data: &Dataset, context: &Context) -> Result<PendingFit<C, S::Fitted>> {
         self.begin_with(data, context, |given, prepared| {
@@ -129,7 +134,12 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
         let given = given.unwrap_or_else(|| data.clone());
         let (preparation, prepared) = self.prepare(&given, context)?;
         let (classifier, tuned) = choose(&given, &prepared)?;
-        let (training, stages) = self.resampled(prepared, context)?;
+        let (mut training, stages) = self.resampled(prepared, context)?;
+        // A row with many copies would be in every tree of a forest, whose scores would then tie at 1
+        // and leave no room for a threshold. A forest draws the rows of one id together.
+        if let Some(copies) = validation.as_ref().and_then(|_| folds::copies(&training)) {
+            training = training.with_ids(copies.into_iter().map(Some))?;
+        }
         let context = context.child("classifier");
         Ok(PendingFit {
             classifier,
@@ -157,7 +167,7 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
     }
 }
 
-impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
+impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
     type Model = FittedPipeline<C::Model, S::Fitted>;
 
     fn name(&self) -> String {
@@ -170,17 +180,26 @@ impl<C: Classifier, S: Transformer> Classifier for Pipeline<C, S> {
         fit.finish(model)
     }
 
-    /// Keeps the settings that tuning chose, and prepares the columns afresh. The classifier starts
-    /// from its previous model if the same columns reach it, or if that model can
-    /// [move](Model::on_columns) to the new ones.
+    /// Takes the classifier that tuning chose, with all its settings, and prepares the columns
+    /// afresh. A model that was read from a file is tuned again. The classifier starts from its
+    /// previous model if the same columns reach it, or if that model can [move](Model::on_columns)
+    /// to the new ones.
     fn refit(
         &self,
         previous: &Self::Model,
         data: &Dataset,
         context: &Context,
     ) -> Result<Self::Model> {
-        let fit = self.begin_with(data, context, |_, prepared| {
-            Ok((self.chosen_before(previous.tuned(), prepared), previous.tuned().cloned()))
+        let fit = self.begin_with(data, context, |given, prepared| {
+            let tuned = previous.tuned();
+            match self.chosen_before(tuned) {
+                // The user may have fixed the settings since.
+                Some(chosen) if self.classifier.candidates(prepared).len() > 1 => {
+                    Ok((chosen, tuned.cloned()))
+                }
+                _ if tuned.is_none() => Ok((self.classifier.clone(), None)),
+                _ => self.choose(given, prepared, &context.child("tuning")),
+            }
         })?;
         let (before, now) = (previous.selected_columns(), fit.training.columns());
         let refit = |start: &C::Model| fit.classifier.refit(start, &fit.training, &fit.context);

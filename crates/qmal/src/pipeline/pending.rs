@@ -35,8 +35,7 @@ impl<C, S: Transform> PendingFit<C, S> {
             model,
         );
         if let Some(validation) = self.validation {
-            let said = fitted.predict(validation.rows.features(), &self.context)?;
-            fitted.threshold = Some(validation.threshold(&said));
+            fitted.threshold = Some(validation.threshold(&fitted, &self.given, &self.context)?);
         }
         Ok(fitted)
     }

@@ -1,12 +1,16 @@
 //! A threshold on the malware score that holds the false positive rate.
 
-use qmal_core::split::{Split, forward_folds};
-use qmal_core::{Context, Dataset, Diagnostics, Error, Predictions, Result, ensure};
+use qmal_core::split::{Split, Together};
+use qmal_core::{
+    Context, Dataset, Diagnostics, DistinctRows, Error, Model, Predictions, Result, ensure,
+};
 
-use super::tuning::random_folds;
+use super::folds;
 
 /// One in this many rows is kept for validation.
 const PARTS: usize = 4;
+/// Where guessing would catch this many malware rows, catching none is no accident.
+const EXPECTED_CATCHES: f64 = 3.0;
 
 /// Rows that the fit does not see, on which its threshold is then set.
 pub(super) struct Validation {
@@ -22,11 +26,13 @@ pub(crate) struct Threshold {
     pub(crate) benign_rows: usize,
     /// On the validation rows, if any is malware.
     pub(crate) recall: Option<f64>,
+    /// Whether that is 0, and not just because those rows are few.
+    pub(crate) catches_nothing: bool,
 }
 
 impl Validation {
-    /// The rows to train on, and the rest: the latest if times can set about so many apart, and otherwise a
-    /// stratified part that divides no equal rows and no group.
+    /// The rows to train on, and the rest: the latest if times can set about so many apart, and
+    /// otherwise a stratified part. Copies, and the rows of one id, stay on one side.
     pub(super) fn split(
         data: &Dataset,
         target_fpr: f64,
@@ -34,22 +40,21 @@ impl Validation {
     ) -> Result<(Dataset, Self)> {
         ensure::share("the target false positive rate", target_fpr)?;
         ensure::length("classes for a target false positive rate", 2, data.classes().count())?;
-        let latest = data.times().and_then(|times| forward_folds(times, PARTS - 1).pop());
+        let latest = folds::forward(data, PARTS - 1).pop();
         let is_fair =
             |split: &Split| (data.nrows() / 8..=data.nrows() / 2).contains(&split.test.len());
         let split = match latest.filter(is_fair) {
             Some(split) => split,
             None => {
-                let copies = data.features().distinct_rows().group_of;
                 let seed = context.seed().child("threshold");
-                random_folds(data, &copies, PARTS, seed)?.pop().unwrap_or_default()
+                folds::random(data, PARTS, seed)?.pop().unwrap_or_default()
             }
         };
         let counts = |&row: &usize| data.labels()[row].is_some() && data.weight(row) > 0.0;
         let rows = data.select_rows(&Vec::from_iter(split.test.into_iter().filter(counts)));
         let validation = Self { target_fpr, rows };
-        if validation.alarms_allowed().is_none() {
-            let count = validation.rows.class_counts()[0];
+        let count = validation.rows.class_counts()[0];
+        if validation.alarms_allowed(count).is_none() {
             let least = 1.0 / (count + 1) as f64;
             let expected =
                 format!("at least {least:.2e}, all that {count} benign validation rows can show");
@@ -59,29 +64,59 @@ impl Validation {
     }
 
     /// If `k` of `n` rows are above the threshold, a new one is with probability `(k + 1) / (n + 1)`.
-    fn alarms_allowed(&self) -> Option<usize> {
-        let count = self.rows.class_counts()[0];
+    fn alarms_allowed(&self, count: usize) -> Option<usize> {
         let allowed = ((self.target_fpr * (count + 1) as f64) as usize).min(count);
         allowed.checked_sub(1)
     }
 
-    /// The threshold, given what the model says of these rows.
-    pub(super) fn threshold(&self, said: &Predictions) -> Threshold {
-        let [mut benign, malware] = [0, 1].map(|class| {
-            let scored = self.rows.labels().iter().zip(said.scores().column(1).to_vec());
-            Vec::from_iter(scored.filter(|row| *row.0 == Some(class)).map(|row| row.1))
+    /// The threshold of `model`, which was fitted on `training`.
+    pub(super) fn threshold(
+        &self,
+        model: &impl Model,
+        training: &Dataset,
+        context: &Context,
+    ) -> Result<Threshold> {
+        let scores_of = |rows: &Dataset| -> Result<_> {
+            Ok(model.predict(rows.features(), context)?.scores().column(1).to_vec())
+        };
+        let (scores, copies) = (scores_of(&self.rows)?, Together::Copies.of(&self.rows));
+        // Each class's scores from the top, of all its rows and of one row for each sample.
+        let [(benign, benign_once), (malware, malware_once)] = [0, 1].map(|class| {
+            let mut rows = rows_of(&self.rows, class);
+            rows.sort_by(|&left, &right| scores[right].total_cmp(&scores[left]));
+            let sample = |&row: &usize| copies.as_ref().map_or(row, |copies| copies[row]);
+            let first = DistinctRows::of(rows.iter().map(sample)).first;
+            let all = Vec::from_iter(rows.iter().map(|&row| scores[row]));
+            let once = Vec::from_iter(first.iter().map(|&at| all[at]));
+            (all, once)
         });
-        benign.sort_by(|left, right| right.total_cmp(left));
-        let score = benign[self.alarms_allowed().unwrap_or(0)];
-        let caught = malware.iter().filter(|&&found| found > score).count();
-        let recall = (!malware.is_empty()).then(|| caught as f64 / malware.len() as f64);
-        Threshold { score, target_fpr: self.target_fpr, benign_rows: benign.len(), recall }
+        let mut score = benign[self.alarms_allowed(benign.len()).unwrap_or(0)];
+        // Copies are no further evidence, so the rate must also hold with each sample counted once.
+        // Samples may be few, so their rank is not rounded.
+        if let Some(allowed) = self.alarms_allowed(benign_once.len())
+            && let Some(&[above, below]) = benign_once.get(allowed..allowed + 2)
+        {
+            let along = (self.target_fpr * (benign_once.len() + 1) as f64).fract();
+            score = score.max(above + along * (below - above));
+        }
+
+        let caught = |scores: &[f64]| scores.iter().filter(|&&found| found > score).count();
+        let recall = (!malware.is_empty()).then(|| caught(&malware) as f64 / malware.len() as f64);
+        let catches_nothing = recall == Some(0.0)
+            && (self.target_fpr * malware_once.len() as f64 >= EXPECTED_CATCHES
+                || caught(&scores_of(&training.select_rows(&rows_of(training, 1)))?) == 0);
+        let (target_fpr, benign_rows) = (self.target_fpr, benign.len());
+        Ok(Threshold { score, target_fpr, benign_rows, recall, catches_nothing })
     }
+}
+
+fn rows_of(data: &Dataset, class: usize) -> Vec<usize> {
+    (0..data.nrows()).filter(|&row| data.labels()[row] == Some(class)).collect()
 }
 
 impl Threshold {
     pub(super) fn check(&self) -> Result<()> {
-        if self.recall != Some(0.0) {
+        if !self.catches_nothing {
             return Ok(());
         }
         Err(Error::other(format!(

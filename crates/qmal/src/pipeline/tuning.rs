@@ -1,24 +1,31 @@
 //! Choosing among a classifier's candidate settings by inner cross-validation.
 
+use std::any::Any;
+use std::sync::Arc;
+
 use qmal_core::metrics::Confusion;
-use qmal_core::split::{Split, forward_folds, stratified_folds, stratified_sample};
+use qmal_core::split::{Split, stratified_sample};
 use qmal_core::{
-    Classifier, Context, Dataset, Diagnostics, DistinctRows, Error, Result, Seed, Transform,
-    Transformer, ensure,
+    Classifier, Context, Dataset, Diagnostics, Error, Result, Seed, Transform, Transformer, ensure,
 };
 use serde::{Deserialize, Serialize};
 
-use super::Pipeline;
+use super::trivial::is_clearly_better;
+use super::{Pipeline, folds};
 
 /// Rows that repeat cost the classifier nothing, but each fold's selection still reads them.
 const ROWS_PER_DISTINCT_ROW: usize = 10;
 
-/// The budget of a pipeline's inner cross-validation, which picks the candidate with the best F1.
+/// The budget of a pipeline's inner cross-validation, which picks the candidate with the best F1
+/// among those that do better than giving one answer.
 ///
-/// The folds run forward in time if the rows have more than one time. Otherwise they are stratified,
-/// and keep equal rows, and the rows of one group, together. A validation row counts once however
-/// often it repeats. F1 is pooled over the folds, and a tie goes to the simpler candidate. Where no
-/// fold has two classes to train on, the classifier keeps its untuned defaults.
+/// The folds run forward in time if the rows have more than one time. Otherwise, or if no candidate
+/// works on those, they are stratified and keep each group together. Both keep copies, and the rows
+/// of one id, together. A validation row counts once however often it repeats. F1 is pooled over the
+/// folds, and a tie goes to the simpler candidate.
+///
+/// If no candidate is clearly better than one answer, the highest Matthews correlation wins. If none
+/// has one above 0, the classifier keeps its untuned defaults.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tuning {
@@ -37,12 +44,24 @@ impl Default for Tuning {
 /// What tuning did.
 #[derive(Clone, Debug)]
 pub(crate) struct Tuned {
-    /// The winner's position among the candidates.
-    pub(crate) choice: usize,
     pub(crate) candidates: usize,
     pub(crate) folds: usize,
     pub(crate) rows: usize,
     pub(crate) f1: f64,
+    /// The untuned classifier's name and the winner, for a refit. A fitted pipeline's type does not
+    /// name its classifier's.
+    pub(crate) winner: Option<Arc<dyn Any + Send + Sync>>,
+    /// Whether the folds leave no doubt that it is better than one answer.
+    pub(crate) is_clearly_better: bool,
+}
+
+/// The best candidate on one set of folds.
+struct Best {
+    position: usize,
+    counts: Confusion,
+    folds: usize,
+    /// Whether it is better than one answer.
+    works: bool,
 }
 
 impl Tuned {
@@ -55,7 +74,7 @@ impl Tuned {
     }
 }
 
-impl<C: Classifier, S: Transformer> Pipeline<C, S> {
+impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     /// The best of the classifier's candidates. `prepared` is `data` as the classifier will see it.
     pub(super) fn choose(
         &self,
@@ -63,28 +82,58 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
         prepared: &Dataset,
         context: &Context,
     ) -> Result<(C, Option<Tuned>)> {
-        let mut candidates = self.classifier.candidates(prepared);
+        let candidates = self.classifier.candidates(prepared);
         if candidates.len() < 2 {
             return Ok((self.classifier.clone(), None));
         }
+        ensure::at_least("the number of tuning folds", self.tuning.folds, 2)?;
         let sample =
             data.select_rows(&self.tuning.sample(prepared, context.seed().child("sample"))?);
-        let copies = sample.features().distinct_rows().group_of;
-        let folds = self.tuning.folds(&sample, &copies, context.seed().child("folds"))?;
+        let forward = folds::forward(&sample, self.tuning.folds);
+        let mut best = self.best_on(&forward, &candidates, &sample, context)?;
+        // Early rows may lack a class, and then every candidate gives one answer.
+        if !best.as_ref().is_some_and(|best| best.works) {
+            let random = folds::random(&sample, self.tuning.folds, context.seed().child("folds"))?;
+            let other = self.best_on(&random, &candidates, &sample, context)?;
+            if best.is_none() || other.as_ref().is_some_and(|other| other.works) {
+                best = other;
+            }
+        }
+        let Some(best) = best else { return Ok((self.classifier.clone(), None)) };
+        let winner = &candidates[best.position];
+        let tuned = Tuned {
+            candidates: candidates.len(),
+            folds: best.folds,
+            rows: sample.nrows(),
+            f1: best.counts.metrics().f1.unwrap_or(0.0),
+            winner: Some(Arc::new((self.classifier.name(), winner.clone()))),
+            is_clearly_better: is_clearly_better(&best.counts),
+        };
+        Ok((winner.clone(), Some(tuned)))
+    }
 
+    /// The winner of an earlier tuning of this kind of classifier. A model file does not keep it.
+    pub(super) fn chosen_before(&self, tuned: Option<&Tuned>) -> Option<C> {
+        let (name, winner): &(String, C) = tuned?.winner.as_ref()?.downcast_ref()?;
+        (*name == self.classifier.name()).then(|| winner.clone())
+    }
+
+    /// The best candidate on these folds, unless none does better than chance.
+    fn best_on(
+        &self,
+        folds: &[Split],
+        candidates: &[C],
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<Option<Best>> {
+        if folds.is_empty() {
+            return Ok(None);
+        }
         let task = context.task(&format!("{}: tuning", self.name()), folds.len());
         let mut confusions = vec![Confusion::empty(data.classes().count()); candidates.len()];
         let mut folds_used = 0;
         for (number, fold) in folds.iter().enumerate() {
-            let training = sample.select_rows(&fold.train);
-            let validation = sample.select_rows(&once_each(&fold.test, &copies, &sample));
-            match self.score(
-                &candidates,
-                &training,
-                &validation,
-                &mut confusions,
-                &context.nth(number),
-            ) {
+            match self.score(candidates, data, fold, &mut confusions, &context.nth(number)) {
                 Ok(()) => folds_used += 1,
                 // A fold of a tiny table can be like this although the whole table is not.
                 Err(Error::NoFeatures | Error::TooFewClasses { .. }) => {}
@@ -93,42 +142,33 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
             task.advance(1)?;
         }
 
-        let scored = confusions
-            .iter()
-            .enumerate()
-            .filter_map(|(at, counts)| Some((at, counts.metrics().f1?)));
-        let Some((choice, f1)) =
-            scored.reduce(|best, next| if next.1 > best.1 { next } else { best })
-        else {
-            return Ok((self.classifier.clone(), None));
+        // F1 alone would reward calling everything malware, where most rows are.
+        let merit = |counts: &Confusion| {
+            let mcc = counts.mcc().filter(|&mcc| mcc > 0.0)?;
+            let works = !counts.is_no_better_than_one_answer();
+            Some((works, if works { counts.metrics().f1? } else { mcc }))
         };
-        let tuned = Tuned {
-            choice,
-            candidates: candidates.len(),
+        let merits = confusions.iter().enumerate().filter_map(|(at, one)| Some((at, merit(one)?)));
+        let best = merits.reduce(|best, next| if next.1 > best.1 { next } else { best });
+        Ok(best.map(|(position, (works, _))| Best {
+            position,
+            counts: confusions.swap_remove(position),
             folds: folds_used,
-            rows: sample.nrows(),
-            f1,
-        };
-        Ok((candidates.swap_remove(choice), Some(tuned)))
+            works,
+        }))
     }
 
-    /// The candidate for `prepared` at the place in the grid that won an earlier tuning.
-    pub(super) fn chosen_before(&self, tuned: Option<&Tuned>, prepared: &Dataset) -> C {
-        let chosen = tuned
-            .and_then(|tuned| self.classifier.candidates(prepared).into_iter().nth(tuned.choice));
-        chosen.unwrap_or_else(|| self.classifier.clone())
-    }
-
-    /// Adds each candidate's answers on one fold to its confusion matrix.
-    fn score(
+    /// Adds each candidate's answers on one fold of `data` to its confusion matrix.
+    pub(super) fn score(
         &self,
         candidates: &[C],
-        training: &Dataset,
-        validation: &Dataset,
+        data: &Dataset,
+        fold: &Split,
         confusions: &mut [Confusion],
         context: &Context,
     ) -> Result<()> {
-        let (preparation, prepared) = self.prepare(training, context)?;
+        let (preparation, prepared) = self.prepare(&data.select_rows(&fold.train), context)?;
+        let validation = folds::once_each(data, &fold.test);
         let rows = preparation.transform(validation.features(), context)?;
         let answers =
             C::predict_grid(candidates, &self.resampled(prepared, context)?.0, &rows, context)?;
@@ -142,7 +182,7 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
 
 impl Tuning {
     /// The labelled rows, or a stratified sample of them with about `distinct_rows` distinct ones.
-    fn sample(&self, prepared: &Dataset, seed: Seed) -> Result<Vec<usize>> {
+    pub(super) fn sample(&self, prepared: &Dataset, seed: Seed) -> Result<Vec<usize>> {
         ensure::at_least("the number of rows to tune on", self.distinct_rows, 2)?;
         let labelled = prepared.labelled_rows();
         let labels: Vec<_> = labelled.iter().map(|&row| prepared.labels()[row]).collect();
@@ -156,66 +196,5 @@ impl Tuning {
             }
             size = rows.len() * self.distinct_rows / distinct;
         }
-    }
-
-    fn folds(&self, data: &Dataset, copies: &[usize], seed: Seed) -> Result<Vec<Split>> {
-        ensure::at_least("the number of tuning folds", self.folds, 2)?;
-        let forward =
-            data.times().map(|times| forward_folds(times, self.folds)).unwrap_or_default();
-        if !forward.is_empty() {
-            return Ok(forward);
-        }
-        random_folds(data, copies, self.folds, seed)
-    }
-}
-
-/// Stratified folds that divide no group and no set of `copies`; none if all rows are one such set.
-pub(super) fn random_folds(
-    data: &Dataset,
-    copies: &[usize],
-    folds: usize,
-    seed: Seed,
-) -> Result<Vec<Split>> {
-    let groups = data.groups().map_or_else(|| copies.to_vec(), |groups| join(copies, groups));
-    if groups.iter().all(|&group| group == groups[0]) {
-        return Ok(Vec::new());
-    }
-    stratified_folds(data.labels(), Some(&groups), folds, seed)
-}
-
-/// The first of each set of `rows` that are equal in features and label.
-///
-/// One sample with hundreds of copies would otherwise decide the winner alone.
-fn once_each(rows: &[usize], copies: &[usize], data: &Dataset) -> Vec<usize> {
-    let distinct = DistinctRows::of(rows.iter().map(|&row| (copies[row], data.labels()[row])));
-    distinct.first.into_iter().map(|position| rows[position]).collect()
-}
-
-/// The finest grouping that divides no group of `first` and none of `second`, by union-find.
-fn join(first: &[usize], second: &[usize]) -> Vec<usize> {
-    fn root(parents: &mut [usize], mut row: usize) -> usize {
-        while parents[row] != row {
-            parents[row] = parents[parents[row]];
-            row = parents[row];
-        }
-        row
-    }
-    let mut parents: Vec<_> = (0..first.len()).collect();
-    for grouping in [first, second] {
-        let groups = DistinctRows::of(grouping.iter());
-        for (row, &group) in groups.group_of.iter().enumerate() {
-            let ours = root(&mut parents, row);
-            parents[ours] = root(&mut parents, groups.first[group]);
-        }
-    }
-    (0..first.len()).map(|row| root(&mut parents, row)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn groups_that_share_a_row_become_one() {
-        let joined = super::join(&[0, 0, 1, 1, 2], &[5, 6, 6, 7, 8]);
-        assert!(joined[..4].iter().all(|&group| group == joined[0]) && joined[4] != joined[0]);
     }
 }

@@ -8,6 +8,7 @@ mod odd_inputs;
 mod pipeline;
 mod settings;
 mod threshold;
+mod trivial;
 
 use ndarray::Array2;
 use qmal::Recipe;

@@ -85,6 +85,48 @@ fn tuning_picks_the_simplest_of_the_best_and_a_refit_keeps_it() {
     assert_eq!(spy.folds.lock().unwrap().len(), 5);
 }
 
+#[test]
+fn a_refit_keeps_the_value_although_the_grid_has_moved() {
+    #[derive(Clone)]
+    struct ByRows(Spy);
+    impl Classifier for ByRows {
+        type Model = Spy;
+
+        fn name(&self) -> String {
+            format!("from {}", self.0.threshold)
+        }
+
+        fn fit(&self, _: &Dataset, _: &Context) -> Result<Spy> {
+            Ok(self.0.clone())
+        }
+
+        fn candidates(&self, data: &Dataset) -> Vec<Self> {
+            let of_share = |share| Spy { threshold: share * data.nrows() as f64, ..Spy::default() };
+            [0.25, 0.5].map(of_share).map(Self).into()
+        }
+    }
+    let (pipeline, context) =
+        (Pipeline::new(ByRows(Spy::default())).scale(Scaler::None), Context::default());
+    let model = pipeline.fit(&keyed(1), &context).unwrap();
+    assert_eq!(pipeline.refit(&model, &keyed(3), &context).unwrap().model().threshold, 50.0);
+}
+
+#[test]
+fn folds_keep_copies_and_ids_together_whatever_their_times() {
+    let times = || (0..300).map(|row| Period::year(2000 + (row * 7 % 23) as i16).unwrap());
+    let with_ids = keyed(1).with_ids((0..100).map(|key| Some(key / 2))).unwrap();
+    for (data, keys_per_sample) in [
+        (keyed(3).with_times(times()).unwrap(), 1),
+        (with_ids.clone().with_times(times().take(100)).unwrap(), 2),
+        (with_ids, 2),
+    ] {
+        for (training, validation) in folds_of(|pipeline| pipeline, &data) {
+            let known: HashSet<_> = training.iter().map(|key| key / keys_per_sample).collect();
+            assert!(validation.iter().all(|key| !known.contains(&(key / keys_per_sample))));
+        }
+    }
+}
+
 /// Rows whose first column varies only if `is_late`, and whose label follows the other two.
 fn with_late_column(is_late: bool) -> Dataset {
     let cell = |(row, column): (usize, usize)| match column {

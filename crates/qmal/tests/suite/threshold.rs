@@ -6,6 +6,7 @@ use qmal::data::Synthetic;
 use qmal::{ModelKind, Recipe};
 
 use crate::small_table;
+use crate::trivial::shifted;
 
 #[test]
 fn new_rows_keep_to_the_target_rate() {
@@ -22,6 +23,23 @@ fn new_rows_keep_to_the_target_rate() {
         metrics.recall.unwrap()
     });
     assert!(strict < loose);
+}
+
+#[test]
+fn dated_copies_do_not_lower_the_threshold() {
+    let context = Context::default();
+    let samples = shifted(4000, 0.4, 0.6, 1);
+    let copies = Vec::from_iter((0..6000).map(|row| row * row % 6007 % 1000));
+    let month = |row: usize| Period::month(2020, 1 + (row / 500) as i8).unwrap();
+    let data = samples.select_rows(&copies).with_times((0..6000).map(month)).unwrap();
+    let pipeline =
+        Recipe { target_fpr: Some(0.02), ..Recipe::default() }.pipeline(ModelKind::Forest);
+    let model = pipeline.fit(&data, &context).unwrap();
+    pipeline.check_not_trivial(&model, &data, &context).unwrap();
+    let fresh = samples.select_rows(&Vec::from_iter(1000..4000));
+    let said = model.predict(fresh.features(), &context).unwrap();
+    let fpr = Confusion::new(2, fresh.labels(), said.labels()).unwrap().metrics().fpr.unwrap();
+    assert!(fpr < 0.05, "{fpr}");
 }
 
 #[test]
