@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use qmal_core::{Setting, SettingError};
+use qmal_core::{LeakError, Setting, SettingError};
 use qmal_runtime::{Cancelled, OverBudget};
 
-use crate::Suspect;
 use crate::setting::{
-    CATEGORICAL, DATE_ORDER, DECIMAL, DROP, KEEP, LABEL, LABELS, POSITIVE, SPLIT, TIME,
+    CATEGORICAL, DATE_ORDER, DECIMAL, DROP, LABEL, LABELS, POSITIVE, SPLIT, TIME,
 };
 
 /// A result with this crate's [`Error`].
@@ -140,13 +139,8 @@ pub enum Error {
     #[error("{0} is neither `train` nor `test`, as {SPLIT} needs")]
     NotASide(Cell),
     /// Columns give the label away.
-    #[error(
-        "{path}: the label is given away by {}; leave out such a column with {DROP}, or name it in \
-         {KEEP} if it is known before the label is{}",
-        joined(leaks),
-        if suspects.is_empty() { String::new() } else { format!(". Also suspect: {}", joined(suspects)) }
-    )]
-    Leak { path: PathBuf, leaks: Vec<Suspect>, suspects: Vec<Suspect> },
+    #[error("{path}: {cause}")]
+    Leak { path: PathBuf, cause: LeakError },
     /// A parameter is out of range, the table does not fit the budget, or the work was cancelled.
     #[error(transparent)]
     Core(#[from] qmal_core::Error),
@@ -200,7 +194,7 @@ impl SettingError for Error {
             Self::NotATime(_) | Self::SeveralTimes { .. } => vec![TIME],
             Self::AmbiguousDate(_) => vec![DATE_ORDER.set_to("day-first")],
             Self::NotASide(_) => vec![SPLIT],
-            Self::Leak { .. } => vec![DROP, KEEP],
+            Self::Leak { cause, .. } => cause.settings(),
             Self::Core(error) => error.settings(),
             _ => Vec::new(),
         }
@@ -291,8 +285,4 @@ pub(crate) fn listed(names: &[String]) -> String {
         parts.push(format!("and {} more", names.len() - NAMES));
     }
     parts.join(", ")
-}
-
-fn joined(suspects: &[Suspect]) -> String {
-    suspects.iter().map(Suspect::to_string).collect::<Vec<_>>().join(", ")
 }

@@ -44,8 +44,10 @@ pub use output::{
     ABSTAINS, PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically,
     write_npy,
 };
+pub use qmal_core::Suspect;
 pub use synthetic::Synthetic;
 pub use table::{
-    ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Suspect, Table, TimeSpan,
+    ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Table, TimeSpan, identify_rows,
+    is_id_name,
 };
 pub use text::parse_times;

@@ -23,9 +23,11 @@ pub struct TableOptions {
     pub drop: Vec<String>,
     /// Columns that stay features although they give the label away or look like row numbers.
     pub keep: Vec<String>,
+    /// Whether every column that gives the label away stays as it is, as a feature or left out.
+    pub keep_leaks: bool,
     /// Columns that become one 0/1 feature for each of their values.
     pub categorical: Vec<String>,
-    /// A column that identifies each row, and is not a feature.
+    /// A column that says which sample each row is about, and is not a feature.
     pub id: Option<String>,
     /// A column whose equal values mark rows that a random split keeps together.
     pub group: Option<String>,

@@ -4,7 +4,7 @@ use clap::Args;
 use qmal::core::Context;
 use qmal::data::Inspection;
 
-use crate::failure::Result;
+use crate::failure::{Result, flag};
 use crate::options::TableOptions;
 use crate::output::{print, print_json};
 
@@ -22,7 +22,8 @@ pub(crate) struct Inspect {
 
 impl Inspect {
     pub(super) fn run(self, context: &Context) -> Result {
-        let found = Inspection::of(&self.table.path, &self.table.options(), context)?;
+        let found =
+            Inspection::of(&self.table.path, &self.table.options(), context)?.spelled(&flag);
         Ok(if self.json { print_json(&found) } else { print(found) }?)
     }
 }

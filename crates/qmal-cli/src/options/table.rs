@@ -34,6 +34,9 @@ pub(crate) struct TableOptions {
     /// Columns that stay features although they give the label away or look like row numbers
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
+    /// Keep all the columns that give the label away
+    #[arg(long)]
+    keep_leaks: bool,
     /// Columns that become one 0/1 feature for each of their values
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     categorical: Vec<String>,
@@ -89,6 +92,7 @@ impl TableOptions {
                 Some(name) => TimeColumn::Named(name.clone()),
             },
             keep: self.keep.clone(),
+            keep_leaks: self.keep_leaks,
             categorical: self.categorical.clone(),
             group: self.group.clone(),
             date_order: self.date_order,
@@ -134,6 +138,7 @@ fn describe(Table { dataset, summary, .. }: &Table) {
         .with("text_left_out", summary.text_columns.clone())
         .with("identifiers_left_out", summary.identifier_columns.clone())
         .with("bookkeeping_left_out", summary.bookkeeping_columns.clone())
+        .with("repeated_ids", summary.repeated_ids.clone())
         .with("files_beside", summary.files_beside.clone())
         .with("suspiciously_good", suspects);
     note(format_args!("Table\n{facts}"));

@@ -3,12 +3,12 @@
 //! In a table that is sorted by class, such a column is the label in disguise.
 
 use super::cells::Cells;
+use super::ids::is_id_name;
 use crate::names::letters;
 
-/// Names, as [`letters`], that suffice. `#` has no letters.
+/// Names, as [`letters`], of row numbers. `#` has no letters.
 const NAMES: &[&str] = &[
     "",
-    "id",
     "idx",
     "index",
     "row",
@@ -21,13 +21,6 @@ const NAMES: &[&str] = &[
     "sno",
     "srno",
     "serial",
-    "sampleid",
-    "fileid",
-    "appid",
-    "hash",
-    "md5",
-    "sha1",
-    "sha256",
 ];
 /// Endings that suffice if no value occurs twice.
 const ENDINGS: &[&str] = &["id", "index", "hash", "md5", "sha1", "sha256"];
@@ -40,7 +33,7 @@ pub(super) fn is_identifier(cells: &Cells<'_>, column: usize) -> bool {
         return false;
     }
     let name = letters(&cells.header.names[column]);
-    if NAMES.contains(&&*name) {
+    if NAMES.contains(&&*name) || is_id_name(&name) {
         return true;
     }
     // Of distinct whole numbers, only 0 and 1 are not counted.

@@ -2,16 +2,14 @@
 
 use std::path::Path;
 
-use qmal_core::{Context, Dataset};
+use qmal_core::{Audit, Context, Dataset, OtherColumn, Setting, SettingError, Suspect};
 use serde::Serialize;
 
+use super::assembly::{self, Assembly, Purpose};
 use super::cells::Cells;
-use super::kinds::Kinds;
-use super::leaks::{self, Judged};
 use super::roles::Roles;
-use super::{Suspect, features, labels, rows};
 use crate::read::{Need, Reader, Reading};
-use crate::{Error, Result, TableOptions};
+use crate::{Error, Result, Table, TableOptions};
 
 /// What is in a table. It prints as `qmal inspect` does, and serialises as `--json` does.
 ///
@@ -39,12 +37,16 @@ pub struct Inspection {
     pub files_beside: Vec<String>,
     /// Of two classes, the second is malware.
     pub classes: Vec<ClassSize>,
+    /// The class that counts as malware, if there are two and it is known which.
+    pub malware_class: Option<String>,
     /// The rows without a label.
     pub unlabelled_rows: usize,
     /// The missing cells in the columns that become features.
     pub missing_cells: usize,
     /// The rows whose features repeat an earlier row's.
     pub duplicate_rows: usize,
+    /// The columns in which a hash or an id repeats.
+    pub repeated_ids: Vec<String>,
     /// The labelled rows whose features also occur under another label.
     pub conflicting_rows: usize,
     /// The earliest and latest time.
@@ -53,10 +55,13 @@ pub struct Inspection {
     pub leaks: Vec<Suspect>,
     /// Columns that nearly do, or that are kept although they do.
     pub suspects: Vec<Suspect>,
-    /// What else must be settled before training.
+    /// What must be settled first: the message of each error that would stop the work.
     pub problems: Vec<String>,
     /// Every column of the file.
     pub columns: Vec<ColumnFacts>,
+    /// The settings that the problems name.
+    #[serde(skip)]
+    settings: Vec<Setting>,
 }
 
 /// A class and its number of rows.
@@ -128,73 +133,90 @@ pub enum ColumnKind {
 }
 
 impl Inspection {
-    /// Reads the whole file, as [`Table::read`](crate::Table::read) would with these options.
+    /// Reads the whole file, as [`Table::read`] would with these options.
     pub fn of(path: impl AsRef<Path>, options: &TableOptions, context: &Context) -> Result<Self> {
+        Ok(Self::with_table(path, options, context)?.0)
+    }
+
+    /// [`of`](Self::of), with as much of the table as its problems allow, for further checks.
+    pub fn with_table(
+        path: impl AsRef<Path>,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<(Self, Table)> {
         let mut reader = Reader::open(path.as_ref(), options, Need::Everything, context)?;
         let roles = Roles::assign(&reader.header, options)?;
         let chunks = reader.read_all(&roles.readings, context)?;
         let cells = Cells::new(&reader, &chunks)?;
-        let (header, kinds) = (cells.header, Kinds::of(&cells, &roles));
-        let mut problems: Vec<_> =
-            kinds.faulty.iter().map(|(_, fault)| fault.to_string()).collect();
-        let mut categorical = cells.categories_of(&roles.categorical);
-        let mut dataset = features(&cells, &kinds.numeric, &categorical, context)?;
-        if dataset.ncols() == 0 {
-            problems.push(Error::NoFeatures { path: header.path.clone() }.to_string());
-        }
+        let assembly = Assembly::of(&cells, &roles, options, Purpose::Inspecting, context)?;
+        let columns = describe(&cells, &roles, &assembly);
+        let Assembly { table, kinds, problems, .. } = assembly;
+        let (dataset, problems) = (&table.dataset, problems.found);
 
-        let labels = roles
-            .label(header)
-            .and_then(|column| labels::read(&cells, column, options.positive.as_deref()));
-        let labels = noted(labels, &mut problems)
-            .or_else(|| labels::in_any_order(&cells, roles.label(header).ok()?));
-        if let Some(labels) = labels {
-            dataset = dataset.with_labels(labels)?;
-        }
-        let time = noted(kinds.time(&roles, options, header), &mut problems).flatten();
-        let times = time.and_then(|column| {
-            noted(rows::times(&cells, column, options.date_order), &mut problems)
-        });
-        let time_span = times.and_then(|times| {
+        let mut left_out = assembly::numbers(&cells, &kinds.bookkeeping);
+        let texts = kinds.text.iter().filter(|&&column| columns[column].kind == ColumnKind::Text);
+        left_out.extend(texts.map(|&column| categories(&cells, column)));
+        let Audit { leaks, suspects, .. } = Audit::including(dataset, &left_out);
+
+        let is_in_order = !problems.iter().any(|one| matches!(one, Error::UnknownPositive { .. }));
+        let malware = dataset.classes().positive().filter(|_| is_in_order);
+        let time_span = dataset.times().and_then(|times| {
             Some(TimeSpan {
                 first: times.iter().min()?.to_string(),
                 last: times.iter().max()?.to_string(),
             })
         });
-
-        let columns = describe(&cells, &roles, &kinds, time, &dataset);
-        let of_features = kinds.numeric.iter().chain(&roles.categorical);
-        let texts =
-            kinds.text.iter().copied().filter(|&column| columns[column].kind == ColumnKind::Text);
-        categorical.extend(cells.categories_of(&texts.collect::<Vec<_>>()));
-        let judged = Judged {
-            features: &kinds.numeric,
-            other_numbers: &kinds.bookkeeping,
-            categorical: &categorical,
-        };
-        let (leaks, suspects) = leaks::find(&dataset, &judged, &roles, &cells);
-        let (duplicate_rows, conflicting_rows) = repeats(&dataset);
+        let (duplicate_rows, conflicting_rows) = repeats(dataset);
         let sizes = dataset.classes().names().iter().cloned().zip(dataset.class_counts());
-        Ok(Self {
+        let mut inspection = Self {
             rows: dataset.nrows(),
             features: dataset.ncols(),
             files_beside: reader.files_beside(),
             classes: sizes.map(|(name, rows)| ClassSize { name, rows }).collect(),
+            malware_class: malware.map(|class| dataset.classes().names()[class].clone()),
             unlabelled_rows: dataset.labels().iter().filter(|label| label.is_none()).count(),
-            missing_cells: of_features.map(|&column| columns[column].missing).sum(),
+            missing_cells: table.summary.missing_cells,
             duplicate_rows,
+            repeated_ids: table.summary.repeated_ids.clone(),
             conflicting_rows,
             time_span,
             leaks,
             suspects,
-            problems,
+            problems: Vec::new(),
             columns,
-        })
+            settings: Vec::new(),
+        };
+        problems.iter().for_each(|problem| inspection.add_problem(problem));
+        Ok((inspection, table))
+    }
+
+    /// Lists one more error among the problems.
+    pub fn add_problem(&mut self, problem: &dyn SettingError) {
+        self.problems.push(problem.to_string());
+        self.settings.extend(problem.settings());
+    }
+
+    /// The same, with each setting that a problem names as `spell` writes it.
+    #[must_use]
+    pub fn spelled(mut self, spell: &dyn Fn(&Setting) -> String) -> Self {
+        let mut settings = std::mem::take(&mut self.settings);
+        settings.sort_by_cached_key(Setting::to_string);
+        settings.dedup();
+        for setting in settings {
+            let (plain, spelled) = (setting.to_string(), spell(&setting));
+            self.problems.iter_mut().for_each(|text| *text = text.replace(&plain, &spelled));
+        }
+        self
     }
 }
 
-fn noted<T>(result: Result<T>, problems: &mut Vec<String>) -> Option<T> {
-    result.inspect_err(|fault| problems.push(fault.to_string())).ok()
+fn categories(cells: &Cells<'_>, column: usize) -> OtherColumn {
+    let codes = cells.categories(column).of_row.into_iter();
+    OtherColumn {
+        name: cells.header.names[column].clone(),
+        values: codes.map(|code| code.map_or(f64::NAN, |code| code as f64)).collect(),
+        is_categorical: true,
+    }
 }
 
 /// The duplicate rows and the conflicting ones.
@@ -221,13 +243,8 @@ fn repeats(dataset: &Dataset) -> (usize, usize) {
     )
 }
 
-fn describe(
-    cells: &Cells<'_>,
-    roles: &Roles,
-    kinds: &Kinds,
-    time: Option<usize>,
-    dataset: &Dataset,
-) -> Vec<ColumnFacts> {
+fn describe(cells: &Cells<'_>, roles: &Roles, assembly: &Assembly) -> Vec<ColumnFacts> {
+    let Assembly { table: Table { dataset, .. }, kinds, mixed, time, .. } = assembly;
     let start = |(column, name): (usize, &String)| {
         let is_blank = |text: &&str| cells.notation.category(text).is_none();
         let (kind, missing) = match roles.readings[column] {
@@ -240,9 +257,8 @@ fn describe(
         ColumnFacts { name: name.clone(), kind, missing, range: None }
     };
     let mut columns: Vec<_> = cells.header.names.iter().enumerate().map(start).collect();
-    let faulty: Vec<_> = kinds.faulty.iter().map(|&(column, _)| column).collect();
     for (kind, places) in [
-        (ColumnKind::Mixed, &faulty[..]),
+        (ColumnKind::Mixed, &mixed[..]),
         (ColumnKind::Text, &kinds.text),
         (ColumnKind::Date, &kinds.dates),
         (ColumnKind::Bookkeeping, &kinds.bookkeeping),

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use qmal_core::{Diagnostics, Value};
+use qmal_core::{Diagnostics, Suspect, Value};
 
-use super::{ColumnFacts, Inspection, Suspect};
+use super::{ColumnFacts, Inspection};
 use crate::error::shown;
 
 /// A wider table has a line for each kind of column, in place of one for each column.
@@ -25,9 +25,11 @@ impl fmt::Display for Inspection {
             .with("features", self.features)
             .with("files_beside", self.files_beside.clone())
             .with("classes", sizes.collect::<Vec<_>>())
+            .with("malware_class", Vec::from_iter(self.malware_class.clone()))
             .with("unlabelled_rows", self.unlabelled_rows)
             .with("missing_cells", self.missing_cells)
             .with("duplicate_rows", self.duplicate_rows)
+            .with("repeated_ids", self.repeated_ids.clone())
             .with("conflicting_labels", format!("{} rows", self.conflicting_rows))
             .with("time_span", Vec::from_iter(span));
         write!(out, "Table\n{facts}Columns\n")?;

@@ -1,13 +1,11 @@
 //! What reading a table decided.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use qmal_core::Dataset;
+use qmal_core::{Dataset, Suspect};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::error::shown;
 use crate::names::folded;
 
 /// What was decided while a table was read.
@@ -26,6 +24,8 @@ pub struct Summary {
     pub identifier_columns: Vec<String>,
     /// Columns of numbers that say how rows were divided or labelled, which are left out.
     pub bookkeeping_columns: Vec<String>,
+    /// Columns in which a hash or an id repeats. The rows that share one are one sample.
+    pub repeated_ids: Vec<String>,
     /// The other files that gave labels, times or ids, each with how its rows were matched.
     pub files_beside: Vec<String>,
     /// Features that alone reach ROC-AUC 0.9, the strongest first.
@@ -34,21 +34,6 @@ pub struct Summary {
     ///
     /// It tells data apart, however the file was spelled or compressed. It is no signature.
     pub hash: String,
-}
-
-/// A column that predicts the label suspiciously well.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Suspect {
-    /// Its name.
-    pub column: String,
-    /// The ROC-AUC that it reaches alone, in its better direction.
-    pub roc_auc: f64,
-}
-
-impl fmt::Display for Suspect {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "`{}` (ROC-AUC {:.3} alone)", shown(&self.column), self.roc_auc)
-    }
 }
 
 pub(super) fn hash(dataset: &Dataset) -> String {

@@ -32,6 +32,9 @@ fn kinds_repeats_times_and_leaks_are_found() {
     assert_eq!((found.missing_cells, found.classes[1].rows, found.duplicate_rows), (401, 200, 0));
     assert!(found.leaks.iter().map(|leak| &leak.column).eq(["scans", "note"]));
     assert!(found.to_string().contains("2020-01 to 2020-12"));
+    assert_eq!((found.malware_class.as_deref(), found.problems.len()), (Some("1"), 1));
+    let problem = &found.spelled(&|setting| format!("<{}>", setting.name)).problems[0];
+    assert!(problem.contains("`scans`") && problem.contains("<keep_leaks>"), "{problem}");
 }
 
 #[test]
@@ -44,7 +47,7 @@ fn what_stops_training_is_listed() {
         assert!(problem.contains(cause), "{problem}");
     }
     assert_eq!((found.problems.len(), found.classes.len(), found.unlabelled_rows), (3, 2, 1));
-    assert_eq!((found.duplicate_rows, found.conflicting_rows), (2, 2));
+    assert_eq!((found.duplicate_rows, found.conflicting_rows, found.malware_class), (2, 2, None));
     assert_eq!(inspect("name,kind\na,b\n").problems.len(), 2);
 }
 

@@ -1,7 +1,7 @@
 //! Columns that give the label away.
 
-use qmal_core::Seed;
 use qmal_core::metrics::roc_auc;
+use qmal_core::{Audit, Seed};
 use qmal_data::{Error, Result, Table, TableOptions};
 use rand::RngExt;
 
@@ -9,7 +9,7 @@ use crate::{assert_refused, lines, names, read, read_with};
 
 fn leaks(result: Result<Table>) -> Vec<String> {
     match result {
-        Err(Error::Leak { leaks, .. }) => leaks.into_iter().map(|leak| leak.column).collect(),
+        Err(Error::Leak { cause, .. }) => cause.leaks.into_iter().map(|leak| leak.column).collect(),
         other => other.map(|_| Vec::new()).unwrap(),
     }
 }
@@ -44,6 +44,29 @@ fn a_dropped_leak_is_gone_and_a_kept_one_is_listed() {
     let suspects = read_with(two_classes(200), &options).unwrap().summary.suspects;
     let listed: Vec<_> = suspects.iter().map(ToString::to_string).collect();
     assert_eq!(listed, ["`down` (ROC-AUC 1.000 alone)", "`near` (ROC-AUC 0.960 alone)"]);
+}
+
+#[test]
+fn what_is_kept_passes_every_later_audit() {
+    let by_name = TableOptions { keep: names("UP,down,gap"), ..TableOptions::default() };
+    for options in [by_name, TableOptions { keep_leaks: true, ..TableOptions::default() }] {
+        let data = read_with(two_classes(400), &options).unwrap().dataset;
+        let audit = Audit::of(&data.select_rows(&Vec::from_iter(0..300)));
+        assert_eq!((data.ncols(), audit.leaks.len(), audit.suspects.len()), (5, 0, 4));
+    }
+}
+
+#[test]
+fn a_second_label_may_tell_goodware_from_the_families_but_a_feature_may_not() {
+    let with_flag = |name: &str| {
+        lines(&format!("{name},size,family"), 300, |row| {
+            let family = ["benign", "zbot", "benign", "emotet"][row % 4];
+            format!("{},{},{family}", row % 2, row % 7)
+        })
+    };
+    let options = TableOptions { label: Some("family".into()), ..TableOptions::default() };
+    assert_eq!(leaks(read_with(with_flag("is_bad"), &options)), ["is_bad"]);
+    assert!(leaks(read_with(with_flag("label"), &options)).is_empty());
 }
 
 #[test]

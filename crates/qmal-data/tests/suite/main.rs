@@ -4,6 +4,7 @@ mod batches;
 mod columns;
 mod executables;
 mod formats;
+mod ids;
 mod inspection;
 mod leaks;
 mod limits;
