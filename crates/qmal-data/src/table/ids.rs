@@ -39,7 +39,7 @@ pub fn is_id_name(name: &str) -> bool {
 /// ```
 /// use qmal_core::Dataset;
 ///
-/// let data = Dataset::new(ndarray::Array2::zeros((4, 1)));
+/// let data = Dataset::new(ndarray::Array2::<f64>::zeros((4, 1)));
 /// let column = ("app_id", &["a7", "a7", "unknown", "unknown"][..]);
 /// let (data, repeated) = qmal_data::identify_rows(data, &[column], None)?;
 /// assert_eq!((data.ids(), &*repeated[0]), (Some(&[0, 0, 1, 2][..]), "app_id"));
