@@ -13,6 +13,7 @@ pages! {
     evaluation "../docs/evaluation.md"
     features "../docs/features.md"
     hhl "../docs/hhl.md"
+    model_file "../docs/model-file.md"
     openqasm "../docs/openqasm.md"
     pipelines "../docs/pipelines.md"
     quantum_kernels "../docs/quantum-kernels.md"
