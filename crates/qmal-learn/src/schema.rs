@@ -191,7 +191,7 @@ struct Tree {
 impl From<&tree::Tree> for Tree {
     fn from(tree: &tree::Tree) -> Self {
         let splits = (0..2 * tree.leaf_count() - 1).map(|node| tree.split(node));
-        let (outputs, values) = tree.leaves().flatten().copied().unzip();
+        let (outputs, values) = tree.values().iter().copied().unzip();
         Self {
             features: splits.clone().map(|split| Some(split?.0 as u32)).collect(),
             thresholds: splits.flatten().map(|(_, threshold, _)| threshold).collect(),

@@ -47,6 +47,11 @@ impl Tree {
         (0..self.nodes.len()).filter(|&node| self.split(node).is_none()).map(|node| self.leaf(node))
     }
 
+    /// What all the leaves add, one after another.
+    pub(crate) fn values(&self) -> &[(usize, f64)] {
+        &self.values
+    }
+
     pub(crate) fn leaf_count(&self) -> usize {
         self.nodes.len().div_ceil(2)
     }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use bytemuck::Zeroable;
 use qmal_core::{Column, Dataset, Row};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 /// Fewer non-zero values than this say nothing sure about a column.
 pub(super) const ENOUGH_VALUES: usize = 20;
@@ -14,7 +13,7 @@ pub(super) const ENOUGH_VALUES: usize = 20;
 ///
 /// It takes one pass over the non-zero values. Rare columns are left out, so it stays small for a
 /// table of a million sparse columns.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct InputProfile {
     /// The number of training rows.
     pub rows: usize,
@@ -25,7 +24,7 @@ pub struct InputProfile {
 }
 
 /// What one column held.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ColumnProfile {
     /// The column's position.
     pub column: usize,

@@ -5,9 +5,10 @@
 //! its shape, which the schema then refuses.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, DeserializeSeed, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use self::Edit::{Columns, Components, Inline, Matrix, Remove, Rename, Vector, Within};
@@ -53,19 +54,27 @@ const FEATURES: &[Edit] = &[
     ),
 ];
 
+/// The objects that hold the large parts. They are parsed in one pass, and not in one for each level.
+const LARGE: [&str; 5] = [
+    "preparation/imputation",
+    "model/*/planes",
+    "model/*/support_vectors/*",
+    "model/*/rows/*",
+    "model/*/machine/rows/*",
+];
+
 /// Opens the `pipeline` of a model file of format 1.
 pub(super) fn pipeline_from_v1<T: DeserializeOwned>(text: &RawValue) -> serde_json::Result<T> {
-    migrate(text, PIPELINE)
+    migrate(Objects(LARGE.to_vec()).deserialize(text)?, PIPELINE)
 }
 
 /// Opens a bundle's manifest of version 1.
 #[cfg(feature = "data")]
 pub(crate) fn manifest_from_v1<T: DeserializeOwned>(text: &RawValue) -> serde_json::Result<T> {
-    migrate(text, &[Within("job/vqc", VQC)])
+    migrate(Json::Text(text), &[Within("job/vqc", VQC)])
 }
 
-fn migrate<T: DeserializeOwned>(text: &RawValue, edits: &[Edit]) -> serde_json::Result<T> {
-    let mut json = Json::Text(text);
+fn migrate<T: DeserializeOwned>(mut json: Json<'_>, edits: &[Edit]) -> serde_json::Result<T> {
     json.edit("", edits);
     serde_json::from_str(&serde_json::to_string(&json)?)
 }
@@ -97,11 +106,42 @@ enum Json<'a> {
     Columns(schema::Columns<&'a RawValue>),
 }
 
-#[derive(Deserialize)]
-struct Array<'a, Shape> {
-    dim: Shape,
-    #[serde(borrow)]
-    data: &'a RawValue,
+/// Parses an object, and those within it that are on these paths, in which `*` is any key.
+struct Objects(Vec<&'static str>);
+
+impl<'a> DeserializeSeed<'a> for Objects {
+    type Value = Json<'a>;
+
+    fn deserialize<D: Deserializer<'a>>(self, from: D) -> Result<Json<'a>, D::Error> {
+        from.deserialize_map(self)
+    }
+}
+
+impl<'a> Visitor<'a> for Objects {
+    type Value = Json<'a>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut entries: A) -> Result<Json<'a>, A::Error> {
+        let mut keys = BTreeMap::new();
+        while let Some(key) = entries.next_key::<&str>()? {
+            let paths = self.0.iter().copied().map(first_step);
+            let onward = paths.filter(|&(first, _)| first == key || first == "*");
+            let onward: Vec<_> = onward.map(|(_, rest)| rest).collect();
+            let value = match onward.is_empty() {
+                true => Json::Text(entries.next_value()?),
+                false => entries.next_value_seed(Self(onward))?,
+            };
+            keys.insert(key, value);
+        }
+        Ok(Json::Object(keys))
+    }
+}
+
+fn first_step(path: &str) -> (&str, &str) {
+    path.split_once('/').unwrap_or((path, ""))
 }
 
 #[derive(Deserialize)]
@@ -114,7 +154,7 @@ struct Column<'a> {
 
 impl<'a> Json<'a> {
     fn edit(&mut self, path: &'static str, edits: &[Edit]) {
-        match path.split_once('/').unwrap_or((path, "")) {
+        match first_step(path) {
             ("", _) => {
                 for edit in edits {
                     self.apply(edit);
@@ -145,10 +185,12 @@ impl<'a> Json<'a> {
                 self.keys()?.append(inner.keys()?);
             }
             Matrix => {
-                let Array { dim: (rows, columns), data } = self.parse()?;
-                *self = Self::object([("rows", rows), ("columns", columns), ("values", data)]);
+                let (rows, columns) = self.keys()?.remove("dim")?.parse()?;
+                let values = self.keys()?.remove("data")?;
+                *self = Self::object([("rows", rows), ("columns", columns)]);
+                self.keys()?.insert("values", values);
             }
-            Vector => *self = Self::Text(self.parse::<Array<'_, [usize; 1]>>()?.data),
+            Vector => *self = self.keys()?.remove("data")?,
             Columns => {
                 let columns = self.parse::<Vec<Column<'_>>>()?.into_iter();
                 *self =

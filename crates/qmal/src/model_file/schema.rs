@@ -11,7 +11,7 @@ use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::pipeline::{self, Preparation};
-use crate::{FittedPipeline, InputProfile};
+use crate::{ColumnProfile, FittedPipeline, InputProfile};
 
 /// It borrows the parts that can be large when it is written.
 #[derive(Serialize, Deserialize)]
@@ -109,6 +109,27 @@ impl Columns<Cow<'_, str>> {
             columns.get_mut(position).ok_or_else(unknown)?.level = Some(level.into_owned());
         }
         Ok(columns)
+    }
+}
+
+schema! {
+    /// What training saw of the columns.
+    struct Input for InputProfile {
+        rows: usize,
+        empty_rows: usize,
+        columns: Vec<ColumnProfile>,
+    }
+}
+
+schema! {
+    struct InputColumn for ColumnProfile {
+        column: usize,
+        missing: usize,
+        non_zeros: usize,
+        ones: usize,
+        fractions: usize,
+        smallest: f64,
+        largest: f64,
     }
 }
 

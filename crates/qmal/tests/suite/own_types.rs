@@ -7,7 +7,7 @@ use qmal::core::{
 };
 use qmal::learn::svm::{Kernel, Polynomial, Svm, SvmModel};
 use qmal::quantum::{FeatureMap, Phi, Readout, Vqc};
-use qmal::{AnyModel, FittedPipeline, ModelFileError, Pipeline, Savable, SavedModel};
+use qmal::{AnyModel, FittedPipeline, ModelFileError, Pipeline, Savable, SavedModel, Scorer};
 use serde::{Deserialize, Serialize};
 
 use crate::small_table;
@@ -98,6 +98,9 @@ fn own_types_are_saved_and_open_only_as_themselves() {
         refusal::<AnyModel, Own>(&file),
         "the model file holds a model of the type `own-1`, but is being opened as `qmal`"
     );
+    let scorer = Scorer::new(FittedPipeline::<Own, Own>::from_bytes(&file).unwrap());
+    let label_at = |value| scorer.score([("x0", value)]).unwrap().label;
+    assert_eq!((label_at(0.1), label_at(1.6)), (Some("0"), Some("1")));
     assert!(refusal::<Own<2>, Own>(&file).contains("opened as `own-2`"));
     assert!(refusal::<Own, Own<2>>(&file).contains("a selection of the type `own-1`"));
 
