@@ -99,7 +99,7 @@ fn own_types_are_saved_and_open_only_as_themselves() {
         "the model file holds a model of the type `own-1`, but is being opened as `qmal`"
     );
     let scorer = Scorer::new(FittedPipeline::<Own, Own>::from_bytes(&file).unwrap());
-    let label_at = |value| scorer.score([("x0", value)]).unwrap().label;
+    let label_at = |value| scorer.score([("x0", value), ("x1", 0.0), ("x2", 3.0)]).unwrap().label;
     assert_eq!((label_at(0.1), label_at(1.6)), (Some("0"), Some("1")));
     assert!(refusal::<Own<2>, Own>(&file).contains("opened as `own-2`"));
     assert!(refusal::<Own, Own<2>>(&file).contains("a selection of the type `own-1`"));

@@ -79,7 +79,7 @@ fn parameters_round_trip() {
 fn other_public_types_round_trip() {
     let (data, context) = (small_table(24, 2), Context::default());
     round_trips((data.features().clone(), data.features().to_sparse(), data.classes().clone()));
-    round_trips(Features::from(ndarray::Array2::zeros((0, 3))));
+    round_trips(Features::from(ndarray::Array2::<f64>::zeros((0, 3))));
     round_trips((Column::from("size"), Column::indicator("packer", "upx"), Span::default()));
     round_trips(Device::quito());
     round_trips(Kruskal::new(array![2.0], vec![array![[1.0], [0.5]]; 2]).unwrap());
