@@ -78,10 +78,6 @@ impl Transformer for Scaler {
 }
 
 impl Scaler {
-    /// Every scaler, with its name.
-    pub const ALL: [(&str, Self); 3] =
-        [("quantile", Self::Quantile), ("min-max", Self::MinMax), ("none", Self::None)];
-
     fn curve(self, column: &Distribution) -> Option<Curve> {
         let values = &column.weighted_values;
         if values.iter().all(|&(value, _)| value == 0.0 || value == 1.0) {

@@ -36,15 +36,6 @@ pub enum Optimiser {
 qmal_core::choices!(Optimiser, "the optimiser");
 
 impl Optimiser {
-    /// Every optimiser, with its name.
-    pub const ALL: [(&str, Self); 5] = [
-        ("lbfgs", Self::Lbfgs),
-        ("adam", Self::Adam),
-        ("spsa", Self::Spsa),
-        ("nelder-mead", Self::NelderMead),
-        ("cobyla", Self::Cobyla),
-    ];
-
     /// Whether each step may see other rows.
     pub(crate) fn is_stochastic(self) -> bool {
         matches!(self, Self::Adam | Self::Spsa)

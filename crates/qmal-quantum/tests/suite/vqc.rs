@@ -1,7 +1,9 @@
 //! The variational classifier.
 
 use ndarray::{Array2, aview1};
-use qmal_core::{Classes, Classifier, Context, Dataset, Error, Labels, MemoryBudget, Model};
+use qmal_core::{
+    Choice, Classes, Classifier, Context, Dataset, Error, Labels, MemoryBudget, Model,
+};
 use qmal_learn::svm::ClassWeights;
 use qmal_quantum::{
     Ansatz, EarlyStopping, Measurement, Method, Optimiser, Readout, StopReason, Vqc, VqcModel,
@@ -98,7 +100,8 @@ fn every_way_to_a_gradient_agrees_with_finite_differences() {
 #[test]
 fn every_optimiser_learns() {
     let data = banded(60, 3, 2);
-    for (name, optimiser) in Optimiser::ALL {
+    for optimiser in Optimiser::choices() {
+        let name = optimiser.to_string();
         let ansatz = Ansatz { layers: 1, ..Ansatz::default() };
         let model = fit(
             &Vqc { optimiser: Some(optimiser), iterations: Some(300), ansatz, ..Vqc::default() },

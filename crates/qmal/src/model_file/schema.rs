@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use qmal_core::{Classes, Column, Error, Result, Stage};
+use qmal_core::{Classes, Column, Error, Result, Stage, schema};
 use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
