@@ -1,6 +1,7 @@
 //! The experiments on 10,000 rows, half of them for testing.
 
 use qmal::core::{Context, Dataset, Result};
+use qmal::quantum::Entanglement;
 use qmal::tesseract::Holdout;
 use qmal::{Experiment, ModelKind, Outcome, Recipe};
 
@@ -20,6 +21,11 @@ fn run(
     experiment.protocol(Holdout { test_size: 0.5, repeats }).run(data, context)
 }
 
+fn accuracy(recipe: &Recipe, kind: ModelKind, data: &Dataset, context: &Context) -> Result<Figure> {
+    let splits = run(recipe, kind, REPEATS, data, context)?.model.all.splits;
+    Ok(Figure { values: splits.iter().filter_map(|split| split.accuracy).collect(), overlap: 1.0 })
+}
+
 /// The paper-like preset, the defaults, and the RBF SVM, on the same splits.
 fn three_ways(
     recipe: &Recipe,
@@ -27,17 +33,10 @@ fn three_ways(
     data: &Dataset,
     context: &Context,
 ) -> Result<[Figure; 3]> {
-    let accuracy = |recipe: &Recipe, kind| {
-        let splits = run(recipe, kind, REPEATS, data, context)?.model.all.splits;
-        Result::<_>::Ok(Figure {
-            values: splits.iter().filter_map(|split| split.accuracy).collect(),
-            overlap: 1.0,
-        })
-    };
     Ok([
-        accuracy(&paper_like(recipe), kind)?,
-        accuracy(recipe, kind)?,
-        accuracy(recipe, ModelKind::RbfSvm)?,
+        accuracy(&paper_like(recipe), kind, data, context)?,
+        accuracy(recipe, kind, data, context)?,
+        accuracy(recipe, ModelKind::RbfSvm, data, context)?,
     ])
 }
 
@@ -66,6 +65,23 @@ pub(crate) fn resampling(data: &Dataset, context: &Context) -> Result<()> {
         let [paper, ours, classical] = three_ways(&recipe, ModelKind::Qsvm, data, context)?;
         let gain = ours.minus(plain.get_or_insert_with(|| ours.clone()));
         println!("| `{resample}` | {paper} | {ours} | {gain} | {classical} |");
+    }
+    Ok(())
+}
+
+/// The fully entangled map of Havlicek et al., which at 215 qubits needs features of 0 and 1.
+pub(crate) fn papers_map(data: &Dataset, context: &Context) -> Result<()> {
+    heading(
+        "The fully entangled map, 10,000 rows",
+        &["Features", "Paper-like", "Tuned", "Gain over linear", "RBF SVM"],
+    );
+    for select in ["xgboost:20", "all"] {
+        let linear = Recipe { select: select.parse()?, ..Recipe::default() };
+        let mut full = linear.clone();
+        full.quantum.map.entanglement = Entanglement::Full;
+        let [paper, ours, classical] = three_ways(&full, ModelKind::Qsvm, data, context)?;
+        let gain = ours.minus(&accuracy(&linear, ModelKind::Qsvm, data, context)?);
+        println!("| `{select}` | {paper} | {ours} | {gain} | {classical} |");
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Does feature engineering help quantum classifiers detect malware? The experiments of Liu, Eren
 //! and Nicholas on Drebin-215, with intervals. `docs/study.md` has the results and the choices.
 //!
-//! `cargo run --release --example study drebin215.csv.gz [vqc|small|full|device|time]...`
+//! `cargo run --release --example study drebin215.csv.gz [vqc|small|full|map|device|time]...`
 
 mod figure;
 mod full_size;
@@ -16,10 +16,11 @@ use qmal::{QuantumRecipe, Recipe};
 
 type Part = fn(&Dataset, &Context) -> Result<()>;
 
-const PARTS: [(&str, Part); 5] = [
+const PARTS: [(&str, Part); 6] = [
     ("vqc", full_size::vqc),
     ("small", twenty_rows::resampling),
     ("full", full_size::resampling),
+    ("map", full_size::papers_map),
     ("device", twenty_rows::device),
     ("time", full_size::training_time),
 ];
@@ -44,7 +45,7 @@ fn paper_like(recipe: &Recipe) -> Recipe {
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let wanted: Vec<_> = std::env::args().skip(2).collect();
     if let Some(unknown) = wanted.iter().find(|word| PARTS.iter().all(|(name, _)| name != word)) {
-        return Err(format!("`{unknown}` is not vqc, small, full, device or time").into());
+        return Err(format!("`{unknown}` is not vqc, small, full, map, device or time").into());
     }
     let context = Context::default();
     let data = qmal_examples::named_or_synthetic(&context)?;

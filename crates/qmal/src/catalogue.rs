@@ -118,6 +118,28 @@ macro_rules! catalogue {
                 Ok(predictions)
             }
 
+            fn shares_folds(&self) -> bool {
+                match self { $(Self::$variant(inner) => inner.shares_folds(),)* }
+            }
+
+            fn predict_folds(
+                candidates: &[Self],
+                data: &Dataset,
+                folds: &[qmal_core::split::Split],
+                context: &Context,
+            ) -> Result<Vec<Vec<Predictions>>> {
+                $(
+                    let inner = candidates.iter().map(|candidate| match candidate {
+                        Self::$variant(inner) => Some(inner.clone()),
+                        _ => None,
+                    });
+                    if let Some(inner) = inner.collect::<Option<Vec<_>>>() {
+                        return <$classifier>::predict_folds(&inner, data, folds, context);
+                    }
+                )*
+                qmal_core::predict_each_fold(candidates, data, folds, context)
+            }
+
             fn needs_scaling(&self) -> bool {
                 match self { $(Self::$variant(inner) => inner.needs_scaling(),)* }
             }

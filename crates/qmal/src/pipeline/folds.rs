@@ -40,6 +40,11 @@ pub(super) fn random(data: &Dataset, folds: usize, seed: Seed) -> Result<Vec<Spl
 ///
 /// One sample with hundreds of copies would otherwise decide a validation alone.
 pub(super) fn once_each(data: &Dataset, rows: &[usize]) -> Dataset {
+    data.select_rows(&rows_once_each(data, rows))
+}
+
+/// Which of `rows` [`once_each`] keeps.
+pub(super) fn rows_once_each(data: &Dataset, rows: &[usize]) -> Vec<usize> {
     let data = data.select_rows(rows);
     let copies = data.features().distinct_rows();
     let alike = DistinctRows::of(copies.group_of.iter().zip(data.labels()));
@@ -51,5 +56,5 @@ pub(super) fn once_each(data: &Dataset, rows: &[usize]) -> Dataset {
             chosen[set] = row;
         }
     }
-    data.select_rows(&chosen)
+    chosen.into_iter().map(|at| rows[at]).collect()
 }

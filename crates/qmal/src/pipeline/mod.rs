@@ -5,6 +5,7 @@ mod folds;
 mod pending;
 mod preparation;
 pub(crate) mod resampling;
+mod shared_rows;
 mod threshold;
 mod trivial;
 mod tuning;
@@ -29,8 +30,8 @@ pub use tuning::Tuning;
 /// A classifier with the steps that prepare its rows, tuned as a whole.
 ///
 /// A fit imputes, selects, scales, resamples and classifies. Settings that the classifier leaves
-/// open are first chosen by [inner cross-validation](Tuning), in which every step is fitted afresh
-/// on each fold. A pipeline is itself a [`Classifier`], so an evaluation never shows any step a
+/// open are first chosen by [inner cross-validation](Tuning), in which every step that sees
+/// labels is fitted afresh on each fold. A pipeline is itself a [`Classifier`], so an evaluation never shows any step a
 /// test row.
 ///
 /// ```
@@ -115,9 +116,9 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
 impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     /// Does all of a fit but the classifier's own.
     pub fn begin(&self, data: &Dataset, context: &Context) -> Result<PendingFit<C, S::Fitted>> {
-        self.begin_with(data, context, |given, prepared| {
+        self.begin_with(data, context, |given, preparation, prepared| {
             self.classifier.check(prepared, context)?;
-            self.choose(given, prepared, &context.child("tuning"))
+            self.choose(given, preparation, prepared, &context.child("tuning"))
         })
     }
 
@@ -126,14 +127,14 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         &self,
         data: &Dataset,
         context: &Context,
-        choose: impl FnOnce(&Dataset, &Dataset) -> Result<(C, Option<Tuned>)>,
+        choose: impl FnOnce(&Dataset, &Preparation<S::Fitted>, &Dataset) -> Result<(C, Option<Tuned>)>,
     ) -> Result<PendingFit<C, S::Fitted>> {
         data.check_two_classes()?;
         let split = self.target_fpr.map(|rate| Validation::split(data, rate, context));
         let (given, validation) = split.transpose()?.unzip();
         let given = given.unwrap_or_else(|| data.clone());
         let (preparation, prepared) = self.prepare(&given, context)?;
-        let (classifier, tuned) = choose(&given, &prepared)?;
+        let (classifier, tuned) = choose(&given, &preparation, &prepared)?;
         let (mut training, stages) = self.resampled(prepared, context)?;
         // A row with many copies would be in every tree of a forest, whose scores would then tie at 1
         // and leave no room for a threshold. A forest draws the rows of one id together.
@@ -190,7 +191,7 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<Self::Model> {
-        let fit = self.begin_with(data, context, |given, prepared| {
+        let fit = self.begin_with(data, context, |given, preparation, prepared| {
             let tuned = previous.tuned();
             match self.chosen_before(tuned) {
                 // The user may have fixed the settings since.
@@ -198,7 +199,7 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
                     Ok((chosen, tuned.cloned()))
                 }
                 _ if tuned.is_none() => Ok((self.classifier.clone(), None)),
-                _ => self.choose(given, prepared, &context.child("tuning")),
+                _ => self.choose(given, preparation, prepared, &context.child("tuning")),
             }
         })?;
         let (before, now) = (previous.selected_columns(), fit.training.columns());

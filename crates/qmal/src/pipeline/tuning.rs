@@ -6,12 +6,14 @@ use std::sync::Arc;
 use qmal_core::metrics::Confusion;
 use qmal_core::split::{Split, stratified_sample};
 use qmal_core::{
-    Classifier, Context, Dataset, Diagnostics, Error, Result, Seed, Transform, Transformer, ensure,
+    Classifier, Context, Dataset, Diagnostics, Error, Predictions, Result, Seed, Transform,
+    Transformer, ensure,
 };
 use serde::{Deserialize, Serialize};
 
+use super::shared_rows::SharedRows;
 use super::trivial::is_clearly_better;
-use super::{Pipeline, folds};
+use super::{Pipeline, Preparation, folds};
 
 /// Rows that repeat cost the classifier nothing, but each fold's selection still reads them.
 const ROWS_PER_DISTINCT_ROW: usize = 10;
@@ -79,6 +81,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     pub(super) fn choose(
         &self,
         data: &Dataset,
+        preparation: &Preparation<S::Fitted>,
         prepared: &Dataset,
         context: &Context,
     ) -> Result<(C, Option<Tuned>)> {
@@ -87,14 +90,18 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             return Ok((self.classifier.clone(), None));
         }
         ensure::at_least("the number of tuning folds", self.tuning.folds, 2)?;
-        let sample =
-            data.select_rows(&self.tuning.sample(prepared, context.seed().child("sample"))?);
+        let rows = self.tuning.sample(prepared, context.seed().child("sample"))?;
+        let sample = data.select_rows(&rows);
+        let shared = match self.classifier.shares_folds() && self.resampler.is_none() {
+            true => SharedRows::new(preparation, &sample, prepared.select_rows(&rows), context)?,
+            false => None,
+        };
         let forward = folds::forward(&sample, self.tuning.folds);
-        let mut best = self.best_on(&forward, &candidates, &sample, context)?;
+        let mut best = self.best_on(&forward, &candidates, &sample, shared.as_ref(), context)?;
         // Early rows may lack a class, and then every candidate gives one answer.
         if !best.as_ref().is_some_and(|best| best.works) {
             let random = folds::random(&sample, self.tuning.folds, context.seed().child("folds"))?;
-            let other = self.best_on(&random, &candidates, &sample, context)?;
+            let other = self.best_on(&random, &candidates, &sample, shared.as_ref(), context)?;
             if best.is_none() || other.as_ref().is_some_and(|other| other.works) {
                 best = other;
             }
@@ -124,6 +131,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         folds: &[Split],
         candidates: &[C],
         data: &Dataset,
+        shared: Option<&SharedRows>,
         context: &Context,
     ) -> Result<Option<Best>> {
         if folds.is_empty() {
@@ -131,15 +139,31 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         }
         let task = context.task(&format!("{}: tuning", self.name()), folds.len());
         let mut confusions = vec![Confusion::empty(data.classes().count()); candidates.len()];
-        let mut folds_used = 0;
+        let (mut folds_used, mut together) = (0, Vec::new());
         for (number, fold) in folds.iter().enumerate() {
-            match self.score(candidates, data, fold, &mut confusions, &context.nth(number)) {
-                Ok(()) => folds_used += 1,
+            match self.score_or_share(
+                candidates,
+                data,
+                fold,
+                shared,
+                &mut confusions,
+                &context.nth(number),
+            ) {
+                Ok(true) => folds_used += 1,
+                Ok(false) => {
+                    together.push(fold);
+                    continue;
+                }
                 // A fold of a tiny table can be like this although the whole table is not.
                 Err(Error::NoFeatures | Error::TooFewClasses { .. }) => {}
                 Err(error) => return Err(error),
             }
             task.advance(1)?;
+        }
+        if let Some(shared) = shared.filter(|_| !together.is_empty()) {
+            shared.score(candidates, data, &together, &mut confusions, &context.child("shared"))?;
+            folds_used += together.len();
+            task.advance(together.len())?;
         }
 
         // F1 alone would reward calling everything malware, where most rows are.
@@ -167,17 +191,44 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         confusions: &mut [Confusion],
         context: &Context,
     ) -> Result<()> {
-        let (preparation, prepared) = self.prepare(&data.select_rows(&fold.train), context)?;
+        self.score_or_share(candidates, data, fold, None, confusions, context).map(drop)
+    }
+
+    /// [`Self::score`], unless the fold sees the columns of `shared`. It says whether it scored.
+    fn score_or_share(
+        &self,
+        candidates: &[C],
+        data: &Dataset,
+        fold: &Split,
+        shared: Option<&SharedRows>,
+        confusions: &mut [Confusion],
+        context: &Context,
+    ) -> Result<bool> {
+        let training = data.select_rows(&fold.train);
+        if shared.is_some_and(|shared| shared.keeps_all) {
+            return training.check_two_classes().map(|()| false);
+        }
+        let (preparation, prepared) = self.prepare(&training, context)?;
+        if shared.is_some_and(|shared| shared.rows.columns() == prepared.columns()) {
+            return Ok(false);
+        }
         let validation = folds::once_each(data, &fold.test);
         let rows = preparation.transform(validation.features(), context)?;
         let answers =
             C::predict_grid(candidates, &self.resampled(prepared, context)?.0, &rows, context)?;
-        ensure::length("predictions, one for each candidate", candidates.len(), answers.len())?;
-        let mut scored = confusions.iter_mut().zip(&answers);
-        scored.try_for_each(|(confusion, answers)| {
-            confusion.add_rows(validation.labels(), answers.labels())
-        })
+        count(&answers, &validation, confusions).map(|()| true)
     }
+}
+
+/// Adds each candidate's `answers` to its confusion matrix.
+pub(super) fn count(
+    answers: &[Predictions],
+    validation: &Dataset,
+    confusions: &mut [Confusion],
+) -> Result<()> {
+    ensure::length("predictions, one for each candidate", confusions.len(), answers.len())?;
+    let mut scored = confusions.iter_mut().zip(answers);
+    scored.try_for_each(|(counts, answers)| counts.add_rows(validation.labels(), answers.labels()))
 }
 
 impl Tuning {

@@ -9,6 +9,7 @@ mod own_types;
 mod pipeline;
 mod plain_data;
 mod settings;
+mod shared_folds;
 mod threshold;
 mod trivial;
 
