@@ -35,7 +35,7 @@ fn a_folder_and_a_few_labels_become_a_labelled_list() {
     assert_eq!(verdicts.lines().count(), 121);
     for (number, line) in (0..).zip(verdicts.lines().skip(1)) {
         let is_right = line.starts_with(&format!("{number},{},", label(number)));
-        assert!(is_right && line.ends_with(&format!("{number:03}.exe")), "{line}");
+        assert!(is_right && line.ends_with(&format!("{number:03}.exe,")), "{line}");
     }
 }
 

@@ -48,9 +48,9 @@ fn explain_lists_the_features_behind_each_verdict() {
     sandbox.output("train apps.csv --model linear-svm --c 1 --out svm.qmal");
     let reasons = sandbox.output("explain svm.qmal apps.csv --top 1");
     let lines: Vec<_> = reasons.lines().collect();
-    assert_eq!((lines.len(), lines[0]), (21, "row,label,feature,value,contribution"));
+    assert_eq!((lines.len(), lines[0]), (21, "row,label,feature,value,contribution,reason"));
     assert!(
-        lines[1].starts_with("0,malware,SEND_SMS,1,1.") && lines[5] == "4,benign,,,",
+        lines[1].starts_with("0,malware,SEND_SMS,1,1.") && lines[5] == "4,benign,,,,",
         "{reasons}"
     );
 

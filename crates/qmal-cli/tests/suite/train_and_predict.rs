@@ -63,7 +63,10 @@ fn a_damaged_model_file_is_refused_by_name() {
     for (damaged, cause) in [
         (whole[..whole.len() / 2].to_owned(), "not a whole qmal model"),
         (whole.replace("\"S\"", "\"T\""), "altered"),
-        (whole.replacen("\"version\":1", "\"version\":99", 1), "version 99"),
+        (
+            whole.replacen(&format!("\"version\":{}", qmal::FORMAT_VERSION), "\"version\":99", 1),
+            "version 99",
+        ),
         (sandbox.read("train.csv"), "not a whole qmal model"),
     ] {
         sandbox.write("damaged", damaged);
