@@ -34,6 +34,13 @@ const EXAMPLES: &str = "Examples:
   qmal predict apps.qmal new.csv > verdicts.csv";
 
 fn main() -> ExitCode {
+    // A panic that the reader turns into an error would otherwise be printed as well.
+    let usual_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !qmal::data::is_catching_panics() {
+            usual_hook(panic);
+        }
+    }));
     let Arguments { command, run } = Arguments::parse();
     match run.context().and_then(|context| command.run(&context)) {
         Ok(()) => ExitCode::SUCCESS,

@@ -44,8 +44,12 @@ pub(crate) fn write_report(path: &Path, mut report: Report<'_>) -> Result {
 }
 
 /// Writes a line for the user. If standard error is closed there is nobody to tell.
+///
+/// Messages quote files and their names, so no control character passes but the line feed.
 pub(crate) fn note(message: impl Display) {
-    let _ = writeln!(io::stderr(), "{message}");
+    let message = message.to_string();
+    let lines: Vec<_> = message.split('\n').map(qmal::core::printable).collect();
+    let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
 /// Refuses, before any long work, a file that cannot be written or that is one of the `inputs`.

@@ -1,15 +1,16 @@
 //! A model's columns from a file of any length.
 
-use std::path::Path;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 use qmal_core::{Column, Context, Features, Setting};
 
 use crate::matrix::Layout;
 use crate::names::{LABEL_NAMES, letters};
-use crate::read::{Chunk, Header, Need, Reader, Reading};
+use crate::read::{Chunk, Header, Need, Reader, Reading, can_coerce};
 use crate::setting::{DROP, ID};
-use crate::{Error, Result, TableOptions};
+use crate::{Error, Result, TableOptions, TableSource};
 
 /// Consecutive rows of a file.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,7 +101,34 @@ pub struct Batches {
     empty_rows: usize,
     judges_rows: bool,
     context: Context,
+    coerces: bool,
+    later: Option<LaterFiles>,
+    /// What the files before this one had and lacked.
+    earlier_unknown: UnknownNames,
+    earlier_absent: Vec<usize>,
     has_ended: bool,
+}
+
+/// The files after the open one, with what it takes to open each in its turn.
+struct LaterFiles {
+    paths: VecDeque<PathBuf>,
+    open: Box<OpenFile>,
+}
+
+type OpenFile = dyn Fn(&Path, &Context) -> Result<Batches> + Send;
+
+impl LaterFiles {
+    fn new(paths: &[&Path], model: &ModelColumns<'_>, options: &TableOptions) -> Self {
+        let (all, unused, never_zero) =
+            (model.all.to_vec(), model.unused.to_vec(), model.never_zero.to_vec());
+        let (judges_rows, options) = (model.judges_rows, options.clone());
+        let open = Box::new(move |path: &Path, context: &Context| {
+            let model =
+                ModelColumns { all: &all, unused: &unused, never_zero: &never_zero, judges_rows };
+            Batches::open_file(path, &model, &options, context)
+        });
+        Self { paths: paths.iter().map(PathBuf::from).collect(), open }
+    }
 }
 
 impl Batches {
@@ -108,23 +136,35 @@ impl Batches {
     ///
     /// The options that only concern labels, times and splits do not matter here.
     pub fn open(
-        path: impl AsRef<Path>,
+        source: impl TableSource,
         columns: &[Column],
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
         let columns = ModelColumns { all: columns, ..ModelColumns::default() };
-        Self::open_for(path, &columns, options, context)
+        Self::open_for(source, &columns, options, context)
     }
 
     /// Reads the header, and fails if it lacks a column that the model uses.
     pub fn open_for(
-        path: impl AsRef<Path>,
+        source: impl TableSource,
         model: &ModelColumns<'_>,
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
-        let reader = Reader::open(path.as_ref(), options, Need::Columns(model), context)?;
+        let paths = source.paths();
+        let (first, others) = paths.split_first().ok_or(Error::NoFiles)?;
+        let later = (!others.is_empty()).then(|| LaterFiles::new(others, model, options));
+        Ok(Self { later, ..Self::open_file(first, model, options, context)? })
+    }
+
+    fn open_file(
+        path: &Path,
+        model: &ModelColumns<'_>,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let reader = Reader::open_file(path, options, Need::Columns(model), context)?;
         let (header, width) = (&reader.header, reader.header.names.len());
         let mut places = locate(header, model)?;
         let (mut readings, mut feeds) = (vec![Reading::Nothing; width], vec![None; width]);
@@ -155,7 +195,7 @@ impl Batches {
         let sources = (places.iter().zip(model.all))
             .map(|(place, column)| (place.unwrap_or(width), column.level.as_deref()));
         Ok(Self {
-            layout: Layout::new(sources, width + 1, reader.notation),
+            layout: Layout::new(sources, width + 1, reader.notation).coercing(options.coerce),
             reader,
             readings,
             feeds,
@@ -165,14 +205,20 @@ impl Batches {
             empty_rows: 0,
             judges_rows: model.judges_rows,
             context: context.clone(),
+            coerces: options.coerce,
+            later: None,
+            earlier_unknown: UnknownNames::default(),
+            earlier_absent: Vec::new(),
             has_ended: false,
         })
     }
 
     /// The unknown names in the header or, in LIBSVM and JSON, in the rows that have been read.
+    /// Of several files, they are those of the one that has the most.
     pub fn unknown_names(&self) -> UnknownNames {
         let counts = self.reader.collector().and_then(|collector| collector.counts.as_ref());
-        counts.map_or_else(|| self.other_columns.clone(), |counts| counts.unknown())
+        let own = counts.map_or_else(|| self.other_columns.clone(), |counts| counts.unknown());
+        std::cmp::max_by_key(self.earlier_unknown.clone(), own, |names| names.count)
     }
 
     /// The positions of the model's columns that the file lacks, and that are 0 for that reason alone.
@@ -184,20 +230,39 @@ impl Batches {
         });
         let names = &self.reader.header.names;
         let is_unnamed = |place: usize| collector.is_some_and(|each| each.lacks(&names[place]));
-        (0..self.places.len()).filter(|&at| self.places[at].is_none_or(is_unnamed)).collect()
+        (0..self.places.len())
+            .filter(|at| {
+                self.places[*at].is_none_or(is_unnamed)
+                    || self.earlier_absent.binary_search(at).is_ok()
+            })
+            .collect()
     }
 
     fn read(&mut self) -> Result<Option<Batch>> {
         loop {
             let chunks = self.reader.read_some(&self.readings, &self.context)?;
             if chunks.is_empty() {
-                return self.check_names().map(|()| None);
+                self.check_names()?;
+                if self.open_next_file()? {
+                    continue;
+                }
+                return Ok(None);
             }
             let empty_rows = self.empty_rows_before_others(&chunks);
             if chunks.iter().any(|chunk| !chunk.lines.is_empty()) {
                 return self.assemble(&chunks, empty_rows).map(Some);
             }
         }
+    }
+
+    /// Says whether there was one.
+    fn open_next_file(&mut self) -> Result<bool> {
+        let Some(mut later) = self.later.take() else { return Ok(false) };
+        let Some(path) = later.paths.pop_front() else { return Ok(false) };
+        let next = (later.open)(&path, &self.context)?;
+        let (earlier_unknown, earlier_absent) = (self.unknown_names(), self.absent_columns());
+        *self = Self { later: Some(later), earlier_unknown, earlier_absent, ..next };
+        Ok(true)
     }
 
     /// Any one name may be absent, but rows that have only other names are not what the model reads.
@@ -235,6 +300,9 @@ impl Batches {
                 ids.extend((Some(column) == self.id).then(|| text.to_owned()));
                 let Some(feature) = self.feeds[column] else { continue };
                 if self.readings[column] == Reading::Numbers {
+                    if self.coerces && can_coerce(text, &self.reader.header, self.reader.notation) {
+                        continue;
+                    }
                     let cell = self.reader.header.cell(chunk.lines[row], column, text);
                     return Err(self.reader.notation.refusal(cell, Error::NotAModelInput));
                 }

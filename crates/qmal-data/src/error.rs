@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use qmal_core::{LeakError, Setting, SettingError};
+use qmal_core::{LeakError, Setting, SettingError, printable};
 use qmal_runtime::{Cancelled, OverBudget};
 
 use crate::setting::{
-    CATEGORICAL, DATE_ORDER, DECIMAL, DROP, LABEL, LABELS, POSITIVE, SPLIT, TIME,
+    CATEGORICAL, COERCE, DATE_ORDER, DECIMAL, DROP, ENCODING, HEADER, ID, LABEL, LABELS,
+    LABELS_IN_ORDER, POSITIVE, SPLIT, SUMMARY_ROWS, TIME,
 };
 
 /// A result with this crate's [`Error`].
@@ -21,8 +22,14 @@ pub enum Error {
     /// The file cannot be opened, read or decompressed.
     #[error("cannot read {path}: {cause}")]
     Read { path: PathBuf, cause: io::Error },
+    /// The list of files is empty.
+    #[error("there is no file to read")]
+    NoFiles,
+    /// The file stands in for one that Git LFS has not downloaded.
+    #[error("{path} is a Git LFS pointer, and not the data; fetch that with `git lfs pull`")]
+    LfsPointer { path: PathBuf },
     /// The bytes are not text.
-    #[error("{path}, line {line}: this is not UTF-8 text; save the table as CSV in UTF-8")]
+    #[error("{path}, line {line}: this is not UTF-8 text; name its encoding, as with {}", ENCODING.set_to("latin1"))]
     NotText { path: PathBuf, line: usize },
     /// The file breaks the rules of its format, or uses a part of it that is not read.
     #[error("{path}: {reason}")]
@@ -38,9 +45,32 @@ pub enum Error {
     NoRows { path: PathBuf },
     /// The first row is data.
     #[error(
-        "{path}, line {line}: the first row holds numbers; add a header that names the columns"
+        "{path}, line {line}: the first row looks like a sample, so the file has no header; add one, or give {}, or {} if these are names",
+        HEADER.set_to("no"),
+        HEADER.set_to("yes")
     )]
     NoHeader { path: PathBuf, line: usize },
+    /// The first or the last row is no sample.
+    #[error(
+        "{path}, line {line}: this looks like a row of units or totals; give {} to leave it out, or {} if it is a sample",
+        SUMMARY_ROWS.set_to("skip"),
+        SUMMARY_ROWS.set_to("keep")
+    )]
+    SummaryRow { path: PathBuf, line: usize },
+    /// One of several files lacks columns.
+    #[error(
+        "{path} lacks {}, which another of the files has; leave out such a column with {DROP}",
+        listed(names)
+    )]
+    UnequalFiles { path: PathBuf, names: Vec<String> },
+    /// A file of labels and its table both seem to name their rows, but not alike.
+    #[error(
+        "{path}: its `{}` does not match `{}` of {table}; correct them, name the table's key with \
+         {ID}, or give {LABELS_IN_ORDER} if the rows are in the same order",
+        shown(&columns[0]),
+        shown(&columns[1])
+    )]
+    UnmatchedKeys { path: PathBuf, table: PathBuf, columns: Box<[String; 2]> },
     /// A quoted cell does not end.
     #[error("{path}, line {line}: a quote opens a cell and does not close it")]
     UnclosedQuote { path: PathBuf, line: usize },
@@ -86,10 +116,10 @@ pub enum Error {
         listed(choices)
     )]
     UnknownLabel { path: PathBuf, choices: Vec<String> },
-    /// The malware class is not known.
+    /// The malware class, or the label that marks rows without one, is not known.
     #[error("{path}, column `{}`: {cause}{}", shown(column), match **cause {
-        qmal_core::Error::AmbiguousPositive { .. } => String::new(),
-        _ => format!("; correct {POSITIVE} or leave it out"),
+        qmal_core::Error::UnknownPositive { .. } => format!("; correct {POSITIVE} or leave it out"),
+        _ => String::new(),
     })]
     UnknownPositive { path: PathBuf, column: String, cause: Box<qmal_core::Error> },
     /// A rare class is one letter, or some markup, away from `malware`, `benign` or the like.
@@ -100,15 +130,14 @@ pub enum Error {
     NoFeatures { path: PathBuf },
     /// A column of numbers holds a word.
     #[error(
-        "{0} is not a number; correct or empty the cell, or name the column in {DROP} or {CATEGORICAL}"
+        "{0} is not a number; give {COERCE} to read such cells as missing, or name the column in {DROP} or {CATEGORICAL}"
     )]
     NotANumber(Cell),
     /// A column that a model reads as numbers holds a word.
-    #[error("{0} is not a number, which the model needs here; correct or empty the cell")]
+    #[error(
+        "{0} is not a number, which the model needs here; correct the cell, or give {COERCE} to read such cells as missing"
+    )]
     NotAModelInput(Cell),
-    /// A number is infinite, or too large for 64 bits.
-    #[error("{0} is not a finite number; correct or empty the cell")]
-    Infinite(Cell),
     /// A number's value depends on a decimal mark that the file does not settle.
     #[error(
         "{cell} depends on the decimal mark; give {} or {}, or correct the cell",
@@ -187,9 +216,17 @@ impl SettingError for Error {
             Self::WiderThanModel { .. } | Self::UnreadableColumn { .. } => vec![DROP],
             Self::OtherOrder { .. } => vec![LABELS],
             Self::UnknownLabel { .. } => vec![LABEL, LABELS],
-            Self::UnknownPositive { .. } => vec![POSITIVE],
+            Self::UnknownPositive { cause, .. } => [cause.settings(), vec![POSITIVE]].concat(),
             Self::NoFeatures { .. } => vec![CATEGORICAL],
-            Self::NotANumber(_) => vec![DROP, CATEGORICAL],
+            Self::NotANumber(_) => vec![COERCE, DROP, CATEGORICAL],
+            Self::NotAModelInput(_) => vec![COERCE],
+            Self::NotText { .. } => vec![ENCODING.set_to("latin1")],
+            Self::NoHeader { .. } => vec![HEADER.set_to("no"), HEADER.set_to("yes")],
+            Self::SummaryRow { .. } => {
+                vec![SUMMARY_ROWS.set_to("skip"), SUMMARY_ROWS.set_to("keep")]
+            }
+            Self::UnequalFiles { .. } => vec![DROP],
+            Self::UnmatchedKeys { .. } => vec![ID, LABELS_IN_ORDER],
             Self::AmbiguousNumber(_) => vec![DECIMAL.set_to("point"), DECIMAL.set_to("comma")],
             Self::NotATime(_) | Self::SeveralTimes { .. } => vec![TIME],
             Self::AmbiguousDate(_) => vec![DATE_ORDER.set_to("day-first")],
@@ -271,10 +308,10 @@ impl fmt::Display for Cell {
 /// A file's text, cut short and without the control characters that would steer a terminal.
 pub(crate) fn shown(text: &str) -> String {
     const CHARACTERS: usize = 120;
-    let mut characters =
-        text.chars().map(|letter| if letter.is_control() { '\u{fffd}' } else { letter });
-    let start: String = characters.by_ref().take(CHARACTERS).collect();
-    if characters.next().is_some() { start + "..." } else { start }
+    match text.char_indices().nth(CHARACTERS) {
+        Some((end, _)) => format!("{}...", printable(&text[..end])),
+        None => printable(text).into(),
+    }
 }
 
 pub(crate) fn listed(names: &[String]) -> String {

@@ -2,8 +2,9 @@
 //!
 //! [`Table`] reads a file into a data set, and refuses a column that gives the label away.
 //! [`Batches`] reads a model's columns in bounded memory, and [`Inspection`] says what is in a file.
-//! All three know a format by its contents: CSV and TSV, LIBSVM text, JSON lists of feature names,
-//! EMBER's JSON Lines, NumPy's `.npy` and `.npz` and, with the `parquet` feature, Parquet.
+//! All three know a format by its contents: CSV and TSV, ARFF, LIBSVM, JSON, JSON Lines, EMBER's
+//! records, NumPy's `.npy` and `.npz` and, with the `parquet` feature, Parquet. Any may be compressed,
+//! and several [`Files`] may be one table.
 //!
 //! [`Extraction`] makes a table of Windows executables, and [`Synthetic`] makes one up.
 //! [`write_atomically`], [`write_npy`] and [`PredictionWriter`] write results.
@@ -25,6 +26,7 @@
 mod batches;
 mod error;
 mod executable;
+mod files;
 pub mod limits;
 mod matrix;
 mod names;
@@ -39,12 +41,16 @@ mod text;
 pub use batches::{Batch, Batches, ModelColumns, RowNames, UnknownNames};
 pub use error::{Cell, Error, Place, Result};
 pub use executable::{Executable, Extraction, Skipped};
-pub use options::{DateOrder, DecimalMark, TableOptions, TimeColumn};
+pub use files::{Files, TableSource};
+pub use options::{DateOrder, DecimalMark, SummaryRows, TableOptions, TimeColumn};
 pub use output::{
     ABSTAINS, PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically,
     write_npy,
 };
 pub use qmal_core::Suspect;
+pub use qmal_core::Unlabelled;
+pub use qmal_io::{Encoding, UnknownEncoding};
+pub use read::is_catching_panics;
 pub use synthetic::Synthetic;
 pub use table::{
     ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Table, TimeSpan, identify_rows,

@@ -18,7 +18,7 @@ pub const DECOMPRESSED_BYTES: u64 = 32 << 30;
 /// `features`. Fields that are not used are skipped, without recursion, at any depth.
 pub const NESTING: usize = 3;
 
-/// The most arrays in an `.npz` file.
+/// The most arrays in an `.npz` file, and the most files in a zip archive.
 pub const ARRAYS: usize = 256;
 
 /// The most bytes in an executable.

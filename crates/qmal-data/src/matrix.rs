@@ -21,6 +21,8 @@ pub(crate) struct Layout {
     /// By the file's column, then by [`folded`] level.
     levels: HashMap<usize, HashMap<String, usize>>,
     notation: Notation,
+    /// Whether a word in a column of numbers is a missing cell. Otherwise it is passed over.
+    coerces: bool,
 }
 
 impl Layout {
@@ -35,6 +37,7 @@ impl Layout {
             numbers: vec![None; file_width],
             levels: HashMap::default(),
             notation,
+            coerces: false,
         };
         for (column, level) in features {
             match level {
@@ -47,6 +50,10 @@ impl Layout {
             layout.width += 1;
         }
         layout
+    }
+
+    pub(crate) fn coercing(self, coerces: bool) -> Self {
+        Self { coerces, ..self }
     }
 
     pub(crate) fn build(&self, chunks: &[Chunk], budget: MemoryBudget) -> Result<Features> {
@@ -66,8 +73,8 @@ impl Layout {
                     self.numbers(chunk, row)
                         .for_each(|(feature, value)| part[row * self.width + feature] = value);
                 }
-                self.indicators(chunk)
-                    .for_each(|(row, feature)| part[row * self.width + feature] = 1.0);
+                self.words(chunk)
+                    .for_each(|(row, feature, value)| part[row * self.width + feature] = value);
             });
         Ok(Array2::from_shape_vec((rows, self.width), values)
             .map_err(qmal_core::Error::other)?
@@ -78,7 +85,7 @@ impl Layout {
         let row_lengths = |chunk: &Chunk| {
             let mut lengths: Vec<_> =
                 (0..chunk.lines.len()).map(|row| self.numbers(chunk, row).count()).collect();
-            self.indicators(chunk).for_each(|(row, _)| lengths[row] += 1);
+            self.words(chunk).for_each(|(row, ..)| lengths[row] += 1);
             lengths
         };
         let lengths: Vec<_> = chunks.par_iter().map(row_lengths).collect();
@@ -96,11 +103,11 @@ impl Layout {
 
     fn fill_sparse(&self, chunk: &Chunk, columns: &mut [u32], values: &mut [f64]) {
         let mut places = columns.iter_mut().zip(values);
-        let (mut indicators, mut entries) = (self.indicators(chunk).peekable(), Vec::new());
+        let (mut words, mut entries) = (self.words(chunk).peekable(), Vec::new());
         for row in 0..chunk.lines.len() {
             entries.extend(self.numbers(chunk, row));
-            while let Some((_, feature)) = indicators.next_if(|indicator| indicator.0 == row) {
-                entries.push((feature, 1.0));
+            while let Some((_, feature, value)) = words.next_if(|word| word.0 == row) {
+                entries.push((feature, value));
             }
             entries.sort_unstable_by_key(|&(feature, _)| feature);
             for (entry, place) in entries.drain(..).zip(&mut places) {
@@ -116,12 +123,15 @@ impl Layout {
             .filter_map(|(column, value)| Some((self.numbers[column]? as usize, value)))
     }
 
-    /// The `(row, feature)` pairs at which an indicator is 1. An unknown level has none.
-    fn indicators(&self, chunk: &Chunk) -> impl Iterator<Item = (usize, usize)> {
+    /// The `(row, feature, value)` that each word gives: 1 for a known level, and NaN among numbers.
+    fn words(&self, chunk: &Chunk) -> impl Iterator<Item = (usize, usize, f64)> {
         chunk.words().filter_map(|(row, column, text)| {
+            if let Some(feature) = self.numbers[column] {
+                return self.coerces.then_some((row, feature as usize, f64::NAN));
+            }
             let levels = self.levels.get(&column)?;
             let level = self.notation.category(text)?;
-            Some((row, *levels.get(&*folded(&level))?))
+            Some((row, *levels.get(&*folded(&level))?, 1.0))
         })
     }
 }

@@ -29,22 +29,27 @@ pub(crate) const LABEL_NAMES: [&[&str]; 3] = [
         "benign",
         "isbenign",
         "goodware",
+        "isgoodware",
     ],
     &["family", "malwarefamily", "malfamily"],
 ];
 
-/// Names, as [`letters`], of a column that says which sample a row is about. Those of one list mean
-/// the same, and an earlier list wins.
-pub(crate) const KEY_NAMES: [&[&str]; 5] = [
-    &["sha256", "sha256hash", "hash", "sha"],
-    &["sha1", "sha1hash"],
-    &["md5", "md5hash"],
-    &["path", "filepath", "file", "filename", "name", "sample"],
-    &["id", "sampleid"],
-];
-/// The endings of other such names.
-pub(crate) const KEY_ENDINGS: &[&str] =
-    &["name", "id", "hash", "path", "sha256", "package", "apk", "app", "url"];
+pub(crate) fn is_label_name(name: &str) -> bool {
+    let name = letters(name);
+    LABEL_NAMES.iter().any(|names| names.contains(&&*name))
+}
+
+/// Whether a row calls itself a total in any cell, or a sum or an average in its first.
+pub(crate) fn names_a_total(cells: &[Cow<'_, str>]) -> bool {
+    let mut words = cells.iter().filter(|cell| !cell.is_empty()).map(|cell| letters(cell));
+    words.clone().take(1).any(|word| matches!(&*word, "sum" | "average" | "mean"))
+        || words.any(|word| matches!(&*word, "total" | "totals" | "grandtotal" | "subtotal"))
+}
+
+/// The hash in a cell, which may be part of a file's name. MD5, the shortest usual one, has 32 digits.
+pub(crate) fn digest(cell: &str) -> Option<&str> {
+    cell.split(|letter: char| !letter.is_ascii_hexdigit()).find(|run| run.len() >= 32)
+}
 
 /// A name's 128-bit hash. A map of a million of these holds no text, so a lookup misses the cache once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,7 +1,12 @@
 //! What the user says about a table.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use qmal_core::{Unlabelled, choices};
+use qmal_io::Encoding;
+use strum::{Display, VariantArray};
+
+use crate::TableSource;
 use crate::read::usual_companions;
 
 /// The roles of a table's columns, and how an ambiguous file is spelled.
@@ -9,12 +14,17 @@ use crate::read::usual_companions;
 /// A name matches a column exactly or else, if only one does, ignoring letter case and padding.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TableOptions {
-    /// The label column. By default it is the one with a usual name, such as `label` or `class`.
+    /// The label column. By default it is the one with a usual name, such as `label` or `class`,
+    /// or else the only one that holds words such as `benign` and `malware`.
     pub label: Option<String>,
-    /// A file that holds the labels, and perhaps times and ids. Rows are matched by the `id`, or by
-    /// a column such as `sha256`, if both files have it, and otherwise by their order. By default
+    /// A file that holds the labels, and perhaps times and ids. Rows are matched by a column whose
+    /// values both files have, such as hashes, and by their order if there is none. By default
     /// JSON or NumPy rows in `apps-X.*` have those of `apps-y.*` and `apps-meta.*`.
     pub labels: Option<PathBuf>,
+    /// Matches the rows of `labels` by their order, whatever their columns hold.
+    pub labels_in_order: bool,
+    /// Which label marks a row that has none.
+    pub unlabelled: Unlabelled,
     /// Which of two classes is malware. By default usual names, such as `malware` or `1`, decide.
     pub positive: Option<String>,
     /// Which column says when a row appeared.
@@ -36,14 +46,25 @@ pub struct TableOptions {
     /// How to read `01/02/2024`, where no other date in the column settles it.
     pub date_order: Option<DateOrder>,
     /// How to read `1,234`, where no other number near the top of the file settles it.
+    #[doc(alias = "decimal")]
     pub decimal_mark: Option<DecimalMark>,
+    /// The encoding of text without a byte-order mark. By default it is UTF-8.
+    pub encoding: Option<Encoding>,
+    /// Whether a CSV file starts with the names of its columns. Without them they are `x0`, `x1` and
+    /// so on. By default a first row that could be a sample is an error.
+    pub header: Option<bool>,
+    /// What becomes of a CSV file's row of units or totals.
+    pub summary_rows: SummaryRows,
+    /// Reads a cell such as `2(1)` in a column of numbers as missing. Otherwise it is an error.
+    pub coerce: bool,
 }
 
 impl TableOptions {
-    /// Every file that reading the table at `path` may open, which no output should replace.
-    pub fn files(&self, path: &Path) -> Vec<PathBuf> {
-        let named = [Some(path.into()), self.labels.clone()];
-        named.into_iter().chain(usual_companions(path)).flatten().collect()
+    /// Every file that reading the `table` may open, which no output should replace.
+    pub fn files(&self, table: impl TableSource) -> Vec<PathBuf> {
+        let paths = table.paths();
+        let companions = paths.iter().flat_map(|path| usual_companions(path)).flatten();
+        paths.iter().map(PathBuf::from).chain(self.labels.clone()).chain(companions).collect()
     }
 }
 
@@ -61,7 +82,8 @@ pub enum TimeColumn {
 }
 
 /// Which of the small numbers in a date is the day.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum DateOrder {
     /// `31/01/2024`
     DayFirst,
@@ -72,10 +94,28 @@ pub enum DateOrder {
 }
 
 /// What stands before a number's fraction. The other mark may separate thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum DecimalMark {
     /// `1,234.5`
     Point,
     /// `1.234,5`
     Comma,
 }
+
+/// What becomes of a row of units or totals under the header, or of totals at the end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum SummaryRows {
+    /// It is an error.
+    #[default]
+    Stop,
+    /// It is left out.
+    Skip,
+    /// It is a sample like any other.
+    Keep,
+}
+
+choices!(DateOrder, "the order of a date");
+choices!(DecimalMark, "the decimal mark");
+choices!(SummaryRows, "what becomes of summary rows");

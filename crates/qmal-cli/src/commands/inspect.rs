@@ -23,7 +23,7 @@ pub(crate) struct Inspect {
 impl Inspect {
     pub(super) fn run(self, context: &Context) -> Result {
         let found =
-            Inspection::of(&self.table.path, &self.table.options(), context)?.spelled(&flag);
+            Inspection::of(self.table.files(), &self.table.options(), context)?.spelled(&flag);
         Ok(if self.json { print_json(&found) } else { print(found) }?)
     }
 }

@@ -28,7 +28,12 @@ impl InputOptions {
         data: &Path,
         context: &Context,
     ) -> Result<CheckedBatches<'m>> {
-        Ok(model.read_checked(data, &self.spelling.options(), self.accept_changes, context)?)
+        Ok(model.read_checked(
+            self.spelling.files(data),
+            &self.spelling.options(),
+            self.accept_changes,
+            context,
+        )?)
     }
 }
 

@@ -3,31 +3,28 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use qmal::core::{Context, Diagnostics};
-use qmal::data::{self, DateOrder, DecimalMark, Table, TimeColumn};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use qmal::core::{Choice, Context, Diagnostics};
+use qmal::data::{self, DateOrder, DecimalMark, Encoding, Files, SummaryRows, Table, TimeColumn};
 
-use super::one_of;
 use crate::failure::Result;
 use crate::output::{check_destination, note};
-
-const DATE_ORDERS: [(&str, DateOrder); 3] = [
-    ("day-first", DateOrder::DayFirst),
-    ("month-first", DateOrder::MonthFirst),
-    ("year-first", DateOrder::YearFirst),
-];
 
 #[derive(Args)]
 #[command(next_help_heading = "Table")]
 pub(crate) struct TableOptions {
-    /// CSV or TSV with a header, LIBSVM, JSON, EMBER's JSON Lines, .npy, .npz or Parquet; text may be gzip
+    /// CSV, TSV, ARFF, LIBSVM, JSON, JSON Lines, .npy, .npz or Parquet, perhaps compressed; - is standard input
     #[arg(value_name = "DATA", help_heading = "Arguments")]
     pub(crate) path: PathBuf,
-    /// The label column [default: the one with a usual name, such as label or class]
+    /// The label column [default: the one with a usual name, such as label or class, or the only one of benign and malware]
     #[arg(long, value_name = "COL")]
     label: Option<String>,
     /// Which of two classes is malware [default: by usual names, such as malware or 1]
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     positive: Option<String>,
+    /// The label of rows that have none, such as -1, or none if every label is a class [default: unknown, beside two usual classes]
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    unlabelled: Option<String>,
     /// The column of times, or none [default: the only column of dates]
     #[arg(long, value_name = "COL")]
     time: Option<String>,
@@ -45,7 +42,7 @@ pub(crate) struct TableOptions {
     pub(crate) group: Option<String>,
     /// How to read 01/02/2024, where the column does not settle it
     #[arg(long, value_name = "ORDER")]
-    #[arg(value_parser = one_of(DATE_ORDERS))]
+    #[arg(value_parser = choice::<DateOrder>())]
     date_order: Option<DateOrder>,
     #[command(flatten)]
     pub(crate) spelling: SpellingOptions,
@@ -54,38 +51,78 @@ pub(crate) struct TableOptions {
 /// What a table to predict needs as well as a table to train on.
 #[derive(Args)]
 pub(crate) struct SpellingOptions {
+    /// Further files, whose rows follow those of DATA
+    #[arg(value_name = "MORE", help_heading = "Arguments")]
+    more: Vec<PathBuf>,
     /// Columns that are not features
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     drop: Vec<String>,
     /// A column that identifies each row, and is not a feature
     #[arg(long, value_name = "COL")]
     pub(crate) id: Option<String>,
-    /// Labels, times or ids, matched by a shared column such as sha256, or else by order [default: NAME-y and NAME-meta beside NAME-X]
+    /// Labels, times or ids, matched by values that both files have, or else by order [default: NAME-y and NAME-meta beside NAME-X]
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
+    /// Match the rows of --labels by their order, whatever their columns hold
+    #[arg(long, requires = "labels")]
+    labels_in_order: bool,
     /// How to read 1,234, where the file does not settle it
     #[arg(long, value_name = "MARK")]
-    #[arg(value_parser = one_of([("point", DecimalMark::Point), ("comma", DecimalMark::Comma)]))]
+    #[arg(value_parser = choice::<DecimalMark>())]
     decimal: Option<DecimalMark>,
+    /// The encoding of text, such as latin1, windows-1251, shift_jis or gbk [default: UTF-8]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<Encoding>,
+    /// Whether a CSV file starts with column names; without them they are x0, x1, ... [default: it must show that it does]
+    #[arg(long, value_name = "ANSWER")]
+    #[arg(value_parser = PossibleValuesParser::new(["yes", "no"]).map(|answer| answer == "yes"))]
+    header: Option<bool>,
+    /// What becomes of a row of units or totals
+    #[arg(long, value_name = "ACTION", value_parser = choice::<SummaryRows>(), default_value_t)]
+    summary_rows: SummaryRows,
+    /// Read cells such as 2(1) in a column of numbers as missing
+    #[arg(long)]
+    coerce: bool,
+}
+
+/// Parses the name of a choice. `--help` lists them all.
+fn choice<T: Choice + Clone + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
+    let names = T::choices().into_iter().map(|choice| &*choice.to_string().leak());
+    PossibleValuesParser::new(names).try_map(|name| T::from_name(&name))
 }
 
 impl SpellingOptions {
+    /// The file `first`, and those that were given after it.
+    pub(crate) fn files(&self, first: &Path) -> Files {
+        Files::new([first].into_iter().chain(self.more.iter().map(PathBuf::as_path)))
+    }
+
     pub(crate) fn options(&self) -> data::TableOptions {
         data::TableOptions {
             drop: self.drop.clone(),
             id: self.id.clone(),
             labels: self.labels.clone(),
+            labels_in_order: self.labels_in_order,
             decimal_mark: self.decimal,
+            encoding: self.encoding,
+            header: self.header,
+            summary_rows: self.summary_rows,
+            coerce: self.coerce,
             ..Default::default()
         }
     }
 }
 
 impl TableOptions {
+    pub(crate) fn files(&self) -> Files {
+        self.spelling.files(&self.path)
+    }
+
     pub(crate) fn options(&self) -> data::TableOptions {
         data::TableOptions {
             label: self.label.clone(),
             positive: self.positive.clone(),
+            unlabelled: self.unlabelled.as_deref().map(Into::into).unwrap_or_default(),
             time: match &self.time {
                 None => TimeColumn::Automatic,
                 Some(name) if name == "none" => TimeColumn::None,
@@ -102,20 +139,20 @@ impl TableOptions {
 
     /// Refuses a file that cannot be written, or that the table is read from.
     pub(crate) fn check_destination(&self, destination: &Path) -> Result {
-        check_destination(destination, self.options().files(&self.path))
+        check_destination(destination, self.options().files(self.files()))
     }
 
     /// Reads a labelled table, perhaps with a `split` column, and says what was noticed in it.
     pub(crate) fn read(&self, split: Option<String>, context: &Context) -> Result<Table> {
         let table =
-            Table::read(&self.path, &data::TableOptions { split, ..self.options() }, context)?;
+            Table::read(self.files(), &data::TableOptions { split, ..self.options() }, context)?;
         describe(&table);
         Ok(table)
     }
 
     /// Reads a table that needs no label; one that it has is set aside.
     pub(crate) fn read_unlabelled(&self, context: &Context) -> Result<Table> {
-        let table = Table::read_unlabelled(&self.path, &self.options(), context)?;
+        let table = Table::read_unlabelled(self.files(), &self.options(), context)?;
         describe(&table);
         Ok(table)
     }

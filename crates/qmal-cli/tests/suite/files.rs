@@ -132,3 +132,84 @@ fn ember_records_are_evaluated_trained_on_and_predicted() {
         verdicts.lines().skip(2).map(|line| line.split(',').nth(1).unwrap()).collect();
     assert_eq!(labels, "111100000");
 }
+
+#[test]
+fn several_files_are_one_table_for_every_command() {
+    let (sandbox, _) = Sandbox::with_apps(120);
+    let whole = sandbox.read("apps.csv");
+    let lines: Vec<_> = whole.split_inclusive('\n').collect();
+    sandbox.write("a.csv", lines[..50].concat());
+    sandbox.write("b.csv", lines[0].to_owned() + &lines[50..].concat());
+    sandbox.output("train a.csv b.csv --model logistic --out apps.qmal");
+    for command in ["inspect", "predict apps.qmal", "explain apps.qmal"] {
+        let of = |files| sandbox.output(&format!("{command} {files}"));
+        assert_eq!(of("a.csv b.csv"), of("apps.csv"), "{command}");
+    }
+    sandbox.refuses("prepare a.csv b.csv --out b.csv", 2, "would destroy the input");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dash_is_standard_input_even_for_a_format_that_is_read_from_its_end() {
+    let (sandbox, _) = Sandbox::with_apps(60);
+    let (status, messages) = sandbox.limited("exec < apps.csv > found", "inspect -");
+    assert_eq!(
+        (status, sandbox.read("found")),
+        (Some(0), sandbox.output("inspect apps.csv")),
+        "{messages}"
+    );
+    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/../qmal-data/tests/fixtures/deflated.npz");
+    let (status, messages) = sandbox.limited(&format!("exec < '{archive}'"), "inspect -");
+    assert_eq!(status, Some(0), "{messages}");
+    let (_, messages) = sandbox.limited("exec < /dev/null", "inspect -");
+    assert!(messages.contains("standard input has no rows"), "{messages}");
+}
+
+#[test]
+#[cfg(all(unix, feature = "parquet"))]
+fn a_damaged_parquet_file_gets_an_error_and_no_panic_is_printed() {
+    let sandbox = Sandbox::new();
+    let mut bytes = include_bytes!("../../../qmal-data/tests/fixtures/none.parquet").to_vec();
+    sandbox.write("apps.parquet", &bytes);
+    assert_eq!(sandbox.json("inspect apps.parquet --json")["rows"], 4);
+    let caught = (4..200).any(|at| {
+        bytes[at] ^= 0x7f;
+        sandbox.write("apps.parquet", &bytes);
+        bytes[at] ^= 0x7f;
+        let (status, messages) = sandbox.limited(":", "inspect apps.parquet --threads 1");
+        assert!(matches!(status, Some(0 | 1)) && !messages.contains("panicked"), "{messages}");
+        messages.contains("is damaged")
+    });
+    assert!(caught, "no change made the Parquet library panic");
+}
+
+#[test]
+fn no_output_or_error_carries_a_terminal_escape() {
+    let sandbox = Sandbox::new();
+    let row = |row: usize| {
+        format!(
+            "\u{1b}]0;{row}\u{7},{},{}\u{1b}[2J\n",
+            row % 2 * 4 + row % 5,
+            ["a", "b\u{9b}"][row % 2]
+        )
+    };
+    sandbox.write(
+        "apps.csv",
+        format!("name,x\u{1b}[1m,label\n{}", String::from_iter((0..60).map(row))),
+    );
+    let train = "train apps.csv --model logistic --positive a\u{fffd}[2J --out apps.qmal";
+    sandbox.refuses("train apps.csv --out apps.qmal", 1, "`a\u{fffd}[2J`");
+    let outputs = [
+        sandbox.messages(train),
+        sandbox.output("inspect apps.csv"),
+        sandbox.output("evaluate apps.csv --model tree --positive a\u{fffd}[2J"),
+        sandbox.output("predict apps.qmal apps.csv --id name"),
+        sandbox.output("explain apps.qmal apps.csv --id name"),
+    ];
+    for output in outputs {
+        assert!(
+            !output.contains(|letter: char| letter.is_control() && letter != '\n'),
+            "{output:?}"
+        );
+    }
+}

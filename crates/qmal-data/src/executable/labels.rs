@@ -7,9 +7,23 @@ use qmal_core::Context;
 
 use super::extraction::Row;
 use crate::error::shown;
-use crate::names::{KEY_NAMES, LABEL_NAMES, composed, folded};
-use crate::read::{Header, Need, Reader, Reading};
+use crate::names::{LABEL_NAMES, composed, folded};
+use crate::read::{Header, Reader, Reading};
 use crate::{Error, Place, Result, TableOptions};
+
+/// Names of the column that says which file a label is for: hashes first, then paths.
+const KEY_NAMES: &[&str] = &[
+    "sha256",
+    "sha256hash",
+    "hash",
+    "sha",
+    "path",
+    "filepath",
+    "file",
+    "filename",
+    "name",
+    "sample",
+];
 
 pub(super) struct KnownLabels {
     path: PathBuf,
@@ -19,12 +33,8 @@ pub(super) struct KnownLabels {
 
 impl KnownLabels {
     pub(super) fn read(path: &Path, context: &Context) -> Result<Self> {
-        let mut reader = Reader::open(path, &TableOptions::default(), Need::Everything, context)?;
-        let keys = columns(
-            &reader.header,
-            &[KEY_NAMES[0], KEY_NAMES[3]].concat(),
-            "sha256`, `path` or `file",
-        )?;
+        let mut reader = Reader::open(&[path], &TableOptions::default(), context)?;
+        let keys = columns(&reader.header, KEY_NAMES, "sha256`, `path` or `file")?;
         let label = columns(&reader.header, &LABEL_NAMES.concat(), "label")?[0];
         let mut readings = vec![Reading::Nothing; reader.header.names.len()];
         keys.iter().chain([&label]).for_each(|&column| readings[column] = Reading::Words);

@@ -3,9 +3,10 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc;
 
-use super::{Chunk, Header, Opened, Request, Rows};
+use super::totals::WithoutTotals;
+use super::{Chunk, Header, Need, Opened, Request, Rows};
 use crate::text::{Block, Dialect, Parser, Source, end_of_rows};
-use crate::{DecimalMark, Place, Result};
+use crate::{Error, Place, Result, SummaryRows, TableOptions};
 
 /// About 8 MiB of text.
 pub(super) const BLOCKS_IN_A_BATCH: usize = 16;
@@ -15,30 +16,58 @@ pub(super) trait Syntax: Send + Sync {
     /// The position after the last whole row.
     fn end_of_rows(&self, text: &[u8]) -> Option<usize>;
 
-    fn parser(&self, request: &Request<'_>) -> impl Fn(&Block) -> Result<Chunk> + Sync;
+    fn parser<'a>(&'a self, request: &'a Request<'a>) -> impl Fn(&Block) -> Result<Chunk> + Sync;
 }
 
-/// CSV or the like, with this separator.
-struct Separated(u8);
+/// CSV or the like.
+pub(super) struct Separated(Dialect);
 
 impl Syntax for Separated {
     fn end_of_rows(&self, text: &[u8]) -> Option<usize> {
-        end_of_rows(text, self.0)
+        end_of_rows(text, self.0.separator)
     }
 
-    fn parser(&self, request: &Request<'_>) -> impl Fn(&Block) -> Result<Chunk> + Sync {
-        let parser = Parser::new(request.header, self.0, request.notation, request.readings);
+    fn parser<'a>(&'a self, request: &'a Request<'a>) -> impl Fn(&Block) -> Result<Chunk> + Sync {
+        let parser = Parser::new(request.header, &self.0, request.readings);
         move |block| parser.parse(block)
     }
 }
 
-pub(super) fn open_separated(mut source: Source, mark: Option<DecimalMark>) -> Result<Opened> {
+pub(super) fn open_separated(
+    mut source: Source,
+    options: &TableOptions,
+    need: Need<'_>,
+) -> Result<Opened> {
     let path = source.path.clone();
-    let Dialect { separator, notation, names, header_end } =
-        Dialect::of(source.head()?, mark, &path)?;
-    source.skip(header_end);
-    let rows = Blocks { source, syntax: Separated(separator) };
-    Ok(Opened { notation, ..Opened::new(Header::new(&path, names, Place::Line), rows) })
+    let head = source.head()?;
+    let of = |header| Dialect::of(head, header, options, &path);
+    // A file of labels may have a header although its table has none.
+    let (mut dialect, has_header) = match (options.header, need) {
+        (Some(false), Need::Facts(_)) => match of(None) {
+            Err(Error::NoHeader { .. }) => (of(Some(false))?, false),
+            found => (found?, true),
+        },
+        (header, _) => (of(header)?, header != Some(false)),
+    };
+    source.skip(dialect.header_end);
+    let mut names = std::mem::take(&mut dialect.names);
+    if !has_header {
+        let numbered = |stem: &str| (0..names.len()).map(|at| format!("{stem}{at}")).collect();
+        names = match need {
+            Need::Facts(name) if names.len() == 1 => vec![name.into()],
+            Need::Facts(_) => numbered("y"),
+            _ => numbered("x"),
+        };
+    }
+    let mut header = Header::new(&path, names, Place::Line);
+    header.is_positional = !has_header;
+    let notation = dialect.notation;
+    let blocks = Blocks { source, syntax: Separated(dialect) };
+    let opened = match options.summary_rows {
+        SummaryRows::Keep => Opened::new(header, blocks),
+        action => Opened::new(header, WithoutTotals::new(blocks, action)),
+    };
+    Ok(Opened { notation, ..opened })
 }
 
 pub(super) struct Blocks<S> {

@@ -25,6 +25,8 @@ pub(crate) struct Chunk {
     pub lines: Vec<usize>,
     /// For each row of empty cells, which is not among the rows, the number of rows before it.
     pub empty_rows: Vec<usize>,
+    /// The lines of those among the last rows of a CSV block that call themselves totals.
+    pub named_totals: Vec<usize>,
     /// Where each row ends in `columns` and `values`.
     ends: Vec<usize>,
     /// The file's column of each number that is not zero.
@@ -74,6 +76,11 @@ impl Chunk {
         let mut rows = vec![Vec::new(); self.lines.len()];
         self.words().for_each(|(row, column, text)| rows[row].push((column, text)));
         rows
+    }
+
+    /// The number of cells that are stored.
+    pub(super) fn cells(&self) -> usize {
+        self.values.len() + self.words.len()
     }
 
     /// The memory that these rows take, with their share of the finished table.
@@ -129,6 +136,18 @@ impl Chunk {
     pub(crate) fn end_row(&mut self, line: usize) {
         self.lines.push(line);
         self.ends.push(self.values.len());
+    }
+
+    /// Removes the last row.
+    pub(super) fn pop_row(&mut self) {
+        let row = self.lines.len() - 1;
+        let start = self.span(row).start;
+        self.columns.truncate(start);
+        self.values.truncate(start);
+        self.words.retain(|word| (word.row as usize) < row);
+        self.empty_rows.retain(|&rows_before| rows_before < row);
+        self.lines.pop();
+        self.ends.pop();
     }
 
     pub(crate) fn shrunk(mut self) -> Self {

@@ -107,8 +107,8 @@ impl<'a> Filler<'a> {
             let reading = request.readings[column];
             let text = match (content, reading) {
                 (_, Reading::Nothing) => continue,
-                (Content::Number(value), Reading::Numbers) if !value.is_infinite() => {
-                    chunk.push_number(column, value);
+                (Content::Number(value), Reading::Numbers) => {
+                    chunk.push_number(column, if value.is_finite() { value } else { f64::NAN });
                     continue;
                 }
                 (Content::Number(value), _) if value.is_nan() => "".into(),

@@ -25,7 +25,7 @@ impl Syntax for Ember {
         end_of_lines(text)
     }
 
-    fn parser(&self, request: &Request<'_>) -> impl Fn(&Block) -> Result<Chunk> + Sync {
+    fn parser<'a>(&'a self, request: &'a Request<'a>) -> impl Fn(&Block) -> Result<Chunk> + Sync {
         |block| parse(block, request)
     }
 }

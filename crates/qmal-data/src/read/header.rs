@@ -12,6 +12,9 @@ use crate::{Cell, Error, Place, Result};
 
 const UNNAMED: &str = "Unnamed: ";
 
+/// Whether a file counts lines or rows.
+type Numbering = fn(usize) -> Place;
+
 pub(crate) struct Header {
     pub path: PathBuf,
     /// Distinct and not empty.
@@ -24,14 +27,18 @@ pub(crate) struct Header {
     pub time: Option<usize>,
     /// Each other file whose columns were added, after the first of those.
     pub(super) origins: Vec<(usize, PathBuf)>,
-    pub place: fn(usize) -> Place,
+    pub place: Numbering,
+    /// In a format whose rows name their cells and leave zeros out, the key that orders the columns.
+    pub(super) rank: Option<fn(&str) -> u64>,
+    /// The files of a table that has several.
+    pub(super) stacked: Vec<(PathBuf, Numbering)>,
     /// Each column after the hash of its [`folded`] name, sorted by that and then by its own name.
     /// For a million names, sorting is several times quicker than filling a map.
     index: Vec<(u64, u32)>,
 }
 
 impl Header {
-    pub(super) fn new(path: &Path, names: Vec<String>, place: fn(usize) -> Place) -> Self {
+    pub(super) fn new(path: &Path, names: Vec<String>, place: Numbering) -> Self {
         let mut header = Self {
             path: path.into(),
             names: Vec::new(),
@@ -40,6 +47,8 @@ impl Header {
             time: None,
             origins: Vec::new(),
             place,
+            rank: None,
+            stacked: Vec::new(),
             index: Vec::new(),
         };
         header.extend(names);
@@ -144,10 +153,18 @@ impl Header {
         columns.into_iter().map(|column| self.names[column].clone()).collect()
     }
 
+    /// One number for a line and for which of the stacked files has it.
+    pub(super) fn stacked_line(&self, file: usize, line: usize) -> usize {
+        line * self.stacked.len() + file
+    }
+
     pub(crate) fn cell(&self, line: usize, column: usize, value: &str) -> Cell {
+        let files = self.stacked.len().max(1);
+        let (path, place) =
+            self.stacked.get(line % files).cloned().unwrap_or((self.path.clone(), self.place));
         Cell {
-            path: self.path.clone(),
-            place: (self.place)(line),
+            path,
+            place: place(line / files),
             column: self.names[column].clone(),
             origin: self
                 .origins

@@ -1,27 +1,29 @@
-//! A file's bytes, and the format that they start like.
+//! The bytes of a file, a pipe or a member of an archive, decompressed.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use flate2::bufread::MultiGzDecoder;
+use qmal_core::Context;
+use qmal_io::{decompressed, peek};
+use tempfile::{NamedTempFile, TempPath};
 
-use super::{Need, libsvm};
-use crate::text::Source;
 use crate::{Error, Result};
 
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+/// Enough to tell the binary formats apart.
 const START_BYTES: u64 = 8;
 
-/// A file or pipe, plain or gzip.
 pub(crate) struct Input {
+    /// What messages call it.
     pub path: PathBuf,
     pub bytes: Box<dyn Read + Send>,
     pub progress: Progress,
     /// A copy of the first bytes.
-    start: Vec<u8>,
+    pub(super) start: Vec<u8>,
+    /// Whether the file at `path` holds exactly these bytes.
+    is_on_disk: bool,
 }
 
 #[derive(Clone)]
@@ -38,88 +40,59 @@ impl Progress {
     }
 }
 
+/// A file that can be read from its end, as Parquet and zip must be.
+pub(super) struct Seekable {
+    /// What messages call it.
+    pub path: PathBuf,
+    copy: Option<TempPath>,
+}
+
+impl Seekable {
+    pub(super) fn open(&self) -> Result<File> {
+        File::open(self.copy.as_deref().unwrap_or(&self.path)).map_err(Error::reading(&self.path))
+    }
+}
+
 impl Input {
     pub(super) fn open(path: &Path) -> Result<Self> {
-        Self::try_open(path).map_err(Error::reading(path))
+        if path == Path::new("-") {
+            return Self::new(Path::new("standard input"), io::stdin(), 0);
+        }
+        let failed = Error::reading(path);
+        let file = File::open(path).map_err(&failed)?;
+        let metadata = file.metadata().map_err(&failed)?;
+        let (stored, file) = peek(file, START_BYTES).map_err(&failed)?;
+        let input = Self::new(path, file, metadata.len())?;
+        Ok(Self { is_on_disk: metadata.is_file() && stored == input.start, ..input })
     }
 
-    fn try_open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
-        let progress =
-            Progress { file_bytes: file.metadata()?.len() as usize, read: Arc::default() };
-        let mut file = BufReader::with_capacity(64 << 10, Counted(file, progress.clone()));
-        let mut rest: Box<dyn Read + Send> = if file.fill_buf()?.starts_with(GZIP_MAGIC) {
-            Box::new(MultiGzDecoder::new(file))
-        } else {
-            Box::new(file)
-        };
-        let mut start = Vec::new();
-        rest.by_ref().take(START_BYTES).read_to_end(&mut start)?;
-        let bytes = Box::new(Cursor::new(start.clone()).chain(rest));
-        Ok(Self { path: path.into(), bytes, progress, start })
+    pub(super) fn new(path: &Path, bytes: impl Read + Send + 'static, size: u64) -> Result<Self> {
+        let progress = Progress { file_bytes: size as usize, read: Arc::default() };
+        let (start, bytes) = decompressed(Counted(bytes, progress.clone()))
+            .and_then(|bytes| peek(bytes, START_BYTES))
+            .map_err(Error::reading(path))?;
+        Ok(Self { path: path.into(), bytes: Box::new(bytes), progress, start, is_on_disk: false })
+    }
+
+    /// Copies a stream to a temporary file, of at most the memory budget.
+    pub(super) fn into_seekable(self, context: &Context) -> Result<Seekable> {
+        let Self { path, bytes, is_on_disk, .. } = self;
+        if is_on_disk {
+            return Ok(Seekable { path, copy: None });
+        }
+        let mut copy = NamedTempFile::new().map_err(Error::reading(&path))?;
+        let most = (context.budget().as_bytes() as u64).saturating_add(1);
+        let copied = io::copy(&mut bytes.take(most), &mut copy).map_err(Error::reading(&path))?;
+        super::require(&path, copied as usize, context)?;
+        Ok(Seekable { path, copy: Some(copy.into_temp_path()) })
     }
 }
 
 /// Counts the bytes that pass, from underneath the decoders.
-struct Counted(File, Progress);
+struct Counted<R>(R, Progress);
 
-impl Read for Counted {
+impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|&read| _ = self.1.read.fetch_add(read, Relaxed))
-    }
-}
-
-pub(super) enum Format {
-    Separated(Source),
-    Ember(Source),
-    Libsvm(Source),
-    Json(Source),
-    Npy(Input),
-    Npz,
-    #[cfg(feature = "parquet")]
-    Parquet,
-}
-
-impl Format {
-    pub(super) fn of(input: Input, need: Need<'_>) -> Result<Self> {
-        let refusal = |reason| Err(Error::malformed(&input.path, reason));
-        match input.start[..] {
-            [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => Ok(Self::Npy(input)),
-            [b'P', b'K', 3, 4, ..] | [b'P', b'A', b'R', b'1', 0..=0x1f, ..]
-                if !input.path.is_file() =>
-            {
-                refusal(
-                    "an .npz or Parquet file is read from its end, so it cannot come from a pipe",
-                )
-            }
-            [b'P', b'K', 3, 4, ..] => Ok(Self::Npz),
-            #[cfg(feature = "parquet")]
-            [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => Ok(Self::Parquet),
-            #[cfg(not(feature = "parquet"))]
-            [b'P', b'A', b'R', b'1', 0..=0x1f, ..] => {
-                refusal("this is Parquet, which needs a build with the `parquet` feature")
-            }
-            _ => Ok(Self::of_text(Source::new(input)?, need)),
-        }
-    }
-
-    fn of_text(mut source: Source, need: Need<'_>) -> Self {
-        let text = source.peek();
-        let mut marks = text.iter().filter(|byte| !byte.is_ascii_whitespace());
-        let is_facts = matches!(need, Need::Facts(_));
-        match (marks.next(), marks.next()) {
-            (Some(b'{'), Some(b'"')) => Self::Ember(source),
-            (Some(b'['), second) if is_facts || matches!(second, Some(b'[' | b'{' | b']')) => {
-                source.skip(text.len() - text.trim_ascii_start().len());
-                Self::Json(source)
-            }
-            _ if libsvm::starts(text) => Self::Libsvm(source),
-            _ => Self::Separated(source),
-        }
-    }
-
-    /// Whether labels are usually in a file of their own.
-    pub(super) fn has_companions(&self) -> bool {
-        matches!(self, Self::Json(_) | Self::Npy(_) | Self::Npz)
     }
 }

@@ -1,4 +1,4 @@
-//! A JSON list with a row for each sample, as Drebin's features are kept.
+//! A JSON list with a row for each sample, as Drebin's features are kept, or JSON Lines.
 //!
 //! A row is a list of the names of its features, or an object from names to values. An object may
 //! hold such a list or object under `features`.
@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::vocabulary::{Collector, Grammar};
 use super::{Content, Need};
-use crate::text::Block;
+use crate::text::{Block, as_text, end_of_lines, numbered_lines};
 use crate::{Error, Place, Result, limits};
 
 pub(super) struct Json {
@@ -57,6 +57,32 @@ impl Grammar for Json {
         parsed.and_then(|()| parser.end()).map_err(|fault| {
             Error::in_json(&rows.path, Place::Row(self.rows + 1), "a row of a JSON list", &fault)
         })
+    }
+}
+
+/// The same rows, one on each line.
+pub(super) struct JsonLines(pub Json);
+
+impl Grammar for JsonLines {
+    const PLACE: fn(usize) -> Place = Place::Line;
+
+    fn end_of_rows(text: &[u8]) -> Option<usize> {
+        end_of_lines(text)
+    }
+
+    fn parse(&mut self, block: Block, rows: &mut Collector) -> Result<()> {
+        let text = as_text(&block.bytes, &rows.path, block.first_line)?;
+        for (line, text) in
+            numbered_lines(text, block.first_line).filter(|(_, text)| !text.trim().is_empty())
+        {
+            let mut parser = serde_json::Deserializer::from_str(text);
+            let parsed = Visit { at: At::Row, json: &mut self.0, rows }.deserialize(&mut parser);
+            parsed.and_then(|()| parser.end()).map_err(|fault| {
+                Error::in_json(&rows.path, Place::Line(line), "a row of JSON Lines", &fault)
+            })?;
+            rows.end_row(line);
+        }
+        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use super::Content;
 use super::vocabulary::{Collector, Grammar};
 use crate::error::shown;
-use crate::text::{Block, as_text, end_of_lines};
+use crate::text::{Block, as_text, end_of_lines, numbered_lines};
 use crate::{Error, Place, Result};
 
 /// The columns are `label`, `qid` if there is one, and `f7` for the index 7. So it does not matter
@@ -25,8 +25,14 @@ pub(super) fn starts(text: &[u8]) -> bool {
     })
 }
 
+/// A row's fields, without a comment or the index -1 with which some programs end each row.
 fn fields(line: &str) -> impl Iterator<Item = &str> {
-    line.split_once('#').map_or(line, |parts| parts.0).split_ascii_whitespace()
+    let row = line.split_once('#').map_or(line, |parts| parts.0).trim_ascii();
+    let unterminated = match row.rsplit_once([' ', '\t']) {
+        Some((start, last)) if last == "-1" || last.starts_with("-1:") => start,
+        _ => row,
+    };
+    unterminated.split_ascii_whitespace()
 }
 
 impl Grammar for Libsvm {
@@ -39,8 +45,7 @@ impl Grammar for Libsvm {
 
     fn parse(&mut self, block: Block, rows: &mut Collector) -> Result<()> {
         let text = as_text(&block.bytes, &rows.path, block.first_line)?;
-        let ending = if text.contains('\n') { '\n' } else { '\r' };
-        for (line, text) in (block.first_line..).zip(text.split(ending)) {
+        for (line, text) in numbered_lines(text, block.first_line) {
             let mut fields = fields(text).peekable();
             if fields.peek().is_none() {
                 continue;

@@ -1,38 +1,44 @@
 //! From a file of any format to a header and chunks of rows.
 
-mod beside;
+mod arff;
 mod blocks;
 mod chunk;
 mod companion;
+mod companions;
 mod content;
 mod ember;
+mod format;
 mod header;
 mod input;
 mod json;
+mod key;
 mod libsvm;
 mod name_counts;
 mod numpy;
 #[cfg(feature = "parquet")]
 mod parquet;
-#[cfg(feature = "parquet")]
+mod stack;
+mod totals;
 mod unwind;
 mod vocabulary;
+mod zip;
 
 use std::path::Path;
 
 use qmal_core::Context;
 
-pub(crate) use beside::usual_companions;
 pub(crate) use chunk::{Chunk, Reading};
+pub(crate) use companions::usual_companions;
 pub(crate) use header::Header;
 pub(crate) use input::{Input, Progress};
+pub use unwind::is_catching_panics;
 
-use self::beside::Beside;
+use self::companions::Companions;
 use self::content::{Content, Filler};
-use self::input::Format;
+use self::format::Format;
 use self::name_counts::NameCounts;
 use self::vocabulary::Collector;
-use crate::text::Notation;
+use crate::text::{Notation, Value};
 use crate::{ModelColumns, Result, TableOptions};
 
 /// What a file is opened for.
@@ -50,32 +56,61 @@ pub(crate) struct Reader {
     pub header: Header,
     pub notation: Notation,
     rows: Box<dyn Rows>,
-    beside: Beside,
+    companions: Companions,
 }
 
 impl Reader {
-    pub(crate) fn open(
+    /// Opens one table, whose rows may be in several files, to be held in memory.
+    pub(crate) fn open(paths: &[&Path], options: &TableOptions, context: &Context) -> Result<Self> {
+        let need = Need::Everything;
+        if let [path] = paths {
+            return Self::open_file(path, options, need, context);
+        }
+        // A named file of labels is for the rows of all the files.
+        let each = TableOptions { labels: None, ..options.clone() };
+        let files = paths.iter().map(|path| Self::open_file(path, &each, need, context));
+        let stack = stack::open(files.collect::<Result<_>>()?)?;
+        let companions = Companions::open(&stack.header.path, false, options, need, context)?;
+        Self::joined(stack, companions, options, context)
+    }
+
+    pub(crate) fn open_file(
         path: &Path,
         options: &TableOptions,
         need: Need<'_>,
         context: &Context,
     ) -> Result<Self> {
-        let format = Format::of(Input::open(path)?, need)?;
-        let mut beside = Beside::open(path, format.has_companions(), options, need, context)?;
-        let wanted = vocabulary::Wanted { need, id: options.id.as_deref(), beside: &beside };
-        let Opened { header, notation, rows } = match format {
-            Format::Separated(source) => blocks::open_separated(source, options.decimal_mark)?,
+        let format = Format::of(Input::open(path)?, options, need, context)?;
+        let companions = Companions::open(path, format.has_companions(), options, need, context)?;
+        let wanted =
+            vocabulary::Wanted { need, id: options.id.as_deref(), companions: &companions };
+        let opened = match format {
+            Format::Separated(source) => blocks::open_separated(source, options, need)?,
+            Format::Arff(source) => arff::open(source)?,
             Format::Ember(source) => ember::open(source),
             Format::Libsvm(source) => vocabulary::open(source, libsvm::Libsvm, &wanted, context)?,
             Format::Json(source) => {
                 vocabulary::open(source, json::Json::new(need), &wanted, context)?
             }
+            Format::JsonLines(source) => {
+                vocabulary::open(source, json::JsonLines(json::Json::new(need)), &wanted, context)?
+            }
             Format::Npy(input) => numpy::open_array(input, need, context)?,
-            Format::Npz => numpy::open_archive(path, context)?,
+            Format::Npz(path, members) => numpy::open_archive(&path, members, context)?,
             #[cfg(feature = "parquet")]
-            Format::Parquet => parquet::open(path)?,
+            Format::Parquet(file) => parquet::open(&file)?,
         };
-        Ok(Self { header: beside.widen(header, options, context)?, notation, rows, beside })
+        Self::joined(opened, companions, options, context)
+    }
+
+    fn joined(
+        opened: Opened,
+        mut companions: Companions,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        let Opened { header, notation, rows } = opened;
+        Ok(Self { header: companions.widen(header, options, context)?, notation, rows, companions })
     }
 
     /// Reads to the end.
@@ -85,10 +120,10 @@ impl Reader {
         context: &Context,
     ) -> Result<Vec<Chunk>> {
         let request = Request { header: &self.header, notation: self.notation, readings, context };
-        let own = self.beside.own_readings(readings);
+        let own = self.companions.own_readings(readings, &*self.rows);
         let chunks = self.rows.read_all(&Request { readings: &own, ..request })?;
-        let chunks = self.beside.join(chunks, &request)?;
-        self.beside.check_ended(&request)?;
+        let chunks = self.companions.join(chunks, &request)?;
+        self.companions.check_ended(&request)?;
         Ok(chunks)
     }
 
@@ -100,12 +135,12 @@ impl Reader {
     ) -> Result<Vec<Chunk>> {
         context.check_cancelled()?;
         let request = Request { header: &self.header, notation: self.notation, readings, context };
-        let own = self.beside.own_readings(readings);
+        let own = self.companions.own_readings(readings, &*self.rows);
         let chunks = self.rows.read_some(&Request { readings: &own, ..request })?;
         if chunks.is_empty() {
-            self.beside.check_ended(&request)?;
+            self.companions.check_ended(&request)?;
         }
-        self.beside.join(chunks, &request)
+        self.companions.join(chunks, &request)
     }
 
     /// What takes the cells by name, in a format without a header.
@@ -114,8 +149,14 @@ impl Reader {
     }
 
     pub(crate) fn files_beside(&self) -> Vec<String> {
-        self.beside.descriptions()
+        [self.rows.files_beside(), self.companions.descriptions()].concat()
     }
+}
+
+/// Whether a word among numbers may be read as missing on request. A number under an open decimal
+/// mark may not, nor a column's name, since another header may put the columns in another order.
+pub(crate) fn can_coerce(word: &str, header: &Header, notation: Notation) -> bool {
+    notation.read(word) == Value::Word && header.find(word).is_none()
 }
 
 /// One file, before any is joined to it.
@@ -161,6 +202,16 @@ trait Rows: Send {
     /// What takes the cells by name, in a format without a header.
     fn collector(&self) -> Option<&Collector> {
         None
+    }
+
+    /// Whether a column is of a type that is read.
+    fn can_read(&self, _column: usize) -> bool {
+        true
+    }
+
+    /// The companions of the files that these rows come from.
+    fn files_beside(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// The size after decompression, where the file declares it.

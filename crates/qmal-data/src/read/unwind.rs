@@ -1,43 +1,48 @@
-//! Catching a library's panic without printing it.
+//! The Parquet library panics on some damaged files. Those panics become errors.
 
 use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
-thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
+thread_local!(static IS_CATCHING: Cell<bool> = const { Cell::new(false) });
 
-/// The result of `work`, or the message of its panic. The program's hook gets all other panics.
-pub(super) fn quietly<T>(work: impl FnOnce() -> T) -> Result<T, String> {
-    static HOOK: Once = Once::new();
-    // A thread that is unwinding may not change the hook.
-    if !std::thread::panicking() {
-        HOOK.call_once(wrap_hook);
-    }
-    IS_QUIET.set(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    IS_QUIET.set(false);
+/// Whether a panic on this thread would be caught, and returned as an [`Error`](crate::Error).
+///
+/// The Parquet library panics on some damaged files. qmal's libraries leave the panic hook alone, so
+/// such a panic is printed as well, unless the program's own hook asks here.
+///
+/// ```
+/// let usual = std::panic::take_hook();
+/// std::panic::set_hook(Box::new(move |panic| {
+///     if !qmal_data::is_catching_panics() {
+///         usual(panic);
+///     }
+/// }));
+/// ```
+pub fn is_catching_panics() -> bool {
+    cfg!(panic = "unwind") && IS_CATCHING.get()
+}
+
+/// The result of `work`, or the message of its panic.
+#[cfg(feature = "parquet")]
+pub(super) fn catching<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+    IS_CATCHING.set(true);
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+    IS_CATCHING.set(false);
     outcome.map_err(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
         Err(payload) => payload.downcast_ref::<&str>().copied().unwrap_or_default().into(),
     })
 }
 
-fn wrap_hook() {
-    let earlier = panic::take_hook();
-    panic::set_hook(Box::new(move |info| {
-        if cfg!(panic = "abort") || !IS_QUIET.get() {
-            earlier(info);
-        }
-    }));
-}
-
-#[cfg(test)]
+#[cfg(all(test, feature = "parquet"))]
 mod tests {
+    use super::{catching, is_catching_panics};
+
     #[test]
     fn a_panic_gives_its_message() {
         let count = std::hint::black_box(3);
-        assert_eq!(super::quietly(|| count), Ok(3));
-        assert_eq!(super::quietly(|| assert!(count < 3, "too many")), Err("too many".into()));
-        assert_eq!(super::quietly(|| assert!(count < 3, "{count}")), Err("3".into()));
+        assert_eq!(catching(is_catching_panics), Ok(true));
+        assert_eq!(catching(|| assert!(count < 3, "too many")), Err("too many".into()));
+        assert_eq!(catching(|| assert!(count < 3, "{count}")), Err("3".into()));
+        assert!(!is_catching_panics());
     }
 }

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 use qmal_core::Context;
 use rayon::prelude::*;
 
-use super::beside::Beside;
 use super::blocks::BLOCKS_IN_A_BATCH;
+use super::companions::Companions;
 use super::{Chunk, Content, Filler, Header, NameCounts, Need, Opened, Request, Rows, require};
 use crate::error::shown;
 use crate::names::{NameKey, composed};
@@ -39,7 +39,7 @@ pub(super) trait Grammar: Send + 'static {
 pub(super) struct Wanted<'a> {
     pub need: Need<'a>,
     pub id: Option<&'a str>,
-    pub beside: &'a Beside,
+    pub companions: &'a Companions,
 }
 
 /// Takes a block's cells by name.
@@ -180,8 +180,8 @@ pub(super) fn open<G: Grammar>(
         Need::Everything => rows.hold_all(context)?,
         Need::Facts(_) => rows.hold_some(context)?,
         Need::Columns(columns) => {
-            optional.extend(wanted.id.into_iter().chain(wanted.beside.key_names()));
-            rows.expect(columns, &optional, wanted.beside);
+            optional.extend(wanted.id.into_iter().chain(wanted.companions.key_names()));
+            rows.expect(columns, &optional, wanted.companions);
             rows.hold_some(context)?;
         }
     }
@@ -201,7 +201,9 @@ pub(super) fn open<G: Grammar>(
     rows.places = vec![None; found.len()];
     (0..).zip(&order).for_each(|(place, &(_, number))| rows.places[number] = Some(place));
     let names = order.par_iter().map(|&(_, number)| found.get(number).into()).collect();
-    Ok(Opened::new(Header::new(&path, names, G::PLACE), rows))
+    let mut header = Header::new(&path, names, G::PLACE);
+    header.rank = Some(G::rank);
+    Ok(Opened::new(header, rows))
 }
 
 struct Named<G> {
@@ -247,11 +249,11 @@ impl<G: Grammar> Named<G> {
         Ok(())
     }
 
-    /// Numbers the model's columns, but for those in the files `beside`, and then the `optional` names.
-    fn expect(&mut self, model: &ModelColumns<'_>, optional: &[&str], beside: &Beside) {
+    /// Numbers the model's columns, but for those in the `companions`, and then the `optional` names.
+    fn expect(&mut self, model: &ModelColumns<'_>, optional: &[&str], companions: &Companions) {
         let (collector, mut never_zero) = (&mut self.collector, Vec::new());
         for (at, column) in model.all.iter().enumerate() {
-            if !beside.has(&column.name) {
+            if !companions.has(&column.name) {
                 let number = collector.add(&column.name);
                 if !G::ABSENT_IS_ZERO && model.never_zero.binary_search(&at).is_ok() {
                     never_zero.push(number);

@@ -58,7 +58,7 @@ impl Assembly {
         purpose: Purpose,
         context: &Context,
     ) -> Result<Self> {
-        let (header, mut kinds) = (cells.header, Kinds::of(cells, roles));
+        let (header, mut kinds) = (cells.header, Kinds::of(cells, roles, options.coerce));
         let mut problems = Problems { purpose, found: Vec::new() };
         let (mixed, faults): (Vec<_>, Vec<_>) = kinds.faulty.drain(..).unzip();
         faults.into_iter().try_for_each(|fault| problems.report(fault))?;
@@ -74,7 +74,7 @@ impl Assembly {
         let (mut time, mut suspects, mut repeated_ids) = (roles.time, Vec::new(), Vec::new());
         if purpose != Purpose::FeaturesOnly {
             let column = problems.check(roles.label(header))?;
-            let labels = column.map(|at| labels::read(cells, at, options.positive.as_deref()));
+            let labels = column.map(|at| labels::read(cells, at, options));
             let labels = problems.check(labels.transpose())?.flatten();
             if let Some(labels) = labels.or_else(|| labels::in_any_order(cells, column?)) {
                 dataset = dataset.with_labels(labels)?;
@@ -97,7 +97,7 @@ impl Assembly {
         let split = roles.split.map(|column| rows::split(cells, column));
         let split = problems.check(split.transpose())?.flatten();
 
-        let missing_numbers = kinds.numeric.iter().map(|&column| cells.counts[column].missing);
+        let missing_numbers = kinds.numeric.iter().map(|&column| cells.missing_numbers(column));
         let missing_levels = categorical.iter().map(|(_, levels)| levels.missing());
         let text = kinds.text.iter().copied().filter(|&column| Some(column) != time);
         let summary = Summary {
@@ -158,7 +158,8 @@ fn features(
     if sources.len() > limits::COLUMNS {
         return Err(limits::too_many_columns(&header.path));
     }
-    let layout = Layout::new(sources.iter().copied(), header.names.len(), cells.notation);
+    let layout =
+        Layout::new(sources.iter().copied(), header.names.len(), cells.notation).coercing(true);
     let columns = sources.iter().map(|&(column, level)| Column {
         name: header.names[column].clone(),
         level: level.map(str::to_owned),

@@ -41,15 +41,6 @@ impl Categories {
         }
     }
 
-    /// The same with the cells of one category as missing.
-    pub(super) fn without(mut self, gone: usize) -> Self {
-        self.names.remove(gone);
-        for category in &mut self.of_row {
-            *category = category.filter(|&at| at != gone).map(|at| at - usize::from(at > gone));
-        }
-        self
-    }
-
     pub(super) fn missing(&self) -> usize {
         self.of_row.iter().filter(|category| category.is_none()).count()
     }

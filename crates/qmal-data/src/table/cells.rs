@@ -78,11 +78,18 @@ impl<'a> Cells<'a> {
         texts
     }
 
-    /// Every cell of a column that was read as numbers, with 0 for a word.
+    /// Every cell of a column that was read as numbers, with NaN for a word.
     pub(super) fn numbers(&self, column: usize) -> Vec<f64> {
         let of_chunk =
             |chunk: &'a Chunk| (0..chunk.lines.len()).map(move |row| chunk.number(row, column));
-        self.chunks.par_iter().flat_map_iter(of_chunk).collect()
+        let mut numbers: Vec<_> = self.chunks.par_iter().flat_map_iter(of_chunk).collect();
+        self.words[column].iter().for_each(|&(row, _)| numbers[row] = f64::NAN);
+        numbers
+    }
+
+    /// The cells of a numeric feature that are missing, or that were words and are read as missing.
+    pub(super) fn missing_numbers(&self, column: usize) -> usize {
+        self.counts[column].missing + self.words[column].len()
     }
 
     pub(super) fn cell(&self, row: usize, column: usize, text: &str) -> Cell {

@@ -8,7 +8,7 @@ use super::cells::Cells;
 use super::kinds::Kinds;
 use super::roles::Roles;
 use crate::Result;
-use crate::names::letters;
+use crate::names::{digest, letters};
 use crate::text::Notation;
 
 /// An id's name, as [`letters`], is an id word or a hash word, perhaps after a sample word.
@@ -17,8 +17,6 @@ const HASH_WORDS: &[&str] = &["hash", "sha", "sha1", "sha256", "sha512", "md5"];
 const SAMPLE_WORDS: &[&str] = &["sample", "file", "app", "apk", "exe", "binary", "program"];
 /// What stands for no id, beside the usual spellings of a missing cell.
 const PLACEHOLDERS: &[&str] = &["none", "nil", "missing", "unknown", "undefined", "unavailable"];
-/// The length of MD5, the shortest usual hash, in hexadecimal digits.
-const DIGEST_DIGITS: usize = 32;
 
 /// Whether a column of this name says which sample a row is about, as `sha256` and `app_id` do.
 pub fn is_id_name(name: &str) -> bool {
@@ -91,11 +89,6 @@ pub(super) fn of_table(
     identify_rows(dataset, &columns, roles.id.map(|column| &*names[column]))
 }
 
-/// The hash in a cell, which may be part of a file's name.
-fn digest(cell: &str) -> Option<&str> {
-    cell.split(|letter: char| !letter.is_ascii_hexdigit()).find(|run| run.len() >= DIGEST_DIGITS)
-}
-
 /// Whether most of the distinct cells have a hash, judged on a few from top to bottom.
 fn holds_hashes(cells: &[&str]) -> bool {
     let mut sample: Vec<_> = cells.iter().step_by(cells.len() / 500 + 1).collect();
@@ -127,7 +120,7 @@ fn numbered(cells: &[&str]) -> Vec<Option<usize>> {
         !(word.is_empty()
             || PLACEHOLDERS.contains(&&*word)
             || (!has_digit(key) && 2 * with_digits > counts.len() && digest(key).is_none())
-            || (is_zero && (is_common || key.len() >= DIGEST_DIGITS)))
+            || (is_zero && (is_common || digest(key).is_some())))
     };
     let is_shared: Vec<_> = distinct().zip(&counts).map(is_shared).collect();
     ids.group_of.iter().map(|&id| is_shared[id].then_some(id)).collect()

@@ -1,15 +1,13 @@
 //! What is in a table, and what is suspect.
 
-use std::path::Path;
-
 use qmal_core::{Audit, Context, Dataset, OtherColumn, Setting, SettingError, Suspect};
 use serde::Serialize;
 
 use super::assembly::{self, Assembly, Purpose};
 use super::cells::Cells;
 use super::roles::Roles;
-use crate::read::{Need, Reader, Reading};
-use crate::{Error, Result, Table, TableOptions};
+use crate::read::{Reader, Reading};
+use crate::{Error, Result, Table, TableOptions, TableSource};
 
 /// What is in a table. It prints as `qmal inspect` does, and serialises as `--json` does.
 ///
@@ -134,20 +132,21 @@ pub enum ColumnKind {
 
 impl Inspection {
     /// Reads the whole file, as [`Table::read`] would with these options.
-    pub fn of(path: impl AsRef<Path>, options: &TableOptions, context: &Context) -> Result<Self> {
-        Ok(Self::with_table(path, options, context)?.0)
+    pub fn of(source: impl TableSource, options: &TableOptions, context: &Context) -> Result<Self> {
+        Ok(Self::with_table(source, options, context)?.0)
     }
 
     /// [`of`](Self::of), with as much of the table as its problems allow, for further checks.
     pub fn with_table(
-        path: impl AsRef<Path>,
+        source: impl TableSource,
         options: &TableOptions,
         context: &Context,
     ) -> Result<(Self, Table)> {
-        let mut reader = Reader::open(path.as_ref(), options, Need::Everything, context)?;
+        let mut reader = Reader::open(&source.paths(), options, context)?;
         let roles = Roles::assign(&reader.header, options)?;
         let chunks = reader.read_all(&roles.readings, context)?;
         let cells = Cells::new(&reader, &chunks)?;
+        let roles = roles.with_labels_by_value(&cells);
         let assembly = Assembly::of(&cells, &roles, options, Purpose::Inspecting, context)?;
         let columns = describe(&cells, &roles, &assembly);
         let Assembly { table, kinds, problems, .. } = assembly;

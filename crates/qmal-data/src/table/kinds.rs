@@ -5,7 +5,7 @@ use super::identifiers::is_identifier;
 use super::roles::Roles;
 use super::rows::{TEST_FLAGS, TRAINING_FLAGS};
 use crate::names::{LABEL_NAMES, letters};
-use crate::read::{Header, Reading};
+use crate::read::{Header, Reading, can_coerce};
 use crate::text::{Value, is_date, is_numeric_date};
 use crate::{Error, Result, TableOptions, TimeColumn};
 
@@ -56,22 +56,25 @@ pub(super) struct Kinds {
 }
 
 impl Kinds {
-    pub(super) fn of(cells: &Cells<'_>, roles: &Roles) -> Self {
+    pub(super) fn of(cells: &Cells<'_>, roles: &Roles, coerce: bool) -> Self {
         let mut kinds = Self::default();
-        for column in
-            (0..roles.readings.len()).filter(|&column| roles.readings[column] == Reading::Numbers)
-        {
+        let is_open = |column: &usize| {
+            roles.readings[*column] == Reading::Numbers && !roles.labels.contains(column)
+        };
+        for column in (0..roles.readings.len()).filter(is_open) {
             let (is_kept, is_unnamed) = (roles.is_kept[column], cells.header.is_unnamed(column));
-            let is_fact = column >= cells.header.first_fact;
-            if let Some(&(row, text)) = cells.words[column].first() {
-                if !is_kept && holds_dates(cells, column) {
-                    kinds.dates.push(column);
-                } else if is_kept || !(is_unnamed || is_fact || holds_text(cells, column)) {
-                    let cell = cells.cell(row, column, text);
-                    kinds.faulty.push((column, cells.notation.refusal(cell, Error::NotANumber)));
-                    continue;
-                }
+            let (is_fact, words) = (column >= cells.header.first_fact, &cells.words[column]);
+            let may_be_text = !is_kept && !words.is_empty();
+            let is_refused =
+                |word: &&(_, &str)| !coerce || !can_coerce(word.1, cells.header, cells.notation);
+            if may_be_text && holds_dates(cells, column) {
+                kinds.dates.push(column);
                 kinds.text.push(column);
+            } else if may_be_text && (is_unnamed || is_fact || holds_text(cells, column)) {
+                kinds.text.push(column);
+            } else if let Some(&(row, text)) = words.iter().find(is_refused) {
+                let cell = cells.cell(row, column, text);
+                kinds.faulty.push((column, cells.notation.refusal(cell, Error::NotANumber)));
             } else if !is_kept && holds_numeric_dates(cells, column) {
                 kinds.dates.push(column);
                 kinds.text.push(column);

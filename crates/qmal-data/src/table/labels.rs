@@ -1,43 +1,33 @@
 //! The label column as classes.
 
-use qmal_core::{Classes, Labels};
+use qmal_core::{Classes, Labels, Unlabelled, names_malware, printable};
 
 use super::categories::Categories;
 use super::cells::Cells;
 use crate::error::shown;
-use crate::names::{folded, letters};
-use crate::text::Value;
-use crate::{Error, Result};
+use crate::names::folded;
+use crate::{Error, Result, TableOptions};
 
-/// Label columns in which 1 or TRUE means that a sample is harmless.
-const GOODWARE_FLAGS: &[&str] = &["legitimate", "legit", "benign", "isbenign", "goodware", "clean"];
-/// What stands for no label beside two other classes.
-const NO_LABEL: &[&str] = &["-1", "unknown", "unlabelled", "unlabeled"];
-/// Class names beside which a rare and similar one is a slip, while families are often alike.
-const PLAIN_CLASSES: &[&str] = &["malware", "malicious", "benign", "goodware", "legitimate"];
-
-pub(super) fn read(cells: &Cells<'_>, column: usize, positive: Option<&str>) -> Result<Labels> {
+pub(super) fn read(cells: &Cells<'_>, column: usize, options: &TableOptions) -> Result<Labels> {
     let (header, categories) = (cells.header, classes(cells, column));
     check_spelling(&categories, cells, column)?;
-    let names = &categories.names;
-    let positive = match positive {
-        Some(name) => {
-            let name = cells.notation.category(name.trim()).unwrap_or(name.into());
-            Some(names.iter().find(|class| folded(class) == folded(&name)).map_or(name, Into::into))
-        }
-        None if names.len() == 2 && GOODWARE_FLAGS.contains(&&*letters(&header.names[column])) => {
-            names
-                .iter()
-                .find(|name| cells.notation.read(name) == Value::Number(0.0))
-                .map(Into::into)
-        }
-        None => None,
+    let (name, names) = (&header.names[column], &categories.names);
+    let as_in_file = |given: &String| {
+        let given = cells.notation.category(given.trim()).unwrap_or(given.into());
+        names.iter().find(|class| folded(class) == folded(&given)).cloned().unwrap_or(given.into())
+    };
+    let positive = options.positive.as_ref().map(as_in_file);
+    let unlabelled = match &options.unlabelled {
+        Unlabelled::Value(given) => Unlabelled::Value(as_in_file(given)),
+        other => other.clone(),
     };
     let numbered =
-        Labels::from_names(names.iter().map(Some), positive.as_deref()).map_err(|cause| {
-            let (path, column) = (header.path.clone(), header.names[column].clone());
-            Error::UnknownPositive { path, column, cause: cause.into() }
-        })?;
+        Labels::from_column(name, names.iter().map(Some), positive.as_deref(), &unlabelled)
+            .map_err(|cause| Error::UnknownPositive {
+                path: header.path.clone(),
+                column: name.clone(),
+                cause: cause.into(),
+            })?;
     let numbers = categories.of_row.iter().map(|&category| numbered.numbers()[category?]);
     Ok(Labels::new(numbered.classes().clone(), numbers)?)
 }
@@ -48,19 +38,11 @@ pub(super) fn in_any_order(cells: &Cells<'_>, column: usize) -> Option<Labels> {
     Labels::new(Classes::new(categories.names), categories.of_row).ok()
 }
 
+/// Class names reach every report and model file, so they are made safe to print here.
 fn classes(cells: &Cells<'_>, column: usize) -> Categories {
-    let categories = cells.categories(column);
-    let names = &categories.names;
-    let is_none = |name: &String| NO_LABEL.contains(&&*folded(name));
-    let Some(none) = names.iter().position(is_none).filter(|_| names.len() == 3) else {
-        return categories;
-    };
-    // Only beside a usual pair: -1 may also be one of three classes that are numbered otherwise.
-    let others = names.iter().filter(|name| !is_none(name)).map(Some);
-    match Labels::from_names(others, None) {
-        Ok(pair) if pair.classes().count() == 2 => categories.without(none),
-        _ => categories,
-    }
+    let mut categories = cells.categories(column);
+    categories.names.iter_mut().for_each(|name| *name = printable(name).into());
+    categories
 }
 
 /// A mistyped label would be a third class, and turn every figure into a macro average.
@@ -68,7 +50,10 @@ fn check_spelling(categories: &Categories, cells: &Cells<'_>, column: usize) -> 
     let names: Vec<_> = categories.names.iter().map(|name| folded(name)).collect();
     let mut sizes = vec![0_usize; names.len()];
     categories.of_row.iter().flatten().for_each(|&class| sizes[class] += 1);
-    for meant in (0..names.len()).filter(|&class| PLAIN_CLASSES.contains(&&*names[class])) {
+    // A family may be one letter from a short word, as `virut` is from `virus`.
+    let is_plain =
+        |&class: &usize| names[class].len() > 5 && names_malware(&names[class]).is_some();
+    for meant in (0..names.len()).filter(is_plain) {
         let is_slip = |class: usize| {
             let (name, usual) = (&*names[class], &*names[meant]);
             let is_mistyped =

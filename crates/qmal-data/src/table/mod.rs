@@ -25,10 +25,10 @@ pub use summary::Summary;
 use self::assembly::{Assembly, Purpose};
 use self::cells::Cells;
 use self::roles::Roles;
-use crate::read::{Need, Reader};
-use crate::{Result, TableOptions};
+use crate::read::Reader;
+use crate::{Result, TableOptions, TableSource};
 
-/// A file of any [format](crate), in memory.
+/// A file of any [format](crate), or several [`Files`](crate::Files), in memory.
 ///
 /// The features are the numeric columns in the file's order, then the indicators of the categorical
 /// ones. They are sparse if the table is large and mostly zeros, and never dense on the way.
@@ -48,35 +48,40 @@ pub struct Table {
 
 impl Table {
     /// Reads a labelled table, and refuses one in which a column gives the label away.
-    pub fn read(path: impl AsRef<Path>, options: &TableOptions, context: &Context) -> Result<Self> {
-        Self::read_for(Purpose::Learning, path.as_ref(), options, context)
+    pub fn read(
+        source: impl TableSource,
+        options: &TableOptions,
+        context: &Context,
+    ) -> Result<Self> {
+        Self::read_for(Purpose::Learning, &source.paths(), options, context)
     }
 
     /// Reads a table that need not have a label.
     ///
     /// A label column, named or recognised, is set aside unread. Only a named time column is read.
     pub fn read_unlabelled(
-        path: impl AsRef<Path>,
+        source: impl TableSource,
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
-        Self::read_for(Purpose::FeaturesOnly, path.as_ref(), options, context)
+        Self::read_for(Purpose::FeaturesOnly, &source.paths(), options, context)
     }
 
     fn read_for(
         purpose: Purpose,
-        path: &Path,
+        paths: &[&Path],
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
-        let mut reader = Reader::open(path, options, Need::Everything, context)?;
+        let mut reader = Reader::open(paths, options, context)?;
         let roles = Roles::assign(&reader.header, options)?;
-        if purpose == Purpose::Learning {
+        if purpose == Purpose::Learning && !roles.labels.is_empty() {
             // This needs only the header, so it need not wait for the rows.
             roles.label(&reader.header)?;
         }
         let chunks = reader.read_all(&roles.readings, context)?;
         let cells = Cells::new(&reader, &chunks)?;
+        let roles = roles.with_labels_by_value(&cells);
         let mut table = Assembly::of(&cells, &roles, options, purpose, context)?.table;
         table.summary.files_beside = reader.files_beside();
         Ok(table)

@@ -1,7 +1,8 @@
-//! What each column is for, from the options and the header alone.
+//! What each column is for, from the options and the header.
 
-use qmal_core::Setting;
+use qmal_core::{Setting, names_malware};
 
+use super::cells::Cells;
 use crate::names::LABEL_NAMES;
 use crate::read::{Header, Reading};
 use crate::{Error, Result, TableOptions, TimeColumn};
@@ -77,6 +78,24 @@ impl Roles {
             is_kept,
             readings,
         })
+    }
+
+    /// Where no name says which column is the label, takes those of words such as benign and malware.
+    pub(super) fn with_labels_by_value(mut self, cells: &Cells<'_>) -> Self {
+        let holds_both = |&column: &usize| {
+            let is_open = self.readings[column] == Reading::Numbers && !self.is_kept[column];
+            is_open
+                && cells.words(column).take(1_000).any(|word| names_malware(word).is_some())
+                && {
+                    let names = cells.categories(column).names;
+                    let has = |side| names.iter().any(|name| names_malware(name) == Some(side));
+                    names.len() <= 3 && has(true) && has(false)
+                }
+        };
+        if self.labels.is_empty() {
+            self.labels = (0..self.readings.len()).filter(holds_both).collect();
+        }
+        self
     }
 
     pub(super) fn label(&self, header: &Header) -> Result<usize> {

@@ -1,11 +1,12 @@
 //! The separator, header and decimal mark, from a file's first lines.
 
-use std::borrow::Cow;
 use std::path::Path;
 
 use super::number::{Notation, Value};
-use super::syntax::Cursor;
-use crate::{DecimalMark, Error, Result, limits};
+use super::syntax::{Cursor, Row};
+use super::time::is_date;
+use crate::names::{digest, is_label_name, names_a_total};
+use crate::{DecimalMark, Error, Result, SummaryRows, TableOptions, limits};
 
 /// A later one wins a tie, since text often holds commas and seldom tabs.
 const SEPARATORS: [u8; 4] = [b'|', b',', b';', b'\t'];
@@ -13,104 +14,110 @@ const SEPARATORS: [u8; 4] = [b'|', b',', b';', b'\t'];
 pub(crate) struct Dialect {
     pub separator: u8,
     pub notation: Notation,
+    /// Empty cells if the file has no header.
     pub names: Vec<String>,
-    /// Where the header ends.
+    /// The header's cells, unless a sample could have the same ones.
+    pub header_row: Vec<String>,
+    /// Where the rows start.
     pub header_end: usize,
 }
 
-struct Row<'a> {
-    cells: Vec<Cow<'a, str>>,
-    line: usize,
-    end: usize,
-}
-
-impl Row<'_> {
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.is_empty()).count()
-    }
-
-    fn numbers(&self) -> usize {
-        let notation = Notation::new(None, b';');
-        let is_number =
-            |cell: &str| matches!(notation.read(cell), Value::Number(_) | Value::Ambiguous);
-        self.cells.iter().filter(|cell| is_number(cell)).count()
-    }
-}
-
 impl Dialect {
-    pub(crate) fn of(head: &str, mark: Option<DecimalMark>, path: &Path) -> Result<Self> {
-        let start = |separator, position| Cursor { text: head, position, line: 1, separator };
-        let cursor = match declared_separator(head) {
-            Some((separator, end)) => start(separator, end),
-            None => {
-                let fits = SEPARATORS
-                    .map(|separator| (fit(&sample(start(separator, 0), 50, 5_000).0), separator));
-                let best = fits.into_iter().max_by(|left, right| left.0.total_cmp(&right.0));
-                start(best.filter(|best| best.0 > 0.0).map_or(b',', |best| best.1), 0)
-            }
-        };
-        let separator = cursor.separator;
-        let (rows, unclosed) = sample(cursor, usize::MAX, 50_000);
+    /// `header` says whether the file has one. By default the rows must show that it has.
+    pub(crate) fn of(
+        head: &str,
+        header: Option<bool>,
+        options: &TableOptions,
+        path: &Path,
+    ) -> Result<Self> {
+        let cursor = start(head);
+        let (separator, top) = (cursor.separator, cursor.position);
+        let (mut rows, unclosed) = cursor.sample(usize::MAX, 50_000);
         if rows.iter().any(|row| row.cells.len() > limits::COLUMNS) {
             return Err(limits::too_many_columns(path));
         }
-        let Some((header, data)) = rows[titles(&rows)..].split_first() else {
-            let path = path.into();
+        let (path, has_header) = (path.to_owned(), header != Some(false));
+        rows.drain(..if has_header { titles(&rows) } else { 0 });
+        let mut names: Vec<_> =
+            rows.iter().take(1).flat_map(|row| &row.cells).map(|name| name.to_string()).collect();
+        let is_distinct = has_header
+            && names.len() > 1
+            && names.iter().any(|name| !name.is_empty() && !is_number(name));
+        let header_row = if is_distinct { names.clone() } else { Vec::new() };
+        let first_line = rows.first().map(|row| row.line);
+        rows.retain(|row| Some(row.line) == first_line || row.cells != header_row);
+        let [first, below @ ..] = &rows[..] else {
             return Err(match unclosed {
                 Some(line) => Error::UnclosedQuote { path, line },
                 None => Error::NoRows { path },
             });
         };
-        // pandas names unnamed columns 0, 1, 2 and so on.
-        let names = header.cells.iter().filter(|cell| !cell.is_empty());
-        let counts_up =
-            header.filled() > 2 && names.zip(0..).all(|(name, index)| name.parse() == Ok(index));
-        if header.numbers() == header.filled() && !counts_up {
-            return Err(Error::NoHeader { path: path.into(), line: header.line });
+        let (mut data, mut header_end) = (below, first.end);
+        if !has_header {
+            names.fill(String::new());
+            (data, header_end) = (&rows, top);
+        } else if has_row_names(names.len(), below) {
+            names.insert(0, String::new());
+        } else if header.is_none() && is_data(&names, below, options.label.as_deref()) {
+            return Err(Error::NoHeader { path, line: first.line });
         }
+        while let [row, rest @ ..] = data
+            && options.summary_rows != SummaryRows::Keep
+            && is_summary(row, rest)
+        {
+            if options.summary_rows == SummaryRows::Stop {
+                return Err(Error::SummaryRow { path, line: row.line });
+            }
+            (data, header_end) = (rest, row.end);
+        }
+        let mark = options.decimal_mark.or_else(|| usual_mark(data, separator));
         Ok(Self {
             separator,
-            notation: Notation::new(mark.or_else(|| usual_mark(data, separator)), separator),
-            names: header.cells.iter().map(|name| name.to_string()).collect(),
-            header_end: header.end,
+            notation: Notation::new(mark, separator),
+            names,
+            header_row,
+            header_end,
         })
     }
 }
 
-/// The separator of Excel's `sep=;` line, and where that line ends.
-fn declared_separator(head: &str) -> Option<(u8, usize)> {
-    let line = head.split(['\n', '\r']).next()?;
-    match line.trim_matches('"').as_bytes() {
-        &[b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator]
-            if SEPARATORS.contains(&separator) =>
-        {
-            Some((separator, line.len()))
-        }
-        _ => None,
+/// The separator that Excel's `sep=;` line declares, or else the one that gives the most rows of one width.
+fn start(text: &str) -> Cursor<'_> {
+    let at = |separator, position| Cursor { text, position, line: 1, separator };
+    let first = text.split(['\n', '\r']).next().unwrap_or_default();
+    if let &[b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator] =
+        first.trim_matches('"').as_bytes()
+        && SEPARATORS.contains(&separator)
+    {
+        return at(separator, first.len());
     }
+    let fit = |separator| {
+        let rows = at(separator, 0).sample(50, 5_000).0;
+        let (width, count) = usual_width(&rows);
+        let numbers: f64 =
+            rows.iter().map(|row| numbers(row) as f64 / row.cells.len() as f64).sum();
+        (width > 1).then(|| ((count as f64 + numbers) / rows.len() as f64, separator))
+    };
+    let best =
+        SEPARATORS.into_iter().filter_map(fit).max_by(|left, right| left.0.total_cmp(&right.0));
+    // R's `write.table` puts spaces between quoted names.
+    at(best.map_or(if first.contains("\" \"") { b' ' } else { b',' }, |best| best.1), 0)
 }
 
-/// The first rows, and the line of an unclosed quote that cut them short.
-fn sample(
-    mut cursor: Cursor<'_>,
-    most_rows: usize,
-    enough_cells: usize,
-) -> (Vec<Row<'_>>, Option<usize>) {
-    const LEAST_ROWS: usize = 4;
-    let (mut rows, mut total) = (Vec::new(), 0);
-    while rows.len() < most_rows
-        && (total < enough_cells || rows.len() < LEAST_ROWS)
-        && cursor.next_row()
-    {
-        let (line, mut cells) = (cursor.line, Vec::new());
-        while cells.is_empty() || (cells.len() <= limits::COLUMNS && cursor.next_cell()) {
-            let Ok(cell) = cursor.cell() else { return (rows, Some(line)) };
-            cells.push(cell);
-        }
-        total += cells.len();
-        rows.push(Row { cells, line, end: cursor.position });
-    }
-    (rows, None)
+fn is_number(cell: &str) -> bool {
+    matches!(Notation::new(None, b';').read(cell), Value::Number(_) | Value::Ambiguous)
+}
+
+fn numbers(row: &Row<'_>) -> usize {
+    row.cells.iter().filter(|cell| is_number(cell)).count()
+}
+
+fn column<'a>(rows: &'a [Row<'_>], at: usize) -> impl Iterator<Item = &'a str> {
+    rows.iter().filter_map(move |row| row.cells.get(at).map(|cell| &**cell))
+}
+
+fn holds_numbers(rows: &[Row<'_>], at: usize) -> bool {
+    2 * column(rows, at).take(20).filter(|cell| is_number(cell)).count() > rows.len().min(20)
 }
 
 /// The commonest number of cells in a row, and how many rows have it.
@@ -121,27 +128,64 @@ fn usual_width(rows: &[Row<'_>]) -> (usize, usize) {
     runs.map(|run| (run[0], run.len())).max_by_key(|&(_, count)| count).unwrap_or_default()
 }
 
-/// How well a separator explains the rows: they should be equally wide, and full of numbers.
-fn fit(rows: &[Row<'_>]) -> f64 {
-    let (width, count) = usual_width(rows);
-    if width < 2 {
-        return 0.0;
-    }
-    let numbers: f64 = rows.iter().map(|row| row.numbers() as f64 / row.cells.len() as f64).sum();
-    (count as f64 + numbers) / rows.len() as f64
-}
-
 /// The number of rows above the header.
 fn titles(rows: &[Row<'_>]) -> usize {
     let (width, _) = usual_width(rows);
     let fullest = rows.iter().map(Row::filled).max().unwrap_or(0).min(width);
     let is_header = |(index, row): (usize, &Row<'_>)| {
-        let above_data = rows.get(index + 1).is_none_or(|next| next.numbers() > 0);
-        let is_full = 2 * row.filled() > fullest;
+        let above_data = rows.get(index + 1).is_none_or(|next| numbers(next) > 0);
         let is_pandas_index = row.cells.len() == 2 && row.cells[0].is_empty();
-        (is_full && (row.cells.len() >= width || above_data)) || (is_pandas_index && above_data)
+        let is_full = 2 * row.filled() > fullest;
+        (is_full && row.cells.len() >= width) || ((is_full || is_pandas_index) && above_data)
     };
     rows.iter().enumerate().position(is_header).unwrap_or(0)
+}
+
+/// R gives each row a cell more than the header: a distinct name, in quotes or as a whole number.
+fn has_row_names(width: usize, rows: &[Row<'_>]) -> bool {
+    let is_named = |row: &Row<'_>| row.starts_quoted || row.cells[0].parse::<u64>().is_ok();
+    rows.iter().all(|row| row.cells.len() == width + 1 && is_named(row))
+        && column(rows, width).any(|cell| !cell.is_empty())
+        && column(rows, 0).collect::<foldhash::HashSet<_>>().len() == rows.len()
+}
+
+/// Whether a first row is a sample: it has numbers, dates or hashes, and no sign of being a header.
+fn is_data(cells: &[String], below: &[Row<'_>], label: Option<&str>) -> bool {
+    let is_value = |cell: &str| {
+        is_number(cell)
+            || digest(cell).is_some()
+            || (cell.starts_with(char::is_numeric) && is_date(cell))
+    };
+    let filled = (0..cells.len()).filter(|&at| Notation::PLAIN.read(&cells[at]) != Value::Missing);
+    let (values, words): (Vec<_>, Vec<_>) = filled.partition(|&at| is_value(&cells[at]));
+    if values.is_empty() {
+        return false;
+    }
+    let over_numbers = words.iter().filter(|&&at| holds_numbers(below, at)).count();
+    let recurs = |&at: &usize| column(below, at).any(|cell| cell == cells[at]);
+    let names_label = |name: &str| {
+        Some(name) == label || (is_label_name(name) && qmal_core::names_malware(name).is_none())
+    };
+    // pandas names unnamed columns 0, 1, 2 and so on.
+    let counts_up =
+        values.len() > 2 && values.iter().zip(0..).all(|(&at, n)| cells[at].parse() == Ok(n));
+    let has_names =
+        over_numbers > 0 || counts_up || words.iter().any(|&at| names_label(&cells[at]));
+    over_numbers < values.len() && (!has_names || words.iter().any(recurs))
+}
+
+/// Whether the row under the header is one of totals, or of units: words or dashes above numbers.
+fn is_summary(row: &Row<'_>, below: &[Row<'_>]) -> bool {
+    let numeric = |&at: &usize| holds_numbers(below, at);
+    let is_unit = |&at: &usize| {
+        !is_number(&row.cells[at]) && Notation::PLAIN.category(&row.cells[at]).is_some()
+    };
+    let recurs = |at: usize| {
+        is_unit(&at) && !numeric(&at) && column(below, at).any(|cell| cell == row.cells[at])
+    };
+    let (units, columns) =
+        ((0..row.cells.len()).filter(is_unit).filter(numeric), 0..row.cells.len());
+    (names_a_total(&row.cells) || units.count() > numbers(row)) && !columns.into_iter().any(recurs)
 }
 
 fn usual_mark(rows: &[Row<'_>], separator: u8) -> Option<DecimalMark> {
@@ -149,9 +193,5 @@ fn usual_mark(rows: &[Row<'_>], separator: u8) -> Option<DecimalMark> {
     let marks =
         rows.iter().flat_map(|row| &row.cells).filter_map(|cell| undecided.mark_shown_by(cell));
     let lead: isize = marks.map(|mark| if mark == DecimalMark::Point { 1 } else { -1 }).sum();
-    match lead {
-        0 => None,
-        1.. => Some(DecimalMark::Point),
-        _ => Some(DecimalMark::Comma),
-    }
+    (lead != 0).then_some(if lead > 0 { DecimalMark::Point } else { DecimalMark::Comma })
 }

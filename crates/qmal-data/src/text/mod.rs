@@ -11,6 +11,6 @@ pub(crate) use dialect::Dialect;
 pub(crate) use number::{Notation, Value};
 pub(crate) use parser::Parser;
 pub(crate) use source::{Block, Source, as_text};
-pub(crate) use syntax::{end_of_lines, end_of_rows};
+pub(crate) use syntax::{end_of_lines, end_of_rows, numbered_lines};
 pub use time::parse_times;
 pub(crate) use time::{TimeFault, is_date, is_numeric_date, read_times};

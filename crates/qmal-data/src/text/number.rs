@@ -15,8 +15,8 @@ const GROUP_MARKS: &[char] = &[' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Value {
     Number(f64),
+    /// Infinities too.
     Missing,
-    Infinite,
     /// A number under a decimal mark that the file is not known to have.
     Ambiguous,
     Word,
@@ -76,7 +76,9 @@ impl Notation {
         };
         match value {
             Some(value) if value.is_finite() => Value::Number(value),
-            Some(_) => Value::Infinite,
+            // A hash may be all digits but for one `e`.
+            Some(_) if text.len() >= 32 => Value::Word,
+            Some(_) => Value::Missing,
             None if self.mark_shown_by(text).is_some() => Value::Ambiguous,
             None if is_among(text, &["true", "yes"]) => Value::Number(1.0),
             None if is_among(text, &["false", "no"]) => Value::Number(0.0),
@@ -87,7 +89,6 @@ impl Notation {
     /// The error for a cell that should be a number; `for_word` makes it for a mere word.
     pub(crate) fn refusal(self, cell: Cell, for_word: fn(Cell) -> Error) -> Error {
         match self.read(&cell.value) {
-            Value::Infinite => Error::Infinite(cell),
             Value::Ambiguous => Error::AmbiguousNumber(cell),
             _ => for_word(cell),
         }

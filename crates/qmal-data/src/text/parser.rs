@@ -1,12 +1,19 @@
 //! The parser's inner loop: a block of text to sparse rows.
 
+use super::dialect::Dialect;
 use super::number::Notation;
 use super::source::{Block, as_text};
 use super::syntax::{Cursor, UnclosedQuote};
+use crate::names::names_a_total;
 use crate::read::{Chunk, Header, Reading};
 use crate::{Error, Result};
 
+/// The last rows of a block, which are searched for the name of a total.
+const LAST_ROWS: usize = 4;
+
 pub(crate) struct Parser<'a> {
+    /// A row with these cells repeats the header.
+    header_row: &'a [String],
     header: &'a Header,
     separator: u8,
     notation: Notation,
@@ -16,19 +23,15 @@ pub(crate) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    pub(crate) fn new(
-        header: &'a Header,
-        separator: u8,
-        notation: Notation,
-        readings: &'a [Reading],
-    ) -> Self {
+    pub(crate) fn new(header: &'a Header, dialect: &'a Dialect, readings: &'a [Reading]) -> Self {
         let mut run_ends = vec![0; readings.len()];
         let mut end = readings.len();
         for (column, &reading) in readings.iter().enumerate().rev() {
             end = if reading == Reading::Numbers { end } else { column };
             run_ends[column] = end;
         }
-        Self { header, separator, notation, readings, run_ends }
+        let Dialect { separator, notation, ref header_row, .. } = *dialect;
+        Self { header_row, header, separator, notation, readings, run_ends }
     }
 
     pub(crate) fn parse(&self, block: &Block) -> Result<Chunk> {
@@ -36,8 +39,12 @@ impl<'a> Parser<'a> {
         let text = as_text(&block.bytes, path, block.first_line)?;
         let mut cursor =
             Cursor { text, position: 0, line: block.first_line, separator: self.separator };
-        let mut chunk = Chunk::default();
+        let (mut chunk, mut last_rows) = (Chunk::default(), [None; LAST_ROWS]);
         while cursor.next_row_noting(|| chunk.empty_rows.push(chunk.lines.len())) {
+            if cursor.skip_row_of(self.header_row) {
+                continue;
+            }
+            last_rows[chunk.lines.len() % LAST_ROWS] = Some(cursor);
             let (line, expected) = (cursor.line, self.readings.len());
             let found = self.parse_row(&mut cursor, &mut chunk);
             let found =
@@ -51,6 +58,15 @@ impl<'a> Parser<'a> {
             }
             chunk.end_row(line);
         }
+        // Rows of thousands of cells are slow to read again, and do not come from a spreadsheet.
+        let may_end = block.is_last || self.readings.len() < 1_000;
+        let last_rows = last_rows
+            .into_iter()
+            .flatten()
+            .filter(|_| may_end)
+            .filter_map(|mut start| start.row().ok());
+        chunk.named_totals =
+            last_rows.filter(|row| names_a_total(&row.cells)).map(|row| row.line).collect();
         Ok(chunk.shrunk())
     }
 

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use qmal_io::{Encoding, decoded};
 use qmal_runtime::Task;
 
 use super::syntax::{count_lines, end_of_lines};
@@ -36,9 +36,11 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub(crate) fn new(Input { path, bytes, progress, .. }: Input) -> Result<Self> {
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        let (input, pending) = (Box::new(text), Vec::new());
+    pub(crate) fn new(
+        Input { path, bytes, progress, .. }: Input,
+        encoding: Option<Encoding>,
+    ) -> Result<Self> {
+        let (input, pending) = (Box::new(decoded(bytes, encoding)), Vec::new());
         let mut source = Self {
             path,
             input,
@@ -58,20 +60,29 @@ impl Source {
         &self.pending
     }
 
+    /// The number of the line that comes next.
+    pub(crate) fn line(&self) -> usize {
+        self.line
+    }
+
+    pub(crate) fn is_exhausted(&self) -> bool {
+        self.ended && self.pending.is_empty()
+    }
+
     /// Reports the progress of reading a file whole, and stops one that passes the limit.
     pub(crate) fn advance(&self, task: &Task<'_>) -> Result<()> {
         task.advance(self.progress.take())?;
         limits::check_decompressed(&self.path, self.text_bytes.into())
     }
 
-    /// The first lines, which stay to be read.
+    /// The next lines, which stay to be read.
     pub(crate) fn head(&mut self) -> Result<&str> {
         while !self.ended && count_lines(&self.pending) < HEAD_LINES && self.has_room() {
             self.read_more()?;
         }
         let end = if self.ended { Some(self.pending.len()) } else { end_of_lines(&self.pending) };
         let end = end.ok_or_else(|| limits::row_too_long(&self.path))?;
-        as_text(&self.pending[..end], &self.path, 1)
+        as_text(&self.pending[..end], &self.path, self.line)
     }
 
     /// Passes the first `bytes` of the [head](Self::head).

@@ -6,10 +6,27 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr_iter, memrchr};
 
+use crate::limits;
+
 /// A quoted cell that does not end.
 pub(super) struct UnclosedQuote;
 
+/// One row with all its cells, for the few that are looked at closely.
+pub(super) struct Row<'a> {
+    pub cells: Vec<Cow<'a, str>>,
+    pub starts_quoted: bool,
+    pub line: usize,
+    pub end: usize,
+}
+
+impl Row<'_> {
+    pub(super) fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+}
+
 /// A place in text that starts with a row.
+#[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
     pub text: &'a str,
     pub position: usize,
@@ -53,6 +70,57 @@ impl<'a> Cursor<'a> {
         self.line += count_lines(&rest[..start]);
         self.position += start;
         true
+    }
+
+    /// Reads the row that starts here, up to one cell past the limit.
+    pub(super) fn row(&mut self) -> Result<Row<'a>, UnclosedQuote> {
+        let (line, starts_quoted) = (self.line, self.rest().starts_with(b"\""));
+        let mut cells = vec![self.cell()?];
+        while cells.len() <= limits::COLUMNS && self.next_cell() {
+            cells.push(self.cell()?);
+        }
+        Ok(Row { cells, starts_quoted, line, end: self.position })
+    }
+
+    /// The next rows, and the line of an unclosed quote that cut them short.
+    pub(super) fn sample(
+        mut self,
+        most_rows: usize,
+        enough_cells: usize,
+    ) -> (Vec<Row<'a>>, Option<usize>) {
+        const LEAST_ROWS: usize = 4;
+        let (mut rows, mut total) = (Vec::new(), 0);
+        while rows.len() < most_rows
+            && (total < enough_cells || rows.len() < LEAST_ROWS)
+            && self.next_row()
+        {
+            let line = self.line;
+            let Ok(row) = self.row() else { return (rows, Some(line)) };
+            total += row.cells.len();
+            rows.push(row);
+        }
+        (rows, None)
+    }
+
+    /// Passes the row that starts here if it has exactly these `cells`, and says whether it has.
+    pub(super) fn skip_row_of(&mut self, cells: &[String]) -> bool {
+        let (mut next, Some(first)) = (*self, cells.first()) else { return false };
+        // Nearly every row is ruled out by its first byte.
+        if self.rest()[0].is_ascii_alphanumeric()
+            && first.as_bytes().first() != Some(&self.rest()[0])
+        {
+            return false;
+        }
+        // Files that were joined with `cat` keep their byte-order marks.
+        next.position += if self.text[self.position..].starts_with('\u{feff}') { 3 } else { 0 };
+        let is_equal = |(at, name): (usize, &String)| {
+            (at == 0 || next.next_cell()) && next.cell().is_ok_and(|cell| cell == **name)
+        };
+        let is_same = cells.iter().enumerate().all(is_equal) && !next.next_cell();
+        if is_same {
+            *self = next;
+        }
+        is_same
     }
 
     /// Passes a separator, and says whether there was one.
@@ -120,6 +188,11 @@ pub(super) fn count_lines(bytes: &[u8]) -> usize {
         0 => memchr_iter(b'\r', bytes).count(),
         lines => lines,
     }
+}
+
+/// Each line with its ending, and its number from `first`.
+pub(crate) fn numbered_lines(text: &str, first: usize) -> impl Iterator<Item = (usize, &str)> {
+    (first..).zip(text.split_inclusive(if text.contains('\n') { '\n' } else { '\r' }))
 }
 
 /// The position after the last line ending.

@@ -72,14 +72,8 @@ fn zero_is_malware_in_a_column_that_flags_goodware() {
 }
 
 #[test]
-fn a_word_or_infinity_among_numbers_is_refused() {
+fn a_word_among_numbers_is_refused() {
     assert_refused(read("x,label\noops,0\n1,1\n0,0\n"), &["line 2", "`x`", "`oops`", "--drop"]);
-    for infinity in ["inf", "-Infinity", "1e999"] {
-        assert_refused(
-            read(format!("x,label\n{infinity},0\n{infinity},1\n2,1\n")),
-            &["line 2", "finite"],
-        );
-    }
     assert_refused(read("x,label\nword,0\n"), &["no column of numbers"]);
 }
 
@@ -134,7 +128,6 @@ fn a_stray_third_label_is_no_class() {
         let table = read(lines("x,label", 3, |row| format!("{row},{}", cells[row])));
         table.unwrap().dataset.labels().to_vec()
     };
-    assert_eq!(labels(["-1", "0", "1"]), [None, Some(0), Some(1)]);
     assert_eq!(labels(["malware", "Unknown", "benign"]), [Some(1), None, Some(0)]);
     assert_eq!(labels(["-1", "2", "3"]), [Some(0), Some(1), Some(2)]);
 

@@ -89,7 +89,7 @@ fn pickled_cut_and_altered_arrays_are_refused() {
 #[test]
 #[cfg(feature = "parquet")]
 fn parquet_files_give_the_table() {
-    for name in ["pandas", "zstd", "gzip", "none"] {
+    for name in ["pandas", "zstd", "gzip", "none", "zstd-v2"] {
         assert_is_the_table(&fixture(&format!("{name}.parquet")), &TableOptions::default(), true);
     }
     let nested = fixture("nested.parquet");
@@ -128,7 +128,7 @@ fn a_fault_in_libsvm_names_its_line() {
     assert_refused(read("1 1:1\n\n0 2:x\n"), &["line 3", "`2:x`"]);
     assert_refused(read("1 1:1\n0 -2:1\n"), &["line 2", "`-2:1`"]);
     assert_refused(read("1 1:1\n0 2:1 2:3\n"), &["line 2", "`f2` has two values"]);
-    assert_refused(read("1 1:1\n0 1:inf\n"), &["line 2", "not a finite number"]);
+    assert_eq!(read("1 1:1\n0 1:inf\n").unwrap().summary.missing_cells, 1);
 }
 
 #[test]
@@ -237,7 +237,7 @@ fn a_file_of_labels_is_matched_by_a_shared_key() {
     assert_eq!(labels("sha256,label\naa,1\n00,1\ncc,1\nAA,0\n"), [1, 1, 1, 0].map(Some));
     let refused = |labels, parts| assert_refused(joined(labels, TableOptions::default()), parts);
     refused("sha256,label\naa,1\naa,0\n", &["line 3", "`aa` has other values"][..]);
-    refused("sha256,label\nee,1\n", &["no value of its `sha256`"]);
+    refused("sha256,label\nee,1\n", &["its `sha256` does not match `SHA256`"]);
     refused("sha256,label,date\naa,1,2020-01-01\n", &["line 3", "`date` from", "empty"]);
 }
 

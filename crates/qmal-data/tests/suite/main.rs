@@ -6,9 +6,11 @@ mod executables;
 mod formats;
 mod ids;
 mod inspection;
+mod labels;
 mod leaks;
 mod limits;
 mod mutations;
+mod ordinary_files;
 mod output;
 mod programs;
 mod real_data;
@@ -16,8 +18,8 @@ mod spellings;
 mod synthetic;
 mod times;
 
-use qmal_core::{Context, Setting, SettingError};
-use qmal_data::{Result, Table, TableOptions};
+use qmal_core::{Column, Context, Setting, SettingError};
+use qmal_data::{Batches, Result, Table, TableOptions, TableSource};
 use tempfile::NamedTempFile;
 
 fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
@@ -38,6 +40,17 @@ fn read_with(bytes: impl AsRef<[u8]>, options: &TableOptions) -> Result<Table> {
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Table> {
     read_with(bytes, &TableOptions::default())
+}
+
+/// The values of `columns`, row by row, as prediction reads them.
+fn streamed(
+    source: impl TableSource,
+    columns: &[Column],
+    options: &TableOptions,
+) -> Result<Vec<f64>> {
+    let batches = Batches::open(source, columns, options, &Context::default())?;
+    let batches = batches.collect::<Result<Vec<_>>>()?;
+    Ok(batches.iter().flat_map(|batch| batch.features.stored_values().to_vec()).collect())
 }
 
 /// A header and `rows` lines.

@@ -124,12 +124,19 @@ fn parquet() {
 }
 
 #[test]
-#[cfg(feature = "parquet")]
-fn the_parquet_library_prints_no_panic() {
-    let mut rerun = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = rerun.args(["--exact", "mutations::parquet", "--nocapture"]).output().unwrap();
-    assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"));
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+fn arff_json_lines_and_each_compression() {
+    let options = TableOptions::default();
+    let arff =
+        "@relation r\n@attribute 'a b' real\n@attribute label {0,1}\n@data\n2.5,1 % a\n{0 3}\n";
+    mutate_table(arff, 700, &options);
+    mutate_table(
+        "{\"a\": 2.5, \"label\": 1}\n{\"features\": [\"b\"], \"label\": 0}\n",
+        400,
+        &options,
+    );
+    for name in ["table.csv.bz2", "table.csv.xz", "table.csv.zst"] {
+        mutate_table(fs::read(fixture(name)).unwrap(), 300, &options);
+    }
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! FROSTT's `.tns` files: a line for each cell, with its indices, from 1, and then its value.
 //!
 //! Fields are separated by spaces or tabs, `#` starts a comment, and the values of a repeated cell
-//! are added. A mode's size is its largest index. Gzip is recognised by the file's first bytes.
+//! are added. A mode's size is its largest index. Compression is recognised by the file's first bytes.
 //!
 //! ```
 //! use qmal_tensor::tns;
@@ -19,11 +19,9 @@ mod error;
 mod parse;
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 use qmal_runtime::Context;
 use rayon::prelude::*;
 
@@ -37,25 +35,18 @@ pub const MAX_LINE_BYTES: usize = 1 << 18;
 
 /// The blocks of lines that are parsed at the same time.
 const BLOCKS_AT_ONCE: usize = 32;
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
-/// Reads a file, plain or gzip.
+/// Reads a file, plain or [compressed](qmal_io::decompressed).
 pub fn read(path: impl AsRef<Path>, context: &Context) -> Result<SparseTensor, Error> {
     read_from(File::open(path)?, context)
 }
 
-/// Reads a stream, plain or gzip.
+/// Reads a stream, plain or [compressed](qmal_io::decompressed).
 ///
 /// An index is refused if one column of its mode's factor would not fit in the memory budget, and
 /// so is a file whose cells would not.
 pub fn read_from(input: impl Read, context: &Context) -> Result<SparseTensor, Error> {
-    let mut input = BufReader::new(input);
-    let bytes: Box<dyn Read> = if input.fill_buf()?.starts_with(GZIP_MAGIC) {
-        Box::new(MultiGzDecoder::new(input))
-    } else {
-        Box::new(input)
-    };
-    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    let mut text = qmal_io::decoded(qmal_io::decompressed(input)?, None);
 
     let (mut cells, mut pending, mut ended) = (Cells::default(), Vec::new(), false);
     while !ended {

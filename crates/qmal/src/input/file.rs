@@ -1,10 +1,8 @@
 //! A file's rows, checked as they are read.
 
-use std::path::Path;
-
 use ndarray::Array2;
 use qmal_core::{Context, Features, Model, Predictions, Result, SparseMatrix, Transform};
-use qmal_data::{Batch, Batches, ModelColumns, TableOptions};
+use qmal_data::{Batch, Batches, ModelColumns, TableOptions, TableSource};
 
 use super::row::Use;
 use super::{InputCheck, InputReport, NoVerdict, withhold};
@@ -58,10 +56,10 @@ pub struct CheckedBatches<'m> {
 }
 
 impl<M: Model, S: Transform> FittedPipeline<M, S> {
-    /// Opens a file of new rows. It need not have the columns that the model does not use.
+    /// Opens a file of new rows, or several. It need not have the columns that the model does not use.
     pub fn read_checked(
         &self,
-        path: impl AsRef<Path>,
+        source: impl TableSource,
         options: &TableOptions,
         accept_changes: bool,
         context: &Context,
@@ -74,7 +72,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             never_zero: &check.row_check.never_zero,
             judges_rows: check.profile.is_some(),
         };
-        let batches = Batches::open_for(path, &columns, options, context)?;
+        let batches = Batches::open_for(source, &columns, options, context)?;
         Ok(CheckedBatches { batches, check, context: context.clone() })
     }
 }

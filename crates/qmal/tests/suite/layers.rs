@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 
 const LAYERS: &[&[&str]] = &[
-    &["qmal-runtime", "qmal-linalg"],
+    &["qmal-runtime", "qmal-linalg", "qmal-io"],
     &["qmal-core", "qmal-sim"],
     &["qmal-data", "qmal-learn"],
     &["qmal-features", "qmal-quantum", "qmal-tensor"],

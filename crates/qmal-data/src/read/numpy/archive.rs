@@ -1,17 +1,11 @@
 //! The arrays of an `.npz` file, all open at once.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-
-use flate2::CrcReader;
-use flate2::read::DeflateDecoder;
-use zip::result::{ZipError, ZipResult};
-use zip::{CompressionMethod, ZipArchive};
 
 use super::array::Array;
 use crate::error::{listed, shown};
-use crate::{Error, Result, limits};
+use crate::read::zip::Member;
+use crate::{Error, Result};
 
 pub(super) struct Archive {
     pub path: PathBuf,
@@ -19,24 +13,13 @@ pub(super) struct Archive {
 }
 
 impl Archive {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let damaged = |fault: ZipError| Error::malformed(path, shown(&fault.to_string()));
-        let file = File::open(path).map_err(Error::reading(path))?;
-        let mut zip = ZipArchive::new(io::BufReader::new(file)).map_err(damaged)?;
-        if zip.len() > limits::ARRAYS {
-            return Err(limits::past(path, limits::ARRAYS, "arrays"));
-        }
+    pub(super) fn open(path: &Path, members: Vec<Member>) -> Result<Self> {
         let mut arrays = Vec::new();
-        for index in 0..zip.len() {
-            let (file_name, input) = member(&mut zip, index, path).map_err(damaged)?;
-            if let Some(name) = file_name.strip_suffix(".npy") {
+        for member in members {
+            if let Some(name) = member.name.strip_suffix(".npy") {
                 let called = format!("the array `{}`", shown(name));
-                arrays.push((name.to_owned(), Array::open(path, &called, input)?));
+                arrays.push((name.to_owned(), Array::open(path, &called, member.bytes)?));
             }
-        }
-        if arrays.is_empty() {
-            let reason = "this is a zip archive or a workbook, not NumPy's; unpack it, or save the sheet as CSV";
-            return Err(Error::malformed(path, reason));
         }
         Ok(Self { path: path.into(), arrays })
     }
@@ -73,37 +56,5 @@ impl Archive {
 
     pub(super) fn into_arrays(self) -> Vec<(String, Array)> {
         self.arrays
-    }
-}
-
-/// A member's name and bytes. The library lends one member at a time, so each has a file of its own.
-fn member(
-    zip: &mut ZipArchive<impl Read + Seek>,
-    index: usize,
-    path: &Path,
-) -> ZipResult<(String, Box<dyn Read + Send>)> {
-    let entry = zip.by_index_raw(index)?;
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(entry.data_start().ok_or(ZipError::FileNotFound)?))?;
-    let stored = file.take(entry.compressed_size());
-    let bytes: Box<dyn Read + Send> = match entry.compression() {
-        CompressionMethod::STORE => Box::new(stored),
-        CompressionMethod::DEFLATE => Box::new(DeflateDecoder::new(stored)),
-        _ => return Err(ZipError::UnsupportedArchive("NumPy stores or deflates its arrays")),
-    };
-    Ok((entry.name()?.into(), Box::new(Checked(CrcReader::new(bytes), entry.crc32()))))
-}
-
-/// Fails at the end unless the bytes had this checksum.
-struct Checked(CrcReader<Box<dyn Read + Send>>, u32);
-
-impl Read for Checked {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.0.read(buffer)? {
-            0 if !buffer.is_empty() && self.0.crc().sum() != self.1 => {
-                Err(io::Error::other("an array is damaged: its checksum does not match"))
-            }
-            read => Ok(read),
-        }
     }
 }

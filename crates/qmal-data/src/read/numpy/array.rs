@@ -68,7 +68,7 @@ impl Array {
         }
     }
 
-    fn element(&self) -> Result<Element> {
+    pub(super) fn element(&self) -> Result<Element> {
         self.element.clone().map_err(|description| match &*description {
             "|O" => Error::UnreadableColumn {
                 path: self.path.clone(),

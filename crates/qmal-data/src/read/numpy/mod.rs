@@ -12,6 +12,7 @@ use qmal_core::Context;
 use self::archive::Archive;
 use self::array::Array;
 use self::sparse::Sparse;
+use super::zip::Member;
 use super::{Chunk, Content, Filler, Header, Input, Need, Opened, Reading, Request, Rows};
 use crate::{Error, Place, Result, limits};
 
@@ -35,8 +36,8 @@ pub(super) fn open_array(input: Input, need: Need<'_>, context: &Context) -> Res
 }
 
 /// A matrix, with a column more for each vector that has an entry for every row.
-pub(super) fn open_archive(path: &Path, context: &Context) -> Result<Opened> {
-    let mut archive = Archive::open(path)?;
+pub(super) fn open_archive(path: &Path, members: Vec<Member>, context: &Context) -> Result<Opened> {
+    let mut archive = Archive::open(path, members)?;
     let matrix = match Sparse::open(&mut archive, context)? {
         Some(sparse) => Matrix::Sparse(Box::new(sparse)),
         None => Matrix::dense(archive.only_matrix(&MATRIX_NAMES)?, context)?,
@@ -132,6 +133,11 @@ impl Rows for Numpy {
             filler.row(self.row, cells.drain(..))?;
         }
         Ok(filler.into_batch())
+    }
+
+    fn can_read(&self, column: usize) -> bool {
+        let vector = column.checked_sub(self.matrix.shape().1).and_then(|at| self.vectors.get(at));
+        vector.is_none_or(|vector| vector.element().is_ok())
     }
 
     fn declared_bytes(&self) -> u128 {

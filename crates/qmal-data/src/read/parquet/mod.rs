@@ -1,17 +1,21 @@
 //! Parquet files of flat columns, a part of a row group at a time.
 
+mod pages;
+
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result as ParquetResult};
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::content::NANOSECONDS_IN_A_DAY;
-use super::unwind::quietly;
+use super::input::Seekable;
+use super::unwind::catching;
 use super::{Chunk, Content, Filler, Header, Opened, Reading, Request, Rows};
 use crate::error::shown;
 use crate::{Error, Place, Result, limits};
@@ -22,10 +26,10 @@ const LEAST_ROWS_IN_A_BATCH: usize = 32;
 /// How pandas names an index that has no name.
 const PANDAS_INDEX: &str = "__index_level_";
 
-pub(super) fn open(path: &Path) -> Result<Opened> {
-    let file = File::open(path).map_err(Error::reading(path))?;
-    let file = guarded(path, || SerializedFileReader::new(file))?;
-    let columns = file.metadata().file_metadata().schema_descr().columns();
+pub(super) fn open(stored: &Seekable) -> Result<Opened> {
+    let (path, file) = (&stored.path, Arc::new(stored.open()?));
+    let metadata = guarded(path, || ParquetMetaDataReader::new().parse_and_finish(&*file))?;
+    let columns = metadata.file_metadata().schema_descr().columns();
     if columns.len() > limits::COLUMNS {
         return Err(limits::too_many_columns(path));
     }
@@ -35,12 +39,15 @@ pub(super) fn open(path: &Path) -> Result<Opened> {
         parts => parts.join("."),
     };
     let header = Header::new(path, columns.iter().map(name).collect(), Place::Row);
-    Ok(Opened::new(header, Parquet { file, groups: 0, columns: Vec::new(), left: 0, row: 0 }))
+    Ok(Opened::new(
+        header,
+        Parquet { file, metadata, groups: 0, columns: Vec::new(), left: 0, row: 0 },
+    ))
 }
 
 /// The library panics on some damaged files. Such a panic becomes an error, with its message.
 fn guarded<T>(path: &Path, read: impl FnOnce() -> ParquetResult<T>) -> Result<T> {
-    match quietly(read) {
+    match catching(read) {
         Ok(result) => result.map_err(|fault| Error::malformed(path, shown(&fault.to_string()))),
         Err(message) => {
             let reason = format_args!("the Parquet file is damaged: {}", shown(&message));
@@ -50,7 +57,8 @@ fn guarded<T>(path: &Path, read: impl FnOnce() -> ParquetResult<T>) -> Result<T>
 }
 
 struct Parquet {
-    file: SerializedFileReader<File>,
+    file: Arc<File>,
+    metadata: ParquetMetaData,
     /// The row groups that have been opened.
     groups: usize,
     /// The wanted columns of the last, and the rows that it has left.
@@ -62,10 +70,11 @@ struct Parquet {
 impl Parquet {
     fn open_group(&mut self, request: &Request<'_>) -> Result<()> {
         let path = &request.header.path;
-        let group = guarded(path, || self.file.get_row_group(self.groups))?;
+        let group = self.metadata.row_group(self.groups);
+        self.left = guarded(path, || Ok(group.num_rows().try_into()?))?;
         self.columns.clear();
         let mut bytes = 0_usize;
-        for (column, stored) in group.metadata().columns().iter().enumerate() {
+        for (column, stored) in group.columns().iter().enumerate() {
             if request.readings[column] == Reading::Nothing {
                 continue;
             }
@@ -77,10 +86,14 @@ impl Parquet {
             bytes = bytes
                 .saturating_add(stored.uncompressed_size().max(stored.compressed_size()) as usize);
             request.require(bytes)?;
-            let reader = guarded(path, || group.get_column_reader(column))?;
+            let reader = guarded(path, || {
+                Ok(get_column_reader(
+                    stored.column_descr_ptr(),
+                    pages::open(&self.file, stored, self.left)?,
+                ))
+            })?;
             self.columns.push((column, stored.column_descr_ptr(), reader));
         }
-        self.left = guarded(path, || Ok(group.metadata().num_rows().try_into()?))?;
         self.groups += 1;
         Ok(())
     }
@@ -89,7 +102,7 @@ impl Parquet {
 impl Rows for Parquet {
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
         while self.left == 0 {
-            if self.groups == self.file.num_row_groups() {
+            if self.groups == self.metadata.num_row_groups() {
                 return Ok(Vec::new());
             }
             self.open_group(request)?;
@@ -123,8 +136,13 @@ impl Rows for Parquet {
         Ok(filler.into_batch())
     }
 
+    fn can_read(&self, column: usize) -> bool {
+        let columns = self.metadata.file_metadata().schema_descr().columns();
+        columns.get(column).is_some_and(|column| column.max_rep_level() == 0)
+    }
+
     fn declared_bytes(&self) -> u128 {
-        let groups = self.file.metadata().row_groups().iter();
+        let groups = self.metadata.row_groups().iter();
         groups.map(|group| u128::from(group.total_byte_size().unsigned_abs())).sum()
     }
 }

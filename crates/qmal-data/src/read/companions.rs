@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use qmal_core::Context;
 
-use super::companion::{Companion, key_columns};
-use super::{Chunk, Content, Filler, Header, Need, Reader, Reading, Request};
+use super::companion::Companion;
+use super::{Chunk, Filler, Header, Need, Reader, Reading, Request, Rows};
 use crate::{Result, TableOptions};
 
 /// The time in AndroZoo's metadata, which has other dates as well.
@@ -13,13 +13,13 @@ const ANDROZOO_TIME: &str = "dex_date";
 
 /// The files whose columns follow a table's own.
 #[derive(Default)]
-pub(super) struct Beside {
+pub(super) struct Companions {
     files: Vec<Companion>,
     own_width: usize,
     rows: usize,
 }
 
-impl Beside {
+impl Companions {
     pub(super) fn open(
         path: &Path,
         has_companions: bool,
@@ -37,7 +37,8 @@ impl Beside {
         let mut files = Vec::new();
         for (path, name) in paths.iter().zip(["label", "date"]) {
             let Some(path) = path else { continue };
-            files.push(Companion::new(Reader::open(path, options, Need::Facts(name), context)?));
+            let reader = Reader::open_file(path, options, Need::Facts(name), context)?;
+            files.push(Companion::new(reader, options.labels.is_some()));
         }
         Ok(Self { files, ..Self::default() })
     }
@@ -48,10 +49,7 @@ impl Beside {
 
     /// The names under which the table may have a key.
     pub(super) fn key_names(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().flat_map(|file| {
-            let header = &file.reader.header;
-            key_columns(header, None).into_iter().map(|column| &*header.names[column])
-        })
+        self.files.iter().flat_map(|file| &file.reader.header.names).map(String::as_str).take(32)
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -74,9 +72,10 @@ impl Beside {
     }
 
     /// How the table's own columns are read: as the caller wants, but for keys and replaced labels.
-    pub(super) fn own_readings(&self, wanted: &[Reading]) -> Vec<Reading> {
+    pub(super) fn own_readings(&self, wanted: &[Reading], rows: &dyn Rows) -> Vec<Reading> {
         let mut readings = wanted.to_vec();
-        self.files.iter().filter_map(Companion::key).for_each(|key| readings[key] = Reading::Words);
+        let can_read = |column| column < self.own_width && rows.can_read(column);
+        self.files.iter().for_each(|file| file.request(&mut readings, can_read));
         self.files
             .iter()
             .flat_map(Companion::targets)
@@ -89,16 +88,12 @@ impl Beside {
         if self.files.is_empty() {
             return Ok(chunks);
         }
+        self.files.iter_mut().try_for_each(|file| file.choose_key(&chunks, request))?;
         let (mut filler, mut bytes) = (Filler::new(request, ""), 0);
         let widen = |chunk: Chunk| {
             chunk.replay(|line, cells| {
                 for file in &mut self.files {
-                    let key = match cells.iter().find(|cell| Some(cell.0) == file.key()) {
-                        Some((_, Content::Word(key))) => key,
-                        _ => "",
-                    };
-                    let facts = file.facts(self.rows, key, request)?;
-                    cells.extend(file.targets().zip(facts.into_iter().map(Content::from)));
+                    file.join(self.rows, cells, request)?;
                 }
                 self.rows += 1;
                 cells.sort_by_key(|&(column, _)| column);
