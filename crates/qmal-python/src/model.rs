@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use qmal::core::{Classifier, Column, Error, Model as _, Resampler, Transform, Transformer};
+use qmal::core::{Classifier, Column, Error, Features, Model as _, SettingError, Resampler, Transform, Transformer};
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
 use qmal::{ModelFileError, SavedModel};
 
@@ -72,22 +72,28 @@ impl Model {
 
     #[getter]
     fn settings(&self) -> Keywords {
-        settings::keywords(&Default::default())
+        settings::keywords(&self.0.settings().iter().collect())
     }
 
     fn predict<'py>(
         &self,
         py: Python<'py>,
         rows: Rows<'py>,
-        _accept_changes: bool,
+        accept_changes: bool,
         run: Run,
     ) -> PyResult<Verdicts<'py>> {
         let rows = rows.borrow()?;
-        let said = run.call(py, |context, _| match rows {
-            Borrowed::Dense(rows) => self.0.predict_view(rows, context),
-            Borrowed::Sparse(rows) => self.0.predict(&rows.into(), context),
+        let checked = run.call(py, |context, _| match rows {
+            Borrowed::Dense(rows) => self.0.predict_checked(rows, accept_changes, context),
+            Borrowed::Sparse(rows) => self.0.predict_checked(&Features::from(rows), accept_changes, context),
         })?;
-        Ok((numbers(py, said.labels()), said.scores().to_owned().into_pyarray(py), BTreeMap::new()))
+        if let Some(changes) = checked.report.accepted {
+            settings::warn(py, changes.spelled(&settings::spell))?;
+        }
+        let reasons = checked.reasons.iter().enumerate();
+        let reasons = reasons.filter_map(|(row, reason)| Some((row, reason.as_ref()?.to_string())));
+        let said = &checked.predictions;
+        Ok((numbers(py, said.labels()), said.scores().to_owned().into_pyarray(py), reasons.collect()))
     }
 }
 
