@@ -2,7 +2,11 @@
 
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
-use qmal::core::{Audit, Classes, Column, Dataset, Features, Labels, SettingError, SparseMatrix};
+use qmal::core::{
+    Audit, Classes, Column, Dataset, Error, Features, Labels, SettingError, SparseMatrix,
+    Unlabelled,
+};
+use qmal::data::{holds_hashes, identify_rows, is_id_name, parse_times};
 
 use crate::aligned::{Matrix, Vector};
 use crate::call::{Run, raise};
@@ -68,13 +72,13 @@ pub(crate) struct Numbered<'py>(Vec<String>, Vector<'py, i64>);
 struct Texts<'py>(Vec<String>, Vector<'py, usize>);
 
 impl Texts<'_> {
-    fn distinct(&self) -> Vec<&str> {
-        self.0.iter().map(String::as_str).collect()
-    }
-
     fn per_row<T: Copy>(&self, of_distinct: &[T]) -> Vec<T> {
         self.1.as_array().iter().filter_map(|&at| of_distinct.get(at).copied()).collect()
     }
+}
+
+fn borrowed(texts: &[String]) -> Vec<&str> {
+    texts.iter().map(String::as_str).collect()
 }
 
 /// The same labels as the command line reads a `column` of them: malware comes second.
@@ -86,24 +90,29 @@ pub(crate) fn read_labels<'py>(
     positive: Option<&str>,
     unlabelled: Option<&str>,
 ) -> PyResult<(Vec<String>, Bound<'py, PyArray1<i64>>)> {
-    _ = (column, unlabelled);
-    let read = Labels::from_names(labels.0.iter().map(Some), positive).map_err(raise)?;
+    let unlabelled = unlabelled.map(Unlabelled::from).unwrap_or_default();
+    let read = Labels::from_column(
+        column.unwrap_or_default(),
+        labels.0.iter().map(Some),
+        positive,
+        &unlabelled,
+    )
+    .map_err(raise)?;
     let number = |&label: &i64| *read.numbers().get(usize::try_from(label).ok()?)?;
     let of_rows = Vec::from_iter(labels.1.as_array().iter().map(number));
     Ok((read.classes().names().to_vec(), numbers(py, &of_rows)))
 }
 
-/// Whether a column of text names its rows, as hashes do.
+/// Whether a column names its rows, by its own name or by its hashes.
 #[pyfunction]
 pub(crate) fn is_identifier(name: &str, cells: Vec<String>) -> bool {
-    name.is_empty() && cells.is_empty()
+    is_id_name(name) || holds_hashes(&borrowed(&cells))
 }
 
 /// Whether there are cells, and all are times.
 #[pyfunction]
 pub(crate) fn are_times(cells: Vec<String>) -> bool {
-    let cells = Vec::from_iter(cells.iter().map(String::as_str));
-    !cells.is_empty() && qmal::data::parse_times(&cells).is_ok()
+    !cells.is_empty() && parse_times(&borrowed(&cells)).is_ok()
 }
 
 /// A data set.
@@ -114,7 +123,7 @@ pub(crate) struct Data(pub(crate) Dataset);
 impl Data {
     #[new]
     #[pyo3(signature = (
-        rows, labels, *, columns=None, weights=None, times=None, groups=None, ids=None,
+        rows, labels, *, columns=None, weights=None, times=None, groups=None, ids=Vec::new(),
         keep=Vec::new(), keep_leaks=false,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
@@ -125,7 +134,7 @@ impl Data {
         weights: Option<Vector<'_, f64>>,
         times: Option<Texts<'_>>,
         groups: Option<Vector<'_, usize>>,
-        ids: Option<Texts<'_>>,
+        ids: Vec<(String, Vec<String>)>,
         keep: Vec<String>,
         keep_leaks: bool,
     ) -> PyResult<Self> {
@@ -147,12 +156,13 @@ impl Data {
                 data = data.with_groups(groups.as_array())?;
             }
             if let Some(times) = times {
-                data =
-                    data.with_times(times.per_row(&qmal::data::parse_times(&times.distinct())?))?;
+                data = data.with_times(times.per_row(&parse_times(&borrowed(&times.0))?))?;
             }
-            if let Some(ids) = ids {
-                data = data.with_ids(ids.per_row(&ids.distinct()).into_iter().map(Some))?;
-            }
+            let cells = Vec::from_iter(ids.iter().map(|(_, cells)| borrowed(cells)));
+            let ids = Vec::from_iter(
+                ids.iter().zip(&cells).map(|((name, _), cells)| (&**name, &**cells)),
+            );
+            let (data, _) = identify_rows(data, &ids, Some("ids")).map_err(Error::other)?;
             let data = data.keeping(keep)?;
             Ok(if keep_leaks { data.keeping_leaks() } else { data })
         };

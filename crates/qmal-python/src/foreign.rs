@@ -75,7 +75,8 @@ impl Classifier for Learner {
             Self::Foreign(_, callback) => callback.clone(),
         };
         let labelled = Data(data.select_rows(&data.labelled_rows()));
-        let seed = context.seed().value();
+        // A model may take the seed and not use it, so a second fit shows whether it is random.
+        let seed = context.seed_if(false).value();
         let predict = caller.ask(move |py| function.call1(py, (labelled, seed)))?;
         Ok(Learned::Foreign(Callback { function: Arc::new(predict), caller }))
     }

@@ -6,9 +6,12 @@ use std::path::PathBuf;
 use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
-use qmal::core::{Classifier, Column, Error, Features, Model as _, SettingError, Resampler, Transform, Transformer};
+use qmal::core::{
+    Classifier, Column, Error, Features, Model as _, Resampler, SettingError, Transform,
+    Transformer,
+};
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
-use qmal::{ModelFileError, SavedModel};
+use qmal::{ModelFileError, SavedModel, TrivialModel};
 
 use crate::arrays::{Borrowed, Data, Rows, numbers};
 use crate::call::{Run, invalid, raise};
@@ -72,7 +75,7 @@ impl Model {
 
     #[getter]
     fn settings(&self) -> Keywords {
-        settings::keywords(&self.0.settings().iter().collect())
+        settings::keywords(self.0.settings())
     }
 
     fn predict<'py>(
@@ -85,7 +88,9 @@ impl Model {
         let rows = rows.borrow()?;
         let checked = run.call(py, |context, _| match rows {
             Borrowed::Dense(rows) => self.0.predict_checked(rows, accept_changes, context),
-            Borrowed::Sparse(rows) => self.0.predict_checked(&Features::from(rows), accept_changes, context),
+            Borrowed::Sparse(rows) => {
+                self.0.predict_checked(&Features::from(rows), accept_changes, context)
+            }
         })?;
         if let Some(changes) = checked.report.accepted {
             settings::warn(py, changes.spelled(&settings::spell))?;
@@ -93,7 +98,11 @@ impl Model {
         let reasons = checked.reasons.iter().enumerate();
         let reasons = reasons.filter_map(|(row, reason)| Some((row, reason.as_ref()?.to_string())));
         let said = &checked.predictions;
-        Ok((numbers(py, said.labels()), said.scores().to_owned().into_pyarray(py), reasons.collect()))
+        Ok((
+            numbers(py, said.labels()),
+            said.scores().to_owned().into_pyarray(py),
+            reasons.collect(),
+        ))
     }
 }
 
@@ -103,13 +112,24 @@ pub(crate) fn fit(
     py: Python<'_>,
     model: OwnModel,
     data: &Data,
+    allow_trivial: bool,
     run: Run,
 ) -> PyResult<(Model, Option<String>)> {
     let pipeline = model.pipeline(py)?;
     run.call(py, |context, _| {
         let model = pipeline.fit(&data.0, context)?;
         model.check_threshold()?;
-        Ok((Model(model), None))
+        let checked = if allow_trivial {
+            Ok(())
+        } else {
+            pipeline.check_not_trivial(&model, &data.0, context)
+        };
+        match checked {
+            Err(error) if error.inner::<TrivialModel>().is_some() => {
+                Ok((Model(model), Some(error.spelled(&settings::spell))))
+            }
+            checked => checked.map(|()| (Model(model), None)),
+        }
     })
 }
 
@@ -121,7 +141,9 @@ pub(crate) fn select(py: Python<'_>, method: &str, data: &Data, run: Run) -> PyR
         let imputation = Imputer { keep_constant_columns: true }.fit(&data.0, context)?;
         match selector.fit(&imputation.transform_dataset(&data.0, context)?, context)? {
             Reduction::Columns(selection) => Ok(selection.kept().to_vec()),
-            _ => Err(Error::parameter("the method", method, "one that keeps columns")),
+            _ => Err(Error::unsuitable(format!(
+                "a Selector keeps columns, but `{method}` makes new ones"
+            ))),
         }
     })
 }

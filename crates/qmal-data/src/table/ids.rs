@@ -89,8 +89,8 @@ pub(super) fn of_table(
     identify_rows(dataset, &columns, roles.id.map(|column| &*names[column]))
 }
 
-/// Whether most of the distinct cells have a hash, judged on a few from top to bottom.
-fn holds_hashes(cells: &[&str]) -> bool {
+/// Whether most of a column's distinct cells have a hash, judged on a few from top to bottom.
+pub fn holds_hashes(cells: &[&str]) -> bool {
     let mut sample: Vec<_> = cells.iter().step_by(cells.len() / 500 + 1).collect();
     sample.sort_unstable();
     sample.dedup();

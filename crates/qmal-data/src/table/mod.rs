@@ -18,7 +18,7 @@ use std::path::Path;
 use qmal_core::split::Split;
 use qmal_core::{Context, Dataset};
 
-pub use ids::{identify_rows, is_id_name};
+pub use ids::{holds_hashes, identify_rows, is_id_name};
 pub use inspection::{ClassSize, ColumnFacts, ColumnKind, Inspection, TimeSpan};
 pub use summary::Summary;
 

@@ -16,7 +16,9 @@ from ._settings import DECLARATIONS, Declaration, with_settings
 
 def _of(*models: str) -> Callable[[Declaration], bool]:
     """The settings that one of these models has, beyond those of every `Classifier`."""
-    return lambda setting: set() < set(setting.models) & set(models) and setting.models != _native.models()
+    return lambda setting: (
+        set() < set(setting.models) & set(models) and setting.models != _native.models()
+    )
 
 
 @with_settings(_of("qsvm"))

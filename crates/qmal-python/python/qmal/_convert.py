@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -100,7 +101,10 @@ class Labels:
 
     def as_a_table_has_them(self, positive: Any, unlabelled: Any = None) -> Numbered:
         """Read as the command line reads a column. It raises where that would stop."""
-        options = [None if each is None else names(np.asarray([each]))[0] for each in (positive, unlabelled)]
+        options = [
+            None if each is None else names(np.asarray([each]))[0]
+            for each in (positive, unlabelled)
+        ]
         return _native.read_labels((names(self.classes), self.numbers), self.column, *options)
 
     def all_as_classes(self, positive: Any = None, needs_malware: bool = False) -> Numbered:
@@ -124,6 +128,7 @@ def data(
     times: Any = None,
     groups: Any = None,
     ids: Any = None,
+    id_columns: Iterable[tuple[str, list[str]]] = (),
     **more: Any,
 ) -> _native.Data:
     """The library's data set. A number in `keep` is a column's position."""
@@ -140,9 +145,16 @@ def data(
         keep=list(map(name, listed(keep))),
         times=None if times is None else _as_text(times),
         groups=None if groups is None else _as_text(groups)[1],
-        ids=None if ids is None else _as_text(ids),
+        ids=[*id_columns, *([] if ids is None else [("ids", cells_as_text(ids))])],
         **more,
     )
+
+
+def cells_as_text(values: Any) -> list[str]:
+    """Each value as text, and a missing one as empty text."""
+    if hasattr(values, "isna"):
+        return list(values.astype(str).where(~values.isna(), ""))
+    return ["" if each is None else str(each) for each in np.asarray(values).tolist()]
 
 
 def _as_text(values: Any) -> tuple[list[str], NDArray[np.uintp]]:

@@ -71,7 +71,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         column that gives the label away, and of a model that is no better than one answer.
         """
         data, classes = self._data(X, y, sample_weight, times=times, groups=groups, ids=ids)
-        model, triviality = _native.fit(self._settings(), data, self._run())
+        model, triviality = _native.fit(self._settings(), data, self.allow_trivial, self._run())
         return self._adopt(model, classes, triviality)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -152,7 +152,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._model, self._positions = model, _convert.positions(model.classes, classes)
         self.classes_, self.diagnostics_ = classes, json.loads(model.diagnostics)
         self._triviality = triviality
-        if triviality and not self.allow_trivial:
+        if triviality:
             warnings.warn(triviality, stacklevel=3)
         return self
 
@@ -174,13 +174,17 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """A row without an answer gets its best class."""
         unanswered = numbers < 0
         positions = self._positions[numbers]
-        positions[unanswered] = np.argmax(scores[unanswered][:, np.argsort(self._positions)], axis=1)
+        positions[unanswered] = np.argmax(
+            scores[unanswered][:, np.argsort(self._positions)], axis=1
+        )
         return np.asarray(self.classes_[positions])
 
 
 def _first_of(reasons: dict[int, str]) -> str:
     row, others = min(reasons), len(reasons) - 1
-    return f"row {row} gets no verdict: {reasons[row]}" + (f" (and {others} more)" if others else "")
+    return f"row {row} gets no verdict: {reasons[row]}" + (
+        f" (and {others} more)" if others else ""
+    )
 
 
 def _logarithm(scores: Floats) -> Floats:

@@ -127,7 +127,8 @@ def evaluate(
         keep_leaks=keep_leaks or own.keep_leaks,
         times=times,
         groups=groups,
-        ids=table.ids if ids is None else ids,
+        ids=ids,
+        id_columns=table.id_columns,
     )
 
     def given(model: Any, fit_params: dict[str, Any]) -> Given:

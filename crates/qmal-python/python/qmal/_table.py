@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,7 +30,7 @@ class Table:
     columns: list[Column] | None
     width: int
     restore: Callable[[Rows], Any]
-    ids: Any = None
+    id_columns: list[tuple[str, list[str]]] = field(default_factory=list)
 
 
 def read(X: Any, drop: Collection[Any], categorical: Collection[Any], needs: Needs) -> Table:
@@ -68,15 +68,14 @@ def _read_frame(X: Any, drop: Collection[Any], categorical: Collection[Any], nee
     coded: list[tuple[Column, Floats]] = []
     # For each column that stays, its name, where its feature is, and its type or distinct values.
     sources: list[tuple[Any, bool, int, Any]] = []
-    ids = None
+    id_columns = []
     for name, cells in X.items():
         numbers = None if name in categorical else _numbers(cells)
-        if numbers is None and name not in categorical and name not in needs.keep:
-            texts = cells.astype(str).where(cells.notna(), "").tolist()
-            if _native.is_identifier(str(name), texts):
-                ids = texts if ids is None else ids
+        if name not in categorical and name not in needs.keep:
+            if _is_identifier(str(name), cells, numbers):
+                id_columns.append((str(name), _convert.cells_as_text(cells)))
                 continue
-            if not needs.has_times and _native.are_times([text for text in texts[:1000] if text]):
+            if numbers is None and not needs.has_times and _are_times(cells):
                 raise ValueError(
                     f"the column {name!r} holds dates, which a random split would mix; "
                     f"pass times={name!r} for a timeline, or drop=[{name!r}]"
@@ -114,7 +113,7 @@ def _read_frame(X: Any, drop: Collection[Any], categorical: Collection[Any], nee
         return frame.set_axis([source[0] for source in sources], axis=1)
 
     columns, features = zip(*own, *coded, strict=True)
-    return Table(np.array(features).T, list(columns), len(own), restore, ids)
+    return Table(np.array(features).T, list(columns), len(own), restore, id_columns)
 
 
 def _numbers(cells: Any) -> Floats | None:
@@ -126,6 +125,16 @@ def _numbers(cells: Any) -> Floats | None:
     except (TypeError, ValueError):
         return None
     return numbers
+
+
+def _is_identifier(name: str, cells: Any, numbers: Floats | None) -> bool:
+    if numbers is None:
+        return _native.is_identifier(name, _convert.cells_as_text(cells))
+    return cells.dtype.kind in "iu" and _native.is_identifier(name, []) and cells.max() > 1
+
+
+def _are_times(cells: Any) -> bool:
+    return _native.are_times(_convert.cells_as_text(cells.dropna()[:1000]))
 
 
 def _holds_exactly(cells: Any, numbers: NDArray[Any]) -> bool:

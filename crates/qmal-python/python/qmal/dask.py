@@ -53,7 +53,8 @@ def fit_rfot(
     training = _shared((fit.training.parts(), fit.training.classes))
     task = delayed(_fit_grove, pure=False)
     groves = [
-        task(settings, training, each, _convert.run(fit.seed, threads)) for each in range(fit.grove_count)
+        task(settings, training, each, _convert.run(fit.seed, threads))
+        for each in range(fit.grove_count)
     ]
     return forest._adopt(fit.merge(client.gather(_start(client, groves)), run), classes)
 

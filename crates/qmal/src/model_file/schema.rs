@@ -43,7 +43,7 @@ impl<M: Serialize, S: Serialize> Serialize for FittedPipeline<M, S> {
             columns: Columns::new(columns),
             input: self.input.as_ref().map(Cow::Borrowed),
             classes: self.classes.clone(),
-            settings: self.settings.clone(),
+            settings: self.settings.0.clone(),
             imputation: Cow::Borrowed(&self.preparation.imputation),
             selection: &self.preparation.selection,
             scaling: Cow::Borrowed(&self.preparation.scaling),
@@ -64,7 +64,7 @@ impl<'de, M: Deserialize<'de>, S: Deserialize<'de>> Deserialize<'de> for FittedP
             columns: stored.columns.into_list().map_err(de::Error::custom)?,
             input: stored.input.map(Cow::into_owned),
             classes: stored.classes,
-            settings: stored.settings,
+            settings: crate::Settings(stored.settings),
             preparation: Preparation {
                 imputation: stored.imputation.into_owned(),
                 selection: stored.selection,

@@ -1,7 +1,5 @@
 //! A trained pipeline.
 
-use std::collections::BTreeMap;
-
 use ndarray::{Array2, ArrayView2, Axis, s};
 use qmal_core::{
     Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Seed,
@@ -15,6 +13,7 @@ use super::resampling;
 use super::threshold::Threshold;
 use super::tuning::Tuned;
 use crate::InputProfile;
+use crate::Settings;
 
 /// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
 /// are [those of the training table](Self::columns).
@@ -24,7 +23,7 @@ pub struct FittedPipeline<M, S = Reduction> {
     /// Model files of format 1 have none.
     pub(crate) input: Option<InputProfile>,
     pub(crate) classes: Classes,
-    pub(crate) settings: BTreeMap<String, String>,
+    pub(crate) settings: Settings,
     pub(crate) preparation: Preparation<S>,
     pub(crate) stages: Vec<Stage>,
     pub(crate) tuned: Option<Tuned>,
@@ -48,7 +47,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             columns,
             input: Some(InputProfile::of(data)),
             classes,
-            settings: BTreeMap::new(),
+            settings: Settings::default(),
             preparation,
             stages,
             tuned,
@@ -89,7 +88,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
 
     /// The settings that it was trained with, by name, each as a user would type it. It is empty
     /// unless a [`Recipe`](crate::Recipe) built the pipeline, and for a model file of format 1.
-    pub fn settings(&self) -> &BTreeMap<String, String> {
+    pub fn settings(&self) -> &Settings {
         &self.settings
     }
 

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use qmal_core::{
-    Classifier, Column, Context, Dataset, Model, Resampler, Result, Stage, Transformer,
+    Classifier, Column, Context, Dataset, Diagnostics, Model, Resampler, Result, Stage, Transformer,
 };
 use qmal_features::{Scaler, Selector};
 
@@ -26,6 +26,8 @@ use threshold::Validation;
 pub use trivial::TrivialModel;
 pub(crate) use tuning::Tuned;
 pub use tuning::Tuning;
+
+use crate::Settings;
 
 /// A classifier with the steps that prepare its rows, tuned as a whole.
 ///
@@ -57,7 +59,12 @@ pub struct Pipeline<C, S = Selector> {
     resampler: Option<Arc<dyn Resampler>>,
     tuning: Tuning,
     target_fpr: Option<f64>,
+    /// Set by a recipe. Changing a step afterwards removes it, since it would no longer be true.
+    pub(crate) describe: Option<Describe<C>>,
 }
+
+/// The settings of a fit by name, from the tuned classifier and its model's diagnostics.
+pub(crate) type Describe<C> = Arc<dyn Fn(&C, &Diagnostics) -> Settings + Send + Sync>;
 
 impl<C: Classifier> Pipeline<C> {
     /// All columns that vary, as quantiles if the classifier needs scaling, without resampling.
@@ -70,6 +77,7 @@ impl<C: Classifier> Pipeline<C> {
             resampler: None,
             tuning: Tuning::default(),
             target_fpr: None,
+            describe: None,
         }
     }
 }
@@ -83,25 +91,25 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
     /// Puts any transformer, a user's own included, in the selector's place.
     pub fn select_with<T: Transformer>(self, selector: T) -> Pipeline<C, T> {
         let Self { classifier, scaler, resampler, tuning, target_fpr, .. } = self;
-        Pipeline { classifier, selector, scaler, resampler, tuning, target_fpr }
+        Pipeline { classifier, selector, scaler, resampler, tuning, target_fpr, describe: None }
     }
 
     /// Sets how the selected columns are scaled.
     #[must_use]
     pub fn scale(self, scaler: Scaler) -> Self {
-        Self { scaler, ..self }
+        Self { scaler, describe: None, ..self }
     }
 
     /// Resamples the training rows after scaling. Validation and test rows are never resampled.
     #[must_use]
     pub fn resample(self, resampler: impl Resampler + 'static) -> Self {
-        Self { resampler: Some(Arc::new(resampler)), ..self }
+        Self { resampler: Some(Arc::new(resampler)), describe: None, ..self }
     }
 
     /// Sets the budget of the inner cross-validation.
     #[must_use]
     pub fn tune(self, tuning: Tuning) -> Self {
-        Self { tuning, ..self }
+        Self { tuning, describe: None, ..self }
     }
 
     /// Keeps a quarter of the rows out of the fit, and sets the threshold on the malware score that
@@ -109,7 +117,7 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
     /// have times, and never copies of training rows. The threshold is part of the model and its file.
     #[must_use]
     pub fn target_fpr(self, rate: f64) -> Self {
-        Self { target_fpr: Some(rate), ..self }
+        Self { target_fpr: Some(rate), describe: None, ..self }
     }
 }
 
@@ -151,6 +159,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             stages,
             tuned,
             validation,
+            describe: self.describe.clone(),
         })
     }
 

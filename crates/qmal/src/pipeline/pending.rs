@@ -5,7 +5,7 @@ use qmal_features::Reduction;
 
 use super::threshold::Validation;
 use super::tuning::Tuned;
-use super::{FittedPipeline, Preparation};
+use super::{Describe, FittedPipeline, Preparation};
 
 /// All of a fit but the classifier's own, from [`Pipeline::begin`](super::Pipeline::begin). That
 /// part can then run anywhere, as [a forest's tasks](crate::tasks) do.
@@ -21,11 +21,14 @@ pub struct PendingFit<C, S = Reduction> {
     pub(super) stages: Vec<Stage>,
     pub(super) tuned: Option<Tuned>,
     pub(super) validation: Option<Validation>,
+    pub(super) describe: Option<Describe<C>>,
 }
 
 impl<C, S: Transform> PendingFit<C, S> {
     /// The trained pipeline around the classifier's `model`.
     pub fn finish<M: Model>(self, model: M) -> Result<FittedPipeline<M, S>> {
+        let settings =
+            self.describe.map(|describe| describe(&self.classifier, &model.diagnostics()));
         let mut fitted = FittedPipeline::new(
             &self.given,
             self.preparation,
@@ -34,6 +37,7 @@ impl<C, S: Transform> PendingFit<C, S> {
             self.context.seed(),
             model,
         );
+        fitted.settings = settings.unwrap_or_default();
         if let Some(validation) = self.validation {
             fitted.threshold = Some(validation.threshold(&fitted, &self.given, &self.context)?);
         }

@@ -1,9 +1,9 @@
 //! The steps of a pipeline, and the settings that models of several families share.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use qmal_core::{
-    Choice, Classifier, Context, Dataset, Diagnostics, Resampled, Resampler, Result, Setting,
+    Choice, Classifier, Context, Dataset, Diagnostics, Resampled, Resampler, Result, Setting, Value,
 };
 use qmal_features::{ClassWeight, Resampling, Scaler, Selector};
 use qmal_learn::linear::{LinearSvm, Logistic};
@@ -182,7 +182,28 @@ impl Recipe {
 
     /// The pipeline around a classifier of this kind.
     pub fn pipeline(&self, kind: ModelKind) -> Pipeline<AnyClassifier> {
-        self.pipeline_around(self.classifier(kind))
+        let (mut pipeline, recipe) = (self.pipeline_around(self.classifier(kind)), self.clone());
+        pipeline.describe =
+            Some(Arc::new(move |tuned, found| recipe.resolved(tuned, found).settings_of(kind)));
+        pipeline
+    }
+
+    /// This recipe with the values that it left to tuning, to the fit or to the model's defaults.
+    fn resolved(&self, tuned: &AnyClassifier, found: &Diagnostics) -> Self {
+        let number = |name| match found.get(name) {
+            Some(&Value::Number(number)) => Some(number),
+            _ => None,
+        };
+        let mut recipe = self.clone();
+        (recipe.c, recipe.gamma) = (number("c"), number("gamma"));
+        recipe.quantum.scale = number("scale");
+        recipe.quantum.vqc.optimiser =
+            found.get("optimiser").and_then(|name| name.to_string().parse().ok());
+        recipe.trees = self.trees.resolved(tuned);
+        if let Some(&Value::Count(neighbours)) = found.get("k") {
+            recipe.neighbours = Some(neighbours);
+        }
+        recipe
     }
 
     /// The same steps around any classifier.

@@ -3,6 +3,7 @@
 use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
 use serde::{Deserialize, Serialize};
 
+use crate::AnyClassifier;
 use crate::ModelKind::{Boosted, Forest, Tree};
 use crate::settings::values::{at_least, non_negative, positive, share_or_all, whole};
 use crate::settings::{Declaration, field, section};
@@ -81,6 +82,28 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
 }
 
 impl TreeRecipe {
+    /// These settings, with the values that a tuned classifier has for those that were left open.
+    pub(super) fn resolved(&self, tuned: &AnyClassifier) -> Self {
+        let mut all = self.clone();
+        match tuned {
+            AnyClassifier::Tree(tree) => {
+                (all.min_leaf, all.bins) = (tree.min_leaf_weight, Some(tree.max_bins))
+            }
+            AnyClassifier::Forest(forest) => {
+                (all.trees, all.min_leaf, all.bins) =
+                    (Some(forest.trees), Some(forest.min_leaf_weight), Some(forest.max_bins));
+            }
+            AnyClassifier::Boosted(boosted) => {
+                (all.trees, all.depth, all.rate) =
+                    (boosted.rounds, boosted.max_depth, Some(boosted.learning_rate));
+                (all.l2, all.min_gain) = (Some(boosted.lambda), Some(boosted.gamma));
+                (all.min_leaf, all.bins) = (Some(boosted.min_child_weight), Some(boosted.max_bins));
+            }
+            _ => {}
+        }
+        all
+    }
+
     pub(super) fn tree(&self) -> DecisionTree {
         let usual = DecisionTree::default();
         DecisionTree {

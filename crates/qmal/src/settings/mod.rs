@@ -36,7 +36,7 @@ pub use self::error::SettingsError;
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Settings(BTreeMap<String, String>);
+pub struct Settings(pub(crate) BTreeMap<String, String>);
 
 impl Settings {
     /// Adds a value, in place of any other of that name. A flag's value is `true` or `false`.

@@ -2,7 +2,7 @@
 
 use qmal::core::{Classifier, Context, Model, SettingError};
 use qmal::settings::{Description, Form};
-use qmal::{ExperimentRecipe, ModelKind, Recipe, Settings, SettingsError};
+use qmal::{ExperimentRecipe, ModelKind, Recipe, SavedModel, Settings, SettingsError};
 
 use crate::small_table;
 
@@ -171,5 +171,20 @@ fn a_heavier_class_gets_higher_scores_from_every_model() {
             model.predict(data.features(), &context).unwrap().scores().column(1).mean().unwrap()
         };
         assert!(mean_score("1:6") > mean_score("0:6"), "{kind}");
+    }
+}
+
+#[test]
+fn a_saved_models_settings_train_the_same_model_without_tuning() {
+    let (data, context) = (small_table(40, 2), Context::default());
+    for &kind in ModelKind::ALL {
+        let model = recipe("iterations=10 tensors=4").pipeline(kind).fit(&data, &context).unwrap();
+        let reopened = SavedModel::from_bytes(&model.to_bytes().unwrap()).unwrap();
+        let again = Recipe::from_settings(reopened.settings()).unwrap().pipeline(kind);
+        let again = again.fit(&data, &context).unwrap();
+        assert!(again.diagnostics().get("tuning_candidates").is_none(), "{kind}");
+        let [first, second] =
+            [model, again].map(|model| model.predict(data.features(), &context).unwrap());
+        assert_eq!(first, second, "{kind}");
     }
 }
