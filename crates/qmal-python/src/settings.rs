@@ -68,7 +68,7 @@ pub(crate) fn keywords(settings: &Settings) -> Keywords {
 pub(crate) fn spell(setting: &Setting) -> String {
     let keyword = keyword_of(setting.name);
     match setting.value.as_deref() {
-        None => format!("{keyword}="),
+        None => format!("the parameter `{keyword}`"),
         Some(list) if matches!(setting.name, "keep" | "drop") => {
             format!("{keyword}={:?}", Vec::from_iter(list.split(',')))
         }

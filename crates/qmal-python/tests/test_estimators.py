@@ -153,5 +153,5 @@ def test_shots_follow_the_seed_of_the_fit_and_an_unused_setting_is_named(apps, t
     model.save(tmp_path / "model.qmal")
     scores = model.predict_proba(X)
     assert np.array_equal(qmal.load(tmp_path / "model.qmal").predict_proba(X), scores)
-    with pytest.warns(UserWarning, match="no use for device"):
+    with pytest.warns(UserWarning, match="no use for .*device"):
         qmal.HHLSVC(device="manila", max_rows=31).fit(X, y)

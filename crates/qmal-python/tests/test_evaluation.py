@@ -135,7 +135,7 @@ def test_qmals_own_model_stands_beside_its_baseline_and_shows_a_report(apps, tmp
 
 
 def test_a_setting_that_would_be_ignored_is_refused(apps):
-    with pytest.raises(ValueError, match="test_size=? needs protocol='holdout'"):
+    with pytest.raises(ValueError, match="`test_size` needs protocol='holdout'"):
         qmal.evaluate(LinearSVC(), *apps, test_size=0.5)
     with pytest.raises(ValueError, match="no such setting as `budget`"):
         qmal.evaluate(LinearSVC(), *apps, budget=5)

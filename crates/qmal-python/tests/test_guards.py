@@ -18,7 +18,7 @@ def leaky(apps):
 @pytest.mark.parametrize("model", ["tree", LogisticRegression()])
 def test_a_leak_stops_an_evaluation_until_it_is_kept(model, leaky):
     X, y = leaky
-    with pytest.raises(ValueError, match=r"category.*keep="):
+    with pytest.raises(ValueError, match=r"category.*keep"):
         qmal.evaluate(model, X, y)
     with pytest.raises(ValueError, match="x5"):
         qmal.evaluate(model, X.to_numpy(), y)
@@ -50,9 +50,9 @@ def test_rows_of_one_hash_stay_on_one_side():
 def test_the_malware_class_is_never_guessed_where_it_matters(apps):
     X, y, _ = apps
     lists = np.where(y == "safe", "whitelist", "blacklist")
-    with pytest.raises(ValueError, match="positive="):
+    with pytest.raises(ValueError, match="`positive`"):
         qmal.Classical(model="logistic", target_fpr=0.05).fit(X, lists)
-    with pytest.raises(ValueError, match="positive="):
+    with pytest.raises(ValueError, match="`positive`"):
         qmal.evaluate("tree", X, lists)
     model = qmal.Classical(model="logistic", target_fpr=0.05, positive="blacklist").fit(X, lists)
     assert np.mean(model.predict(X[y == "safe"]) == "blacklist") < 0.1
@@ -64,7 +64,7 @@ def test_the_malware_class_is_never_guessed_where_it_matters(apps):
 def test_minus_one_beside_two_classes_must_be_explained(apps):
     X, y, _ = apps
     labels = np.where(np.arange(600) % 5 == 0, -1, y == "malicious")
-    with pytest.raises(ValueError, match="unlabelled="):
+    with pytest.raises(ValueError, match="unlabelled"):
         qmal.evaluate(LogisticRegression(), X, labels)
     for unlabelled, classes in [(-1, ["0", "1"]), ("none", ["-1", "0", "1"])]:
         result = qmal.evaluate(LogisticRegression(), X, labels, unlabelled=unlabelled, repeats=1)

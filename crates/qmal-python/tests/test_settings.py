@@ -65,9 +65,9 @@ def test_a_search_reaches_the_trees_and_the_kernel(apps):
 
 def test_a_setting_that_no_model_has_gets_a_warning(apps):
     X, y, _ = apps
-    with pytest.warns(UserWarning, match="forest has no use for layers"):
+    with pytest.warns(UserWarning, match="forest has no use for .*layers"):
         qmal.Classical(model="forest", layers=2).fit(X, y)
-    with pytest.warns(UserWarning, match="no use for select"):
+    with pytest.warns(UserWarning, match="no use for .*select"):
         qmal.evaluate(SVC(), X, y, select="chi2:2", repeats=1)
 
 
