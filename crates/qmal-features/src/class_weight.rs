@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// A factor on the weights of each class's rows, as scikit-learn's `class_weight` is.
 ///
+/// Only the factors' ratios matter: the total weight stays the same, so that C keeps its meaning.
 /// It parses from, and prints as, `equal`, `balanced`, or factors such as `malware:5,benign:1`.
 ///
 /// ```
@@ -16,8 +17,8 @@ use serde::{Deserialize, Serialize};
 /// use qmal_features::ClassWeight;
 ///
 /// let data = Dataset::labelled(array![[0.], [1.], [2.], [3.]], ["benign", "benign", "benign", "malware"])?;
-/// assert_eq!(ClassWeight::Balanced.apply(&data)?.weight(3), 2.0);
-/// assert_eq!("malware:5".parse::<ClassWeight>()?.apply(&data)?.weight(3), 5.0);
+/// assert!((ClassWeight::Balanced.apply(&data)?.weight(3) - 2.0).abs() < 1e-12);
+/// assert_eq!("malware:5".parse::<ClassWeight>()?.apply(&data)?.weight(3), 2.5);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,24 +37,23 @@ pub enum ClassWeight {
 impl ClassWeight {
     /// The same rows, with each weight times its class's factor. It costs O(rows).
     pub fn apply(&self, data: &Dataset) -> Result<Dataset> {
-        let factors = match self {
+        let mut totals = vec![0.0; data.classes().count()];
+        for (row, class) in data.labels().iter().enumerate() {
+            class.inspect(|&class| totals[class] += data.weight(row));
+        }
+        let mut factors = match self {
             Self::Equal => return Ok(data.clone()),
-            Self::Balanced => balanced(data),
+            Self::Balanced => {
+                totals.iter().map(|&total| if total > 0.0 { total.recip() } else { 1.0 }).collect()
+            }
             Self::Given(named) => given(named, data.classes().names())?,
         };
+        let weighed: f64 = totals.iter().zip(&factors).map(|(total, factor)| total * factor).sum();
+        let rescale = if weighed > 0.0 { totals.iter().sum::<f64>() / weighed } else { 1.0 };
+        factors.iter_mut().for_each(|factor| *factor *= rescale);
         let factor = |row: usize| data.labels()[row].map_or(1.0, |class| factors[class]);
         data.clone().with_weights((0..data.nrows()).map(|row| data.weight(row) * factor(row)))
     }
-}
-
-fn balanced(data: &Dataset) -> Vec<f64> {
-    let mut totals = vec![0.0; data.classes().count()];
-    for (row, class) in data.labels().iter().enumerate() {
-        class.inspect(|&class| totals[class] += data.weight(row));
-    }
-    let present = totals.iter().filter(|&&total| total > 0.0).count();
-    let mean = totals.iter().sum::<f64>() / present as f64;
-    totals.iter().map(|&total| if total > 0.0 { mean / total } else { 1.0 }).collect()
 }
 
 fn given(named: &[(String, f64)], classes: &[String]) -> Result<Vec<f64>> {
