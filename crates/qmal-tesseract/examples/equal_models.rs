@@ -138,7 +138,7 @@ fn protocols() -> Result<[(&'static str, Protocol); 5]> {
         ("k-fold", KFold::default().into()),
         ("Semi-supervised", SemiSupervised { labelled_share: 0.15, repeats: 5 }.into()),
         ("Given split", Split::by(ROWS, |row| row >= ROWS / 2).into()),
-        ("Timeline", Timeline { training: "2 months".parse()?, ..Timeline::default() }.into()),
+        ("Timeline", Timeline { training: "month".parse()?, ..Timeline::default() }.into()),
     ])
 }
 
@@ -159,7 +159,7 @@ fn told_apart(pair: Pair, protocol: &Protocol, trials: usize) -> Result<[usize; 
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let trials: usize = std::env::args().nth(1).map_or(Ok(500), |trials| trials.parse())?;
+    let trials: usize = std::env::args().nth(1).map_or(Ok(400), |trials| trials.parse())?;
     println!("Percent of {trials} trials that name a winner (and that have McNemar's p < 0.05)");
     print!("{:<14}", "");
     protocols()?.iter().for_each(|(name, _)| print!("{name:>17}"));

@@ -14,8 +14,9 @@ const COVERAGES: [f64; 3] = [0.7, 0.8, 0.9];
 
 /// One classifier's figures minus a baseline's, paired run by run.
 ///
-/// Pairing cancels the luck of the split, so these intervals are narrower than either model's own.
-/// Where one contains 0, the data do not tell the two apart.
+/// Pairing cancels the luck that the two share. On a timeline or a given split, the rows' margin is
+/// multiplied by `sqrt(1 + test rows / (2 training rows))`, because other training rows would give
+/// other models. Where an interval contains 0, the data do not tell the two apart.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Comparison {
@@ -70,13 +71,15 @@ impl Comparison {
         let (aut, aut_intervals) =
             timelines.map(|(ours, theirs)| ours.minus(theirs, &set, model.seed)).unzip();
         let gaps: Vec<_> = all.splits.iter().filter_map(|gap| gap.accuracy).collect();
+        let tallies = [set.tally(Subset::All)];
+        let allowance = set.training_allowance(&tallies);
         let comparison = Self {
             all,
             unseen: model.unseen.minus(&baseline.unseen, &set, Subset::Unseen, model.seed),
             aut,
             aut_intervals,
             winner: Winner::Undecided,
-            mcnemar: McNemar::over_runs(&set.tally(Subset::All), &gaps, set.repetition()),
+            mcnemar: McNemar::over_runs(&tallies[0], &gaps, set.repetition(), allowance),
             equal_coverage: equal_coverage(model, baseline),
         };
         let winner = match comparison.headline().interval.map(Interval::side_of_zero) {

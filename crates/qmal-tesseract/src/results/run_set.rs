@@ -5,6 +5,10 @@ use qmal_core::metrics::Metrics;
 use super::run::{Run, Subset};
 use crate::statistics::{Repetition, Tally, mean};
 
+/// The variance that other training rows would add to a difference, as a share of that of as many
+/// test rows. It is a rule of thumb: in `examples/equal_models.rs` it covers even nearest neighbours.
+const TRAINING_LUCK: f64 = 0.5;
+
 /// For each split or seed, the run of each of `MODELS` models on the same test rows. There is at
 /// least one.
 pub(crate) struct RunSet<'a, const MODELS: usize>(Vec<[&'a Run; MODELS]>);
@@ -27,6 +31,14 @@ impl<'a, const MODELS: usize> RunSet<'a, MODELS> {
         }
         let ratios = runs().map(|run| run.truth.len() as f64 / run.training_rows.max(1) as f64);
         Repetition::Splits(mean(ratios).unwrap_or(0.0))
+    }
+
+    /// The factor by which the luck of the training rows widens a difference on these `tallies`, if
+    /// the runs all train on the same rows and so cannot show it.
+    pub(crate) fn training_allowance(&self, tallies: &[Tally<MODELS>]) -> f64 {
+        let Repetition::Seeds = self.repetition() else { return 1.0 };
+        let tested: usize = tallies.iter().map(|tally| tally.sum_of_sizes(1, |_| true)).sum();
+        (1.0 + TRAINING_LUCK * tested as f64 / self.0[0][0].training_rows.max(1) as f64).sqrt()
     }
 
     /// Every row of the `subset` once, as its runs and its position in them. A row that several runs

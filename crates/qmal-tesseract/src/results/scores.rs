@@ -67,7 +67,10 @@ impl Scores {
         let splits = paired_differences(&self.splits, &theirs.splits);
         let gap = |tallies: &[Tally<2>]| tallies[0].metrics(0).minus(&tallies[0].metrics(1));
         let tallies = [set.tally(subset)];
-        let of_rows = (gap(&tallies), paired_bootstrap(&tallies, seed, gap));
+        let of_rows = (
+            gap(&tallies),
+            paired_bootstrap(&tallies, set.training_allowance(&tallies), seed, gap),
+        );
         let intervals = set.repetition().intervals(&metrics, &splits, of_rows, -1.0);
         Self { metrics, intervals, splits, ..*self }
     }

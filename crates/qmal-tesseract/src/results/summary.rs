@@ -241,11 +241,9 @@ impl<'a> Summary<'a> {
             ..0.001 => "< 0.001".to_owned(),
             p => format!("= {p:.3}"),
         };
-        let is_repeated = self.models().any(|model| model.runs.len() > 1);
-        let over_runs = if is_repeated { ", with the spread over the runs" } else { "" };
         Some(format!(
             "On {figure}, {model} {relation} {baseline}.\nIt alone is right on {ours} rows, the \
-             baseline alone on {theirs} (McNemar's p {p}{over_runs})."
+             baseline alone on {theirs} (McNemar's p {p}, allowing for luck in training)."
         ))
     }
 

@@ -6,8 +6,8 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 use super::interval::normal_quantile;
 use super::{Repetition, Tally, mean};
 
-/// The least p-value that a spread over runs can show.
-const LEAST_P_OVER_RUNS: f64 = 1e-9;
+/// The search for a p-value goes no lower than this.
+const LEAST_P: f64 = 1e-9;
 
 /// McNemar's exact test, on the rows that just one of two classifiers got right.
 ///
@@ -23,9 +23,10 @@ pub struct McNemar {
     pub only_model: usize,
     /// The rows that only the baseline got right.
     pub only_baseline: usize,
-    /// The chance of so uneven a division if the two are equally accurate:
+    /// The chance of so uneven a division if the two fitted models are equally accurate:
     /// `min(1, 2 P(X <= the smaller count))` for `X` binomial with the sum of the counts and 1/2.
-    /// In a [`Comparison`](crate::Comparison) it is raised to cover the spread over the runs.
+    pub exact_p_value: f64,
+    /// The same, but a [`Comparison`](crate::Comparison) raises it to cover the luck of training.
     pub p_value: f64,
 }
 
@@ -35,12 +36,19 @@ impl McNemar {
         let fair_coin = Binomial::new(0.5, (only_model + only_baseline) as u64);
         let tail =
             fair_coin.expect("1/2 is a probability").cdf(only_model.min(only_baseline) as u64);
-        Self { only_model, only_baseline, p_value: (2.0 * tail).min(1.0) }
+        let p_value = (2.0 * tail).min(1.0);
+        Self { only_model, only_baseline, exact_p_value: p_value, p_value }
     }
 
     /// The test on a `tally` of every tested row once, where `gaps` is each run's difference in
     /// accuracy. Its p-value is no less than that at which the interval of their mean reaches 0.
-    pub(crate) fn over_runs(tally: &Tally<2>, gaps: &[f64], repetition: Repetition) -> Self {
+    /// `allowance` multiplies the standard error of the rows.
+    pub(crate) fn over_runs(
+        tally: &Tally<2>,
+        gaps: &[f64],
+        repetition: Repetition,
+        allowance: f64,
+    ) -> Self {
         let only = |model: usize, power| {
             tally.sum_of_sizes(power, |(truth, said)| {
                 said[model] == Some(truth) && said[1 - model] != Some(truth)
@@ -48,12 +56,10 @@ impl McNemar {
         };
         let exact = Self::new(only(0, 1), only(1, 1));
         let variance = only(0, 2) + only(1, 2);
-        if gaps.len() < 2 && variance == exact.only_model + exact.only_baseline {
-            return exact;
-        }
-        let standard_error = (variance as f64).sqrt() / tally.sum_of_sizes(1, |_| true) as f64;
+        let standard_error =
+            allowance * (variance as f64).sqrt() / tally.sum_of_sizes(1, |_| true) as f64;
         let gap = mean(gaps.iter().copied()).unwrap_or(0.0).abs();
-        let (mut too_low, mut p_value) = (LEAST_P_OVER_RUNS, 1.0_f64);
+        let (mut too_low, mut p_value) = (LEAST_P, 1.0_f64);
         for _ in 0..30 {
             let middle = (too_low * p_value).sqrt();
             let quantile = 1.0 - middle / 2.0;

@@ -151,7 +151,10 @@ impl TimelineResult {
         let difference = self.aut.minus(&theirs.aut);
         let tallies = set.tallies_by_slot(&ends(&self.slots));
         let gap = |slots: &[Tally<2>]| aut_of_model(slots, 0).minus(&aut_of_model(slots, 1));
-        let of_rows = (gap(&tallies), paired_bootstrap(&tallies, seed, gap));
+        let of_rows = (
+            gap(&tallies),
+            paired_bootstrap(&tallies, set.training_allowance(&tallies), seed, gap),
+        );
         let runs = paired_differences(&self.aut_runs, &theirs.aut_runs);
         (difference, set.repetition().intervals(&difference, &runs, of_rows, -1.0))
     }

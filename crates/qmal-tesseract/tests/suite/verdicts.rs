@@ -156,7 +156,7 @@ fn luck_in_training_widens_the_interval_and_a_single_run_names_no_winner() {
 
 #[test]
 fn four_rows_to_none_name_no_winner() {
-    let (data, [_, given]) = (four_months(), fixed_rows(None));
+    let (data, given) = (four_months(), Split::by(800, |row| row >= 700).into());
     let perfect = evaluate(&Custom::new(|_, _| erring(0)), &given, &data);
     for (errors, winner) in [(4, Winner::Tie), (8, Winner::Model)] {
         let wrong = move |key: usize| key >= 800 - errors;
