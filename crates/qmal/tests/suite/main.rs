@@ -1,5 +1,6 @@
 //! Tests of the public interface of `qmal`, and of the workspace's shape.
 
+mod experiment;
 mod first_programs;
 mod input;
 mod layers;
