@@ -34,10 +34,10 @@ impl Demo {
             label_noise: 0.04,
             drift: 0.6,
         };
-        // Small budgets keep the thirty fits within seconds.
+        // Small budgets keep the fifty fits within seconds.
         let tuning = Tuning { folds: 2, distinct_rows: 300 };
         let mut recipe = Recipe { select: "xgboost:12".parse()?, tuning, ..Recipe::default() };
-        recipe.quantum.vqc.iterations = Some(40);
+        recipe.quantum.vqc.iterations = Some(24);
         recipe.quantum.max_rows = Some(127);
         recipe.rfot.tensors = 40;
         let lineup = Lineup::run(
