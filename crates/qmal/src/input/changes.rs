@@ -201,7 +201,7 @@ impl Comparison<'_> {
             common.flat_map(|at| [Some(at), at.checked_add_signed(-shift)]).flatten().collect();
         telling.sort_unstable();
         telling.dedup();
-        for at in telling {
+        for &at in &telling {
             let Some(name) = self.columns.get(at).and_then(|own| renumbered(own, shift)) else {
                 continue;
             };
@@ -228,7 +228,7 @@ impl Comparison<'_> {
         let past_end = end.and_then(|end| renumbered(end, -shift));
         evidence_for +=
             2 * usize::from(past_end.is_some_and(|name| self.unknown_names.contains(&name)));
-        match example.filter(|_| evidence_for >= 4 + 2 * evidence_against) {
+        match example.filter(|_| is_decisive(evidence_for, evidence_against, telling.len())) {
             Some((column, trained_as)) => Err(InputError::Shifted { column, trained_as }),
             None => Ok(()),
         }
@@ -252,6 +252,16 @@ impl Comparison<'_> {
         let standard_error = (mean * (1.0 - mean) / given).sqrt();
         usize::from((share - nearest).abs() > 0.05 + 3.0 * standard_error)
     }
+}
+
+/// Whether the evidence for a shift, from this many columns, is more than drift gives by chance.
+fn is_decisive(evidence_for: usize, against: usize, columns: usize) -> bool {
+    if evidence_for < 4 + 2 * against {
+        return false;
+    }
+    // A sign test at about 3.5 standard deviations, which a narrow table has too few columns to pass.
+    let is_significant = (evidence_for - against).pow(2) >= 12 * (evidence_for + against);
+    is_significant || (evidence_for >= 4 + 4 * against && 2 * evidence_for >= columns)
 }
 
 /// The name `shift` places on from one such as `f7` or `x7`, which formats without names give.
