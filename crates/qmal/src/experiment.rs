@@ -143,15 +143,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// data set [keeps](Dataset::keeping) it.
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
         Audit::of(data).check()?;
-        let mut protocol = self.protocol.clone().unwrap_or_else(|| Protocol::default_for(data));
-        let mut data = data.clone();
-        if let Some(samples) = self.samples {
-            ensure::at_least("the number of samples", samples, 2)?;
-            let rows = stratified_sample(data.labels(), samples, context.seed().child("samples"));
-            protocol = protocol.restricted_to(&rows);
-            data = data.select_rows(&rows);
-        }
-        let evaluator = Evaluator { protocol, test_ratio: self.test_ratio };
+        let (evaluator, data) = self.evaluator_and_rows(data, context)?;
 
         let mut model = evaluator.evaluate(&self.model, &data, context)?;
         let baseline =
@@ -176,6 +168,28 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             evaluator,
             model,
         })
+    }
+
+    /// Fails where [`run`](Self::run) would refuse to divide the rows. It fits nothing.
+    pub fn check_protocol(&self, data: &Dataset, context: &Context) -> Result<()> {
+        let (evaluator, data) = self.evaluator_and_rows(data, context)?;
+        evaluator.check(&data, context)
+    }
+
+    fn evaluator_and_rows(
+        &self,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<(Evaluator, Dataset)> {
+        let mut protocol = self.protocol.clone().unwrap_or_else(|| Protocol::default_for(data));
+        let mut data = data.clone();
+        if let Some(samples) = self.samples {
+            ensure::at_least("the number of samples", samples, 2)?;
+            let rows = stratified_sample(data.labels(), samples, context.seed().child("samples"));
+            protocol = protocol.restricted_to(&rows);
+            data = data.select_rows(&rows);
+        }
+        Ok((Evaluator { protocol, test_ratio: self.test_ratio }, data))
     }
 
     fn kfold_reference(

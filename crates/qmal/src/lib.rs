@@ -39,6 +39,8 @@ mod catalogue;
 mod experiment;
 mod explanation;
 mod input;
+#[cfg(all(feature = "data", feature = "evaluation"))]
+mod inspection;
 #[cfg(feature = "evaluation")]
 mod lineup;
 mod model_file;
@@ -74,6 +76,8 @@ pub use input::{
 };
 #[cfg(feature = "data")]
 pub use input::{CheckedBatch, CheckedBatches};
+#[cfg(all(feature = "data", feature = "evaluation"))]
+pub use inspection::inspect;
 #[cfg(feature = "evaluation")]
 pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, Savable, SavedModel};

@@ -1,11 +1,11 @@
 //! `qmal inspect`
 
 use clap::Args;
+use qmal::ExperimentRecipe;
 use qmal::core::Context;
-use qmal::data::Inspection;
 
 use crate::failure::{Result, flag};
-use crate::options::TableOptions;
+use crate::options::{Flags, OfProtocol, TableOptions};
 use crate::output::{print, print_json};
 
 #[derive(Args)]
@@ -18,12 +18,15 @@ pub(crate) struct Inspect {
     json: bool,
     #[command(flatten)]
     table: TableOptions,
+    #[command(flatten)]
+    design: Flags<OfProtocol>,
 }
 
 impl Inspect {
     pub(super) fn run(self, context: &Context) -> Result {
-        let found =
-            Inspection::of(self.table.files(), &self.table.options(), context)?.spelled(&flag);
+        let design = ExperimentRecipe::from_settings(&self.design.given)?;
+        let found = qmal::inspect(self.table.files(), &self.table.options(), &design, context)?;
+        let found = found.spelled(&flag);
         Ok(if self.json { print_json(&found) } else { print(found) }?)
     }
 }

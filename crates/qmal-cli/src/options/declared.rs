@@ -36,6 +36,8 @@ offers! {
     OfKernel = Recipe, "Feature map" | "Measurement",
     /// Shots, a simulated device, and mitigation.
     OfMeasurement = Recipe, "Measurement",
+    /// How rows are divided.
+    OfProtocol = ExperimentRecipe, "Protocol" | "Timeline",
     /// The baseline and the protocol.
     OfExperiment = ExperimentRecipe, _,
 }

@@ -7,7 +7,9 @@ mod table;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-pub(crate) use declared::{Flags, OfExperiment, OfFeatures, OfKernel, OfMeasurement, OfPipeline};
+pub(crate) use declared::{
+    Flags, OfExperiment, OfFeatures, OfKernel, OfMeasurement, OfPipeline, OfProtocol,
+};
 pub(crate) use pipeline::PipelineOptions;
 pub(crate) use run::RunOptions;
 pub(crate) use table::{SpellingOptions, TableOptions};

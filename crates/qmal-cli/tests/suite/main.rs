@@ -1,5 +1,6 @@
 //! The real binary, driven as a user would.
 
+mod audit;
 mod decompose;
 mod evaluate;
 mod extract;

@@ -4,9 +4,7 @@ use crate::metrics::roc_auc;
 
 pub(super) const FOLDS: usize = 10;
 
-/// A column passes the screen if its neighbouring cells differ in class at most this often, as a
-/// share of what chance gives. A leak has about 0.15, and noise 1.
-const MOST_CHANGES: f64 = 0.6;
+/// Fewer pairs of neighbours than this agree by chance.
 const LEAST_PAIRS: usize = 5;
 
 #[derive(Clone, Copy)]
@@ -40,9 +38,9 @@ impl SortedColumn {
         self.0.chunk_by(Cell::ties).count()
     }
 
-    /// Whether neighbouring cells, or just the equal ones, mostly share their class, as they do if
-    /// ranges or codes give it away. The rows must have come in random order. Copies prove nothing.
-    pub(super) fn has_like_neighbours(&self, copies: &[usize], classes: usize) -> bool {
+    /// Whether neighbouring cells, or just the equal ones, differ in class at most `most` times as
+    /// often as by chance. The rows must have come in random order. Copies prove nothing.
+    pub(super) fn has_like_neighbours(&self, copies: &[usize], classes: usize, most: f64) -> bool {
         let mut shares = vec![0.0; classes];
         self.0.iter().for_each(|cell| shares[cell.class] += 1.0 / self.0.len() as f64);
         let by_chance = 1.0 - shares.iter().map(|share| share * share).sum::<f64>();
@@ -54,7 +52,7 @@ impl SortedColumn {
                     changes += f64::from(cell.class != next.class);
                 }
             }
-            pairs >= LEAST_PAIRS && changes <= MOST_CHANGES * by_chance * pairs as f64
+            pairs >= LEAST_PAIRS && changes <= most * by_chance * pairs as f64
         })
     }
 
@@ -104,7 +102,7 @@ impl SortedColumn {
         classes: usize,
     ) -> f64 {
         let ranges = self.ranges(range_rows);
-        let weighted = |class: usize| {
+        let area_and_size = |class: usize| {
             let whole = Counts::of(&self.0, class, fold_of);
             let mut scored: [Vec<_>; FOLDS] = Default::default();
             for cells in &ranges {
@@ -122,9 +120,13 @@ impl SortedColumn {
                 area += pairs * roc_auc(rows).unwrap_or(0.5);
                 all_pairs += pairs;
             }
-            whole.in_class[FOLDS] * if all_pairs > 0.0 { area / all_pairs } else { 0.5 }
+            (if all_pairs > 0.0 { area / all_pairs } else { 0.5 }, whole.in_class[FOLDS])
         };
-        (0..classes).map(weighted).sum::<f64>() / self.0.len() as f64
+        if classes == 2 {
+            return area_and_size(0).0;
+        }
+        let weighted = (0..classes).map(area_and_size).map(|(area, size)| area * size);
+        weighted.sum::<f64>() / self.0.len() as f64
     }
 
     /// Runs of at most `most` cells. A value with more, and the missing cells, make a run alone.

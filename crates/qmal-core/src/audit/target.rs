@@ -28,6 +28,10 @@ const MOST_CLASSES: usize = 32;
 const SCREEN_ROWS: usize = 200;
 const LEAST_SCREEN_ROWS: usize = 16;
 const SCREEN_FROM: f64 = 0.8;
+/// How often neighbouring cells of the sample may differ in class, as a share of what chance gives,
+/// for a column that may be a leak (those have about 0.15) or a suspect in some order.
+const LEAK_CHANGES: f64 = 0.35;
+const SUSPECT_CHANGES: f64 = 0.6;
 
 /// An audit is a fact about the data, so it does not follow the user's seed.
 const SEED: u64 = 0;
@@ -117,7 +121,8 @@ impl<'a> Target<'a> {
         };
         let cells = self.sample.iter().enumerate();
         let sample = SortedColumn::new(cells.map(|(at, &(row, class))| (value_of(row), class, at)));
-        let may_be_codes = sample.has_like_neighbours(&self.sample_copies, sizes.len());
+        let most = if is_categorical { SUSPECT_CHANGES } else { LEAK_CHANGES };
+        let may_be_codes = sample.has_like_neighbours(&self.sample_copies, sizes.len(), most);
         if !may_be_codes && in_order(&sample) < SCREEN_FROM {
             return None;
         }
@@ -146,7 +151,8 @@ impl<'a> Target<'a> {
         if best >= if is_strong_measurement { EXACT_FROM } else { LEAK_FROM } {
             return Some((best, true));
         }
-        let figure = if ordered >= SUSPECT_FROM { ordered } else { best };
+        // Many honest counts reach 0.9 in some order, where samples have near copies.
+        let figure = if is_categorical { best } else { ordered };
         (figure >= if is_label { SUSPECT_FROM } else { LEAK_FROM }).then_some((figure, false))
     }
 

@@ -229,6 +229,13 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
     fn needs_scaling(&self) -> bool {
         false
     }
+
+    fn is_fixed_by_seed(&self) -> bool {
+        // A resampler may be the user's own, and has no way to say.
+        self.classifier.is_fixed_by_seed()
+            && self.selector.is_fixed_by_seed()
+            && self.resampler.is_none()
+    }
 }
 
 /// Where each of the columns `now` stood `before`.

@@ -34,7 +34,8 @@ impl<C, S: Transform> PendingFit<C, S> {
             self.preparation,
             self.stages,
             self.tuned,
-            self.context.seed(),
+            // It is only stored here. A model that takes shots reads it as it predicts.
+            self.context.seed_if(false),
             model,
         );
         fitted.settings = settings.unwrap_or_default();

@@ -113,7 +113,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
                 _ => Ok(()),
             }
         };
-        let sample = data.select_rows(&self.tuning.sample(data, context.seed())?);
+        let sample = data.select_rows(&self.tuning.sample(data, context)?);
         if let Some(Split { train, test }) = folds::random(&sample, FOLDS, context.seed())?.pop() {
             let mut counts = no_rows();
             add(&sample, &Split { train: test, test: train }, &mut counts)?;

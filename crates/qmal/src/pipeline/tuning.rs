@@ -6,7 +6,7 @@ use std::sync::Arc;
 use qmal_core::metrics::Confusion;
 use qmal_core::split::{Split, stratified_sample};
 use qmal_core::{
-    Classifier, Context, Dataset, Diagnostics, Error, Predictions, Result, Seed, Transform,
+    Classifier, Context, Dataset, Diagnostics, Error, Predictions, Result, Transform,
     Transformer, ensure,
 };
 use serde::{Deserialize, Serialize};
@@ -90,7 +90,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             return Ok((self.classifier.clone(), None));
         }
         ensure::at_least("the number of tuning folds", self.tuning.folds, 2)?;
-        let rows = self.tuning.sample(prepared, context.seed().child("sample"))?;
+        let rows = self.tuning.sample(prepared, context)?;
         let sample = data.select_rows(&rows);
         let shared = match self.classifier.shares_folds() && self.resampler.is_none() {
             true => SharedRows::new(preparation, &sample, prepared.select_rows(&rows), context)?,
@@ -233,12 +233,13 @@ pub(super) fn count(
 
 impl Tuning {
     /// The labelled rows, or a stratified sample of them with about `distinct_rows` distinct ones.
-    pub(super) fn sample(&self, prepared: &Dataset, seed: Seed) -> Result<Vec<usize>> {
+    pub(super) fn sample(&self, prepared: &Dataset, context: &Context) -> Result<Vec<usize>> {
         ensure::at_least("the number of rows to tune on", self.distinct_rows, 2)?;
         let labelled = prepared.labelled_rows();
         let labels: Vec<_> = labelled.iter().map(|&row| prepared.labels()[row]).collect();
         let mut size = self.distinct_rows.saturating_mul(ROWS_PER_DISTINCT_ROW);
         loop {
+            let seed = context.seed_if(size < labels.len()).child("sample");
             let rows: Vec<_> =
                 stratified_sample(&labels, size, seed).iter().map(|&at| labelled[at]).collect();
             let distinct = prepared.features().select_rows(&rows).distinct_rows().first.len();
