@@ -13,6 +13,9 @@ const MOST_KNOTS: f64 = 256.0;
 /// A cluster has at least this share of a column's weight, and this many of its distinct values.
 const CLUSTER_SHARE: f64 = 0.05;
 const CLUSTER_VALUES: f64 = 5.0;
+/// In a column of codes or small counts, some value other than 0 has more than this share of the
+/// weight. Its ties set it apart already, and the distances between codes mean little.
+const CODE_SHARE: f64 = 0.1;
 /// Ranks also spread a cluster's thin edges out, so a gap needs more than its own share to stay as wide.
 const GAP_FACTOR: f64 = 2.0;
 
@@ -113,6 +116,9 @@ fn mid_ranks(column: &Distribution) -> Vec<(f64, f64)> {
 fn keep_gaps(knots: &mut [(f64, f64)], column: &Distribution) {
     let so_far: Vec<_> = column.cumulative().map(|(_, weight)| weight).collect();
     let (values, total) = (&column.weighted_values, so_far[so_far.len() - 1]);
+    if values.iter().any(|&(value, weight)| value != 0.0 && weight > CODE_SHARE * total) {
+        return;
+    }
     let cluster = total * CLUSTER_SHARE.max(CLUSTER_VALUES / values.len() as f64);
     let value_at = |weight: f64| {
         values[so_far.partition_point(|&below| below < weight).min(values.len() - 1)].0

@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use qmal_core::metrics::Confusion;
+use qmal_core::metrics::{Confusion, roc_auc};
 use qmal_core::split::Split;
 use qmal_core::{
     Classifier, Context, Dataset, Error, Model, Result, Setting, SettingError, Transformer,
@@ -16,12 +16,15 @@ const ALLOW_TRIVIAL: Setting = Setting::named("allow_trivial");
 /// The rows of each class on which a model may show a second answer, before it is asked about all.
 const FIRST_ROWS: usize = 50;
 const FOLDS: usize = 5;
-/// A lead of this many standard errors is not luck, even for the best of many candidates.
+/// Standard errors above chance: enough for the best of many candidates to pass unchecked, and
+/// enough for any model not to be refused.
 const CLEAR_LEAD: f64 = 3.3;
-/// A model is refused only if two classes have this many held-out rows, and those rows rule out a
-/// Matthews correlation of `WORKING_MCC`.
+const SOME_LEAD: f64 = 2.5;
+/// No model is refused unless two classes have this many rows.
 const LEAST_CLASS_ROWS: usize = 10;
+/// Figures that a working model reaches.
 const WORKING_MCC: f64 = 0.2;
+const WORKING_ROC_AUC: f64 = 0.6;
 
 /// Why [`Pipeline::check_not_trivial`] refused a model.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -87,19 +90,21 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             let class = model.classes().names()[class].clone();
             return Err(Error::of_settings(TrivialModel::OneAnswer { class }));
         }
-        let held_out = match self.target_fpr {
-            Some(rate) => by_rank(model, &Validation::split(data, rate, context)?.1.rows, context)?,
-            None if model.tuned().is_some_and(|tuned| tuned.is_clearly_better) => return Ok(()),
-            None => {
-                let classifier = self.chosen_before(model.tuned());
-                let classifier = classifier.as_ref().unwrap_or(&self.classifier);
-                self.held_out(classifier, &labelled, &context.child("check"))?
-            }
-        };
-        if is_shown_trivial(&held_out) {
-            return Err(Error::of_settings(TrivialModel::NoBetter { rows: held_out.total() }));
+        let is_known_good = model.tuned().is_some_and(|tuned| tuned.is_clearly_better);
+        if is_known_good || !has_enough_rows(labelled.class_counts()) {
+            return Ok(());
         }
-        Ok(())
+        let (is_trivial, rows) = if let Some(rate) = self.target_fpr {
+            let rows = Validation::split(data, rate, context)?.1.rows;
+            let rows = folds::once_each(&rows, &rows.labelled_rows());
+            (ranks_by_chance(model, &rows, context)?, rows.nrows())
+        } else {
+            let classifier = self.chosen_before(model.tuned());
+            let classifier = classifier.as_ref().unwrap_or(&self.classifier);
+            let counts = self.held_out(classifier, &labelled, &context.child("check"))?;
+            (answers_by_chance(&counts), counts.total())
+        };
+        if is_trivial { Err(Error::of_settings(TrivialModel::NoBetter { rows })) } else { Ok(()) }
     }
 
     /// Answers on held-out rows, as soon as they are clearly good, and otherwise of all five folds.
@@ -149,33 +154,46 @@ fn only_answer(model: &impl Model, data: &Dataset, context: &Context) -> Result<
     }
 }
 
-/// The answers if as many rows are called malware as there is, by score. A strict threshold flags
+fn has_enough_rows(class_sizes: impl IntoIterator<Item = usize>) -> bool {
+    class_sizes.into_iter().filter(|&rows| rows >= LEAST_CLASS_ROWS).count() >= 2
+}
+
+/// Whether the scores are shown to say nothing of the class. The labels of a strict threshold flag
 /// too few rows to show anything.
-fn by_rank(model: &impl Model, data: &Dataset, context: &Context) -> Result<Confusion> {
-    let data = folds::once_each(data, &data.labelled_rows());
+fn ranks_by_chance(model: &impl Model, data: &Dataset, context: &Context) -> Result<bool> {
     let scores = model.predict(data.features(), context)?.scores().column(1).to_vec();
-    let mut sorted = scores.clone();
-    sorted.sort_by(f64::total_cmp);
-    let cut = sorted[data.class_counts()[0].min(sorted.len() - 1)];
-    // Rows that tie at the cut are goodware only if all the rest are malware.
-    let is_malware = |score: f64| score > cut || (score == cut && cut > sorted[0]);
-    let labels: Vec<_> = scores.iter().map(|&score| Some(usize::from(is_malware(score)))).collect();
-    Confusion::new(2, data.labels(), &labels)
+    let is_malware = data.labels().iter().map(|&label| label == Some(1));
+    let area = roc_auc(scores.into_iter().zip(is_malware)).unwrap_or(1.0);
+    let sizes = data.class_counts();
+    let error = ((data.nrows() + 1) as f64 / (12.0 * sizes[0] as f64 * sizes[1] as f64)).sqrt();
+    let is_low = area - SOME_LEAD * error < 0.5 && area + 2.0 * error < WORKING_ROC_AUC;
+    Ok(is_low && has_enough_rows(sizes))
+}
+
+/// By how many standard errors the mean recall is above chance. Each recall is given the largest
+/// variance that it can have, so that two lucky hits in a rare class count for little.
+fn lead(counts: &Confusion) -> f64 {
+    let (mut recalls, mut variance) = (0.0, 0.0);
+    for class in counts.outcomes() {
+        if let Some(recall) = class.recall() {
+            recalls += recall;
+            variance += 0.25 / class.support() as f64;
+        }
+    }
+    (recalls - 1.0) / f64::sqrt(variance)
 }
 
 pub(super) fn is_clearly_better(counts: &Confusion) -> bool {
-    let lead = counts.mcc().unwrap_or(0.0) * (counts.total() as f64).sqrt();
-    lead >= CLEAR_LEAD && !counts.is_no_better_than_one_answer()
+    lead(counts) >= CLEAR_LEAD
 }
 
-/// A few rows fail to show that a model works even if it does, so that alone refuses none.
-fn is_shown_trivial(counts: &Confusion) -> bool {
-    let mut sizes: Vec<_> = counts.outcomes().iter().map(|class| class.support()).collect();
-    sizes.sort_unstable();
-    let [.., second, largest] = sizes[..] else { return false };
-    // A model that makes fewer errors than one answer does gets two standard errors of doubt.
-    let doubt = if counts.correct() > largest { 2.0 / (counts.total() as f64).sqrt() } else { 0.0 };
-    second >= LEAST_CLASS_ROWS
-        && counts.is_no_better_than_one_answer()
-        && counts.mcc().unwrap_or(0.0) + doubt < WORKING_MCC
+/// Whether the answers are shown to be no better than one answer. A few rows fail to show that a model
+/// works even if it does, so that alone is not enough.
+fn answers_by_chance(counts: &Confusion) -> bool {
+    let sizes: Vec<_> = counts.outcomes().iter().map(|class| class.support()).collect();
+    let has_better_f1 = !counts.is_no_better_than_one_answer()
+        && counts.best_single_answer().is_some_and(|(_, one)| counts.metrics().f1 > one.f1);
+    let may_work = Some(&counts.correct()) > sizes.iter().max()
+        && counts.mcc().unwrap_or(0.0) + 2.0 / (counts.total() as f64).sqrt() >= WORKING_MCC;
+    has_enough_rows(sizes) && lead(counts) < SOME_LEAD && !has_better_f1 && !may_work
 }
