@@ -9,7 +9,7 @@ use super::roles::Roles;
 use crate::read::{Reader, Reading};
 use crate::{Error, Result, Table, TableOptions, TableSource};
 
-/// What is in a table. It prints as `qmal inspect` does, and serialises as `--json` does.
+/// What is in a table. It prints and serialises as the output of `qmal inspect`.
 ///
 /// What would stop [`Table::read`](crate::Table::read) is listed here instead, unless the file
 /// cannot be parsed or an option names no column.

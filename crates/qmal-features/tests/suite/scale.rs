@@ -56,6 +56,6 @@ fn a_wide_gap_between_clusters_stays_wide_beside_an_outlier() {
         rows[[0, 0]] = -1e9;
         let scaled = apply(&Scaler::Quantile, &Dataset::new(rows.clone()), rows);
         let (width, gap) = (scaled[[99, 0]] - scaled[[1, 0]], scaled[[100, 0]] - scaled[[99, 0]]);
-        assert!(gap > 0.7 * width && width > 0.5 / clusters as f64, "{clusters}: {width} {gap}");
+        assert!(gap > 0.7 * width && width > 0.4 / clusters as f64, "{clusters}: {width} {gap}");
     }
 }

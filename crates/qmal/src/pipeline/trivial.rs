@@ -22,8 +22,11 @@ const CLEAR_LEAD: f64 = 3.3;
 const SOME_LEAD: f64 = 2.5;
 /// No model is refused unless two classes have this many rows.
 const LEAST_CLASS_ROWS: usize = 10;
-/// Figures that a working model reaches.
-const WORKING_MCC: f64 = 0.2;
+/// A model that makes fewer errors than one answer passes on fewer rows than this, or if its mean
+/// recall is this far from chance towards 1.
+const FEW_ROWS: usize = 100;
+const WORKING_INFORMEDNESS: f64 = 0.1;
+/// What a working model's scores reach.
 const WORKING_ROC_AUC: f64 = 0.6;
 
 /// Why [`Pipeline::check_not_trivial`] refused a model.
@@ -102,7 +105,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             let classifier = self.chosen_before(model.tuned());
             let classifier = classifier.as_ref().unwrap_or(&self.classifier);
             let counts = self.held_out(classifier, &labelled, &context.child("check"))?;
-            (answers_by_chance(&counts), counts.total())
+            (answers_by_chance(&answered(&counts)), counts.total())
         };
         if is_trivial { Err(Error::of_settings(TrivialModel::NoBetter { rows })) } else { Ok(()) }
     }
@@ -170,6 +173,21 @@ fn ranks_by_chance(model: &impl Model, data: &Dataset, context: &Context) -> Res
     Ok(is_low && has_enough_rows(sizes))
 }
 
+/// The rows that got an answer. A model that abstains on half of them may still work on the rest.
+pub(super) fn answered(counts: &Confusion) -> Confusion {
+    let classes = counts.outcomes().len();
+    if (0..classes).all(|truth| counts.get(truth, None) == 0) {
+        return counts.clone();
+    }
+    let mut answered = Confusion::empty(classes);
+    for (truth, said) in (0..classes).flat_map(|truth| (0..classes).map(move |said| (truth, said)))
+    {
+        let rows = counts.get(truth, Some(said));
+        answered.add(truth, Some(said), rows).expect("both matrices have the same classes");
+    }
+    answered
+}
+
 /// By how many standard errors the mean recall is above chance. Each recall is given the largest
 /// variance that it can have, so that two lucky hits in a rare class count for little.
 fn lead(counts: &Confusion) -> f64 {
@@ -184,7 +202,7 @@ fn lead(counts: &Confusion) -> f64 {
 }
 
 pub(super) fn is_clearly_better(counts: &Confusion) -> bool {
-    lead(counts) >= CLEAR_LEAD
+    lead(&answered(counts)) >= CLEAR_LEAD
 }
 
 /// Whether the answers are shown to be no better than one answer. A few rows fail to show that a model
@@ -193,7 +211,9 @@ fn answers_by_chance(counts: &Confusion) -> bool {
     let sizes: Vec<_> = counts.outcomes().iter().map(|class| class.support()).collect();
     let has_better_f1 = !counts.is_no_better_than_one_answer()
         && counts.best_single_answer().is_some_and(|(_, one)| counts.metrics().f1 > one.f1);
+    let recalls: Vec<_> = counts.outcomes().iter().filter_map(|class| class.recall()).collect();
+    let informedness = (recalls.iter().sum::<f64>() - 1.0) / (recalls.len() as f64 - 1.0);
     let may_work = Some(&counts.correct()) > sizes.iter().max()
-        && counts.mcc().unwrap_or(0.0) + 2.0 / (counts.total() as f64).sqrt() >= WORKING_MCC;
+        && (counts.total() < FEW_ROWS || informedness >= WORKING_INFORMEDNESS);
     has_enough_rows(sizes) && lead(counts) < SOME_LEAD && !has_better_f1 && !may_work
 }

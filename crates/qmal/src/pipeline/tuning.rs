@@ -6,13 +6,13 @@ use std::sync::Arc;
 use qmal_core::metrics::Confusion;
 use qmal_core::split::{Split, stratified_sample};
 use qmal_core::{
-    Classifier, Context, Dataset, Diagnostics, Error, Predictions, Result, Transform,
-    Transformer, ensure,
+    Classifier, Context, Dataset, Diagnostics, Error, Predictions, Result, Transform, Transformer,
+    ensure,
 };
 use serde::{Deserialize, Serialize};
 
 use super::shared_rows::SharedRows;
-use super::trivial::is_clearly_better;
+use super::trivial::{answered, is_clearly_better};
 use super::{Pipeline, Preparation, folds};
 
 /// Rows that repeat cost the classifier nothing, but each fold's selection still reads them.
@@ -168,8 +168,9 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
 
         // F1 alone would reward calling everything malware, where most rows are.
         let merit = |counts: &Confusion| {
-            let mcc = counts.mcc().filter(|&mcc| mcc > 0.0)?;
-            let works = !counts.is_no_better_than_one_answer();
+            let answered = answered(counts);
+            let mcc = answered.mcc().filter(|&mcc| mcc > 0.0)?;
+            let works = !answered.is_no_better_than_one_answer();
             Some((works, if works { counts.metrics().f1? } else { mcc }))
         };
         let merits = confusions.iter().enumerate().filter_map(|(at, one)| Some((at, merit(one)?)));

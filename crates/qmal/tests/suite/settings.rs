@@ -163,9 +163,11 @@ fn one_rule_picks_the_baseline_and_the_control() {
 fn a_heavier_class_gets_higher_scores_from_every_model() {
     let (data, context) = (small_table(40, 2), Context::default());
     for &kind in ModelKind::ALL {
+        // A tree that splits these classes has pure leaves, whatever their weights.
+        let leaf = if kind == ModelKind::Tree { " min_leaf=100" } else { "" };
         let mean_score = |weight: &str| {
             let words = format!(
-                "class_weight={weight} c=0.2 neighbours=15 depth=1 iterations=20 tensors=10"
+                "class_weight={weight} c=0.2 neighbours=15 depth=1 iterations=20 tensors=10{leaf}"
             );
             let model = recipe(&words).pipeline(kind).fit(&data, &context).unwrap();
             model.predict(data.features(), &context).unwrap().scores().column(1).mean().unwrap()

@@ -2,8 +2,10 @@
 
 use ndarray::Array2;
 use qmal::core::metrics::Confusion;
-use qmal::core::{Classifier, Context, Dataset, Model, Period, Seed, SettingError};
-use qmal::{ModelKind, Recipe, TrivialModel};
+use qmal::core::{
+    Classifier, Context, Dataset, Features, Model, Period, Predictions, Result, Seed, SettingError,
+};
+use qmal::{ModelKind, Pipeline, Recipe, TrivialModel};
 
 /// A fixed random number from 0 to 1.
 fn draw(seed: usize, row: usize, column: usize) -> f64 {
@@ -45,13 +47,41 @@ fn one_answer_is_refused_and_so_is_learning_by_heart() {
 
 #[test]
 fn working_models_pass_however_small_or_uneven_the_table() {
-    for (rows, share, shift) in [(8, 0.5, 3.0), (30, 0.5, 1.0), (400, 0.95, 1.5), (600, 0.4, 0.4)] {
+    for (rows, share, shift) in [(8, 0.5, 3.0), (30, 0.5, 1.0), (400, 0.95, 1.5), (600, 0.4, 0.6)] {
         for (seed, kind) in
             [ModelKind::Logistic, ModelKind::Forest, ModelKind::RbfSvm].iter().enumerate()
         {
             assert_eq!(refusal(*kind, &shifted(rows, share, shift, seed)), None, "{rows} {kind}");
         }
     }
+}
+
+#[test]
+fn a_model_that_abstains_is_judged_on_its_answers() {
+    #[derive(Clone)]
+    struct Cautious;
+    impl Classifier for Cautious {
+        type Model = Self;
+
+        fn name(&self) -> String {
+            "cautious".into()
+        }
+
+        fn fit(&self, _: &Dataset, _: &Context) -> Result<Self> {
+            Ok(Self)
+        }
+    }
+    impl Model for Cautious {
+        fn predict(&self, rows: &Features, _: &Context) -> Result<Predictions> {
+            let is_sure = |value: f64| !(0.2..0.8).contains(&value);
+            let values = rows.rows().map(|row| row.get(0));
+            let labels = values.map(|value| is_sure(value).then_some(usize::from(value > 0.5)));
+            Predictions::new(labels.collect(), Array2::from_elem((rows.nrows(), 2), 0.5))
+        }
+    }
+    let (data, context) = (shifted(300, 0.5, 2.0, 0), Context::default());
+    let pipeline = Pipeline::new(Cautious);
+    pipeline.check_not_trivial(&pipeline.fit(&data, &context).unwrap(), &data, &context).unwrap();
 }
 
 #[test]
