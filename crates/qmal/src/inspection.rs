@@ -1,7 +1,7 @@
 //! What is in a table, and what would stop its evaluation.
 
 use qmal_core::{Context, Error};
-use qmal_data::{Files, Inspection, Result, TableOptions};
+use qmal_data::{Inspection, Result, TableOptions, TableSource};
 
 use crate::{ExperimentRecipe, ModelKind, Recipe};
 
@@ -17,12 +17,12 @@ use crate::{ExperimentRecipe, ModelKind, Recipe};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn inspect(
-    files: impl Into<Files>,
+    source: impl TableSource,
     options: &TableOptions,
     design: &ExperimentRecipe,
     context: &Context,
 ) -> Result<Inspection> {
-    let (mut found, table) = Inspection::with_table(files, options, context)?;
+    let (mut found, table) = Inspection::with_table(source, options, context)?;
     if found.features > 0 && found.rows > 1 && found.duplicate_rows + 1 == found.rows {
         found.add_problem(&Error::NoFeatures);
     }
