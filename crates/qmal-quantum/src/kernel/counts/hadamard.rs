@@ -2,7 +2,7 @@
 
 use std::f64::consts::LN_2;
 
-use ndarray::{Array2, ArrayView2, Zip, s};
+use ndarray::{Array2, ArrayView2, s};
 use qmal_core::{Error, Result};
 use qmal_linalg::{Update, multiply};
 use statrs::function::factorial::ln_binomial;
@@ -29,27 +29,18 @@ pub(super) fn hadamard(
         let mut output = Array2::zeros((amplitudes.nrows(), half));
         if !inputs.is_empty() {
             let (part, matrix) = (amplitudes.slice(s![.., skipped..;2]), first_half(size, &inputs));
-            multiply(
-                output.view_mut(),
-                Update::Overwrite,
-                part.as_standard_layout().view(),
-                matrix.t(),
-            )
-            .map_err(Error::other)?;
+            multiply(output.view_mut(), Update::Overwrite, part, matrix.t())
+                .map_err(Error::other)?;
         }
-        Result::<_>::Ok(output)
+        Result::<_>::Ok(output.into_raw_vec_and_offset().0)
     };
     let (even, odd) = (of_parity(0)?, of_parity(1)?);
-    let mut result = Array2::zeros((amplitudes.nrows(), size + 1));
-    Zip::from(result.slice_mut(s![.., size + 1 - half..;-1]))
-        .and(&even)
-        .and(&odd)
-        .for_each(|result, even, odd| *result = even - odd);
-    Zip::from(result.slice_mut(s![.., ..half]))
-        .and(&even)
-        .and(&odd)
-        .for_each(|result, even, odd| *result = even + odd);
-    Ok(result)
+    let mut result = Vec::with_capacity(amplitudes.nrows() * (size + 1));
+    for (even, odd) in even.chunks(half).zip(odd.chunks(half)) {
+        result.extend((0..half).map(|at| even[at] + odd[at]));
+        result.extend((0..size + 1 - half).rev().map(|at| even[at] - odd[at]));
+    }
+    Array2::from_shape_vec((amplitudes.nrows(), size + 1), result).map_err(Error::other)
 }
 
 /// The matrix's rows up to the middle, in the columns `inputs`.

@@ -257,7 +257,7 @@ impl Coupling {
     /// not exist, and their ends are still 0, because the ones only rise.
     #[inline(always)]
     fn project(&self, first: usize, amplitudes: &[Mirrored<f64>]) -> Mirrored<Lanes> {
-        let lanes = |values: &[f64]| -> Lanes { std::array::from_fn(|t| values[first + t]) };
+        let lanes = |values: &[f64]| -> Lanes { values.as_chunks().0[first / LANES] };
         let (eigenvalues, means) = (lanes(&self.eigenvalues), lanes(&self.means));
         let existing = &means[..LANES.min(amplitudes.len() - first)];
         let lowest = existing.iter().fold(f64::MAX, |a, &b| a.min(b)) as usize;
@@ -265,7 +265,7 @@ impl Coupling {
         let mut sums = [[0.0; LANES]; 4];
 
         let mut sweep = Sweep { here: lanes(&self.ends[0]), before: [0.0; LANES], eigenvalues };
-        for (k, amplitude) in amplitudes[..=highest].iter().enumerate() {
+        for (k, amplitude) in amplitudes[..highest + 1].iter().enumerate() {
             sweep.add(|t| f64::from(k as i32) <= means[t], amplitude, &mut sums);
             sweep.step(self.diagonal[k], self.links[k], self.inverse_links[k + 1]);
         }
@@ -300,10 +300,11 @@ impl Sweep {
         for t in 0..LANES {
             self.here[t] = if goes_on(t) { self.here[t] } else { 0.0 };
         }
-        for (sums, part) in sums.iter_mut().zip(amplitude) {
-            for (sum, coefficient) in sums.iter_mut().zip(&self.here) {
-                *sum += coefficient * part;
-            }
+        for t in 0..LANES {
+            sums[0][t] += self.here[t] * amplitude[0];
+            sums[1][t] += self.here[t] * amplitude[1];
+            sums[2][t] += self.here[t] * amplitude[2];
+            sums[3][t] += self.here[t] * amplitude[3];
         }
     }
 

@@ -5,8 +5,9 @@
 
 use std::f64::consts::FRAC_PI_4;
 
-use ndarray::{Array3, ArrayView3, Axis, s};
+use ndarray::{Array2, Array3, ArrayView3, Axis, s};
 use qmal_core::{Error, Result};
+use qmal_linalg::{Update, multiply};
 use qmal_sim::{Complex64, Pauli};
 
 use super::hadamard::hadamard;
@@ -130,12 +131,14 @@ impl State {
     }
 
     fn apply_hadamard(&mut self) -> Result<()> {
-        for mut plane in self.planes.outer_iter_mut() {
-            let transformed = hadamard(self.small, 0, plane.t())?;
-            plane.assign(&transformed.t());
-        }
         let (_, height, length) = self.planes.dim();
-        let rows = self.planes.to_shape((2 * height, length)).map_err(Error::other)?;
+        let of_small = hadamard(self.small, 0, Array2::eye(height).view())?;
+        let mut rows = Array2::zeros((2 * height, length));
+        for (rows, plane) in
+            rows.axis_chunks_iter_mut(Axis(0), height).zip(self.planes.outer_iter())
+        {
+            multiply(rows, Update::Overwrite, of_small.t(), plane).map_err(Error::other)?;
+        }
         let planes = hadamard(self.large, self.first, rows.view())?
             .into_shape_with_order((2, height, self.large + 1))
             .map_err(Error::other)?;

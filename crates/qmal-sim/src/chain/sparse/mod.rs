@@ -265,7 +265,7 @@ impl<'a> Part<'a> {
             if first_column as usize >= self.length(last_row) {
                 return 0.0;
             }
-            let [first, second] = [own, other as usize].map(|at| segments.entries.get(at));
+            let (first, second) = (segments.entries.get(own), segments.entries.get(other as usize));
             pairs.log_fidelity(first, second, scratch)
                 - (segment_logs[own] + segment_logs[other as usize])
         };

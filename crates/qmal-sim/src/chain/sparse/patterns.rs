@@ -118,9 +118,10 @@ impl WithSimd for Pair<'_> {
         let (mut product, mut open) = (1.0, None);
         long.clear();
         for (at, around) in words.windows(3).enumerate() {
-            let [before, here, after] = [0, 1, 2].map(|word| around[word].clustered);
+            let (before, here, after) =
+                (around[0].clustered, around[1].clustered, around[2].clustered);
             let (mut starts, mut ends) = (here, here);
-            for gap in 1..=2 * MARGIN {
+            for gap in 1..2 * MARGIN + 1 {
                 starts &= !(here << gap | before >> (64 - gap));
                 ends &= !(here >> gap | after << (64 - gap));
             }
@@ -196,7 +197,8 @@ impl Pair<'_> {
         let last = self.patterns.width - 1;
         let last_qubit = (words.len() > 1 && last / 64 <= next as usize)
             .then(|| 64 * words.len() + last - 64 * next as usize);
-        words.extend([Word::default(); 2]);
+        words.push(Word::default());
+        words.push(Word::default());
         (first_qubit, last_qubit)
     }
 }
@@ -230,24 +232,27 @@ fn index(first: usize, bits: usize, differing: usize) -> usize {
     first & ones(bits) | differing << bits
 }
 
+/// The loops count, because with constant indices the sums stay in registers.
 #[inline(always)]
 fn apply<S: Simd>(simd: S, matrix: &Matrix, vector: &Vector) -> Vector {
     // The columns are summed with the vector's real parts, and apart from that with its imaginary.
-    let mut sums = [Vector::zeroed(); 2];
-    for (sum, factors) in sums.iter_mut().zip(vector.0.chunks_exact(CARRIED)) {
-        let sum: &mut [S::f64s] = cast_slice_mut(&mut sum.0);
-        for (column, &factor) in matrix.iter().zip(factors) {
-            for (sum, &part) in sum.iter_mut().zip(cast_slice(&column.0)) {
-                *sum = simd.mul_add_e_f64s(part, simd.splat_f64s(factor), *sum);
-            }
+    let (length, zeros) = (2 * CARRIED / S::F64_LANES, [simd.splat_f64s(0.0); 2 * CARRIED]);
+    let (mut by_re, mut by_im) = (zeros, zeros);
+    for (at, column) in matrix.iter().enumerate() {
+        let column: &[S::f64s] = cast_slice(&column.0);
+        let (re, im) = (simd.splat_f64s(vector.0[at]), simd.splat_f64s(vector.0[CARRIED + at]));
+        for part in 0..length {
+            by_re[part] = simd.mul_add_e_f64s(column[part], re, by_re[part]);
+            by_im[part] = simd.mul_add_e_f64s(column[part], im, by_im[part]);
         }
     }
-    let [Vector(mut result), Vector(turned)] = sums;
-    for at in 0..CARRIED {
-        result[at] -= turned[CARRIED + at];
-        result[CARRIED + at] += turned[at];
+    let (mut result, half) = (Vector::zeroed(), length / 2);
+    let parts: &mut [S::f64s] = cast_slice_mut(&mut result.0);
+    for part in 0..half {
+        parts[part] = simd.sub_f64s(by_re[part], by_im[half + part]);
+        parts[half + part] = simd.add_f64s(by_re[half + part], by_im[part]);
     }
-    Vector(result)
+    result
 }
 
 /// The sum of the products, with no conjugate.
