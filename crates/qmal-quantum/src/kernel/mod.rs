@@ -21,5 +21,7 @@ pub use self::projected::ProjectedKernel;
 
 /// A scale taken from a block's own rows would not be that of the training rows.
 fn open_scale() -> qmal_core::Error {
-    qmal_core::Error::parameter("the scale", "open", "given, or resolved on the training rows")
+    qmal_core::Error::unsuitable(
+        "the scale is not set; give it, or resolve the kernel on training rows",
+    )
 }

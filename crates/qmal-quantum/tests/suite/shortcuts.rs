@@ -224,7 +224,7 @@ fn the_grid_suits_full_entanglement_at_any_width() {
         let grid = FidelityKernel { map, ..FidelityKernel::default() }.candidates(&rows);
         assert!(grid.len() == 7 && grid.is_sorted_by(|a, b| a.scale < b.scale));
         let mean = |at: usize| grid[at].gram(&rows, &Context::default()).unwrap().mean().unwrap();
-        assert!(mean(0) > 0.6 && mean(6) < 0.3, "{width}: {}, {}", mean(0), mean(6));
+        assert!(mean(0) > 0.5 && mean(6) < 0.2, "{width}: {}, {}", mean(0), mean(6));
     }
 }
 

@@ -126,7 +126,9 @@ impl<K: Classical> Kernel for K {
         self.check(left.ncols(), context)?;
         let both = left.stack(right)?;
         // A gamma taken from these rows would not be that of the training rows' Gram matrix.
-        let open = || Error::parameter("gamma", "open", "given, or resolved on the training rows");
+        let open = || {
+            Error::unsuitable("gamma is not set; give it, or resolve the kernel on training rows")
+        };
         let formula = self.formula(self.gamma().ok_or_else(open)?);
         Pairwise::new(&both, formula).block(0..left.nrows(), left.nrows()..both.nrows(), context)
     }

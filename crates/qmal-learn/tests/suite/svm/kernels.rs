@@ -69,5 +69,5 @@ fn a_matrix_past_the_budget_is_refused() {
 fn a_block_needs_a_resolved_width() {
     let rows = Features::from(uniform(3, 2, 1));
     let refusal = Rbf::default().block(&rows, &rows, &Context::default());
-    assert!(matches!(refusal, Err(Error::InvalidParameter { .. })));
+    assert!(matches!(refusal, Err(Error::Unsuitable(_))));
 }

@@ -28,9 +28,9 @@ const MAX_QUBITS: usize = 16_384;
 /// A value below this is 0, so that it never becomes a slow subnormal number.
 const NEGLIGIBLE: f64 = 1e-130;
 
-/// What a map and its rows must be like.
-pub(super) const CONDITION: &str = "another, unless all features share two values, and the map is \
-    fully entangled, with words such as Z, ZZ and YY and no scale for each feature";
+/// The refusal where the method does not apply.
+pub(super) const CONDITION: &str = "the counts need features that share two values, and a fully \
+    entangled map with words such as Z, ZZ and YY and no scale for each feature";
 
 /// A map that treats all qubits alike, on rows of two values.
 #[derive(Clone)]

@@ -10,9 +10,9 @@ use crate::Method;
 use crate::from_simulator;
 use crate::map::Encoding;
 
-/// What the method must be where the contraction does not apply.
+/// The refusal where the contraction does not apply.
 pub(super) const CONDITION: &str =
-    "another, unless the map has only Z terms and ZZ terms of neighbours, and up to 8 repetitions";
+    "the chain needs a map of Z terms and ZZ terms of neighbours, with up to 8 repetitions";
 
 /// What one qubit's sines cost, in the operations of a matrix product.
 pub(super) const SITE_OPERATIONS: f64 = 3000.0;

@@ -118,12 +118,8 @@ impl FidelityKernel {
         let states = (workspace.require(what, Simulator::bytes(encoding)))
             .map(|()| Box::new(StateBackend::new(encoding, workspace)));
         match (self.method, chain, states) {
-            (Method::Counts, ..) => {
-                Err(Error::parameter("the method", "the counts", counts::CONDITION))
-            }
-            (Method::Chain, None, _) => {
-                Err(Error::parameter("the method", "the chain", chain::CONDITION))
-            }
+            (Method::Counts, ..) => Err(Error::unsuitable(counts::CONDITION)),
+            (Method::Chain, None, _) => Err(Error::unsuitable(chain::CONDITION)),
             (Method::Automatic, Some(chain), Ok(states)) => Ok(vec![Box::new(chain), states]),
             (_, Some(chain), _) => Ok(vec![Box::new(chain)]),
             (_, None, Ok(states)) => Ok(vec![states]),

@@ -10,7 +10,7 @@ use super::chain::SITE_OPERATIONS;
 use super::tiles::{Backend, Rows, Shape};
 use crate::kernel::counts::{Counts, Ones};
 use crate::map::{Pairwise, TwoValues};
-use crate::{FeatureMap, KernelCache, Method, from_simulator};
+use crate::{FeatureMap, KernelCache, Method};
 
 /// Below this width a whole chain, or a statevector, costs about as little.
 const LEAST_SPARSE_WIDTH: usize = 16;
@@ -67,7 +67,7 @@ impl<'a> Shortcut<'a> {
             Self::Differences(map, chain) => {
                 let angles = move |feature, next| map.chain_angles(feature, next);
                 let states = chain.prepare_sparse(rows.map(|row| map.entries(row)), angles);
-                Prepared::Differences(Box::new(states.map_err(from_simulator)?))
+                Prepared::Differences(Box::new(states?))
             }
         })
     }
@@ -118,7 +118,7 @@ impl Prepared<'_> {
                 counts.fidelities(ones.part(rows, columns.unwrap_or(rows)), out, budget, task)
             }
             Self::Differences(states) => {
-                states.fidelities(rows, columns, out, budget.split(2), task).map_err(from_simulator)
+                Ok(states.fidelities(rows, columns, out, budget.split(2), task)?)
             }
         }
     }

@@ -94,38 +94,27 @@ fn summed_variance<const N: usize>(
     uses.chunk_by(|left, right| left.0 == right.0).map(variance).sum()
 }
 
-/// The distance of two-valued rows under full entanglement: the whole of it, and the part that is
-/// left between rows of equal weight.
+/// The distance of two-valued rows under full entanglement, as if all had equally many ones.
+/// A gap in that number lowers the kernel sooner, but only as a power, and says little of a class.
 ///
 /// A feature that differs turns its qubit by an angle that is proportional to the total Z of all
 /// `n` qubits. That is about `sqrt n` in the first repetition, but spreads over its whole range in
 /// the later ones, where a unit of coupling then counts about `n^2 / 8` times.
-pub(super) fn of_counts<'a>(
-    map: Pairwise<'a>,
-    values: TwoValues,
-    rows: &Features,
-) -> [Distance<'a>; 2] {
+pub(super) fn of_counts<'a>(map: Pairwise<'a>, values: TwoValues, rows: &Features) -> Distance<'a> {
     let count = sample(rows).len() as f64;
     let mut ones = Vec::from_iter(sample(rows).flat_map(|row| values.ones(row)));
     ones.sort_unstable();
     let shares = ones.chunk_by(PartialEq::eq).map(|holders| holders.len() as f64 / count);
     let differences: f64 = shares.map(|share| 2.0 * share * (1.0 - share)).sum();
-    let mean_weight = ones.len() as f64 / count;
-    let gaps = sample(rows).map(|row| values.ones(row).count() as f64 - mean_weight);
-    let squared_weight_gap = 2.0 * gaps.map(|gap| gap * gap).sum::<f64>() / count;
 
     let (TwoValues { low, high }, n) = (values, map.qubit_count as f64);
-    let (later, spread) = (map.map.repetitions as f64 - 1.0, n * n / 8.0);
-    [squared_weight_gap, 0.0].map(|squared_weight_gap| -> Distance<'a> {
-        let per_field = (1.0 + later) * differences;
-        let per_coupling = (n - 2.0 + later * spread.max(n - 2.0)) * differences
-            + (1.0 + later * spread) * squared_weight_gap;
-        Box::new(move |scale| {
-            let map = Pairwise { scale, ..map };
-            let field = map.angle([high]) - map.angle([low]);
-            let coupling = map.angle([low, high]) - map.angle([low, low]);
-            map.word_counts[0] * per_field * field.powi(2)
-                + map.word_counts[1] * per_coupling * coupling.powi(2)
-        })
+    let later = map.map.repetitions as f64 - 1.0;
+    let per_field = (1.0 + later) * map.word_counts[0];
+    let per_coupling = (n - 2.0 + later * (n * n / 8.0).max(n - 2.0)) * map.word_counts[1];
+    Box::new(move |scale| {
+        let map = Pairwise { scale, ..map };
+        let field = map.angle([high]) - map.angle([low]);
+        let coupling = map.angle([low, high]) - map.angle([low, low]);
+        differences * (per_field * field.powi(2) + per_coupling * coupling.powi(2))
     })
 }

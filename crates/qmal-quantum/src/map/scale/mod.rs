@@ -19,20 +19,19 @@ use crate::map::{Pairwise, TwoValues};
 const GRID: (f64, f64) = (0.375, 2.0);
 /// The distance of a fit that is not tuned.
 const USUAL_DISTANCE: f64 = 2.0;
-/// Where the grid of full entanglement on two-valued rows ends, between rows of equal weight.
-const LAST_OF_COUNTS: f64 = 12.0;
 /// Searches end when the distance is within about twice this share of the one wanted.
 const TOLERANCE: f64 = 0.01;
 const MAX_STEPS: usize = 40;
 
 /// The scale of a fit that is not tuned.
 pub(crate) fn usual(map: &FeatureMap, rows: &Features) -> f64 {
-    at_steps(&[(USUAL_DISTANCE / GRID.0).log(GRID.1)], map, rows)[0]
+    of_kernel(&[USUAL_DISTANCE], map, rows)[0]
 }
 
 /// The scales among which tuning chooses, ascending.
 pub(crate) fn grid(map: &FeatureMap, rows: &Features) -> Vec<f64> {
-    at_steps(&Vec::from_iter((0..KERNEL_CANDIDATES).map(|step| step as f64)), map, rows)
+    let distance = |step| GRID.0 * GRID.1.powi(step as i32);
+    of_kernel(&Vec::from_iter((0..KERNEL_CANDIDATES).map(distance)), map, rows)
 }
 
 /// A scale of two significant digits near the given distance; 1 if the rows do not vary, or the
@@ -42,26 +41,17 @@ pub(crate) fn at_distance(wanted: f64, map: &FeatureMap, rows: &Features) -> f64
         .map_or(1.0, |mut of| rounded(search(wanted, &mut of, start(rows))))
 }
 
-/// The scales at some steps of the grid, which need not be whole.
-fn at_steps(steps: &[f64], map: &FeatureMap, rows: &Features) -> Vec<f64> {
-    let start = start(rows);
+/// The scales at which a kernel has the `wanted` distances.
+fn of_kernel(wanted: &[f64], map: &FeatureMap, rows: &Features) -> Vec<f64> {
     let is_full = |map: &Pairwise<'_>| map.is_symmetric() && map.is_entangling();
-    if let Some(map) = Pairwise::of(map, rows.ncols(), 1.0).filter(is_full)
-        && let Ok(values) = TwoValues::of(&[rows])
-    {
-        // Gaps in weight lower this kernel first, but only slowly after that. So the grid starts by
-        // the whole distance, and ends where the features themselves tell rows apart.
-        let [mut whole, mut at_equal_weight] = distance::of_counts(map, values, rows);
-        let first = search(GRID.0, &mut whole, start);
-        let ratio = search(LAST_OF_COUNTS, &mut at_equal_weight, start) / first;
-        let scale = |step: &f64| first * ratio.powf(step / (KERNEL_CANDIDATES - 1) as f64);
-        return steps.iter().map(scale).map(rounded).collect();
-    }
-    let Some(mut distance) = distance::of_angles(map, rows) else {
-        return vec![1.0; steps.len()];
+    let full = Pairwise::of(map, rows.ncols(), 1.0).filter(is_full);
+    let of_counts = |map| Some(distance::of_counts(map, TwoValues::of(&[rows]).ok()?, rows));
+    let Some(mut distance) = full.and_then(of_counts).or_else(|| distance::of_angles(map, rows))
+    else {
+        return vec![1.0; wanted.len()];
     };
-    let scale = |&step: &f64| search(GRID.0 * GRID.1.powf(step), &mut distance, start);
-    steps.iter().map(scale).map(rounded).collect()
+    let start = start(rows);
+    wanted.iter().map(|&wanted| rounded(search(wanted, &mut distance, start))).collect()
 }
 
 /// A scale at which the angles are about linear in it.

@@ -13,6 +13,8 @@ mod clusters;
 mod patterns;
 mod segments;
 
+use std::ops::Range;
+
 use foldhash::{HashMap, HashMapExt};
 use qmal_runtime::{MemoryBudget, Task};
 use rayon::prelude::*;
@@ -42,7 +44,7 @@ pub struct SparseStates<'a> {
     segments: Segments,
     /// The logarithm of each segment's fidelity with the empty row.
     segment_logs: Vec<f64>,
-    /// The same of each row; NaN if its segments are not independent.
+    /// The same of each row; NaN if it has an entry near where a ring closes.
     row_logs: Vec<f64>,
 }
 
@@ -57,6 +59,17 @@ enum Pairs<'a> {
 struct Scratch {
     patterns: patterns::Scratch,
     clusters: clusters::Scratch,
+    joined: [Vec<Entry>; 2],
+}
+
+/// The latest segments of a row and a column that are linked by the blocks which they share.
+#[derive(Clone, Copy, Default)]
+struct Meeting {
+    /// Where the first of them starts, and the block after the last that they share.
+    start: u32,
+    end: u32,
+    /// The logarithm of the pair's fidelity without these segments' corrections.
+    log_before: f64,
 }
 
 impl Pairs<'_> {
@@ -200,9 +213,9 @@ impl<'a> SparseStates<'a> {
                 })
                 .collect::<Result<HashMap<_, _>>>()?;
             let band = output[top..bottom].par_iter_mut().zip(top..bottom).with_min_len(8);
-            band.try_for_each_init(Default::default, |(scratch, seen), (output, row)| {
+            band.try_for_each_init(Default::default, |(scratch, meetings), (output, row)| {
                 let output = &mut output[..part.length(row)];
-                part.add_logs(row, &corrections, output, seen);
+                part.add_logs(row, &corrections, output, meetings, scratch);
                 part.finish(row, output, scratch)?;
                 Result::<()>::Ok(task.advance(output.len())?)
             })?;
@@ -256,36 +269,40 @@ impl<'a> Part<'a> {
     }
 
     /// For each block of `segment`, and each of the columns' segments there, what their meeting adds
-    /// to the logarithm of a fidelity.
+    /// to the logarithm of a fidelity. It counts in the first block that they share.
     fn corrections(&self, segment: u32, last_row: usize, scratch: &mut Scratch) -> Vec<f64> {
         let SparseStates { pairs, segments, segment_logs, .. } = self.states;
         let own = segment as usize;
-        let others = segments.blocks(segment).flat_map(|block| self.blocks.segments(block));
-        let correction = |&(other, first_column): &(u32, u32)| {
-            if first_column as usize >= self.length(last_row) {
-                return 0.0;
+        let (blocks, mut corrections) = (segments.blocks(segment), Vec::new());
+        for block in blocks.clone() {
+            for &(other, first_column) in self.blocks.segments(block) {
+                let other = other as usize;
+                let is_needed = (first_column as usize) < self.length(last_row)
+                    && block == blocks.start.max(segments.spans[other].start);
+                let (first, second) = (segments.entries.get(own), segments.entries.get(other));
+                let apart = segment_logs[own] + segment_logs[other];
+                corrections.push(match is_needed {
+                    true => pairs.log_fidelity(first, second, scratch) - apart,
+                    false => 0.0,
+                });
             }
-            let (first, second) = (segments.entries.get(own), segments.entries.get(other as usize));
-            pairs.log_fidelity(first, second, scratch)
-                - (segment_logs[own] + segment_logs[other as usize])
-        };
-        others.map(correction).collect()
+        }
+        corrections
     }
 
-    /// Writes the logarithms of a row's fidelities. Where a segment meets two others, corrections do
-    /// not add up, and it writes NaN.
+    /// Writes the logarithms of a row's fidelities.
     fn add_logs(
         &self,
         row: usize,
         corrections: &HashMap<u32, Vec<f64>>,
         output: &mut [f64],
-        met_before: &mut Vec<u32>,
+        meetings: &mut Vec<Meeting>,
+        scratch: &mut Scratch,
     ) {
         let own_log = self.states.row_logs[self.rows[row]];
         output.iter_mut().zip(&self.column_logs).for_each(|(log, other)| *log = own_log + other);
-        // For each column, the block before which it has met this row for the last time.
-        met_before.clear();
-        met_before.resize(output.len(), 0);
+        meetings.clear();
+        meetings.resize(output.len(), Meeting::default());
         for &segment in self.segments_of(row) {
             let (blocks, mut corrections) =
                 (self.states.segments.blocks(segment), &corrections[&segment][..]);
@@ -293,15 +310,44 @@ impl<'a> Part<'a> {
                 for posting in self.blocks.postings(block) {
                     let column = posting.column as usize;
                     let Some(log) = output.get_mut(column) else { break };
-                    *log += corrections[posting.segment as usize];
-                    if met_before[column] > posting.first_block.min(blocks.start) {
-                        *log = f64::NAN;
+                    let (meeting, start) =
+                        (&mut meetings[column], posting.first_block.min(blocks.start));
+                    if meeting.end <= start {
+                        (meeting.start, meeting.log_before) = (start, *log);
+                        *log += corrections[posting.segment as usize];
+                    } else if block == posting.first_block.max(blocks.start) {
+                        // A segment meets a second one, so corrections no longer add up.
+                        let linked = meeting.start..block + 1;
+                        *log = meeting.log_before
+                            + self.joint_correction(row, column, &linked, scratch);
                     }
-                    met_before[column] = block + 1;
+                    meeting.end = block + 1;
                 }
                 corrections = &corrections[self.blocks.segments(block).len()..];
             }
         }
+    }
+
+    /// The correction of all segments that a row and a column have in `blocks`, taken together.
+    #[inline(never)]
+    fn joint_correction(
+        &self,
+        row: usize,
+        column: usize,
+        blocks: &Range<u32>,
+        scratch: &mut Scratch,
+    ) -> f64 {
+        let SparseStates { pairs, segments, segment_logs, .. } = self.states;
+        let (own, others) = (
+            segments.within(self.rows[row], blocks),
+            segments.within(self.columns[column], blocks),
+        );
+        let [mut first, mut second] = std::mem::take(&mut scratch.joined);
+        segments.join(own, &mut first);
+        segments.join(others, &mut second);
+        let together = pairs.log_fidelity(&first, &second, scratch);
+        scratch.joined = [first, second];
+        together - own.iter().chain(others).map(|&at| segment_logs[at as usize]).sum::<f64>()
     }
 
     /// Turns logarithms into fidelities, and computes from the whole rows those that are NaN.

@@ -6,10 +6,10 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::Entry;
 
-/// Each stretch of this many qubits has one cut at most.
-const STRETCH: usize = 32;
+/// Each stretch of this many qubits has one cut at most. No entry is felt further.
+const STRETCH: usize = 16;
 /// The most entries near a cut, as a share of the rows. Each makes some pairs slow.
-const CROWDED: f64 = 0.03;
+const CROWDED: f64 = 0.08;
 
 /// Lists that lie one after another.
 pub(super) struct Lists<T> {
@@ -86,6 +86,27 @@ impl Segments {
     pub(super) fn blocks(&self, segment: u32) -> Range<u32> {
         self.spans[segment as usize].clone()
     }
+
+    /// A row's segments that are felt in any of `blocks`.
+    pub(super) fn within(&self, row: usize, blocks: &Range<u32>) -> &[u32] {
+        let all = self.of_rows.get(row);
+        let first = all.partition_point(|&segment| self.blocks(segment).end <= blocks.start);
+        let felt = all[first..].iter().take_while(|&&at| self.blocks(at).start < blocks.end);
+        &all[first..first + felt.count()]
+    }
+
+    /// Replaces `joined` by the entries of `segments`. Neighbours may each have part of a word.
+    pub(super) fn join(&self, segments: &[u32], joined: &mut Vec<Entry>) {
+        joined.clear();
+        for &segment in segments {
+            for &entry in self.entries.get(segment as usize) {
+                match joined.last_mut() {
+                    Some(last) if last.0 == entry.0 => last.1 |= entry.1,
+                    _ => joined.push(entry),
+                }
+            }
+        }
+    }
 }
 
 /// The first qubit of each block after the first: in each stretch that has entries, the place with
@@ -98,13 +119,16 @@ fn cuts(rows: &Lists<Entry>, reach: usize) -> Vec<usize> {
         run.iter().for_each(|entry| counts[entry.0 as usize % STRETCH] += 1);
     }
     let most = CROWDED * rows.iter().len() as f64;
-    let cut = |(stretch, counts): (usize, [u32; STRETCH])| {
-        let near = |place: usize| counts[place - reach..place + reach].iter().sum::<u32>();
-        let best = (reach..=STRETCH - reach).min_by_key(|&place| near(place))?;
+    let cut = |&stretch: &usize| {
+        let around = [stretch.wrapping_sub(1), stretch, stretch + 1];
+        let counts = around.map(|at| stretches.get(&at).copied().unwrap_or_default());
+        let near = |place: usize| {
+            counts.as_flattened()[STRETCH + place - reach..][..2 * reach].iter().sum::<u32>()
+        };
+        let best = (0..STRETCH).min_by_key(|&place| near(place))?;
         (f64::from(near(best)) <= most).then_some(stretch * STRETCH + best)
     };
-    let mut cuts: Vec<_> = stretches.into_iter().filter_map(cut).collect();
+    let mut cuts: Vec<_> = stretches.keys().filter_map(cut).collect();
     cuts.sort_unstable();
-    cuts.dedup();
     cuts
 }
