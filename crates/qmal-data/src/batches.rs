@@ -339,7 +339,7 @@ fn other_columns(header: &Header, readings: &[Reading], dropped: &[usize]) -> Un
             && !header.is_unnamed(column)
             && !LABEL_NAMES[0].contains(&&*letters(&header.names[column]))
     };
-    let others: Vec<_> = (0..header.first_fact).filter(is_other).collect();
+    let others: Vec<_> = (0..header.first_metadata).filter(is_other).collect();
     let examples = header.names_of(others.iter().copied().take(UnknownNames::EXAMPLES));
     UnknownNames { count: others.len(), examples }
 }
@@ -355,12 +355,13 @@ fn check_width(header: &Header, readings: &[Reading], dropped: &[usize]) -> Resu
         return Ok(());
     }
     let is_read = |&reading: &Reading| reading != Reading::Nothing;
-    let known = readings[..header.first_fact].iter().rposition(is_read).map_or(0, |last| last + 1);
-    if (known..header.first_fact).all(|column| dropped.contains(&column)) {
+    let known =
+        readings[..header.first_metadata].iter().rposition(is_read).map_or(0, |last| last + 1);
+    if (known..header.first_metadata).all(|column| dropped.contains(&column)) {
         return Ok(());
     }
-    let (path, last) = (header.path.clone(), header.names[header.first_fact - 1].clone());
-    Err(Error::WiderThanModel { path, found: header.first_fact, expected: known, last })
+    let (path, last) = (header.path.clone(), header.names[header.first_metadata - 1].clone());
+    Err(Error::WiderThanModel { path, found: header.first_metadata, expected: known, last })
 }
 
 /// Each column's place in the file. Only one that the model does not use may have none.

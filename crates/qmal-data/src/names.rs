@@ -1,4 +1,4 @@
-//! Names as people vary them.
+//! Usual names of columns, and comparing names whatever their letter case, punctuation and Unicode form.
 
 use std::borrow::Cow;
 
@@ -66,7 +66,7 @@ pub(crate) fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
-/// What names have in common that differ only in letter case and Unicode form, full width included.
+/// A name in lower case and in Unicode's compatibility form (NFKC), for comparing.
 pub(crate) fn folded(name: &str) -> Cow<'_, str> {
     if !name.is_ascii() {
         name.nfkc().collect::<String>().to_lowercase().into()

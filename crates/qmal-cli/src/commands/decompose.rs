@@ -15,7 +15,7 @@ use crate::output::{print, print_json};
 #[derive(Args)]
 #[command(after_help = "Example:\n  qmal decompose calls.tns.gz --rank 8 --out factors")]
 pub(crate) struct Decompose {
-    /// A FROSTT file, plain or gzip: a line for each cell, with its indices from 1 and its value
+    /// A FROSTT file, plain or compressed: a line for each cell, with its indices from 1 and its value
     file: PathBuf,
     /// The number of components
     #[arg(long, value_name = "R", value_parser = count)]

@@ -14,7 +14,7 @@ use crate::output::{check_destination, note};
 #[command(next_help_heading = "Table")]
 pub(crate) struct TableOptions {
     /// CSV, TSV, ARFF, LIBSVM, JSON, JSON Lines, .npy, .npz or Parquet, perhaps compressed; - is standard input
-    #[arg(value_name = "DATA", help_heading = "Arguments")]
+    #[arg(value_name = "DATA", help_heading = None)]
     pub(crate) path: PathBuf,
     /// The label column [default: the one with a usual name, such as label or class, or the only one of benign and malware]
     #[arg(long, value_name = "COL")]
@@ -52,7 +52,7 @@ pub(crate) struct TableOptions {
 #[derive(Args)]
 pub(crate) struct SpellingOptions {
     /// Further files, whose rows follow those of DATA
-    #[arg(value_name = "MORE", help_heading = "Arguments")]
+    #[arg(value_name = "MORE", help_heading = None)]
     more: Vec<PathBuf>,
     /// Columns that are not features
     #[arg(long, value_name = "A,B", value_delimiter = ',')]

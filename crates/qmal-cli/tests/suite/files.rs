@@ -173,9 +173,9 @@ fn a_damaged_parquet_file_gets_an_error_and_no_panic_is_printed() {
     sandbox.write("apps.parquet", &bytes);
     assert_eq!(sandbox.json("inspect apps.parquet --json")["rows"], 4);
     let caught = (4..200).any(|at| {
-        bytes[at] ^= 0x7f;
+        let sound = std::mem::take(&mut bytes[at]);
         sandbox.write("apps.parquet", &bytes);
-        bytes[at] ^= 0x7f;
+        bytes[at] = sound;
         let (status, messages) = sandbox.limited(":", "inspect apps.parquet --threads 1");
         assert!(matches!(status, Some(0 | 1)) && !messages.contains("panicked"), "{messages}");
         messages.contains("is damaged")

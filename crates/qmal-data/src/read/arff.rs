@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::blocks::{Blocks, Syntax};
-use super::{Chunk, Content, Filler, Header, Opened, Reading, Request};
+use super::{Chunk, ChunkBuilder, Content, Header, Opened, Reading, Request};
 use crate::error::shown;
 use crate::text::{Block, Source, Value, as_text, end_of_lines, numbered_lines};
 use crate::{Error, Place, Result, limits};
@@ -141,19 +141,19 @@ impl Syntax for Arff {
             .enumerate()
             .filter(needs_a_cell)
             .collect();
-        let filler = Filler::new(request, "");
+        let builder = ChunkBuilder::new(request, "");
         move |block| {
-            let (path, mut filler) = (&request.header.path, filler.fresh());
+            let (path, mut builder) = (&request.header.path, builder.fresh());
             for (line, text) in
                 numbered_lines(as_text(&block.bytes, path, block.first_line)?, block.first_line)
             {
                 let cells = row(text, self.defaults.len(), &defaults)
                     .map_err(|reason| Error::in_row(path, Place::Line(line), reason))?;
                 if let Some(cells) = cells {
-                    filler.row(line, cells)?;
+                    builder.row(line, cells)?;
                 }
             }
-            Ok(filler.take())
+            Ok(builder.take())
         }
     }
 }

@@ -43,7 +43,7 @@ pub(super) fn open_separated(
     let of = |header| Dialect::of(head, header, options, &path);
     // A file of labels may have a header although its table has none.
     let (mut dialect, has_header) = match (options.header, need) {
-        (Some(false), Need::Facts(_)) => match of(None) {
+        (Some(false), Need::Metadata(_)) => match of(None) {
             Err(Error::NoHeader { .. }) => (of(Some(false))?, false),
             found => (found?, true),
         },
@@ -54,8 +54,8 @@ pub(super) fn open_separated(
     if !has_header {
         let numbered = |stem: &str| (0..names.len()).map(|at| format!("{stem}{at}")).collect();
         names = match need {
-            Need::Facts(name) if names.len() == 1 => vec![name.into()],
-            Need::Facts(_) => numbered("y"),
+            Need::Metadata(name) if names.len() == 1 => vec![name.into()],
+            Need::Metadata(_) => numbered("y"),
             _ => numbered("x"),
         };
     }

@@ -25,7 +25,7 @@ pub(crate) struct Chunk {
     pub lines: Vec<usize>,
     /// For each row of empty cells, which is not among the rows, the number of rows before it.
     pub empty_rows: Vec<usize>,
-    /// The lines of those among the last rows of a CSV block that call themselves totals.
+    /// The lines of those among a CSV file's last rows that have a cell such as `Total`.
     pub named_totals: Vec<usize>,
     /// Where each row ends in `columns` and `values`.
     ends: Vec<usize>,
@@ -33,13 +33,13 @@ pub(crate) struct Chunk {
     pub columns: Vec<u32>,
     pub values: Vec<f64>,
     words: Vec<Word>,
-    letters: String,
+    text: String,
 }
 
 struct Word {
     row: u32,
     column: u32,
-    letters: Range<u32>,
+    text: Range<u32>,
 }
 
 impl Chunk {
@@ -62,12 +62,8 @@ impl Chunk {
 
     /// Each word with its row and column, in the file's order.
     pub(crate) fn words(&self) -> impl Iterator<Item = (usize, usize, &str)> {
-        self.words.iter().map(|Word { row, column, letters }| {
-            (
-                *row as usize,
-                *column as usize,
-                &self.letters[letters.start as usize..letters.end as usize],
-            )
+        self.words.iter().map(|Word { row, column, text }| {
+            (*row as usize, *column as usize, &self.text[text.start as usize..text.end as usize])
         })
     }
 
@@ -85,7 +81,7 @@ impl Chunk {
 
     /// The memory that these rows take, with their share of the finished table.
     pub(crate) fn peak_bytes(&self) -> usize {
-        128 * self.lines.len() + 24 * self.values.len() + 40 * self.words.len() + self.letters.len()
+        128 * self.lines.len() + 24 * self.values.len() + 40 * self.words.len() + self.text.len()
     }
 
     #[inline]
@@ -97,10 +93,10 @@ impl Chunk {
     }
 
     pub(super) fn push_word(&mut self, column: usize, text: &str) {
-        let start = self.letters.len() as u32;
-        self.letters.push_str(text);
-        let letters = start..self.letters.len() as u32;
-        self.words.push(Word { row: self.lines.len() as u32, column: column as u32, letters });
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        let text = start..self.text.len() as u32;
+        self.words.push(Word { row: self.lines.len() as u32, column: column as u32, text });
     }
 
     #[inline]
@@ -122,7 +118,7 @@ impl Chunk {
         }
     }
 
-    /// Keeps a cell as it is, even a zero, for [`Self::replay`] alone.
+    /// Stores a cell unparsed, even a zero. Such a chunk is only for [`Self::replay`].
     pub(super) fn hold(&mut self, column: usize, content: &Content<'_>) {
         match content {
             Content::Word(text) => self.push_word(column, text),
@@ -156,7 +152,7 @@ impl Chunk {
         self
     }
 
-    /// Shows each row's line and cells: the numbers, then the words.
+    /// Calls `visit` with each row's line and cells: the numbers, then the words.
     pub(super) fn replay<'a>(
         &'a self,
         mut visit: impl FnMut(usize, &mut Vec<(usize, Content<'a>)>) -> Result<()>,

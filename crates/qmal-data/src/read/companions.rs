@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use qmal_core::Context;
 
 use super::companion::Companion;
-use super::{Chunk, Filler, Header, Need, Reader, Reading, Request, Rows};
+use super::{Chunk, ChunkBuilder, Header, Need, Reader, Reading, Request, Rows};
 use crate::{Result, TableOptions};
 
 /// The time in AndroZoo's metadata, which has other dates as well.
@@ -28,7 +28,7 @@ impl Companions {
         context: &Context,
     ) -> Result<Self> {
         let paths = match (need, &options.labels) {
-            (Need::Facts(_), _) => return Ok(Self::default()),
+            (Need::Metadata(_), _) => return Ok(Self::default()),
             (_, Some(named)) => [Some(named.clone()), None],
             _ if !has_companions => return Ok(Self::default()),
             (Need::Everything, None) => usual_companions(path),
@@ -37,7 +37,7 @@ impl Companions {
         let mut files = Vec::new();
         for (path, name) in paths.iter().zip(["label", "date"]) {
             let Some(path) = path else { continue };
-            let reader = Reader::open_file(path, options, Need::Facts(name), context)?;
+            let reader = Reader::open_file(path, options, Need::Metadata(name), context)?;
             files.push(Companion::new(reader, options.labels.is_some()));
         }
         Ok(Self { files, ..Self::default() })
@@ -89,7 +89,7 @@ impl Companions {
             return Ok(chunks);
         }
         self.files.iter_mut().try_for_each(|file| file.choose_key(&chunks, request))?;
-        let (mut filler, mut bytes) = (Filler::new(request, ""), 0);
+        let (mut builder, mut bytes) = (ChunkBuilder::new(request, ""), 0);
         let widen = |chunk: Chunk| {
             chunk.replay(|line, cells| {
                 for file in &mut self.files {
@@ -97,9 +97,9 @@ impl Companions {
                 }
                 self.rows += 1;
                 cells.sort_by_key(|&(column, _)| column);
-                filler.row(line, cells.drain(..))
+                builder.row(line, cells.drain(..))
             })?;
-            let mut widened = filler.take();
+            let mut widened = builder.take();
             widened.empty_rows = chunk.empty_rows;
             bytes += widened.peak_bytes();
             request.require(bytes).map(|()| widened)
@@ -113,7 +113,7 @@ impl Companions {
     }
 }
 
-/// The files of labels and of other facts that lie beside `path` under the usual names.
+/// The files of labels and of metadata that lie beside `path` under the usual names.
 pub(crate) fn usual_companions(path: &Path) -> [Option<PathBuf>; 2] {
     [companion(path, "y").or_else(|| companion(path, "Y")), companion(path, "meta")]
 }

@@ -1,4 +1,4 @@
-//! Cells of formats that know their own types, on their way into a chunk.
+//! Cells of typed formats, such as JSON, NumPy and Parquet, and how they fill a chunk.
 
 use std::borrow::Cow;
 
@@ -69,25 +69,26 @@ impl Content<'_> {
 }
 
 /// Makes a chunk as the CSV parser would of the same cells.
-pub(super) struct Filler<'a> {
+pub(super) struct ChunkBuilder<'a> {
     request: Request<'a>,
     /// The columns that are read as words, and so need one in every row.
-    worded: Vec<usize>,
+    text_columns: Vec<usize>,
     /// The word for a cell that a row leaves out.
     absent: &'static str,
     chunk: Chunk,
 }
 
-impl<'a> Filler<'a> {
+impl<'a> ChunkBuilder<'a> {
     pub(super) fn new(request: &Request<'a>, absent: &'static str) -> Self {
         let columns = 0..request.readings.len();
-        let worded = columns.filter(|&column| request.readings[column] == Reading::Words).collect();
-        Self { request: *request, worded, absent, chunk: Chunk::default() }
+        let text_columns =
+            columns.filter(|&column| request.readings[column] == Reading::Words).collect();
+        Self { request: *request, text_columns, absent, chunk: Chunk::default() }
     }
 
-    /// One like it without rows, for another thread.
+    /// An empty builder with the same settings, for another thread.
     pub(super) fn fresh(&self) -> Self {
-        Self { worded: self.worded.clone(), chunk: Chunk::default(), ..*self }
+        Self { text_columns: self.text_columns.clone(), chunk: Chunk::default(), ..*self }
     }
 
     /// Adds a row from its cells, by ascending column.
@@ -96,10 +97,10 @@ impl<'a> Filler<'a> {
         line: usize,
         cells: impl IntoIterator<Item = (usize, Content<'b>)>,
     ) -> Result<()> {
-        let Self { request, worded, absent, chunk } = self;
-        let (mut worded, mut letters) = (worded.iter().peekable(), 0);
+        let Self { request, text_columns, absent, chunk } = self;
+        let (mut text_columns, mut bytes_of_text) = (text_columns.iter().peekable(), 0);
         for (column, content) in cells {
-            while let Some(&passed) = worded.next_if(|&&passed| passed <= column) {
+            while let Some(&passed) = text_columns.next_if(|&&passed| passed <= column) {
                 if passed < column {
                     chunk.push_word(passed, absent);
                 }
@@ -115,13 +116,13 @@ impl<'a> Filler<'a> {
                 (Content::Number(value), _) => value.to_string().into(),
                 (Content::Word(text), _) => text,
             };
-            letters += text.len();
-            if letters > limits::LINE_BYTES {
+            bytes_of_text += text.len();
+            if bytes_of_text > limits::LINE_BYTES {
                 return Err(limits::row_too_long(&request.header.path));
             }
             chunk.push_text(column, text.trim(), reading, request.notation);
         }
-        worded.for_each(|&passed| chunk.push_word(passed, absent));
+        text_columns.for_each(|&passed| chunk.push_word(passed, absent));
         chunk.end_row(line);
         Ok(())
     }

@@ -1,20 +1,20 @@
 //! EMBER's raw features of 2017 and 2018: a JSON object on each line.
 
 use super::blocks::{Blocks, Syntax};
-use super::{Chunk, Content, Filler, Header, Opened, Request};
+use super::{Chunk, ChunkBuilder, Content, Header, Opened, Request};
 use crate::executable::{Executable, Record};
 use crate::text::{Block, Source, as_text, end_of_lines};
 use crate::{Error, Place, Result};
 
 /// The columns that follow the features.
-const FACTS: [&str; 4] = ["sha256", "appeared", "label", "avclass"];
+const METADATA: [&str; 4] = ["sha256", "appeared", "label", "avclass"];
 const UNLABELLED: f64 = -1.0;
 
 pub(super) fn open(source: Source) -> Opened {
     let features = Executable::feature_names();
-    let names = features.iter().chain(&FACTS).map(ToString::to_string).collect();
+    let names = features.iter().chain(&METADATA).map(ToString::to_string).collect();
     let mut header = Header::new(&source.path, names, Place::Line);
-    (header.first_fact, header.time) = (features.len(), header.find("appeared"));
+    (header.first_metadata, header.time) = (features.len(), header.find("appeared"));
     Opened::new(header, Blocks { source, syntax: Ember })
 }
 
@@ -31,7 +31,7 @@ impl Syntax for Ember {
 }
 
 fn parse(block: &Block, request: &Request<'_>) -> Result<Chunk> {
-    let (path, mut filler) = (&request.header.path, Filler::new(request, ""));
+    let (path, mut builder) = (&request.header.path, ChunkBuilder::new(request, ""));
     let lines = (block.first_line..).zip(as_text(&block.bytes, path, block.first_line)?.lines());
     for (line, text) in lines.filter(|(_, text)| !text.trim_start().is_empty()) {
         let record: Record = serde_json::from_str(text).map_err(|fault| {
@@ -42,7 +42,7 @@ fn parse(block: &Block, request: &Request<'_>) -> Result<Chunk> {
         let word = |text: Option<String>| text.map_or(Content::MISSING, Content::from);
         let label = label.map_or(Content::MISSING, Content::from);
         let facts = [word(record.sha256), word(record.appeared), label, word(record.avclass)];
-        filler.row(line, features.chain(facts).enumerate())?;
+        builder.row(line, features.chain(facts).enumerate())?;
     }
-    Ok(filler.take())
+    Ok(builder.take())
 }

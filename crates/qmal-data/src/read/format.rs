@@ -61,17 +61,19 @@ impl Format {
         let text = source.peek();
         let has_key = |key: &str| memmem::find(text, key.as_bytes()).is_some();
         let mut marks = text.iter().filter(|byte| !byte.is_ascii_whitespace());
-        let is_facts = matches!(need, Need::Facts(_));
+        let is_metadata = matches!(need, Need::Metadata(_));
         Ok(match (marks.next(), marks.next()) {
             _ if text.starts_with(GIT_LFS) => return Err(Error::LfsPointer { path: source.path }),
             (Some(b'{'), Some(b'"')) if has_key("\"general\"") && has_key("\"coff\"") => {
                 Self::Ember(source)
             }
-            (Some(b'['), second) if is_facts || matches!(second, Some(b'[' | b'{' | b']')) => {
+            (Some(b'['), second) if is_metadata || matches!(second, Some(b'[' | b'{' | b']')) => {
                 source.skip(text.len() - text.trim_ascii_start().len());
                 Self::Json(source)
             }
             (Some(b'{' | b'['), Some(b'"' | b'}')) => Self::JsonLines(source),
+            // As CSV these lines would parse, into nonsense. As JSON the comment is an error.
+            (Some(b'#' | b'/' | b'`'), _) if has_key("\n{\"") => Self::JsonLines(source),
             _ if arff::starts(text) => Self::Arff(source),
             _ if libsvm::starts(text) => Self::Libsvm(source),
             _ => Self::Separated(source),

@@ -19,20 +19,20 @@ pub(crate) struct Header {
     pub path: PathBuf,
     /// Distinct and not empty.
     pub names: Vec<String>,
-    /// The columns from this one on tell about a row, and are not features unless the user says so.
-    pub first_fact: usize,
-    /// Whether those before it have no names of their own, so that only their places tell them apart.
+    /// The first column of metadata, such as ids and times. Those are features only on request.
+    pub first_metadata: usize,
+    /// Whether the features have no names, so that only their positions tell them apart.
     pub is_positional: bool,
     /// The column that the format has for the time.
     pub time: Option<usize>,
-    /// Each other file whose columns were added, after the first of those.
+    /// Each joined file, with the first column that it added.
     pub(super) origins: Vec<(usize, PathBuf)>,
     pub place: Numbering,
     /// In a format whose rows name their cells and leave zeros out, the key that orders the columns.
     pub(super) rank: Option<fn(&str) -> u64>,
     /// The files of a table that has several.
     pub(super) stacked: Vec<(PathBuf, Numbering)>,
-    /// Each column after the hash of its [`folded`] name, sorted by that and then by its own name.
+    /// The hash of each [`folded`] name with its column, sorted by hash and then by name.
     /// For a million names, sorting is several times quicker than filling a map.
     index: Vec<(u64, u32)>,
 }
@@ -42,7 +42,7 @@ impl Header {
         let mut header = Self {
             path: path.into(),
             names: Vec::new(),
-            first_fact: names.len(),
+            first_metadata: names.len(),
             is_positional: false,
             time: None,
             origins: Vec::new(),
@@ -153,7 +153,7 @@ impl Header {
         columns.into_iter().map(|column| self.names[column].clone()).collect()
     }
 
-    /// One number for a line and for which of the stacked files has it.
+    /// Packs a line and the number of its file into one number, which [`Self::cell`] unpacks.
     pub(super) fn stacked_line(&self, file: usize, line: usize) -> usize {
         line * self.stacked.len() + file
     }

@@ -15,14 +15,17 @@ use crate::text::{Block, as_text, end_of_lines, numbered_lines};
 use crate::{Error, Place, Result, limits};
 
 pub(super) struct Json {
-    /// In a file of facts, the column of a row that is one value, or a list that starts with it.
-    fact: Option<&'static str>,
+    /// In a file of labels or metadata, the column for a row that is a bare value or starts with one.
+    bare_column: Option<&'static str>,
     rows: usize,
 }
 
 impl Json {
     pub(super) fn new(need: Need<'_>) -> Self {
-        Self { fact: if let Need::Facts(name) = need { Some(name) } else { None }, rows: 0 }
+        Self {
+            bare_column: if let Need::Metadata(name) = need { Some(name) } else { None },
+            rows: 0,
+        }
     }
 }
 
@@ -123,7 +126,7 @@ impl Visit<'_> {
     }
 
     fn value<E: de::Error>(self, content: Content<'_>) -> Result<(), E> {
-        match (self.at, self.json.fact, &content) {
+        match (self.at, self.json.bare_column, &content) {
             (At::Cell(name), ..) | (At::Row, Some(name), _) => self.rows.cell(name, &content),
             (At::Name, _, Content::Word(name)) => self.rows.cell(name, &1.0.into()),
             _ => return Err(E::invalid_type(de::Unexpected::Other("a bare value"), &self)),
@@ -182,7 +185,7 @@ impl<'de> Visitor<'de> for Visit<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
-        match (self.at, self.json.fact) {
+        match (self.at, self.json.bare_column) {
             (At::File, _) => {
                 while items.next_element_seed(self.inner(At::Row))?.is_some() {
                     self.json.rows += 1;
@@ -204,10 +207,10 @@ impl<'de> Visitor<'de> for Visit<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
-        match (self.at, self.json.fact) {
-            (At::Row | At::Features, fact) => {
+        match (self.at, self.json.bare_column) {
+            (At::Row | At::Features, bare_column) => {
                 while let Some(Key(name)) = entries.next_key()? {
-                    let nests = self.at == At::Row && fact.is_none() && name == "features";
+                    let nests = self.at == At::Row && bare_column.is_none() && name == "features";
                     let at = if nests { At::Features } else { At::Cell(&name) };
                     entries.next_value_seed(self.inner(at))?;
                 }

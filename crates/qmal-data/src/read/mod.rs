@@ -34,7 +34,7 @@ pub(crate) use input::{Input, Progress};
 pub use unwind::is_catching_panics;
 
 use self::companions::Companions;
-use self::content::{Content, Filler};
+use self::content::{ChunkBuilder, Content};
 use self::format::Format;
 use self::name_counts::NameCounts;
 use self::vocabulary::Collector;
@@ -47,8 +47,8 @@ pub(crate) enum Need<'a> {
     Everything,
     /// A model's columns and the id, in bounded memory.
     Columns(&'a ModelColumns<'a>),
-    /// What is known of another file's rows. A single column without a name gets this one.
-    Facts(&'static str),
+    /// The labels or metadata of another file's rows. A single unnamed column gets this name.
+    Metadata(&'static str),
 }
 
 /// A file whose header has been read, with the columns of any files beside it.

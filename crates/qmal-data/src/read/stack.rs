@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rayon::prelude::*;
 
-use super::{Chunk, Filler, Header, Opened, Reader, Reading, Request, Rows};
+use super::{Chunk, ChunkBuilder, Header, Opened, Reader, Reading, Request, Rows};
 use crate::{Error, Result};
 
 /// The table has every column that any of the `files` has.
@@ -15,15 +15,15 @@ pub(super) fn open(files: Vec<Reader>) -> Result<Opened> {
     for Reader { header, .. } in &files {
         let is_new = |&column: &usize| place_in(&union, header, column).is_none();
         let new: Vec<_> = (0..header.names.len()).into_par_iter().filter(is_new).collect();
-        facts.extend(new.iter().map(|&column| column >= header.first_fact));
+        facts.extend(new.iter().map(|&column| column >= header.first_metadata));
         union.extend(header.names_of(new));
     }
     // The order that one file with all the rows would give.
     let rank = first.header.rank.unwrap_or(|_| 0);
     let mut names: Vec<_> = facts.iter().copied().zip(union.names).collect();
-    names.sort_by_cached_key(|(is_fact, name)| (*is_fact, rank(name)));
+    names.sort_by_cached_key(|(is_metadata, name)| (*is_metadata, rank(name)));
     let mut header = Header::new(path, names.into_iter().map(|named| named.1).collect(), place);
-    header.first_fact = facts.iter().filter(|is_fact| !**is_fact).count();
+    header.first_metadata = facts.iter().filter(|is_metadata| !**is_metadata).count();
     header.time = first.header.time.and_then(|time| place_in(&header, &first.header, time));
     header.stacked =
         files.iter().map(|file| (file.header.path.clone(), file.header.place)).collect();
@@ -97,15 +97,15 @@ impl Rows for Stack {
         let mut chunks = file.read_all(&readings, request.context)?;
         self.files_beside.extend(file.files_beside());
         if !places.iter().copied().eq(0..request.readings.len()) {
-            let filler = Filler::new(&Request { notation: file.notation, ..*request }, "");
+            let builder = ChunkBuilder::new(&Request { notation: file.notation, ..*request }, "");
             let rearranged = |chunk: Chunk| {
-                let mut filler = filler.fresh();
+                let mut builder = builder.fresh();
                 chunk.replay(|line, cells| {
                     cells.iter_mut().for_each(|cell| cell.0 = places[cell.0]);
                     cells.sort_by_key(|cell| cell.0);
-                    filler.row(line, cells.drain(..))
+                    builder.row(line, cells.drain(..))
                 })?;
-                Ok(filler.take())
+                Ok(builder.take())
             };
             chunks = chunks.into_par_iter().map(rearranged).collect::<Result<_>>()?;
         }

@@ -9,7 +9,9 @@ use rayon::prelude::*;
 
 use super::blocks::BLOCKS_IN_A_BATCH;
 use super::companions::Companions;
-use super::{Chunk, Content, Filler, Header, NameCounts, Need, Opened, Request, Rows, require};
+use super::{
+    Chunk, ChunkBuilder, Content, Header, NameCounts, Need, Opened, Request, Rows, require,
+};
 use crate::error::shown;
 use crate::names::{NameKey, composed};
 use crate::text::{Block, Source};
@@ -45,7 +47,7 @@ pub(super) struct Wanted<'a> {
 /// Takes a block's cells by name.
 pub(crate) struct Collector {
     pub path: PathBuf,
-    /// Each name's number. One that only `by_index` needs is left out.
+    /// Each name's number. LIBSVM's indices are in `by_index` instead.
     numbers: HashMap<NameKey, u32>,
     /// The number of each index that a row has had, plus 1. It spares a lookup by name.
     by_index: Vec<u32>,
@@ -173,12 +175,12 @@ pub(super) fn open<G: Grammar>(
         bytes: 0,
         chunk: Chunk::default(),
     };
-    let mut rows = Named { source, grammar, collector, held: Vec::new(), places: Vec::new() };
+    let mut rows = NamedRows { source, grammar, collector, held: Vec::new(), places: Vec::new() };
     // Expected names that are columns only if a row has them.
     let mut optional = Vec::new();
     match wanted.need {
         Need::Everything => rows.hold_all(context)?,
-        Need::Facts(_) => rows.hold_some(context)?,
+        Need::Metadata(_) => rows.hold_some(context)?,
         Need::Columns(columns) => {
             optional.extend(wanted.id.into_iter().chain(wanted.companions.key_names()));
             rows.expect(columns, &optional, wanted.companions);
@@ -206,7 +208,7 @@ pub(super) fn open<G: Grammar>(
     Ok(Opened::new(header, rows))
 }
 
-struct Named<G> {
+struct NamedRows<G> {
     source: Source,
     grammar: G,
     collector: Collector,
@@ -216,7 +218,7 @@ struct Named<G> {
     places: Vec<Option<u32>>,
 }
 
-impl<G: Grammar> Named<G> {
+impl<G: Grammar> NamedRows<G> {
     /// Parses one more block, and says whether there was one.
     fn hold_block(&mut self, context: &Context) -> Result<bool> {
         let Some(block) = self.source.next_block(G::end_of_rows)? else { return Ok(false) };
@@ -267,16 +269,17 @@ impl<G: Grammar> Named<G> {
     }
 }
 
-impl<G: Grammar> Rows for Named<G> {
+impl<G: Grammar> Rows for NamedRows<G> {
     fn collector(&self) -> Option<&Collector> {
         Some(&self.collector)
     }
 
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
         self.hold_some(request.context)?;
-        let (header, places, filler) = (request.header, &self.places, Filler::new(request, ""));
+        let (header, places, builder) =
+            (request.header, &self.places, ChunkBuilder::new(request, ""));
         let arrange = |chunk: Chunk| {
-            let mut filler = filler.fresh();
+            let mut builder = builder.fresh();
             chunk.replay(|line, cells| {
                 cells.retain_mut(|cell| {
                     places[cell.0].map(|place| cell.0 = place as usize).is_some()
@@ -288,9 +291,9 @@ impl<G: Grammar> Rows for Named<G> {
                     let reason = format_args!("`{name}` has two values");
                     return Err(Error::in_row(&header.path, G::PLACE(line), reason));
                 }
-                filler.row(line, cells.drain(..))
+                builder.row(line, cells.drain(..))
             })?;
-            Ok(filler.take())
+            Ok(builder.take())
         };
         // In order, so that the first fault is the same whatever the number of threads.
         let arranged: Vec<_> = self.held.par_drain(..).map(arrange).collect();

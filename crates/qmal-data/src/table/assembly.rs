@@ -82,7 +82,7 @@ impl Assembly {
             (dataset, repeated_ids) = ids::of_table(dataset, cells, roles, &kinds)?;
             dataset = with_kept_columns(dataset, cells, roles, options)?;
 
-            let own = kinds.bookkeeping.partition_point(|&column| column < header.first_fact);
+            let own = kinds.bookkeeping.partition_point(|&column| column < header.first_metadata);
             let audit = Audit::including(&dataset, &numbers(cells, &kinds.bookkeeping[..own]));
             let leak = |cause| Error::Leak { path: header.path.clone(), cause };
             problems.check(audit.check().map_err(leak))?;

@@ -21,8 +21,6 @@ const DATE_NAMES: &[&str] = &[
     "dexdate",
     "appeared",
 ];
-/// Last words of a name that do the same.
-const DATE_WORDS: &[&str] = &["date", "seen"];
 /// Further names under which plain numbers may be dates.
 const VAGUE_DATE_NAMES: &[&str] = &["time", "period", "month", "yearmonth"];
 /// Under those, larger numbers are Unix seconds only from 2000 to 2039; others may be durations.
@@ -63,14 +61,15 @@ impl Kinds {
         };
         for column in (0..roles.readings.len()).filter(is_open) {
             let (is_kept, is_unnamed) = (roles.is_kept[column], cells.header.is_unnamed(column));
-            let (is_fact, words) = (column >= cells.header.first_fact, &cells.words[column]);
+            let (is_metadata, words) =
+                (column >= cells.header.first_metadata, &cells.words[column]);
             let may_be_text = !is_kept && !words.is_empty();
             let is_refused =
                 |word: &&(_, &str)| !coerce || !can_coerce(word.1, cells.header, cells.notation);
             if may_be_text && holds_dates(cells, column) {
                 kinds.dates.push(column);
                 kinds.text.push(column);
-            } else if may_be_text && (is_unnamed || is_fact || holds_text(cells, column)) {
+            } else if may_be_text && (is_unnamed || is_metadata || holds_text(cells, column)) {
                 kinds.text.push(column);
             } else if let Some(&(row, text)) = words.iter().find(is_refused) {
                 let cell = cells.cell(row, column, text);
@@ -78,7 +77,7 @@ impl Kinds {
             } else if !is_kept && holds_numeric_dates(cells, column) {
                 kinds.dates.push(column);
                 kinds.text.push(column);
-            } else if !is_kept && (is_fact || is_bookkeeping(&cells.header.names[column])) {
+            } else if !is_kept && (is_metadata || is_bookkeeping(&cells.header.names[column])) {
                 kinds
                     .bookkeeping
                     .extend((cells.counts[column].missing < cells.rows()).then_some(column));
@@ -159,13 +158,8 @@ fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {
 
 /// Whether a name is like `timestamp`, `scan_date` or `LastSeen`, and not like `update`.
 fn promises_dates(name: &str) -> bool {
-    let ends_in = |word: &&str| {
-        let Some((start, end)) = name.split_at_checked(name.len().saturating_sub(word.len()))
-        else {
-            return false;
-        };
-        let is_camel = start.ends_with(char::is_lowercase) && end.starts_with(char::is_uppercase);
-        end.eq_ignore_ascii_case(word) && (is_camel || !start.ends_with(char::is_alphabetic))
-    };
-    DATE_NAMES.contains(&&*letters(name)) || DATE_WORDS.iter().any(ends_in)
+    let mut words = name.split(|letter: char| !letter.is_alphabetic());
+    let last = words.next_back().unwrap_or_default().to_lowercase();
+    let is_camel = name.ends_with("Date") || name.ends_with("Seen");
+    is_camel || last == "date" || last == "seen" || DATE_NAMES.contains(&&*letters(name))
 }

@@ -56,10 +56,11 @@ fn check_spelling(categories: &Categories, cells: &Cells<'_>, column: usize) -> 
     for meant in (0..names.len()).filter(is_plain) {
         let is_slip = |class: usize| {
             let (name, usual) = (&*names[class], &*names[meant]);
-            let is_mistyped =
-                name.len().abs_diff(usual.len()) <= 1 && strsim::osa_distance(name, usual) == 1;
+            let is_mistyped = name.chars().count().abs_diff(usual.len()) <= 1
+                && strsim::osa_distance(name, usual) == 1;
             let is_marked_up = name.contains(usual) && name.contains(['<', '*', '[']);
-            10 * sizes[class] < sizes[meant] && (is_mistyped || is_marked_up)
+            (is_mistyped && 10 * sizes[class] < sizes[meant])
+                || (is_marked_up && sizes[class] < sizes[meant])
         };
         let Some(slip) = (0..names.len()).find(|&class| is_slip(class)) else { continue };
         let row = categories.of_row.iter().position(|&class| class == Some(slip)).unwrap_or(0);

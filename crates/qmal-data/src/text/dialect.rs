@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
+use super::first_rows::{is_data, is_summary};
 use super::number::{Notation, Value};
 use super::syntax::{Cursor, Row};
-use super::time::is_date;
-use crate::names::{digest, is_label_name, names_a_total};
 use crate::{DecimalMark, Error, Result, SummaryRows, TableOptions, limits};
 
 /// A later one wins a tie, since text often holds commas and seldom tabs.
@@ -94,9 +93,7 @@ fn start(text: &str) -> Cursor<'_> {
     let fit = |separator| {
         let rows = at(separator, 0).sample(50, 5_000).0;
         let (width, count) = usual_width(&rows);
-        let numbers: f64 =
-            rows.iter().map(|row| numbers(row) as f64 / row.cells.len() as f64).sum();
-        (width > 1).then(|| ((count as f64 + numbers) / rows.len() as f64, separator))
+        (width > 1).then(|| (count as f64 / rows.len() as f64, separator))
     };
     let best =
         SEPARATORS.into_iter().filter_map(fit).max_by(|left, right| left.0.total_cmp(&right.0));
@@ -104,20 +101,16 @@ fn start(text: &str) -> Cursor<'_> {
     at(best.map_or(if first.contains("\" \"") { b' ' } else { b',' }, |best| best.1), 0)
 }
 
-fn is_number(cell: &str) -> bool {
+pub(super) fn is_number(cell: &str) -> bool {
     matches!(Notation::new(None, b';').read(cell), Value::Number(_) | Value::Ambiguous)
 }
 
-fn numbers(row: &Row<'_>) -> usize {
+pub(super) fn numbers(row: &Row<'_>) -> usize {
     row.cells.iter().filter(|cell| is_number(cell)).count()
 }
 
-fn column<'a>(rows: &'a [Row<'_>], at: usize) -> impl Iterator<Item = &'a str> {
+pub(super) fn column<'a>(rows: &'a [Row<'_>], at: usize) -> impl Iterator<Item = &'a str> {
     rows.iter().filter_map(move |row| row.cells.get(at).map(|cell| &**cell))
-}
-
-fn holds_numbers(rows: &[Row<'_>], at: usize) -> bool {
-    2 * column(rows, at).take(20).filter(|cell| is_number(cell)).count() > rows.len().min(20)
 }
 
 /// The commonest number of cells in a row, and how many rows have it.
@@ -147,45 +140,6 @@ fn has_row_names(width: usize, rows: &[Row<'_>]) -> bool {
     rows.iter().all(|row| row.cells.len() == width + 1 && is_named(row))
         && column(rows, width).any(|cell| !cell.is_empty())
         && column(rows, 0).collect::<foldhash::HashSet<_>>().len() == rows.len()
-}
-
-/// Whether a first row is a sample: it has numbers, dates or hashes, and no sign of being a header.
-fn is_data(cells: &[String], below: &[Row<'_>], label: Option<&str>) -> bool {
-    let is_value = |cell: &str| {
-        is_number(cell)
-            || digest(cell).is_some()
-            || (cell.starts_with(char::is_numeric) && is_date(cell))
-    };
-    let filled = (0..cells.len()).filter(|&at| Notation::PLAIN.read(&cells[at]) != Value::Missing);
-    let (values, words): (Vec<_>, Vec<_>) = filled.partition(|&at| is_value(&cells[at]));
-    if values.is_empty() {
-        return false;
-    }
-    let over_numbers = words.iter().filter(|&&at| holds_numbers(below, at)).count();
-    let recurs = |&at: &usize| column(below, at).any(|cell| cell == cells[at]);
-    let names_label = |name: &str| {
-        Some(name) == label || (is_label_name(name) && qmal_core::names_malware(name).is_none())
-    };
-    // pandas names unnamed columns 0, 1, 2 and so on.
-    let counts_up =
-        values.len() > 2 && values.iter().zip(0..).all(|(&at, n)| cells[at].parse() == Ok(n));
-    let has_names =
-        over_numbers > 0 || counts_up || words.iter().any(|&at| names_label(&cells[at]));
-    over_numbers < values.len() && (!has_names || words.iter().any(recurs))
-}
-
-/// Whether the row under the header is one of totals, or of units: words or dashes above numbers.
-fn is_summary(row: &Row<'_>, below: &[Row<'_>]) -> bool {
-    let numeric = |&at: &usize| holds_numbers(below, at);
-    let is_unit = |&at: &usize| {
-        !is_number(&row.cells[at]) && Notation::PLAIN.category(&row.cells[at]).is_some()
-    };
-    let recurs = |at: usize| {
-        is_unit(&at) && !numeric(&at) && column(below, at).any(|cell| cell == row.cells[at])
-    };
-    let (units, columns) =
-        ((0..row.cells.len()).filter(is_unit).filter(numeric), 0..row.cells.len());
-    (names_a_total(&row.cells) || units.count() > numbers(row)) && !columns.into_iter().any(recurs)
 }
 
 fn usual_mark(rows: &[Row<'_>], separator: u8) -> Option<DecimalMark> {

@@ -1,6 +1,7 @@
 //! From a file's bytes to cells, with no knowledge of what the columns mean.
 
 mod dialect;
+mod first_rows;
 mod number;
 mod parser;
 mod source;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::names::composed;
 use crate::{Cell, DecimalMark, Error};
 
-/// Cells that say nothing, in any column.
+/// Spellings of a missing cell in any column.
 const MISSING: &[&str] = &["", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "\\n"];
 /// Cells that are missing among numbers, but may be a class or a category.
 const MISSING_NUMBER: &[&str] = &["none", "nil", "missing", "-", "--", ".", "\u{2013}", "\u{2014}"];
@@ -15,7 +15,7 @@ const GROUP_MARKS: &[char] = &[' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '\u{
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Value {
     Number(f64),
-    /// Infinities too.
+    /// An empty cell, a word for one, or an infinity.
     Missing,
     /// A number under a decimal mark that the file is not known to have.
     Ambiguous,
@@ -26,7 +26,7 @@ pub(crate) enum Value {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Notation {
     mark: Option<DecimalMark>,
-    /// Whether `1.234` is a little over 1.
+    /// Whether the point in `1.234` is a decimal point.
     pub(super) has_decimal_point: bool,
 }
 

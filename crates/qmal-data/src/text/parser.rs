@@ -8,7 +8,7 @@ use crate::names::names_a_total;
 use crate::read::{Chunk, Header, Reading};
 use crate::{Error, Result};
 
-/// The last rows of a block, which are searched for the name of a total.
+/// How many of a file's last rows are searched for a cell such as `Total`.
 const LAST_ROWS: usize = 4;
 
 pub(crate) struct Parser<'a> {
@@ -58,12 +58,10 @@ impl<'a> Parser<'a> {
             }
             chunk.end_row(line);
         }
-        // Rows of thousands of cells are slow to read again, and do not come from a spreadsheet.
-        let may_end = block.is_last || self.readings.len() < 1_000;
         let last_rows = last_rows
             .into_iter()
             .flatten()
-            .filter(|_| may_end)
+            .filter(|_| block.is_last)
             .filter_map(|mut start| start.row().ok());
         chunk.named_totals =
             last_rows.filter(|row| names_a_total(&row.cells)).map(|row| row.line).collect();

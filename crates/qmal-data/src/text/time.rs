@@ -9,7 +9,7 @@ use super::number::{Notation, Value};
 use crate::DateOrder::{self, DayFirst, MonthFirst, YearFirst};
 
 const ORDERS: [DateOrder; 3] = [DayFirst, MonthFirst, YearFirst];
-/// Days of the month that are mistaken for years run through at least so many.
+/// A span of this many years suggests that days of the month were read as years.
 const YEARS_LIKE_DAYS: i16 = 27;
 const YEARS: std::ops::RangeInclusive<i16> = 1900..=2200;
 const MONTHS: [&str; 12] = [
@@ -28,9 +28,9 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-/// Above every `YYYYMMDD`, and early in 1973 as Unix seconds.
+/// Numbers from here up are Unix seconds: this is early 1973, and above every `YYYYMMDD`.
 const UNIX_FROM: f64 = 1e8;
-/// Past the year 5000 as Unix seconds, and early in 1973 as milliseconds.
+/// Numbers from here up are milliseconds: as seconds they would pass the year 5000.
 const MILLISECONDS_FROM: f64 = 1e11;
 
 /// From 1970 to 2099.

@@ -112,6 +112,7 @@ fn other_layouts_give_the_clean_table() {
         Table::read_unlabelled(lists, &TableOptions::default(), &Context::default()).unwrap();
     assert_eq!(table.dataset.features().stored_values(), [1.0, 1.0, 0.0, 1.0]);
     assert_refused(read("{\"a\": 1}\n\n{\"a\": }\n"), &["line 3", "JSON"]);
+    assert_refused(read("// note\n{\"a\": 1, \"label\": 0}\n"), &["line 1", "JSON Lines"]);
     assert_eq!(read("-1 -1\n1 2:5 -1\n").unwrap().dataset.features().stored_values(), [0.0, 5.0]);
     // A header that lacks a name is not R's.
     assert_refused(read("name,label\na,1,0\nb,2,1\n"), &["line 2", "3 cells"]);

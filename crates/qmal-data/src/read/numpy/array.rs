@@ -20,7 +20,7 @@ pub(super) struct Array {
     path: PathBuf,
     /// What messages call it.
     name: String,
-    /// Or the description of a type that is not read, which matters only if the entries are wanted.
+    /// The entries' type, or the description of an unsupported one, which fails only when it is read.
     element: Result<Element, String>,
     pub shape: Vec<usize>,
     is_by_column: bool,

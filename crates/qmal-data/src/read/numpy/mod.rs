@@ -13,7 +13,7 @@ use self::archive::Archive;
 use self::array::Array;
 use self::sparse::Sparse;
 use super::zip::Member;
-use super::{Chunk, Content, Filler, Header, Input, Need, Opened, Reading, Request, Rows};
+use super::{Chunk, ChunkBuilder, Content, Header, Input, Need, Opened, Reading, Request, Rows};
 use crate::{Error, Place, Result, limits};
 
 /// Which of several matrices in an archive is the table.
@@ -29,7 +29,7 @@ type Cells = Vec<(usize, Content<'static>)>;
 pub(super) fn open_array(input: Input, need: Need<'_>, context: &Context) -> Result<Opened> {
     let array = Array::open(&input.path, "the array", input.bytes)?;
     let names = match (need, array.length()) {
-        (Need::Facts(name), Some(_)) => Some(vec![name.into()]),
+        (Need::Metadata(name), Some(_)) => Some(vec![name.into()]),
         _ => None,
     };
     open(&input.path, Matrix::dense(array, context)?, names, Vec::new())
@@ -71,7 +71,7 @@ fn open(
     let (vector_names, vectors): (Vec<_>, _) = vectors.into_iter().unzip();
     names.extend(vector_names);
     let mut header = Header::new(path, names, Place::Row);
-    (header.first_fact, header.is_positional) = (width, is_positional);
+    (header.first_metadata, header.is_positional) = (width, is_positional);
     Ok(Opened::new(header, Numpy { matrix, vectors, row: 0 }))
 }
 
@@ -121,8 +121,8 @@ struct Numpy {
 impl Rows for Numpy {
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
         let (rows, width) = self.matrix.shape();
-        let (mut filler, mut cells, mut read) = (Filler::new(request, "0"), Cells::new(), 0);
-        while self.row < rows && read < CELLS_IN_A_BATCH && !filler.is_full() {
+        let (mut builder, mut cells, mut read) = (ChunkBuilder::new(request, "0"), Cells::new(), 0);
+        while self.row < rows && read < CELLS_IN_A_BATCH && !builder.is_full() {
             read += self.matrix.next_row(self.row, &mut cells)?;
             for (column, vector) in (width..).zip(&mut self.vectors) {
                 if request.readings[column] != Reading::Nothing {
@@ -130,9 +130,9 @@ impl Rows for Numpy {
                 }
             }
             self.row += 1;
-            filler.row(self.row, cells.drain(..))?;
+            builder.row(self.row, cells.drain(..))?;
         }
-        Ok(filler.into_batch())
+        Ok(builder.into_batch())
     }
 
     fn can_read(&self, column: usize) -> bool {

@@ -16,7 +16,7 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 use super::content::NANOSECONDS_IN_A_DAY;
 use super::input::Seekable;
 use super::unwind::catching;
-use super::{Chunk, Content, Filler, Header, Opened, Reading, Request, Rows};
+use super::{Chunk, ChunkBuilder, Content, Header, Opened, Reading, Request, Rows};
 use crate::error::shown;
 use crate::{Error, Place, Result, limits};
 
@@ -128,12 +128,12 @@ impl Rows for Parquet {
             };
             guarded(&request.header.path, || read_column(reader, kind, rows, &mut keep))?;
         }
-        let mut filler = Filler::new(request, "0");
+        let mut builder = ChunkBuilder::new(request, "0");
         for cells in cells {
             (self.row, self.left) = (self.row + 1, self.left - 1);
-            filler.row(self.row, cells)?;
+            builder.row(self.row, cells)?;
         }
-        Ok(filler.into_batch())
+        Ok(builder.into_batch())
     }
 
     fn can_read(&self, column: usize) -> bool {
