@@ -46,7 +46,7 @@ pub struct Experiment<C, B = C> {
     pub kfold_reference: bool,
 }
 
-/// What an [`Experiment`] found. It prints as tables, and serialises as `qmal evaluate --json` does.
+/// What an [`Experiment`] found. It prints as tables, and serialises as the JSON of `qmal evaluate`.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Outcome {
