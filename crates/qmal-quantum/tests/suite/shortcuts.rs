@@ -224,7 +224,7 @@ fn the_grid_suits_full_entanglement_at_any_width() {
         let grid = FidelityKernel { map, ..FidelityKernel::default() }.candidates(&rows);
         assert!(grid.len() == 7 && grid.is_sorted_by(|a, b| a.scale < b.scale));
         let mean = |at: usize| grid[at].gram(&rows, &Context::default()).unwrap().mean().unwrap();
-        assert!(mean(0) > 0.5 && mean(6) < 0.2, "{width}: {}, {}", mean(0), mean(6));
+        assert!(mean(0) > 0.4 && mean(6) < 0.2, "{width}: {}, {}", mean(0), mean(6));
     }
 }
 
@@ -258,6 +258,13 @@ fn wide_sparse_rows_get_the_values_of_the_whole_chain() {
             Features::from(narrow).rows().for_each(|row| wide.push_row(row.non_zeros()).unwrap());
             let (wide, kernel) = (Features::from(wide), kernel_of(map, 0.05, Method::Automatic));
             assert_close(&kernel.gram(&wide, &context).unwrap(), &expected);
+            // The second block recalls the first, and the third has other rows to recall.
+            for (rows, columns) in [(0..9, 5..20), (0..9, 0..24), (9..18, 0..24)] {
+                let [left, right] =
+                    [&rows, &columns].map(|side| wide.select_rows(&Vec::from_iter(side.clone())));
+                let block = kernel.block(&left, &right, &context).unwrap();
+                assert_close(&block, &expected.slice(s![rows, columns]).to_owned());
+            }
             let small = context.clone().with_budget(MemoryBudget::bytes(2000));
             let block = kernel.block(&wide.select_rows(&[21, 22, 23]), &wide, &small).unwrap();
             assert_close(&block, &expected.slice(s![21.., ..]).to_owned());

@@ -30,7 +30,7 @@ use rayon::prelude::*;
 
 use self::contraction::Tile;
 use self::site::Site;
-pub use self::sparse::SparseStates;
+pub use self::sparse::{SparseMemo, SparseStates};
 use crate::error::require_finite;
 use crate::{Error, Result};
 

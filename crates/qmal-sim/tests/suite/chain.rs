@@ -138,9 +138,12 @@ fn sparse_states_match_whole_chains() {
             let mut expected = Array2::zeros((rows.len(), rows.len()));
             whole.fidelities(&whole, expected.view_mut(), &task).unwrap();
 
-            let sparse = chain.prepare_sparse(rows.clone(), angles).unwrap();
+            let sparse = chain.prepare_sparse(rows.clone(), 50, angles).unwrap();
             let all = Vec::from_iter(0..rows.len());
-            for (columns, bytes) in [(None, 1 << 20), (Some(&all[..]), 4000)] {
+            let (mut memo, every) = (Default::default(), Some(&all[..]));
+            for (columns, bytes) in
+                [(None, 1 << 20), (every, 4000), (every, 1 << 20), (every, 1 << 20)]
+            {
                 let mut found = expected.clone();
                 found
                     .indexed_iter_mut()
@@ -149,13 +152,13 @@ fn sparse_states_match_whole_chains() {
                 let mut out =
                     Vec::from_iter(found.outer_iter_mut().filter_map(|row| row.into_slice()));
                 let budget = MemoryBudget::bytes(bytes);
-                sparse.fidelities(&all, columns, &mut out, budget, &task).unwrap();
+                sparse.fidelities(&all, columns, &mut out, &mut memo, budget, &task).unwrap();
                 let gaps = found - &expected;
                 assert!(gaps.iter().all(|gap| gap.abs() < 1e-12), "{width}, {links:?}, {values:?}");
             }
         }
     }
     let chain = Chain::new(5, 2, Links::Line).unwrap();
-    assert!(chain.prepare_sparse([[(5, 1.0)]], angles).is_err());
-    assert!(chain.prepare_sparse([[(2, 1.0), (1, 1.0)]], angles).is_err());
+    assert!(chain.prepare_sparse([[(5, 1.0)]], 1, angles).is_err());
+    assert!(chain.prepare_sparse([[(2, 1.0), (1, 1.0)]], 1, angles).is_err());
 }

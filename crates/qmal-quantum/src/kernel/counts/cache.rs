@@ -1,4 +1,4 @@
-//! The tables of the method of counts, kept from one matrix to the next.
+//! What a kernel keeps from one matrix to the next.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,21 +6,45 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use qmal_core::{MemoryBudget, Result};
 use qmal_runtime::Task;
+use qmal_sim::chain::SparseMemo;
 use rayon::prelude::*;
 
 use super::sectors::Sectors;
 use super::state::{Layers, State};
+use crate::FeatureMap;
+use crate::map::Pairwise;
 
-/// What a kernel has computed and will need again: the tables of [`Method::Counts`](crate::Method).
+/// What a kernel has computed and will need again: the tables of [`Method::Counts`](crate::Method),
+/// or what the chain of sparse rows has found against a model's support vectors.
 ///
 /// Leave it at its default. It changes no value, is not saved, and equals every other. Clones share
 /// it, and it empties itself when the map, the scale or the width changes.
 #[derive(Clone, Default)]
-pub struct KernelCache(Arc<Mutex<Option<Arc<Tables>>>>);
+pub struct KernelCache {
+    tables: Arc<Mutex<Option<Arc<Tables>>>>,
+    chain: Arc<Mutex<Option<(ChainKey, SparseMemo)>>>,
+}
+
+/// The map, the width and the scale.
+type ChainKey = (FeatureMap, usize, f64);
 
 impl KernelCache {
+    /// Lends the chain's memo to `work`. A call that comes meanwhile starts one of its own.
+    pub(in crate::kernel) fn with_memo<T>(
+        &self,
+        map: Pairwise<'_>,
+        work: impl FnOnce(&mut SparseMemo) -> T,
+    ) -> T {
+        let key = (map.map.clone(), map.qubit_count, map.scale);
+        let kept = lock(&self.chain).take().filter(|kept| kept.0 == key);
+        let mut memo = kept.map(|kept| kept.1).unwrap_or_default();
+        let result = work(&mut memo);
+        *lock(&self.chain) = Some((key, memo));
+        result
+    }
+
     pub(super) fn tables(&self, layers: Layers) -> Arc<Tables> {
-        let mut kept = lock(&self.0);
+        let mut kept = lock(&self.tables);
         kept.take_if(|tables| tables.layers != layers);
         Arc::clone(kept.get_or_insert_with(|| Arc::new(Tables { layers, ..Tables::default() })))
     }

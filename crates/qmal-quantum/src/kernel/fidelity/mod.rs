@@ -263,7 +263,7 @@ impl Kernel for FidelityKernel {
         let scale = self.scale.filter(|_| self.measurement.is_exact());
         let shortcut = scale.and_then(|scale| self.shortcut(scale, &[rows], shape));
         // Blocks report the error, if there is one.
-        match shortcut.and_then(|shortcut| shortcut.prepare(rows.rows()).ok()) {
+        match shortcut.and_then(|shortcut| shortcut.on_demand(rows).ok()) {
             Some(prepared) => Box::new(prepared),
             None => by_blocks(self, rows),
         }

@@ -1,6 +1,6 @@
 //! The methods whose cost follows a row's features, and not the number of qubits.
 
-use ndarray::ArrayViewMut2;
+use ndarray::{ArrayViewMut2, Axis};
 use qmal_core::{Context, Features, MemoryBudget, Result, Row};
 use qmal_learn::svm::GramParts;
 use qmal_runtime::Task;
@@ -18,11 +18,13 @@ const LEAST_SPARSE_WIDTH: usize = 16;
 const ENTRY_OPERATIONS: f64 = 1500.0;
 /// The most rows on which the share of differing features is estimated.
 const SAMPLE: usize = 64;
+/// The columns of a block that are computed as rows at a time.
+const TURNED_ROWS: usize = 256;
 
 pub(super) enum Shortcut<'a> {
     Counts(Counts),
     /// The chain, contracted only where two rows differ.
-    Differences(Pairwise<'a>, Chain),
+    Differences(Pairwise<'a>, Chain, KernelCache),
 }
 
 impl<'a> Shortcut<'a> {
@@ -40,7 +42,8 @@ impl<'a> Shortcut<'a> {
             return Some(Self::Counts(counts));
         }
         let chain = map.chain().filter(|_| allows(Method::Chain))?;
-        is_sparse_quicker(map, chain, sides, shape).then_some(Self::Differences(map, chain))
+        is_sparse_quicker(map, chain, sides, shape)
+            .then(|| Self::Differences(map, chain, cache.clone()))
     }
 
     /// Whether `method` allows one that serves this map at any width, if the rows suit it.
@@ -60,14 +63,26 @@ impl<'a> Shortcut<'a> {
         }
     }
 
-    /// Prepares `rows` for any part of their Gram matrix.
-    pub(super) fn prepare<'r>(&self, rows: impl Iterator<Item = Row<'r>>) -> Result<Prepared<'a>> {
+    /// Prepares `rows` for any part of their Gram matrix, with a cache of its own.
+    pub(super) fn on_demand(mut self, rows: &Features) -> Result<Prepared<'a>> {
+        if let Self::Differences(.., cache) = &mut self {
+            *cache = KernelCache::default();
+        }
+        self.prepare(rows.rows(), rows.nrows())
+    }
+
+    /// The first `guides` of `rows` are those that later matrices are likely to have too.
+    fn prepare<'r>(
+        &self,
+        rows: impl Iterator<Item = Row<'r>>,
+        guides: usize,
+    ) -> Result<Prepared<'a>> {
         Ok(match *self {
             Self::Counts(ref counts) => Prepared::Counts(counts.clone(), counts.ones(rows)),
-            Self::Differences(map, chain) => {
+            Self::Differences(map, chain, ref cache) => {
                 let angles = move |feature, next| map.chain_angles(feature, next);
-                let states = chain.prepare_sparse(rows.map(|row| map.entries(row)), angles);
-                Prepared::Differences(Box::new(states?))
+                let states = chain.prepare_sparse(rows.map(|row| map.entries(row)), guides, angles);
+                Prepared::Differences(Box::new(states?), map, cache.clone())
             }
         })
     }
@@ -100,7 +115,7 @@ fn is_sparse_quicker(map: Pairwise<'_>, chain: Chain, sides: &[&Features], shape
 
 pub(super) enum Prepared<'a> {
     Counts(Counts, Ones),
-    Differences(Box<SparseStates<'a>>),
+    Differences(Box<SparseStates<'a>>, Pairwise<'a>, KernelCache),
 }
 
 impl Prepared<'_> {
@@ -117,9 +132,9 @@ impl Prepared<'_> {
             Self::Counts(counts, ones) => {
                 counts.fidelities(ones.part(rows, columns.unwrap_or(rows)), out, budget, task)
             }
-            Self::Differences(states) => {
-                Ok(states.fidelities(rows, columns, out, budget.split(2), task)?)
-            }
+            Self::Differences(states, map, cache) => Ok(cache.with_memo(*map, |memo| {
+                states.fidelities(rows, columns, out, memo, budget, task)
+            })?),
         }
     }
 }
@@ -156,10 +171,25 @@ impl Backend for ShortcutBackend<'_> {
         mut output: ArrayViewMut2<'_, f64>,
         task: &Task<'_>,
     ) -> Result<()> {
-        let prepared =
-            self.0.prepare(rows.iter().chain(columns.into_iter().flat_map(Rows::iter)))?;
+        let prepared = self
+            .0
+            .prepare(rows.iter().chain(columns.into_iter().flat_map(Rows::iter)), rows.len())?;
         let all = Vec::from_iter(0..Shape::of(rows, columns).states());
         let (down, across) = all.split_at(rows.len());
+        if columns.is_some() && matches!(prepared, Prepared::Differences(..)) {
+            // A model's support vectors are the rows of each block, and the memo keeps to columns.
+            let mut turned = vec![0.0; TURNED_ROWS.min(across.len()) * down.len()];
+            let bands = output.axis_chunks_iter_mut(Axis(1), TURNED_ROWS);
+            for (across, mut output) in across.chunks(TURNED_ROWS).zip(bands) {
+                let mut out = Vec::from_iter(turned.chunks_mut(down.len()).take(across.len()));
+                prepared.fidelities(across, Some(down), &mut out, self.1, task)?;
+                let rows = output.outer_iter_mut().filter_map(|row| row.into_slice());
+                for (at, row) in rows.enumerate() {
+                    row.iter_mut().enumerate().for_each(|(column, value)| *value = out[column][at]);
+                }
+            }
+            return Ok(());
+        }
         let out = output.outer_iter_mut().filter_map(|row| row.into_slice()).enumerate();
         let mut out = Vec::from_iter(
             out.map(|(at, row)| if columns.is_some() { row } else { &mut row[..=at] }),

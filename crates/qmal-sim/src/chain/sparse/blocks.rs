@@ -22,11 +22,11 @@ pub(super) struct Blocks(Vec<Block>);
 impl Blocks {
     /// Indexes `columns`, in the blocks where any of `rows` has a segment.
     pub(super) fn new(segments: &Segments, rows: &[usize], columns: &[usize]) -> Self {
-        let mut is_wanted = vec![false; segments.block_count];
+        let mut is_wanted = vec![false; segments.cuts.len() + 1];
         for &segment in rows.iter().flat_map(|&row| segments.of_rows.get(row)) {
             segments.blocks(segment).for_each(|block| is_wanted[block as usize] = true);
         }
-        let mut blocks = vec![Block::default(); segments.block_count];
+        let mut blocks = vec![Block::default(); segments.cuts.len() + 1];
         for (column, &state) in (0..).zip(columns) {
             for &segment in segments.of_rows.get(state) {
                 let span = segments.blocks(segment);

@@ -10,10 +10,12 @@
 
 mod blocks;
 mod clusters;
+mod memo;
 mod patterns;
 mod segments;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 use qmal_runtime::{MemoryBudget, Task};
@@ -21,6 +23,7 @@ use rayon::prelude::*;
 
 use self::blocks::Blocks;
 use self::clusters::Clusters;
+pub use self::memo::SparseMemo;
 use self::patterns::Patterns;
 use self::segments::{Lists, Segments};
 use super::{Angles, Chain, Links};
@@ -50,7 +53,8 @@ pub struct SparseStates<'a> {
 
 /// How the fidelity of two lists of entries is computed.
 enum Pairs<'a> {
-    Patterns(Patterns),
+    /// For entries that all have the value with these bits.
+    Patterns(Patterns, u64),
     Clusters(Clusters<'a>),
 }
 
@@ -75,7 +79,7 @@ struct Meeting {
 impl Pairs<'_> {
     fn fidelity(&self, first: &[Entry], second: &[Entry], scratch: &mut Scratch) -> f64 {
         match self {
-            Self::Patterns(patterns) => patterns.fidelity(first, second, &mut scratch.patterns),
+            Self::Patterns(patterns, _) => patterns.fidelity(first, second, &mut scratch.patterns),
             Self::Clusters(clusters) => clusters.fidelity(first, second, &mut scratch.clusters),
         }
     }
@@ -87,7 +91,7 @@ impl Pairs<'_> {
     /// The entries in the form that [`Self::fidelity`] takes.
     fn encode(&self, lists: Lists<Entry>) -> Lists<Entry> {
         match self {
-            Self::Patterns(_) => patterns::words(&lists),
+            Self::Patterns(..) => patterns::words(&lists),
             Self::Clusters(_) => lists,
         }
     }
@@ -98,7 +102,8 @@ impl Chain {
     /// other qubit has the value 0. `angles(value, next)` gives a qubit's angles from its own value
     /// and that of the next qubit.
     ///
-    /// Time and memory follow the number of entries.
+    /// Time and memory follow the number of entries. The chain is cut to suit the first `guides` rows.
+    /// A [`SparseMemo`] serves other states only if they have the same guides.
     ///
     /// ```
     /// use qmal_sim::chain::{Angles, Chain, Links};
@@ -106,17 +111,19 @@ impl Chain {
     ///
     /// let rows = [vec![(7, 0.3)], vec![(7, 0.3), (900_000_000, 0.2)]];
     /// let angles = |value, _| Angles { field: value, coupling: 0.7 };
-    /// let states = Chain::new(1_000_000_000, 1, Links::Line)?.prepare_sparse(rows, angles)?;
+    /// let states = Chain::new(1_000_000_000, 1, Links::Line)?.prepare_sparse(rows, 2, angles)?;
     ///
     /// let (mut fidelity, context) = ([0.0], Context::default());
     /// let task = context.task("pairs", 1);
-    /// states.fidelities(&[0], Some(&[1]), &mut [&mut fidelity], context.budget(), &task)?;
+    /// let (memo, budget) = (&mut Default::default(), context.budget());
+    /// states.fidelities(&[0], Some(&[1]), &mut [&mut fidelity], memo, budget, &task)?;
     /// assert!((fidelity[0] - 0.2_f64.cos().powi(2)).abs() < 1e-12);
     /// # Ok::<(), qmal_sim::Error>(())
     /// ```
     pub fn prepare_sparse<'a>(
         self,
         rows: impl IntoIterator<Item: IntoIterator<Item = (usize, f64)>>,
+        guides: usize,
         angles: impl Fn(f64, f64) -> Angles + Sync + 'a,
     ) -> Result<SparseStates<'a>> {
         let entry = |(qubit, value): (usize, f64)| {
@@ -124,7 +131,7 @@ impl Chain {
         };
         let mut lists = Lists::default();
         rows.into_iter().for_each(|row| lists.push(row.into_iter().map(entry)));
-        SparseStates::new(Clusters::new(self, Box::new(angles)), lists)
+        SparseStates::new(Clusters::new(self, Box::new(angles)), lists, guides)
     }
 
     /// About the floating-point operations that [`SparseStates`] take to set up, and then for a pair
@@ -150,7 +157,7 @@ impl Chain {
 }
 
 impl<'a> SparseStates<'a> {
-    fn new(clusters: Clusters<'a>, rows: Lists<Entry>) -> Result<Self> {
+    fn new(clusters: Clusters<'a>, rows: Lists<Entry>, guides: usize) -> Result<Self> {
         let chain = clusters.chain;
         let (width, reach) = (chain.qubit_count, chain.reach());
         let limit = width.min(u32::MAX as usize);
@@ -164,11 +171,11 @@ impl<'a> SparseStates<'a> {
         let shared_value = (rows.items.first().map(|entry| entry.1))
             .filter(|&value| Patterns::suit(chain) && rows.items.iter().all(|e| e.1 == value));
         let pairs = match shared_value {
-            Some(value) => Pairs::Patterns(Patterns::new(&clusters, f64::from_bits(value))),
+            Some(value) => Pairs::Patterns(Patterns::new(&clusters, f64::from_bits(value)), value),
             None => Pairs::Clusters(clusters),
         };
 
-        let mut segments = Segments::new(&rows, reach);
+        let mut segments = Segments::new(&rows, guides, reach);
         segments.entries = pairs.encode(segments.entries);
         let segment_logs: Vec<_> = (0..segments.spans.len())
             .into_par_iter()
@@ -198,20 +205,28 @@ impl<'a> SparseStates<'a> {
         rows: &[usize],
         columns: Option<&[usize]>,
         output: &mut [&mut [f64]],
+        memo: &mut SparseMemo,
         budget: MemoryBudget,
         task: &Task<'_>,
     ) -> Result<()> {
         let part = Part::new(self, rows, columns);
-        let most = MOST_CORRECTIONS.min(budget.as_bytes() / size_of::<f64>());
+        let most = MOST_CORRECTIONS.min(budget.as_bytes() / 2 / size_of::<f64>());
+        let remembers = columns.is_some_and(|columns| memo.adopt(self, columns));
+        let entries = |segment: u32| self.segments.entries.get(segment as usize);
         let mut top = 0;
         while top < rows.len() {
             let (bottom, last_rows) = part.band(top, most);
             let corrections = (last_rows.into_par_iter())
                 .map_init(Scratch::default, |scratch, (segment, last_row)| {
                     task.advance(0)?;
-                    Ok((segment, part.corrections(segment, last_row, scratch)))
+                    let known = remembers.then(|| memo.get(entries(segment))).flatten();
+                    let compute = || part.corrections(segment, last_row, scratch).into();
+                    Ok((segment, known.unwrap_or_else(compute)))
                 })
                 .collect::<Result<HashMap<_, _>>>()?;
+            for (&segment, corrections) in corrections.iter().filter(|_| remembers) {
+                memo.keep(entries(segment), corrections, budget);
+            }
             let band = output[top..bottom].par_iter_mut().zip(top..bottom).with_min_len(8);
             band.try_for_each_init(Default::default, |(scratch, meetings), (output, row)| {
                 let output = &mut output[..part.length(row)];
@@ -294,7 +309,7 @@ impl<'a> Part<'a> {
     fn add_logs(
         &self,
         row: usize,
-        corrections: &HashMap<u32, Vec<f64>>,
+        corrections: &HashMap<u32, Arc<[f64]>>,
         output: &mut [f64],
         meetings: &mut Vec<Meeting>,
         scratch: &mut Scratch,

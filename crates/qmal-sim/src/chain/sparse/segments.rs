@@ -41,7 +41,8 @@ impl<T> Lists<T> {
 
 /// The distinct segments of some rows.
 pub(super) struct Segments {
-    pub(super) block_count: usize,
+    /// The first qubit of each block after the first.
+    pub(super) cuts: Vec<usize>,
     pub(super) entries: Lists<Entry>,
     /// The blocks in which each segment is felt.
     pub(super) spans: Vec<Range<u32>>,
@@ -50,9 +51,10 @@ pub(super) struct Segments {
 }
 
 impl Segments {
-    /// An entry is felt `reach` qubits to either side.
-    pub(super) fn new(rows: &Lists<Entry>, reach: usize) -> Self {
-        let cuts = cuts(rows, reach);
+    /// An entry is felt `reach` qubits to either side. The cuts suit the first `guides` rows.
+    pub(super) fn new(rows: &Lists<Entry>, guides: usize, reach: usize) -> Self {
+        let guides = guides.min(rows.iter().len());
+        let cuts = cuts(&rows.items[..rows.starts[guides]], guides, reach);
         let block_of = |qubit: usize| cuts.partition_point(|&cut| cut <= qubit) as u32;
         let (mut entries, mut spans, mut of_rows) =
             (Lists::default(), Vec::new(), Lists::default());
@@ -80,7 +82,7 @@ impl Segments {
                 }))
             }));
         }
-        Self { block_count: cuts.len() + 1, entries, spans, of_rows }
+        Self { cuts, entries, spans, of_rows }
     }
 
     pub(super) fn blocks(&self, segment: u32) -> Range<u32> {
@@ -111,14 +113,14 @@ impl Segments {
 
 /// The first qubit of each block after the first: in each stretch that has entries, the place with
 /// the fewest within `reach`, unless even that is crowded.
-fn cuts(rows: &Lists<Entry>, reach: usize) -> Vec<usize> {
+fn cuts(entries: &[Entry], rows: usize, reach: usize) -> Vec<usize> {
     let mut stretches: HashMap<usize, [u32; STRETCH]> = HashMap::new();
     let stretch_of = |entry: &Entry| entry.0 as usize / STRETCH;
-    for run in rows.items.chunk_by(|left, right| stretch_of(left) == stretch_of(right)) {
+    for run in entries.chunk_by(|left, right| stretch_of(left) == stretch_of(right)) {
         let counts = stretches.entry(stretch_of(&run[0])).or_default();
         run.iter().for_each(|entry| counts[entry.0 as usize % STRETCH] += 1);
     }
-    let most = CROWDED * rows.iter().len() as f64;
+    let most = CROWDED * rows as f64;
     let cut = |&stretch: &usize| {
         let around = [stretch.wrapping_sub(1), stretch, stretch + 1];
         let counts = around.map(|at| stretches.get(&at).copied().unwrap_or_default());
