@@ -60,6 +60,13 @@ pub enum Error {
     Qasm { line: usize, column: usize, message: String },
     #[error("instruction {position} of the circuit cannot be written as OpenQASM 2: {reason}")]
     QasmExport { position: usize, reason: String },
+    #[error(
+        "a template's angles may have {} steps of arithmetic in all, nested {} deep, and indices below {}",
+        crate::qasm::MAX_TEMPLATE_STEPS,
+        crate::qasm::MAX_NESTING,
+        crate::Template::MAX_INPUTS
+    )]
+    TemplateSize,
     #[error("a vector of {length} zeros has no direction to encode")]
     ZeroVector { length: usize },
     #[error("the vectors differ in length: {first} and {second}")]

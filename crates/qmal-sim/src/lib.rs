@@ -36,7 +36,7 @@ mod schema;
 mod simulator;
 mod state;
 
-pub use circuit::{Angle, Circuit, Parameter};
+pub use circuit::{Angle, Circuit, Expression, Parameter, Template};
 pub use error::{Error, Result};
 pub use kernels::SimdLevel;
 pub use measure::Counts;

@@ -1,4 +1,4 @@
-//! The stored forms of a device and a circuit, which `docs/model-file.md` describes.
+//! The stored forms of a device, a circuit and a template, which `docs/model-file.md` describes.
 //!
 //! These keys are the model file's format. A device is only its calibration, so it holds that form
 //! as it is; a circuit is rebuilt, and so checked, one instruction at a time.
@@ -117,6 +117,29 @@ impl Serialize for crate::Circuit {
 impl<'de> Deserialize<'de> for crate::Circuit {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Circuit::deserialize(from)?.build().map_err(de::Error::custom)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Template {
+    circuit: crate::Circuit,
+    /// The expression, as text, that each parameter stands for.
+    angles: Vec<String>,
+}
+
+impl Serialize for crate::Template {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let angles = self.angles().iter().map(ToString::to_string).collect();
+        Template { circuit: self.circuit().clone(), angles }.serialize(to)
+    }
+}
+
+impl<'de> Deserialize<'de> for crate::Template {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let Template { circuit, angles } = Template::deserialize(from)?;
+        let angles: crate::Result<Vec<_>> = angles.iter().map(|text| text.parse()).collect();
+        angles.and_then(|angles| Self::new(&circuit, angles)).map_err(de::Error::custom)
     }
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Angle, Circuit, Condition, Controls, Instruction, Operation, check_values};
+use super::{Angle, Circuit, Condition, Controls, Instruction, Operation, Parameter, check_values};
 use crate::{Error, Result, bits};
 
 impl Circuit {
@@ -106,6 +106,23 @@ impl Circuit {
             }
         }
         Ok(Cow::Owned(Self { instructions: gates, bit_count: 0, fault: None, ..*self }))
+    }
+
+    /// This unitary circuit without the gates at its end that no `varying` parameter enters. Runs that
+    /// differ only in those parameters keep their inner products.
+    pub fn without_fixed_end(&self, varying: impl Fn(Parameter) -> bool) -> Result<Circuit> {
+        let mut needed = 0;
+        let is_kept = |operation: &&Operation| {
+            let terms = operation.gate.angle().map_or(&[][..], Angle::terms);
+            let qubits = bits::of(operation.qubits());
+            let is_kept = qubits & needed != 0 || terms.iter().any(|term| varying(term.0));
+            needed |= if is_kept { qubits } else { 0 };
+            is_kept
+        };
+        let mut instructions: Vec<_> =
+            self.operations()?.rev().filter(is_kept).cloned().map(Instruction::Gate).collect();
+        instructions.reverse();
+        Ok(Self { instructions, fault: None, ..*self })
     }
 
     /// The `(qubit, bit)` of each classical bit's last measurement, by bit, and the number of bits.

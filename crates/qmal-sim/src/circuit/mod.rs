@@ -3,18 +3,24 @@
 mod angle;
 mod compose;
 mod drawing;
+pub(crate) mod expression;
 mod gates;
+mod halves;
 mod instruction;
 mod one_qubit;
 mod operation;
 mod routines;
+mod template;
 mod unitary;
 
 pub use angle::{Angle, Parameter};
+pub use expression::Expression;
+pub use halves::Halves;
 pub use instruction::{Condition, Instruction};
 pub use one_qubit::OneQubit;
 pub use operation::{Controls, Gate, Operation};
 pub use routines::Part;
+pub use template::Template;
 pub use unitary::Unitary;
 
 use crate::error::require_finite;

@@ -37,6 +37,8 @@ pub enum Source {
     Shared(usize),
     /// At this index of each state's own angles.
     Own(usize),
+    /// The same, and the derivative by it is taken too.
+    Tracked(usize),
 }
 
 /// A gate or an observation.
@@ -68,7 +70,7 @@ pub struct Mps {
     qubit_count: usize,
     steps: Vec<Step>,
     window: usize,
-    /// Upper bounds on all plane rotations, and on those by shared angles.
+    /// Upper bounds on all plane rotations, and on those whose derivative is taken.
     turns: (u128, u128),
 }
 
@@ -92,7 +94,7 @@ impl Mps {
             }
             match step {
                 Step::Rotate(_, Source::Own(_)) => turns.0 += 1 << (2 * live) >> 2,
-                Step::Rotate(_, Source::Shared(_)) => turns.1 += 1 << (2 * live) >> 2,
+                Step::Rotate(..) => turns.1 += 1 << (2 * live) >> 2,
                 Step::Observe(qubit, _) => {
                     turns.0 += 1 << (2 * live) >> 2;
                     (is_live[*qubit], live) = (false, live - 1);

@@ -33,9 +33,9 @@ pub(super) struct Layer {
     pub(super) turns: Vec<Turn>,
 }
 
-/// The memory of one thread, which remembers the results of `shared_turns` for the backward sweep.
-pub(super) fn bytes(slots: u128, shared_turns: u128) -> u128 {
-    2 * (slots + shared_turns) * size_of::<[f64; LANES]>() as u128
+/// The memory of one thread, which remembers the results of `taped_turns` for the backward sweep.
+pub(super) fn bytes(slots: u128, taped_turns: u128) -> u128 {
+    2 * (slots + taped_turns) * size_of::<[f64; LANES]>() as u128
 }
 
 /// A compiled [`Mps`](super::Mps).
@@ -47,7 +47,8 @@ pub struct Contraction {
     slot_count: usize,
     own_count: usize,
     shared_count: usize,
-    shared_turns: usize,
+    tracked_count: usize,
+    taped_turns: usize,
 }
 
 /// Given a state's number, sets the angles that are its own.
@@ -55,18 +56,23 @@ pub type OwnAngles<'a> = dyn Fn(usize, &mut [f64]) + Sync + 'a;
 
 impl Contraction {
     pub(super) fn new(layers: Vec<Layer>, output: (u32, f64), slot_count: usize) -> Self {
-        let (mut own_count, mut shared_count, mut shared_turns) = (0, 0, 0);
+        let (mut own_count, mut shared_count, mut tracked_count, mut taped_turns) = (0, 0, 0, 0);
         for layer in &layers {
             match layer.source {
                 Some(Source::Own(index)) => own_count = index.saturating_add(1).max(own_count),
                 Some(Source::Shared(index)) => {
                     shared_count = index.saturating_add(1).max(shared_count);
-                    shared_turns += layer.turns.len();
+                    taped_turns += layer.turns.len();
+                }
+                Some(Source::Tracked(index)) => {
+                    tracked_count = index.saturating_add(1).max(tracked_count);
+                    taped_turns += layer.turns.len();
                 }
                 None => {}
             }
         }
-        Self { layers, output, slot_count, own_count, shared_count, shared_turns }
+        let own_count = own_count.max(tracked_count);
+        Self { layers, output, slot_count, own_count, shared_count, tracked_count, taped_turns }
     }
 
     /// The plane rotations that one state takes. A gradient takes twice as many.
@@ -86,7 +92,8 @@ impl Contraction {
         Ok(self.run(Array2::zeros((count, 1)), own, shared, context)?.column(0).to_vec())
     }
 
-    /// A row for each state: its expectation, and then the derivative by each shared angle.
+    /// A row for each state: its expectation, the derivative by each shared angle, and then that by
+    /// each own angle up to the last [tracked](Source::Tracked) one, or 0 if it is not tracked.
     pub fn gradients(
         &self,
         count: usize,
@@ -94,7 +101,12 @@ impl Contraction {
         shared: &[f64],
         context: &Context,
     ) -> Result<Array2<f64>> {
-        self.run(Array2::zeros((count, 1 + shared.len())), own, shared, context)
+        self.run(
+            Array2::zeros((count, 1 + shared.len() + self.tracked_count)),
+            own,
+            shared,
+            context,
+        )
     }
 
     fn run(
@@ -108,7 +120,7 @@ impl Contraction {
             return Err(Error::ParameterCount { expected: self.shared_count, found: shared.len() });
         }
         let shared = &shared.iter().map(|&angle| sin_cos(angle)).collect::<Result<Vec<_>>>()?;
-        let each = bytes(self.slot_count as u128, self.shared_turns as u128) as usize;
+        let each = bytes(self.slot_count as u128, self.taped_turns as u128) as usize;
         let pieces =
             (context.budget().as_bytes() / each).clamp(1, 2 * rayon::current_num_threads());
         let length = results.nrows().div_ceil(pieces).max(1).next_multiple_of(LANES);
@@ -149,7 +161,7 @@ impl WithSimd for Piece<'_, '_> {
             slots: vec![zero; slot_count.next_power_of_two()],
             own: vec![[zero; 2]; *own_count],
             shared: self.shared,
-            tape: vec![[zero; 2]; usize::from(has_derivatives) * self.contraction.shared_turns],
+            tape: vec![[zero; 2]; usize::from(has_derivatives) * self.contraction.taped_turns],
         };
         let (mut angles, mut columns) = (vec![0.0; *own_count], vec![zero; self.results.ncols()]);
         for (group, mut results) in self.results.axis_chunks_iter_mut(Axis(0), lanes).enumerate() {
@@ -186,7 +198,7 @@ struct Interpreter<'a, S: Simd> {
     slots: Vec<S::f64s>,
     own: Vec<[S::f64s; 2]>,
     shared: &'a [[f64; 2]],
-    /// The results of the turns by shared angles; empty if no derivatives are wanted.
+    /// The results of the turns whose derivative is taken; empty if none is wanted.
     tape: Vec<[S::f64s; 2]>,
 }
 
@@ -194,7 +206,7 @@ impl<S: Simd> Interpreter<'_, S> {
     #[inline(always)]
     fn sin_cos(&self, source: Option<Source>) -> [S::f64s; 2] {
         let [sin, cos] = match source {
-            Some(Source::Own(index)) => return self.own[index],
+            Some(Source::Own(index) | Source::Tracked(index)) => return self.own[index],
             Some(Source::Shared(index)) => self.shared[index],
             None => [1.0; 2],
         };
@@ -208,7 +220,9 @@ impl<S: Simd> Interpreter<'_, S> {
         self.slots[ONE as usize] = simd.splat_f64s(1.0);
         for Layer { source, turns } in layers {
             let (angle, slots) = (self.sin_cos(*source), &mut self.slots[..]);
-            if matches!(source, Some(Source::Shared(_))) && !self.tape.is_empty() {
+            if matches!(source, Some(Source::Shared(_) | Source::Tracked(_)))
+                && !self.tape.is_empty()
+            {
                 for (turn, entry) in turns.iter().zip(&mut self.tape[taped..]) {
                     *entry = rotate(simd, angle, slots, turn.from, turn.to);
                 }
@@ -229,11 +243,15 @@ impl<S: Simd> Interpreter<'_, S> {
         for Layer { source, turns } in layers.iter().rev() {
             let ([sin, cos], slots) = (self.sin_cos(*source), &mut self.slots[..]);
             let angle = [simd.neg_f64s(sin), cos];
-            let Some(Source::Shared(index)) = *source else {
-                for turn in turns.iter().rev() {
-                    rotate(simd, angle, slots, turn.to, turn.from);
+            let index = match *source {
+                Some(Source::Shared(index)) => index,
+                Some(Source::Tracked(index)) => self.shared.len() + index,
+                _ => {
+                    for turn in turns.iter().rev() {
+                        rotate(simd, angle, slots, turn.to, turn.from);
+                    }
+                    continue;
                 }
-                continue;
             };
             taped -= turns.len();
             let (mut rising, mut falling) = (derivatives[index], zero);

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::MAX_NESTING;
-use super::expression::{Arguments, Scope};
+use super::expression::{Angles, Arguments, Scope, TooLong};
 use super::lexer::{Lexer, Parsed, Token};
 use super::library::{self, Build, Entry};
 use crate::circuit::Instruction;
-use crate::{Circuit, bits};
+use crate::{Angle, Circuit, Expression, Parameter, bits};
 
 const KEYWORDS: [&str; 11] = [
     "OPENQASM", "include", "qreg", "creg", "gate", "opaque", "measure", "reset", "barrier", "if",
@@ -61,8 +61,43 @@ struct Call {
 /// The angles and qubits of the calls that are being expanded, innermost last.
 #[derive(Default)]
 pub(super) struct Stacks {
-    pub(super) angles: Vec<f64>,
+    pub(super) angles: Angles,
     pub(super) qubits: Vec<usize>,
+    /// What each parameter of a template's circuit stands for.
+    pub(super) parameters: Vec<Expression>,
+    /// The angles of one gate of the library.
+    of_gate: Vec<Angle>,
+}
+
+impl Stacks {
+    /// Makes a gate's angles of those from `first` on. Each that is not constant becomes a parameter.
+    fn prepare_gate(&mut self, first: usize) -> Result<(), TooLong> {
+        self.of_gate.clear();
+        for position in first..self.angles.stack.len() {
+            let angle = self.angles.copy(position)?;
+            self.of_gate.push(match angle.constant() {
+                Some(value) => value.into(),
+                None => {
+                    self.parameters.push(angle);
+                    Parameter(self.parameters.len() - 1).into()
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Why a call cannot be expanded.
+pub(super) enum Refusal<'a> {
+    /// It reaches the opaque gate of this name.
+    Opaque(Token<'a>),
+    TooLong,
+}
+
+impl From<TooLong> for Refusal<'_> {
+    fn from(_: TooLong) -> Self {
+        Self::TooLong
+    }
 }
 
 #[derive(Default)]
@@ -83,6 +118,11 @@ impl<'a> Gates<'a> {
         self.add_library(library::STANDARD, false);
         self.add_library(library::EXTENDED, true);
         self.add_library(&[library::GLOBAL_PHASE], true);
+    }
+
+    pub(super) fn include_stdgates(&mut self) {
+        self.add_library(library::VERSION_3, true);
+        self.include_qelib();
     }
 
     fn add_library(&mut self, entries: &[Entry], may_be_redefined: bool) {
@@ -185,7 +225,7 @@ impl<'a> Gates<'a> {
         let name = lexer.name("a gate or '}'")?;
         let mut call =
             Call { gate: self.find(name)?, arguments: Arguments::default(), qubits: Vec::new() };
-        call.arguments.read(lexer, angles)?;
+        call.arguments.read(lexer, angles, None)?;
         lexer.list(";", |lexer| {
             let operand = lexer.name("a qubit")?;
             let Some(&position) = qubits.get(operand.text) else {
@@ -202,28 +242,29 @@ impl<'a> Gates<'a> {
     }
 
     /// Adds a gate to `circuit`. Its angles and qubits are what `stacks` hold from these two
-    /// positions on. Fails with the name of an opaque gate that it reaches.
+    /// positions on.
     pub(super) fn expand(
         &self,
         id: GateId,
         stacks: &mut Stacks,
         (first_angle, first_qubit): (usize, usize),
         circuit: &mut Circuit,
-    ) -> Result<(), Token<'a>> {
+    ) -> Result<(), Refusal<'a>> {
         match &self.definitions[id.0].body {
-            Body::Opaque(name) => return Err(*name),
+            Body::Opaque(name) => return Err(Refusal::Opaque(*name)),
             Body::Library(build) => {
-                build(circuit, &stacks.angles[first_angle..], &stacks.qubits[first_qubit..]);
+                stacks.prepare_gate(first_angle)?;
+                build(circuit, &stacks.of_gate, &stacks.qubits[first_qubit..]);
             }
             Body::Calls(calls) => {
-                let tops = (stacks.angles.len(), stacks.qubits.len());
+                let tops = (stacks.angles.stack.len(), stacks.qubits.len());
                 for call in calls {
-                    call.arguments.evaluate(&mut stacks.angles, first_angle);
+                    call.arguments.evaluate(&mut stacks.angles, first_angle)?;
                     for position in &call.qubits {
                         stacks.qubits.push(stacks.qubits[first_qubit + position]);
                     }
                     self.expand(call.gate, stacks, tops, circuit)?;
-                    stacks.angles.truncate(tops.0);
+                    stacks.angles.stack.truncate(tops.0);
                     stacks.qubits.truncate(tops.1);
                 }
             }
@@ -233,7 +274,7 @@ impl<'a> Gates<'a> {
 }
 
 /// A barrier inside a definition.
-fn barrier<'c>(circuit: &'c mut Circuit, _: &[f64], qubits: &[usize]) -> &'c mut Circuit {
+fn barrier<'c>(circuit: &'c mut Circuit, _: &[Angle], qubits: &[usize]) -> &'c mut Circuit {
     circuit.push(Instruction::Barrier(bits::of(qubits.iter().copied())))
 }
 

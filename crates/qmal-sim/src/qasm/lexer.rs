@@ -124,8 +124,11 @@ fn scan(text: &str, mut offset: usize) -> Token<'_> {
             [] => break (Kind::End, offset),
             [b' ' | b'\t' | b'\r' | b'\n', ..] => offset += 1,
             [b'/', b'/', ..] => offset = skip(bytes, offset, |byte| !matches!(byte, b'\n' | b'\r')),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+            // The last two start the Greek letters, which Qiskit names weights by.
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0xce | 0xcf, ..] => {
+                let is_word = |byte: u8| {
+                    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | 0xce | 0xcf | 0x80..=0xbf)
+                };
                 break (Kind::Name, skip(bytes, offset, is_word));
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
@@ -135,7 +138,9 @@ fn scan(text: &str, mut offset: usize) -> Token<'_> {
                 let close = skip(bytes, offset + 1, |byte| !matches!(byte, b'"' | b'\n'));
                 break (Kind::String, close + usize::from(bytes.get(close) == Some(&b'"')));
             }
-            [b'-', b'>', ..] | [b'=', b'=', ..] => break (Kind::Symbol, offset + 2),
+            [b'-', b'>', ..] | [b'=', b'=', ..] | [b'*', b'*', ..] => {
+                break (Kind::Symbol, offset + 2);
+            }
             _ => break (Kind::Symbol, text.ceil_char_boundary(offset + 1)),
         }
     };

@@ -3,16 +3,22 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::definition::{Cost, Gates, Stacks, new_name};
+use super::definition::{Cost, Gates, Refusal, Stacks, new_name};
 use super::expression::{Arguments, Scope};
+use super::inputs::Inputs;
 use super::lexer::{Kind, Lexer, Parsed, Token};
-use super::{MAX_BYTES, MAX_EXPANSION_STEPS, MAX_INSTRUCTIONS};
+use super::{MAX_BYTES, MAX_EXPANSION_STEPS, MAX_INSTRUCTIONS, MAX_TEMPLATE_STEPS};
 use crate::circuit::Instruction;
-use crate::{Circuit, Error, bits};
+use crate::{Circuit, Error, Expression, bits};
 
-pub(super) fn parse(text: &str) -> Parsed<Circuit> {
+/// The circuit, and what its parameters stand for. Only a template, which has `inputs`, has any.
+pub(super) fn parse<'a>(
+    text: &'a str,
+    inputs: Option<Inputs<'a>>,
+) -> Parsed<(Circuit, Vec<Expression>)> {
     let mut parser = Parser {
         lexer: Lexer::new(text),
+        inputs,
         gates: Gates::new(),
         registers: Registers::default(),
         spent: Cost::default(),
@@ -31,11 +37,12 @@ pub(super) fn parse(text: &str) -> Parsed<Circuit> {
     while parser.lexer.peek().kind != Kind::End {
         parser.statement(&mut circuit)?;
     }
-    Ok(circuit)
+    Ok((circuit, parser.stacks.parameters))
 }
 
 struct Parser<'a> {
     lexer: Lexer<'a>,
+    inputs: Option<Inputs<'a>>,
     gates: Gates<'a>,
     registers: Registers<'a>,
     spent: Cost,
@@ -99,7 +106,10 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let version = self.lexer.take();
-        if version.text.parse() != Ok(2.0) {
+        let number = version.text.parse::<f64>();
+        let is_template_of_3 =
+            self.inputs.is_some() && number.as_ref().is_ok_and(|n| n.floor() == 3.0);
+        if number != Ok(2.0) && !is_template_of_3 {
             return version.fault(format!("only OpenQASM 2.0 can be read, not version {version}"));
         }
         self.lexer.expect(";")
@@ -110,6 +120,18 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let first = self.lexer.name("a statement")?;
+        if let Some(inputs) = &mut self.inputs {
+            match first.text {
+                "input" => return inputs.declare(&mut self.lexer),
+                "qubit" => return self.declare_qubits(circuit),
+                "measure" | "reset" | "if" | "bit" => {
+                    return first.fault(format!(
+                        "a feature map has only gates, so {first} has no place in it"
+                    ));
+                }
+                _ => {}
+            }
+        }
         match first.text {
             "include" => self.include(),
             "qreg" => self.declare(Wire::Qubit, circuit),
@@ -122,17 +144,42 @@ impl<'a> Parser<'a> {
 
     fn include(&mut self) -> Parsed<()> {
         let file = self.lexer.take();
-        if file.text != "\"qelib1.inc\"" {
-            return file.fault(format!("only \"qelib1.inc\" can be included, not {file}"));
+        match file.text {
+            "\"qelib1.inc\"" => self.gates.include_qelib(),
+            "\"stdgates.inc\"" if self.inputs.is_some() => self.gates.include_stdgates(),
+            _ => return file.fault(format!("only \"qelib1.inc\" can be included, not {file}")),
         }
-        self.gates.include_qelib();
         self.lexer.expect(";")
     }
 
     fn declare(&mut self, wire: Wire, circuit: &mut Circuit) -> Parsed<()> {
         let name = new_name(&mut self.lexer)?;
         self.lexer.expect("[")?;
-        let (size, token) = self.lexer.integer()?;
+        let size = self.lexer.integer()?;
+        self.add_register(name, wire, size, circuit)?;
+        self.lexer.expect("]")?;
+        self.lexer.expect(";")
+    }
+
+    /// Reads OpenQASM 3's `qubit[n] name;` or `qubit name;`.
+    fn declare_qubits(&mut self, circuit: &mut Circuit) -> Parsed<()> {
+        let mut size = (1, self.lexer.peek());
+        if self.lexer.accept("[") {
+            size = self.lexer.integer()?;
+            self.lexer.expect("]")?;
+        }
+        let name = new_name(&mut self.lexer)?;
+        self.add_register(name, Wire::Qubit, size, circuit)?;
+        self.lexer.expect(";")
+    }
+
+    fn add_register(
+        &mut self,
+        name: Token<'a>,
+        wire: Wire,
+        (size, token): (u64, Token<'a>),
+        circuit: &mut Circuit,
+    ) -> Parsed<()> {
         let (start, limit, unit) = match wire {
             Wire::Qubit => (circuit.qubit_count(), Circuit::MAX_QUBITS, "qubits"),
             Wire::Bit => (circuit.bit_count(), Circuit::MAX_BITS, "classical bits"),
@@ -149,8 +196,7 @@ impl<'a> Parser<'a> {
             Wire::Qubit => circuit.widen(end, 0),
             Wire::Bit => circuit.widen(0, end),
         }
-        self.lexer.expect("]")?;
-        self.lexer.expect(";")
+        Ok(())
     }
 
     fn conditional(&mut self, circuit: &mut Circuit) -> Parsed<()> {
@@ -215,13 +261,24 @@ impl<'a> Parser<'a> {
 
     fn call(&mut self, name: Token<'a>, circuit: &mut Circuit) -> Parsed<()> {
         let gate = self.gates.find(name)?;
-        self.arguments.read(&mut self.lexer, &Scope::new())?;
+        self.arguments.read(&mut self.lexer, &Scope::new(), self.inputs.as_mut())?;
         self.read_operands()?;
         let cost = self.gates.check_call(name, gate, &self.arguments, self.operands.len())?;
         let repeats = self.broadcast_size()?;
         self.spend(name, cost, repeats)?;
-        self.stacks.angles.clear();
-        self.arguments.evaluate(&mut self.stacks.angles, 0);
+        let refuse = |refusal| match refusal {
+            Refusal::Opaque(opaque) => {
+                name.fault(format!("{opaque} is opaque, so it cannot be simulated"))
+            }
+            Refusal::TooLong => name.fault(format!(
+                "{name} takes the angles past the limit of {MAX_TEMPLATE_STEPS} steps of arithmetic"
+            )),
+        };
+        self.stacks.angles.stack.clear();
+        self.arguments
+            .evaluate(&mut self.stacks.angles, 0)
+            .map_err(Refusal::from)
+            .or_else(refuse)?;
         for repeat in 0..repeats {
             self.stacks.qubits.clear();
             for operand in &self.operands {
@@ -231,9 +288,7 @@ impl<'a> Parser<'a> {
                 }
                 self.stacks.qubits.push(qubit);
             }
-            self.gates.expand(gate, &mut self.stacks, (0, 0), circuit).or_else(|opaque| {
-                name.fault(format!("{opaque} is opaque, so it cannot be simulated"))
-            })?;
+            self.gates.expand(gate, &mut self.stacks, (0, 0), circuit).or_else(refuse)?;
         }
         match circuit.instructions() {
             Err(Error::Instruction { cause, .. }) => name.fault(cause),

@@ -14,3 +14,4 @@ mod random;
 mod reference;
 mod simulator;
 mod state;
+mod templates;
