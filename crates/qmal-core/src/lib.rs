@@ -20,6 +20,7 @@ mod error;
 mod features;
 mod labels;
 pub mod metrics;
+mod one_class;
 mod period;
 mod predicted_labels;
 mod predictions;

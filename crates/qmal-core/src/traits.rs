@@ -108,6 +108,12 @@ pub trait Classifier: Clone + Send + Sync {
         true
     }
 
+    /// Whether it learns from [goodware](Dataset::goodware) alone. A pipeline then needs no malware,
+    /// and keeps the columns that never vary in training, since a change there marks a new kind of row.
+    fn is_one_class(&self) -> bool {
+        false
+    }
+
     /// Whether every random choice, if there is any, is drawn from the context's seed.
     ///
     /// An evaluation repeats a fit that reads the seed. If the seed goes unread, it fits once more

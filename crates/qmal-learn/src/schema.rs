@@ -71,6 +71,13 @@ impl<K: Kernel> TryFrom<Svm<K>> for SvmModel<K> {
 stored_as!(SvmModel<K> => Svm<K> where K: Kernel);
 
 schema! {
+    struct OneClass<K: Kernel> for svm::OneClassModel<K> {
+        nu: f64,
+        svm: SvmModel<K>,
+    } checked by Self::check
+}
+
+schema! {
     /// The boundary between two classes.
     struct Machine for svm::Machine {
         classes: [usize; 2],

@@ -9,6 +9,7 @@ mod kernel;
 mod landmarks;
 pub(crate) mod least_squares;
 mod model;
+mod one_class;
 mod solver;
 mod training;
 
@@ -18,4 +19,5 @@ pub use decision::Machine;
 pub use kernel::{GramParts, KERNEL_CANDIDATES, Kernel, Polynomial, Rbf, block_of, by_blocks};
 pub use least_squares::{LsSvm, LsSvmModel, LsSystem};
 pub use model::{SvmModel, TrainingGram};
+pub use one_class::{OneClassModel, OneClassSvm};
 pub use solver::{Smo, Solution, StopReason};

@@ -13,7 +13,7 @@ use super::solver::{PROGRESS_STEPS, Problem, WholeGram};
 use super::{GramParts, Kernel, Smo, Solution, Svm, SvmModel, TrainingGram};
 
 /// Up to this many rows a Gram matrix is computed whole, even if the kernel is cheap by row.
-const WHOLE_GRAM_ROWS: usize = 1024;
+pub(super) const WHOLE_GRAM_ROWS: usize = 1024;
 
 /// The same, where several values of C or several pairs of classes will read most of it.
 const SHARED_GRAM_ROWS: usize = 4096;
@@ -187,7 +187,7 @@ fn renumber_support(machines: &mut [Machine], rows: usize) -> Vec<usize> {
     support
 }
 
-fn gram_bytes(rows: usize) -> usize {
+pub(super) fn gram_bytes(rows: usize) -> usize {
     rows.saturating_pow(2).saturating_mul(size_of::<f64>())
 }
 

@@ -6,6 +6,7 @@
 
 mod cache;
 mod dual;
+mod one_class;
 mod rounds;
 mod steps;
 
@@ -105,7 +106,7 @@ pub(super) struct Problem<'a> {
     pub(super) gram: &'a dyn GramParts,
     /// The rows that take part. The other fields follow this order.
     pub(super) members: Vec<usize>,
-    /// 1 or -1.
+    /// 1 or -1; 0 in a one-class problem.
     pub(super) signs: Vec<f64>,
     pub(super) weights: Vec<f64>,
 }
@@ -182,35 +183,52 @@ impl Smo {
         context: &Context,
     ) -> Result<Vec<Solution>> {
         let rows = problem.members.len();
-        let half = context.budget().as_bytes().saturating_sub(Self::working_bytes(rows)) / 2;
-        let mut cache = RowCache::new(problem.gram, &problem.members, half);
+        let mut cache =
+            RowCache::new(problem.gram, &problem.members, Self::cache_bytes(rows, context));
         let mut dual = Dual::new(&problem.signs);
-        let max_steps = self.max_steps.unwrap_or((rows * 1000).max(20_000_000));
-        // A bar for each batch of kernel rows would only flicker.
-        let silent = context.clone().with_observer(());
-
         let mut order: Vec<_> = (0..c_values.len()).collect();
         order.sort_by(|&a, &b| c_values[a].total_cmp(&c_values[b]));
         let mut solutions = Vec::new();
         for at in order {
             problem.set_bounds(&mut dual, c_values[at])?;
-            let mut reported = 0;
-            let mut report = |gap: f64| {
-                let reached = self.progress(gap).max(reported);
-                Ok(task.advance(reached - std::mem::replace(&mut reported, reached))?)
-            };
-            let mut rounds = Rounds {
-                context: &silent,
-                steps_left: max_steps,
-                report: &mut report,
-                square: Vec::new(),
-            };
-            let stop = rounds.solve(&mut dual, &mut cache, self.tolerance, half / 2)?;
-            solutions.push((at, problem.solution(&dual, max_steps - rounds.steps_left, stop)));
-            report(0.0)?;
+            solutions.push((at, self.converge(problem, &mut dual, &mut cache, task, context)?));
         }
         solutions.sort_by_key(|&(at, _)| at);
         Ok(solutions.into_iter().map(|(_, solution)| solution).collect())
+    }
+
+    /// Half of the spare memory. The caches of shrunken problems share the rest.
+    fn cache_bytes(rows: usize, context: &Context) -> usize {
+        context.budget().as_bytes().saturating_sub(Self::working_bytes(rows)) / 2
+    }
+
+    /// Takes `dual` from where it is to the optimum.
+    fn converge(
+        &self,
+        problem: &Problem<'_>,
+        dual: &mut Dual,
+        cache: &mut RowCache<'_>,
+        task: &Task<'_>,
+        context: &Context,
+    ) -> Result<Solution> {
+        let max_steps = self.max_steps.unwrap_or((dual.len() * 1000).max(20_000_000));
+        let spare_bytes = Self::cache_bytes(dual.len(), context) / 2;
+        // A bar for each batch of kernel rows would only flicker.
+        let silent = context.clone().with_observer(());
+        let mut reported = 0;
+        let mut report = |gap: f64| {
+            let reached = self.progress(gap).max(reported);
+            Ok(task.advance(reached - std::mem::replace(&mut reported, reached))?)
+        };
+        let mut rounds = Rounds {
+            context: &silent,
+            steps_left: max_steps,
+            report: &mut report,
+            square: Vec::new(),
+        };
+        let stop = rounds.solve(dual, cache, self.tolerance, spare_bytes)?;
+        let solution = problem.solution(dual, max_steps - rounds.steps_left, stop);
+        report(0.0).map(|()| solution)
     }
 
     /// How far a gap is from the first to the last, on a log scale.

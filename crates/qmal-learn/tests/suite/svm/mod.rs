@@ -3,6 +3,7 @@
 mod classifier;
 mod kernels;
 mod landmarks;
+mod one_class;
 mod reference;
 mod solver;
 
