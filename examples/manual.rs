@@ -11,6 +11,7 @@ pages! {
     readme "../README.md"
     baselines "../docs/baselines.md"
     evaluation "../docs/evaluation.md"
+    feature_maps "../docs/feature-maps.md"
     features "../docs/features.md"
     hhl "../docs/hhl.md"
     model_file "../docs/model-file.md"

@@ -20,6 +20,7 @@
 
 mod artificial;
 mod bundle;
+mod gates;
 mod hhl;
 mod kernel;
 mod map;
@@ -33,11 +34,14 @@ pub use artificial::ArtificialData;
 pub use bundle::{Bundle, BundleCounts, BundleResult, Manifest};
 pub use hhl::{Hhl, HhlSolution, HhlSolver, HhlSvm, HhlSvmModel};
 pub use kernel::{
-    AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Backend, Diagnosis, FidelityKernel,
-    KernelCache, ProjectedKernel, Rows, Shape, geometric_difference, nearest_positive_semidefinite,
-    target_alignment,
+    Alignable, Aligned, AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Backend, Diagnosis,
+    FidelityKernel, KernelCache, KernelParameters, ProjectedKernel, Rows, ScaledRbf, Shape,
+    geometric_difference, nearest_positive_semidefinite, target_alignment,
 };
-pub use map::{Encoding, Entanglement, FeatureMap, Paulis, Phi, Term};
+pub use map::{
+    CircuitEncoding, CircuitKind, CircuitMap, Encoding, Entanglement, FeatureMap, PauliEncoding,
+    Paulis, Phi, Term,
+};
 pub use measurement::Measurement;
 pub use optimiser::{Minimiser, Minimum, Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
@@ -68,4 +72,7 @@ pub enum Method {
     /// For a kernel of a fully entangled map, on features that share two values: a look-up by how
     /// many features each row has, and how many both have.
     Counts,
+    /// For a kernel of a circuit with `c` gates between its low and its high qubits: the states of its
+    /// [halves](qmal_sim::circuit::Halves), in O(4^c 2^(qubits / 2)) a pair.
+    Halves,
 }

@@ -5,7 +5,8 @@
 use std::sync::Arc;
 
 use qmal_core::{Error, Result, ensure, schema, stored_as};
-use qmal_learn::svm::{Kernel, LsSvmModel};
+use qmal_learn::svm::{Kernel, LsSvmModel, Rbf};
+use qmal_sim::Template;
 use qmal_sim::device::Device;
 use qmal_sim::noise::ReadoutError;
 use serde::{Deserialize, Serialize};
@@ -25,17 +26,26 @@ struct FeatureMap {
     alpha: f64,
     #[serde(default)]
     feature_scales: Vec<f64>,
+    #[serde(default)]
+    circuit: Option<crate::CircuitMap>,
 }
 
 impl TryFrom<&crate::FeatureMap> for FeatureMap {
     type Error = &'static str;
 
     fn try_from(map: &crate::FeatureMap) -> Result<Self, Self::Error> {
-        let crate::FeatureMap { paulis, entanglement, repetitions, alpha, feature_scales, phi } =
-            map.clone();
+        let crate::FeatureMap {
+            paulis,
+            entanglement,
+            repetitions,
+            alpha,
+            feature_scales,
+            phi,
+            circuit,
+        } = map.clone();
         match phi {
             Some(_) => Err("a feature map with its own phi cannot be saved, because that is code"),
-            None => Ok(Self { paulis, entanglement, repetitions, alpha, feature_scales }),
+            None => Ok(Self { paulis, entanglement, repetitions, alpha, feature_scales, circuit }),
         }
     }
 }
@@ -44,13 +54,60 @@ impl TryFrom<FeatureMap> for crate::FeatureMap {
     type Error = Error;
 
     fn try_from(stored: FeatureMap) -> Result<Self> {
-        let FeatureMap { paulis, entanglement, repetitions, alpha, feature_scales } = stored;
-        let map = Self { paulis, entanglement, repetitions, alpha, feature_scales, phi: None };
+        let FeatureMap { paulis, entanglement, repetitions, alpha, feature_scales, circuit } =
+            stored;
+        let map =
+            Self { paulis, entanglement, repetitions, alpha, feature_scales, phi: None, circuit };
         map.check().map(|()| map)
     }
 }
 
 stored_as!(crate::FeatureMap => FeatureMap);
+
+schema! {
+    struct CircuitMap for crate::CircuitMap {
+        kind: CircuitKind,
+        weights: Vec<f64>,
+        entangles: bool,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+enum CircuitKind {
+    Angle,
+    Iqp,
+    HardwareEfficient,
+    Reuploading,
+    Own { template: Arc<Template>, source: Option<String> },
+}
+
+/// Converts between two enums whose variants are those of [`CircuitKind`].
+macro_rules! convert_circuit_kind {
+    ($($from:ident => $to:ident),*) => {$(
+        impl From<$from> for $to {
+            fn from(kind: $from) -> Self {
+                match kind {
+                    $from::Angle => Self::Angle,
+                    $from::Iqp => Self::Iqp,
+                    $from::HardwareEfficient => Self::HardwareEfficient,
+                    $from::Reuploading => Self::Reuploading,
+                    $from::Own { template, source } => Self::Own { template, source },
+                }
+            }
+        }
+    )*};
+}
+
+type WorkingKind = crate::CircuitKind;
+convert_circuit_kind!(WorkingKind => CircuitKind, CircuitKind => WorkingKind);
+
+schema! {
+    struct ScaledRbf for crate::ScaledRbf {
+        rbf: Rbf,
+        feature_scales: Vec<f64>,
+    }
+}
 
 schema! {
     struct Measurement for crate::Measurement {

@@ -8,13 +8,14 @@ use qmal_core::{
 };
 use qmal_learn::linear::{LinearModel, LinearSvm, LogLoss, Logistic, SquaredHinge};
 use qmal_learn::neighbours::{Knn, KnnModel};
-use qmal_learn::svm::{LsSvm, LsSvmModel, Rbf, Svm, SvmModel};
+use qmal_learn::svm::{LsSvm, LsSvmModel, OneClassModel, OneClassSvm, Rbf, Svm, SvmModel};
 use qmal_learn::trees::{
     BoostedTrees, BoostedTreesModel, DecisionTree, DecisionTreeModel, RandomForest,
     RandomForestModel,
 };
 use qmal_quantum::{
-    AnyKernel, HhlSvm, HhlSvmModel, ProjectedKernel, Qsvm, QsvmModel, Vqc, VqcModel,
+    Alignable, Aligned, AnyKernel, HhlSvm, HhlSvmModel, KernelParameters, ProjectedKernel, Qsvm,
+    QsvmModel, Vqc, VqcModel,
 };
 use qmal_tensor::rfot::{Rfot, RfotModel};
 use serde::{Deserialize, Serialize};
@@ -35,6 +36,8 @@ macro_rules! catalogue {
         #[allow(clippy::large_enum_variant, reason = "there are only ever a few")]
         pub enum AnyClassifier {
             $(#[doc = $doc] $variant($classifier),)*
+            /// One of the kernel machines, with its kernel aligned first.
+            Aligned(Box<Aligned<Self>>),
         }
 
         /// The fitted model of any of qmal's classifiers.
@@ -72,11 +75,17 @@ macro_rules! catalogue {
             type Model = AnyModel;
 
             fn name(&self) -> String {
-                match self { $(Self::$variant(inner) => inner.name(),)* }
+                match self {
+                    $(Self::$variant(inner) => inner.name(),)*
+                    Self::Aligned(inner) => inner.name(),
+                }
             }
 
             fn fit(&self, data: &Dataset, context: &Context) -> Result<AnyModel> {
-                match self { $(Self::$variant(inner) => inner.fit(data, context).map(Into::into),)* }
+                match self {
+                    $(Self::$variant(inner) => inner.fit(data, context).map(Into::into),)*
+                    Self::Aligned(inner) => inner.fit(data, context),
+                }
             }
 
             fn refit(&self, previous: &AnyModel, data: &Dataset, context: &Context) -> Result<AnyModel> {
@@ -93,6 +102,7 @@ macro_rules! catalogue {
                     $(Self::$variant(inner) => {
                         inner.candidates(data).into_iter().map(Into::into).collect()
                     })*
+                    Self::Aligned(inner) => inner.candidates(data).into_iter().map(Into::into).collect(),
                 }
             }
 
@@ -113,13 +123,23 @@ macro_rules! catalogue {
                             let inner: Vec<_> = inner.collect();
                             <$classifier>::predict_grid(&inner, training, validation, context)?
                         })*
+                        Self::Aligned(_) => {
+                            let inner = alike.iter().filter_map(|candidate| match candidate {
+                                Self::Aligned(inner) => Some((**inner).clone()),
+                                _ => None,
+                            });
+                            Aligned::predict_grid(&Vec::from_iter(inner), training, validation, context)?
+                        }
                     });
                 }
                 Ok(predictions)
             }
 
             fn shares_folds(&self) -> bool {
-                match self { $(Self::$variant(inner) => inner.shares_folds(),)* }
+                match self {
+                    $(Self::$variant(inner) => inner.shares_folds(),)*
+                    Self::Aligned(inner) => inner.shares_folds(),
+                }
             }
 
             fn predict_folds(
@@ -141,7 +161,14 @@ macro_rules! catalogue {
             }
 
             fn needs_scaling(&self) -> bool {
-                match self { $(Self::$variant(inner) => inner.needs_scaling(),)* }
+                match self {
+                    $(Self::$variant(inner) => inner.needs_scaling(),)*
+                    Self::Aligned(inner) => inner.needs_scaling(),
+                }
+            }
+
+            fn is_one_class(&self) -> bool {
+                matches!(self, Self::OneClassSvm(_))
             }
 
             fn is_fixed_by_seed(&self) -> bool {
@@ -149,7 +176,10 @@ macro_rules! catalogue {
             }
 
             fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
-                match self { $(Self::$variant(inner) => inner.check(data, context),)* }
+                match self {
+                    $(Self::$variant(inner) => inner.check(data, context),)*
+                    Self::Aligned(inner) => inner.check(data, context),
+                }
             }
         }
 
@@ -199,6 +229,44 @@ catalogue! {
     Knn = "knn": Knn => KnnModel,
     /// A support vector machine with any of qmal's kernels.
     Svm = "svm": Svm<AnyKernel> => SvmModel<AnyKernel>,
+    /// A support vector machine that learns from goodware alone, with any of qmal's kernels.
+    OneClassSvm = "one-class-svm": OneClassSvm<AnyKernel> => OneClassModel<AnyKernel>,
+}
+
+impl From<Aligned<Self>> for AnyClassifier {
+    fn from(aligned: Aligned<Self>) -> Self {
+        Self::Aligned(Box::new(aligned))
+    }
+}
+
+impl Alignable for AnyClassifier {
+    fn any_kernel(&self) -> Option<AnyKernel> {
+        match self {
+            Self::Qsvm(svm) => svm.any_kernel(),
+            Self::ProjectedQsvm(svm) => svm.any_kernel(),
+            Self::HhlSvm(svm) => svm.any_kernel(),
+            Self::LsSvm(svm) => svm.any_kernel(),
+            Self::Svm(svm) => svm.any_kernel(),
+            Self::RbfSvm(svm) => Some(svm.kernel.into()),
+            _ => None,
+        }
+    }
+
+    fn with_parameters(&self, parameters: &KernelParameters) -> Self {
+        match self.clone() {
+            Self::Qsvm(svm) => svm.with_parameters(parameters).into(),
+            Self::ProjectedQsvm(svm) => svm.with_parameters(parameters).into(),
+            Self::HhlSvm(svm) => svm.with_parameters(parameters).into(),
+            Self::LsSvm(svm) => svm.with_parameters(parameters).into(),
+            Self::Svm(svm) => svm.with_parameters(parameters).into(),
+            // Only the kind `svm` can hold a width for each feature.
+            Self::RbfSvm(Svm { kernel, c, class_weights, solver, landmarks }) => {
+                let kernel = AnyKernel::from(kernel).with_parameters(parameters);
+                Svm { kernel, c, class_weights, solver, landmarks }.into()
+            }
+            other => other,
+        }
+    }
 }
 
 impl Model for AnyModel {
@@ -231,7 +299,7 @@ impl ModelKind {
             | Self::Svm => Some(Self::RbfSvm),
             Self::Rfot => Some(Self::Forest),
             Self::RbfSvm | Self::Forest | Self::Boosted | Self::Tree => None,
-            Self::LinearSvm | Self::Logistic | Self::Knn => None,
+            Self::LinearSvm | Self::Logistic | Self::Knn | Self::OneClassSvm => None,
         }
     }
 }

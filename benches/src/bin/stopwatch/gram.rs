@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{Result, best_seconds};
 
-/// Computes the Gram matrix of the ZZ map at scale 1, within 4 GiB.
+/// Computes the Gram matrix of a map at scale 1, within 4 GiB.
 #[derive(clap::Args)]
 pub(crate) struct Job {
     /// The NumPy file of the rows.
@@ -22,6 +22,8 @@ pub(crate) struct Job {
     output: PathBuf,
     entanglement: Entanglement,
     repeats: usize,
+    #[arg(long, default_value = "zz")]
+    map: FeatureMap,
     /// The simulated device to run on.
     #[arg(long)]
     device: Option<Device>,
@@ -30,7 +32,7 @@ pub(crate) struct Job {
 impl Job {
     pub(crate) fn run(&self) -> Result<Value> {
         let rows = Features::from(read_npy::<_, Array2<f64>>(&self.rows)?);
-        let map = FeatureMap { entanglement: self.entanglement, ..FeatureMap::default() };
+        let map = FeatureMap { entanglement: self.entanglement, ..self.map.clone() };
         let measurement = Measurement { device: self.device.clone(), ..Measurement::default() };
         let kernel =
             FidelityKernel { map, scale: Some(1.0), measurement, ..FidelityKernel::default() };

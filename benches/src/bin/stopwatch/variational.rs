@@ -5,18 +5,20 @@ use std::path::PathBuf;
 use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use qmal_core::{Context, Dataset};
-use qmal_quantum::{Ansatz, AnsatzKind, Links, Method, Vqc};
+use qmal_quantum::{Ansatz, AnsatzKind, FeatureMap, Links, Method, Vqc};
 use serde_json::{Value, json};
 
 use crate::{Result, best_seconds};
 
-/// Computes the loss and its gradient for the linear ZZ map and three real-amplitude layers.
+/// Computes the loss and its gradient for a linear map and three real-amplitude layers.
 #[derive(clap::Args)]
 pub(crate) struct Job {
     /// The NumPy file of the rows, whose labels alternate.
     rows: PathBuf,
     /// The NumPy file of the weights.
     weights: PathBuf,
+    #[arg(long, default_value = "zz")]
+    map: FeatureMap,
     /// Use the matrix-product state in place of the statevector.
     #[arg(long)]
     chain: bool,
@@ -29,6 +31,7 @@ impl Job {
         let labels = (0..rows.nrows()).map(|row| row % 2);
         let (data, weights) = (Dataset::labelled(rows, labels)?, weights.to_vec());
         let vqc = Vqc {
+            map: self.map.clone(),
             scale: Some(1.0),
             ansatz: Ansatz {
                 kind: AnsatzKind::RealAmplitudes,

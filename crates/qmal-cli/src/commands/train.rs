@@ -30,20 +30,23 @@ impl Train {
     pub(super) fn run(self, context: &Context) -> Result {
         self.table.check_destination(&self.out)?;
         let recipe = self.pipeline.recipe(None)?;
-        let data = self.table.read(None, context)?.dataset;
         let pipeline = recipe.pipeline(self.pipeline.model);
+        let data = match pipeline.is_one_class() {
+            true => self.table.read_with_any_labels(context)?.dataset.with_malware_class()?,
+            false => self.table.read(None, context)?.dataset,
+        };
         let model = pipeline.fit(&data, context)?;
         model.check_threshold()?;
         if !self.allow_trivial {
             pipeline.check_not_trivial(&model, &data, context)?;
         }
         model.save(&self.out)?;
-        let (kind, rows, out) =
-            (self.pipeline.model, data.labelled_rows().len(), self.out.display());
-        note(format_args!(
-            "{}Saved {kind}, made from {rows} labelled rows, to {out}",
-            model.diagnostics()
-        ));
+        let (kind, out) = (self.pipeline.model, self.out.display());
+        let rows = match pipeline.is_one_class() {
+            true => format!("{} rows of goodware", data.class_counts()[0]),
+            false => format!("{} labelled rows", data.labelled_rows().len()),
+        };
+        note(format_args!("{}Saved {kind}, made from {rows}, to {out}", model.diagnostics()));
         Ok(())
     }
 }

@@ -150,6 +150,25 @@ impl TableOptions {
         Ok(table)
     }
 
+    /// Reads a table with its labels, or without any if no column could be the label.
+    pub(crate) fn read_with_any_labels(&self, context: &Context) -> Result<Table> {
+        let table = match Table::read(&self.path, &self.options(), context) {
+            Err(unknown @ data::Error::UnknownLabel { .. }) => {
+                let table = Table::read_unlabelled(&self.path, &self.options(), context)?;
+                if table.summary.label.is_some() {
+                    return Err(unknown.into());
+                }
+                note(format_args!(
+                    "No column has a label's usual name, so every row counts as goodware; --label names one."
+                ));
+                table
+            }
+            read => read?,
+        };
+        describe(&table);
+        Ok(table)
+    }
+
     /// Reads a table that needs no label; one that it has is set aside.
     pub(crate) fn read_unlabelled(&self, context: &Context) -> Result<Table> {
         let table = Table::read_unlabelled(self.files(), &self.options(), context)?;

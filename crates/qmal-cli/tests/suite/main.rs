@@ -1,6 +1,7 @@
 //! The real binary, driven as a user would.
 
 mod audit;
+mod circuit_maps;
 mod decompose;
 mod evaluate;
 mod extract;

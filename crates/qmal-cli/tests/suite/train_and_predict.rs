@@ -10,7 +10,7 @@ fn every_saved_model_predicts_in_a_new_process_as_it_did_in_memory() {
     let context = Context::default().with_seed(3);
     for &kind in ModelKind::ALL {
         sandbox.output(&format!(
-            "train apps.csv --model {kind} --select tree:4 --seed 3 --threads 1 --out model"
+            "train apps.csv --model {kind} --select tree:4 --allow-trivial --seed 3 --threads 1 --out model"
         ));
         let output = sandbox.output("predict model apps.csv");
         let model = recipe.pipeline(kind).fit(&data, &context).unwrap();

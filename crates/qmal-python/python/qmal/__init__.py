@@ -4,7 +4,7 @@ All the work is done in Rust, without the GIL. `qmal.dask` runs large jobs on a 
 """
 
 from ._circuits import expectation, sample, statevector
-from ._classifiers import HHLSVC, QSVC, VQC, Classical, RFoT, load
+from ._classifiers import HHLSVC, QSVC, VQC, Classical, OneClassSVM, RFoT, load
 from ._estimator import Classifier
 from ._evaluation import Evaluation, evaluate
 from ._features import Resampler, Selector
@@ -20,6 +20,7 @@ __all__ = [
     "Classifier",
     "Evaluation",
     "FidelityKernel",
+    "OneClassSVM",
     "RFoT",
     "Resampler",
     "Selector",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -96,6 +96,27 @@ class RFoT(Classifier):
         return super().predict(X)
 
 
+@with_settings(_of("one-class-svm"))
+class OneClassSVM(Classifier):
+    """A support vector machine that learns from goodware alone, and calls all else malware.
+
+    As in qmal's other classifiers, `predict` gives 1 for malware and 0 for goodware, where
+    scikit-learn's `OneClassSVM` gives -1 and 1. It has the parameters of `Classifier`, and these.
+    """
+
+    _model_name = "one-class-svm"
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **parameters: Any) -> None: ...
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **facts: Any) -> Self:
+        """Trains on the rows that `y` calls goodware; without `y`, on all of them."""
+        if y is None:
+            y = np.zeros(X.shape[0] if hasattr(X, "shape") else len(X), int)
+        return super().fit(X, y, sample_weight, **facts)
+
+
 @with_settings(_of(*_native.models()), with_defaults=False)
 class Classical(Classifier):
     """Any of qmal's models by its name, such as a baseline.
@@ -129,7 +150,8 @@ def load(path: str | PathLike[str]) -> Classifier:
     """
     model = _native.Model.load(path)
     known: dict[str, Classifier] = {
-        each._model_name: each for each in (QSVC(), VQC(), HHLSVC(), RFoT(abstain=True))
+        each._model_name: each
+        for each in (QSVC(), VQC(), HHLSVC(), OneClassSVM(), RFoT(abstain=True))
     }
     loaded = known.get(model.kind, Classical(model=model.kind))
     for keyword, text in model.settings.items():

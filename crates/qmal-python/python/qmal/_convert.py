@@ -171,6 +171,14 @@ def names(classes: NDArray[Any]) -> list[str]:
     return [str(int(each) if isinstance(each, float) else each) for each in classes.tolist()]
 
 
+def with_malware(classes: NDArray[Any], native: list[str]) -> NDArray[Any]:
+    """The user's classes, and malware too if a one-class model was given only goodware."""
+    if len(classes) == len(native):
+        return classes
+    with_one = np.append(classes, np.ones_like(classes))
+    return with_one if names(with_one) == native else np.unique(native)
+
+
 def positions(native: list[str], classes: NDArray[Any]) -> NDArray[np.intp]:
     """Where each of the library's classes, of which malware is the second, is among the user's."""
     position_of = {name: position for position, name in enumerate(names(classes))}

@@ -149,6 +149,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _adopt(
         self, model: _native.Model, classes: NDArray[Any], triviality: str | None = None
     ) -> Self:
+        classes = _convert.with_malware(classes, model.classes)
         self._model, self._positions = model, _convert.positions(model.classes, classes)
         self.classes_, self.diagnostics_ = classes, json.loads(model.diagnostics)
         self._triviality = triviality

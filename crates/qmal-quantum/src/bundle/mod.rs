@@ -92,10 +92,10 @@ impl Bundle {
             (Encoding::new(&kernel.map, rows.ncols(), scale)?, rows.distinct_rows());
         let first = &distinct.first;
         check_count(first.len().saturating_mul(first.len() + 1) / 2)?;
+        let angles = first.iter().map(|&row| encoding.angles(rows.row(row)));
+        let angles = angles.collect::<Result<Vec<_>>>()?;
         let run = |(a, b): (usize, usize)| {
-            let angles =
-                [first[a], first[b]].into_iter().flat_map(|row| encoding.angles(rows.row(row)));
-            (format!("kernel-{}-{}", first[a], first[b]), angles.collect())
+            (format!("kernel-{}-{}", first[a], first[b]), [&angles[a][..], &angles[b]].concat())
         };
         let runs = (0..first.len()).flat_map(|a| (0..=a).map(move |b| (a, b))).map(run).collect();
         let job = Job::Kernel { correct_depolarising: kernel.measurement.correct_depolarising };

@@ -5,7 +5,7 @@ use qmal_core::{Context, Dataset, Diagnostics, Features, Result};
 use qmal_learn::svm::{GramParts, Kernel, Polynomial, Rbf};
 use serde::{Deserialize, Serialize};
 
-use super::{AmplitudeKernel, FidelityKernel, ProjectedKernel};
+use super::{AmplitudeKernel, FidelityKernel, ProjectedKernel, ScaledRbf};
 
 macro_rules! any_kernel {
     ($(#[doc = $doc:literal] $variant:ident($kernel:ty),)*) => {
@@ -88,4 +88,6 @@ any_kernel! {
     Rbf(Rbf),
     /// The classical polynomial kernel.
     Polynomial(Polynomial),
+    /// The Gaussian kernel with a width for each feature.
+    ScaledRbf(ScaledRbf),
 }

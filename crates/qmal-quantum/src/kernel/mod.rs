@@ -7,8 +7,11 @@ mod counts;
 mod diagnosis;
 mod fidelity;
 mod projected;
+mod scaled_rbf;
 
-pub use self::alignment::{AlignedQsvm, Alignment, target_alignment};
+pub use self::alignment::{
+    Alignable, Aligned, AlignedQsvm, Alignment, KernelParameters, target_alignment,
+};
 pub use self::amplitude::AmplitudeKernel;
 pub use self::any::AnyKernel;
 pub use self::counts::KernelCache;
@@ -18,6 +21,7 @@ pub use self::fidelity::{
     Backend, FidelityKernel, Rows, Shape, measured::nearest_positive_semidefinite,
 };
 pub use self::projected::ProjectedKernel;
+pub use self::scaled_rbf::ScaledRbf;
 
 /// A scale taken from a block's own rows would not be that of the training rows.
 fn open_scale() -> qmal_core::Error {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::counts::{Counts, Ones};
 use super::{Diagnosis, open_scale};
-use crate::map::{Encoding, Pairwise, Simulator, scale};
+use crate::map::{Encoding, Pairwise, PauliEncoding, Simulator, scale};
 use crate::measurement::stacked;
 use crate::{FeatureMap, KernelCache, from_simulator, share_out};
 
@@ -64,8 +64,8 @@ impl ProjectedKernel {
         let encoding = Encoding::new(&self.map, rows.ncols(), scale)?;
         let distinct = rows.distinct_rows();
         let rows = rows.select_rows(&distinct.first);
-        let projections = match cones(&encoding) {
-            Some(cones) => by_cones(&encoding, &cones, &rows, context)?,
+        let projections = match encoding.as_paulis().zip(cones(&encoding)) {
+            Some((paulis, cones)) => by_cones(paulis, &cones, &rows, context)?,
             None => by_states(&encoding, &rows, context)?,
         };
         Ok(projections.select(Axis(0), &distinct.group_of).into())
@@ -94,9 +94,10 @@ impl ProjectedKernel {
     /// Refuses a width at which neither cones nor statevectors serve.
     fn check_without_counts(&self, width: usize, context: &Context) -> Result<()> {
         let encoding = Encoding::new(&self.map, width, self.scale.unwrap_or(1.0))?;
+        let qubits = encoding.qubit_count();
         let fits = context
             .budget()
-            .require(format_args!("simulating {width} qubits"), Simulator::bytes(&encoding));
+            .require(format_args!("simulating {qubits} qubits"), Simulator::bytes(&encoding));
         match fits {
             Err(refusal) if cones(&encoding).is_none() => {
                 Err(Error::TooWide { columns: width, reason: refusal.to_string() })
@@ -288,6 +289,7 @@ struct Cone {
 
 /// Each qubit's cone, if the map is diagonal and they are all small.
 fn cones(encoding: &Encoding<'_>) -> Option<Vec<Cone>> {
+    let encoding = encoding.as_paulis()?;
     let mut terms_on = vec![Vec::new(); encoding.qubit_count];
     for (number, term) in encoding.terms.iter().enumerate() {
         term.qubits.iter().for_each(|&qubit| terms_on[qubit].push(number));
@@ -307,7 +309,7 @@ fn cones(encoding: &Encoding<'_>) -> Option<Vec<Cone>> {
 }
 
 fn by_cones(
-    encoding: &Encoding<'_>,
+    encoding: &PauliEncoding<'_>,
     cones: &[Cone],
     rows: &Features,
     context: &Context,
@@ -350,12 +352,12 @@ fn by_states(encoding: &Encoding<'_>, rows: &Features, context: &Context) -> Res
         let state = simulator.run(rows.row(row))?;
         task.advance(1)?;
         let factors =
-            (0..encoding.qubit_count).flat_map(|qubit| LETTERS.map(|letter| (qubit, letter)));
+            (0..encoding.qubit_count()).flat_map(|qubit| LETTERS.map(|letter| (qubit, letter)));
         let values = factors.map(|factor| state.expectation(&PauliString::new([factor])?.into()));
         values.collect::<qmal_sim::Result<Vec<_>>>().map_err(from_simulator)
     };
     let start = || Simulator::new(encoding, context.budget());
     let projections =
         share_out(rows.nrows(), Simulator::bytes(encoding), context.budget(), start, project)?;
-    stacked(&projections, 3 * encoding.qubit_count)
+    stacked(&projections, 3 * encoding.qubit_count())
 }

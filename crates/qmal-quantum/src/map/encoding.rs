@@ -1,161 +1,117 @@
-//! A feature map at one width and scale: its terms, and their angles for a row.
+//! The seam between a feature map and all that runs it.
 
-use qmal_core::{Error, Result, Row};
-use qmal_sim::mps::{Source, Step};
-use qmal_sim::{Angle, Circuit, Parameter, Pauli, PauliString};
+use qmal_core::{Result, Row, ensure};
+use qmal_sim::{Circuit, Parameter};
 
-use super::{FeatureMap, Paulis, phi};
-use crate::from_simulator;
-
-/// One rotation of an [`Encoding`], about a product of Pauli letters.
-#[derive(Debug)]
-pub struct Term<'a> {
-    letters: &'a [Pauli],
-    pub(crate) qubits: Vec<usize>,
-}
-
-impl Term<'_> {
-    /// Each qubit with its letter.
-    pub fn factors(&self) -> impl Iterator<Item = (usize, Pauli)> {
-        self.qubits.iter().copied().zip(self.letters.iter().copied())
-    }
-
-    /// The rotation by a state's own angle at `index`, with each qubit moved to its `place`.
-    pub(crate) fn step(&self, index: usize, place: impl Fn(usize) -> usize) -> Step {
-        let factors = self.factors().map(|(qubit, letter)| (place(qubit), letter));
-        Step::Rotate(factors.collect(), Source::Own(index))
-    }
-}
+use super::{CircuitEncoding, FeatureMap, PauliEncoding};
 
 /// A checked [`FeatureMap`] at one width and scale, as a [`Backend`](crate::Backend) reads it.
 ///
-/// From `|0...0>`, each repetition applies H to every qubit, and then `exp(i theta P)` for each of
-/// the [terms](Self::terms) `P` and its [angle](Self::angles) `theta`.
+/// Every map is one [circuit](Self::template), whose parameters are each row's
+/// [angles](Self::angles). A method that needs more of the map's form takes it from the variant.
 ///
 /// ```
 /// use qmal_core::Row;
 /// use qmal_quantum::FidelityKernel;
 ///
-/// let kernel = FidelityKernel { scale: Some(0.5), ..FidelityKernel::default() };
-/// let encoding = kernel.encoding(3)?;
-/// assert_eq!((encoding.repetitions(), encoding.terms().len()), (2, 5));
-/// assert_eq!(encoding.angles(Row::Dense(&[1.0, 0.0, 0.0])).next(), Some(-0.5));
+/// let kernel = FidelityKernel { map: "iqp".parse()?, scale: Some(0.5), ..Default::default() };
+/// let encoding = kernel.encoding(2)?;
+/// assert_eq!(encoding.template(0)?.parameter_count(), 6);
+/// assert_eq!(encoding.angles(Row::Dense(&[1.0, 2.0]))?[..3], [0.5, 1.0, 0.5]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
-#[derive(Debug)]
-pub struct Encoding<'a> {
-    pub(crate) map: &'a FeatureMap,
-    pub(crate) qubit_count: usize,
-    pub(crate) scale: f64,
-    pub(crate) terms: Vec<Term<'a>>,
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "there are only ever a few")]
+pub enum Encoding<'a> {
+    /// Layers of H and of Pauli terms.
+    Paulis(PauliEncoding<'a>),
+    /// Any circuit.
+    Circuit(CircuitEncoding<'a>),
 }
 
 impl<'a> Encoding<'a> {
-    pub(crate) fn new(map: &'a FeatureMap, qubit_count: usize, scale: f64) -> Result<Self> {
-        map.check_for(qubit_count, scale)?;
-        let terms_of = |letters: &'a [Pauli]| {
-            let sets = map.entanglement.sets(letters.len(), qubit_count);
-            sets.map(move |qubits| Term { letters, qubits })
-        };
-        let terms: Vec<_> =
-            map.paulis.words().flat_map(terms_of).take(FeatureMap::MAX_TERMS + 1).collect();
-        if terms.len() > FeatureMap::MAX_TERMS {
-            let reason = format!("the feature map would have over {} terms", FeatureMap::MAX_TERMS);
-            return Err(Error::TooWide { columns: qubit_count, reason });
+    pub(crate) fn new(map: &'a FeatureMap, width: usize, scale: f64) -> Result<Self> {
+        map.check_for(width, scale)?;
+        match &map.circuit {
+            None => PauliEncoding::new(map, width, scale).map(Self::Paulis),
+            Some(circuit) => CircuitEncoding::new(map, circuit, width, scale).map(Self::Circuit),
         }
-        if terms.is_empty() {
-            let expected =
-                format!("one with a word of no more letters than features, {qubit_count}");
-            return Err(Error::parameter("the feature map", &map.paulis, expected));
-        }
-        Ok(Self { map, qubit_count, scale, terms })
     }
 
-    /// The number of qubits, which is that of the features.
+    /// The layers and terms, if the map has that form.
+    pub fn as_paulis(&self) -> Option<&PauliEncoding<'a>> {
+        if let Self::Paulis(paulis) = self { Some(paulis) } else { None }
+    }
+
+    /// The number of qubits.
     pub fn qubit_count(&self) -> usize {
-        self.qubit_count
+        match self {
+            Self::Paulis(paulis) => paulis.qubit_count,
+            Self::Circuit(circuit) => circuit.qubit_count,
+        }
     }
 
-    /// How often the layer of H and the terms are applied.
-    pub fn repetitions(&self) -> usize {
-        self.map.repetitions
+    /// The number of angles that a row has.
+    pub fn angle_count(&self) -> usize {
+        match self {
+            Self::Paulis(paulis) => paulis.terms.len(),
+            Self::Circuit(circuit) => circuit.angles.len(),
+        }
     }
 
-    /// The terms of one repetition, in order.
-    pub fn terms(&self) -> &[Term<'a>] {
-        &self.terms
+    /// The values of the map's weights.
+    pub fn weights(&self) -> &[f64] {
+        match self {
+            Self::Paulis(_) => &[],
+            Self::Circuit(circuit) => &circuit.weights,
+        }
     }
 
-    /// Whether every letter is Z, so that a repetition's terms form one diagonal.
-    pub fn is_diagonal(&self) -> bool {
-        self.terms.iter().flat_map(|term| term.letters).all(|&letter| letter == Pauli::Z)
-    }
-
-    /// Whether every term is Z or ZZ.
-    pub(crate) fn is_pairwise(&self) -> bool {
-        self.is_diagonal() && self.terms.iter().all(|term| term.qubits.len() <= 2)
-    }
-
-    /// For each term `P`, the `theta` of `exp(i theta P)`.
-    pub fn angles(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
-        let mut dense = vec![0.0; self.qubit_count];
-        row.copy_to(&mut dense);
-        dense.iter_mut().zip(&self.map.feature_scales).for_each(|(value, scale)| *value *= scale);
-        let mut features = [0.0; Paulis::MAX_LETTERS];
-        self.terms.iter().map(move |Term { qubits, .. }| {
-            for (feature, &qubit) in features.iter_mut().zip(qubits) {
-                *feature = self.scale * dense[qubit];
-            }
-            -0.5 * self.map.alpha * phi::evaluate(self.map.phi.as_ref(), &features[..qubits.len()])
-        })
-    }
-
-    /// For each term `P`, the `t` of `exp(-i t P / 2)`.
-    pub(crate) fn turns(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
-        self.angles(row).map(|angle| -2.0 * angle)
-    }
-
-    /// The terms of a diagonal map as bit masks with their angles, and last its global phase.
-    /// The qubits must fit a mask.
-    pub(crate) fn diagonal(&self, row: Row<'_>) -> Vec<(usize, f64)> {
-        let mask = |term: &Term<'_>| term.qubits.iter().map(|qubit| 1 << qubit).sum();
-        let mut terms: Vec<_> = self.terms.iter().map(mask).zip(self.angles(row)).collect();
-        terms.push((0, global_phase(terms.iter().map(|&(_, angle)| angle))));
-        terms
-    }
-
-    /// The circuit that prepares a row's state.
-    pub fn circuit(&self, row: Row<'_>) -> Result<Circuit> {
-        let angles: Vec<_> = self.angles(row).collect();
-        let mut circuit = self.circuit_of(|term| angles[term].into())?;
-        circuit.global_phase(self.map.repetitions as f64 * global_phase(angles.iter().copied()));
-        Ok(circuit)
+    /// The values of the [template](Self::template)'s parameters for a row. It fails if an expression
+    /// has no finite value there.
+    pub fn angles(&self, row: Row<'_>) -> Result<Vec<f64>> {
+        self.angles_at(row, self.weights())
     }
 
     /// The circuit of any row, up to a global phase. Its [angles](Self::angles) are the parameters
     /// from `first` on.
     pub fn template(&self, first: usize) -> Result<Circuit> {
-        self.circuit_of(|term| Parameter(first + term).into())
-    }
-
-    fn circuit_of(&self, angle: impl Fn(usize) -> Angle) -> Result<Circuit> {
-        let mut circuit = Circuit::new(self.qubit_count);
-        circuit.instructions().map_err(from_simulator)?;
-        for _ in 0..self.map.repetitions {
-            (0..self.qubit_count).fold(&mut circuit, Circuit::h);
-            for (number, term) in self.terms.iter().enumerate() {
-                circuit.evolve(
-                    -angle(number),
-                    PauliString::new(term.factors()).map_err(from_simulator)?,
-                );
-            }
+        match self {
+            Self::Paulis(paulis) => paulis.template(first),
+            Self::Circuit(circuit) => Ok(circuit
+                .circuit()?
+                .substitute((first..).take(self.angle_count()).map(Parameter))?),
         }
-        circuit.instructions().map_err(from_simulator)?;
-        Ok(circuit)
     }
-}
 
-/// Qiskit builds each term from a phase gate, which leaves the eigenvalue +1 alone.
-fn global_phase(angles: impl Iterator<Item = f64>) -> f64 {
-    -angles.sum::<f64>()
+    /// The circuit that prepares a row's state.
+    pub fn circuit(&self, row: Row<'_>) -> Result<Circuit> {
+        match self {
+            Self::Paulis(paulis) => paulis.circuit(row),
+            Self::Circuit(circuit) => Ok(circuit.circuit()?.bind(&self.angles(row)?)?),
+        }
+    }
+
+    /// The [angles](Self::angles) at other weights.
+    pub(crate) fn angles_at(&self, row: Row<'_>, weights: &[f64]) -> Result<Vec<f64>> {
+        ensure::length("weights of the feature map", self.weights().len(), weights.len())?;
+        match self {
+            Self::Paulis(paulis) => Ok(paulis.angles(row).collect()),
+            Self::Circuit(circuit) => circuit.angles_at(row, weights),
+        }
+    }
+
+    /// Adds to `gradient` what the derivatives by a row's angles give for the map's `weights`.
+    pub(crate) fn add_gradient(
+        &self,
+        row: Row<'_>,
+        weights: &[f64],
+        by_angle: impl IntoIterator<Item = f64>,
+        gradient: &mut [f64],
+    ) {
+        if let (Self::Circuit(circuit), [_, ..]) = (self, weights) {
+            circuit.add_gradient(row, weights, by_angle, gradient);
+        }
+    }
 }

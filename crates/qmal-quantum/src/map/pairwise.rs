@@ -20,7 +20,9 @@ impl<'a> Pairwise<'a> {
     /// `None` if the map is not of this kind or not valid, or if there are too few qubits for its
     /// entanglements to differ.
     pub(crate) fn of(map: &'a FeatureMap, qubit_count: usize, scale: f64) -> Option<Self> {
-        map.check_for(qubit_count, scale).ok().filter(|()| qubit_count > 2)?;
+        map.check_for(qubit_count, scale)
+            .ok()
+            .filter(|()| qubit_count > 2 && map.circuit.is_none())?;
         let mut word_counts = [0.0; 2];
         for word in map.paulis.words() {
             *word_counts.get_mut(word.len() - 1).filter(|_| word[0] == word[word.len() - 1])? +=

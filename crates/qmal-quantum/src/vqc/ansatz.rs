@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use qmal_core::{Error, Result, choices, ensure};
 use qmal_sim::mps::{Source, Step};
-use qmal_sim::{Circuit, Parameter, Pauli, PauliString};
+use qmal_sim::{Circuit, Pauli};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
+use crate::gates::{self, Gate};
 use crate::{FeatureMap, from_simulator};
 
 /// A layer of rotations, and then `layers` times: a gate on each link, and more rotations.
@@ -45,7 +46,7 @@ pub enum AnsatzKind {
     RealAmplitudes,
     /// RY and RZ, joined by CX.
     EfficientSu2,
-    /// The user's own circuit, in place of all layers. It has a qubit for each feature, and its
+    /// The user's own circuit, in place of all layers. It has the map's qubits, and its
     /// parameters are the weights.
     #[strum(to_string = "the user's own")]
     Own(Arc<Circuit>),
@@ -68,13 +69,6 @@ pub enum Links {
     Circular,
     /// Every pair.
     Full,
-}
-
-#[derive(Clone, Copy)]
-enum Gate {
-    Rotation { axis: Pauli, qubit: usize, weight: usize },
-    Cx(usize, usize),
-    Cz(usize, usize),
 }
 
 impl Default for Ansatz {
@@ -109,32 +103,12 @@ impl Ansatz {
         if let AnsatzKind::Own(circuit) = &self.kind {
             return Ok((**circuit).clone());
         }
-        let mut circuit = Circuit::new(qubits);
-        for gate in self.gates(qubits) {
-            circuit.instructions().map_err(from_simulator)?;
-            match gate {
-                Gate::Rotation { axis, qubit, weight } => {
-                    let axis = PauliString::new([(qubit, axis)]).map_err(from_simulator)?;
-                    circuit.rotate(Parameter(weight), axis)
-                }
-                Gate::Cx(control, target) => circuit.cx(control, target),
-                Gate::Cz(control, target) => circuit.cz(control, target),
-            };
-        }
-        Ok(circuit)
+        gates::circuit_of(qubits, self.gates(qubits))
     }
 
     /// The same gates for a matrix-product state, unless the circuit is the user's own.
     pub(super) fn steps(&self, qubits: usize) -> Option<Vec<Step>> {
-        let steps = self.gates(qubits).flat_map(|gate| match gate {
-            Gate::Rotation { axis, qubit, weight } => {
-                vec![Step::Rotate(vec![(qubit, axis)], Source::Shared(weight))]
-            }
-            Gate::Cx(control, target) => vec![Step::Cx(control, target)],
-            Gate::Cz(control, target) => {
-                vec![Step::H(target), Step::Cx(control, target), Step::H(target)]
-            }
-        });
+        let steps = self.gates(qubits).flat_map(|gate| gate.steps(Source::Shared));
         (!self.is_own()).then(|| steps.collect())
     }
 
@@ -165,7 +139,7 @@ impl Ansatz {
             let rotations = (0..axes.len() * qubits).map(move |at| Gate::Rotation {
                 axis: axes[at / qubits],
                 qubit: at % qubits,
-                weight: layer * axes.len() * qubits + at,
+                angle: layer * axes.len() * qubits + at,
             });
             pairs.into_iter().map(move |(control, target)| link(control, target)).chain(rotations)
         })

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 use qmal_core::{Context, Error, Features, Result, ensure};
+use qmal_sim::Template;
 
 use super::engine::{self, Engine, Factors};
 use super::{Ansatz, Readout};
@@ -32,7 +33,7 @@ impl Design {
         let are_ordered = classes.len() >= 2 && classes.is_sorted_by(|a, b| a < b);
         let reason = "its classes must be from 2 to 65,536, ascending";
         ensure::well_formed("variational classifier", are_known && are_ordered, reason)?;
-        self.encoding()?;
+        ensure::length("qubits", self.encoding()?.qubit_count(), *qubits)?;
         self.ansatz.check(*qubits)?;
         self.measurement.check(*qubits)?;
         let reason = "the depolarising correction is for kernels";
@@ -52,7 +53,12 @@ impl Design {
     }
 
     pub(super) fn encoding(&self) -> Result<Encoding<'_>> {
-        Encoding::new(&self.map, self.qubits, self.scale)
+        Encoding::new(&self.map, self.width(), self.scale)
+    }
+
+    /// The number of features.
+    pub(super) fn width(&self) -> usize {
+        self.map.template().map_or(self.qubits, Template::feature_count)
     }
 
     /// Where each of these class numbers is among the classes that get a signal.
@@ -76,9 +82,11 @@ impl Design {
         }
     }
 
-    /// Those of all circuits, one after another.
+    /// Those of all circuits, one after another. Each has the map's and then the ansatz's.
     pub(super) fn weight_count(&self) -> usize {
-        self.circuit_count().saturating_mul(self.ansatz.weight_count(self.qubits))
+        let of_map = self.map.weight_count(self.width());
+        let each = of_map.saturating_add(self.ansatz.weight_count(self.qubits));
+        self.circuit_count().saturating_mul(each)
     }
 
     /// The outcomes of one circuit that are signals.
@@ -114,7 +122,7 @@ impl<'a> Circuits<'a> {
         repeat: bool,
         context: &Context,
     ) -> Result<Self> {
-        rows.check_complete(design.qubits)?;
+        rows.check_complete(design.width())?;
         Ok(Self { design, engine: engine::choose(design, rows, repeat, context)? })
     }
 

@@ -30,8 +30,9 @@ const USUAL_DISTANCE: f64 = 1.5;
 /// A feature map, a trainable [`Ansatz`], and a [`Readout`] in the Z basis.
 ///
 /// With `p_c` the probability of class `c`'s outcome, the scores are `softmax(s p_c + b_c)`, and
-/// training minimises their cross-entropy over the weights, `s` and `b`. Equal rows are simulated
-/// once. Parity on a chain costs O(qubits x 4^(repetitions + layers)) a row, as a matrix-product
+/// training minimises their cross-entropy over the weights, `s` and `b`. The weights include those of a map that
+/// has any, as [re-uploading](crate::CircuitKind::Reuploading) does. Equal rows are simulated once.
+/// Parity on a chain costs O(qubits x 4^(repetitions + layers)) a row, as a matrix-product
 /// state; all else costs O(weights x 2^qubits).
 ///
 /// ```
@@ -94,7 +95,7 @@ impl Default for Vqc {
 }
 
 impl Vqc {
-    /// The `rows x classes` bare probabilities `p_c` at these `weights`.
+    /// The `rows x classes` bare probabilities `p_c` at these [`weights`](VqcModel::weights).
     pub fn probabilities(
         &self,
         rows: &Features,
@@ -132,6 +133,7 @@ impl Vqc {
     }
 
     fn design(&self, rows: &Features, class_count: usize, classes: Vec<usize>) -> Result<Design> {
+        self.map.check_for(rows.ncols(), 1.0)?;
         let design = Design {
             map: self.map.clone(),
             scale: self
@@ -141,7 +143,7 @@ impl Vqc {
             readout: self.readout.clone(),
             measurement: self.measurement.clone(),
             method: self.method,
-            qubits: rows.ncols(),
+            qubits: self.map.qubit_count(rows.ncols()),
             class_count,
             classes,
         };

@@ -6,7 +6,7 @@ use qmal_sim::Circuit;
 use serde::{Deserialize, Serialize};
 
 use super::design::{Circuits, Design};
-use super::engine::whole_circuit;
+use super::engine::{whole_circuit, whole_values};
 use super::head::Head;
 use crate::measurement::Outcomes;
 use crate::{Measurement, Optimiser, StopReason};
@@ -36,7 +36,7 @@ pub(crate) struct Training {
 }
 
 impl VqcModel {
-    /// The weights of the [ansatz](super::Ansatz), for one circuit after another.
+    /// The weights of the map, if it has any, and then of the [ansatz](super::Ansatz), for one circuit after another.
     pub fn weights(&self) -> &[f64] {
         &self.0.weights
     }
@@ -73,14 +73,12 @@ impl VqcModel {
     /// The whole circuit, and its values for each row and each of the model's circuits in turn.
     pub(crate) fn runs(&self, rows: &Features) -> Result<(Circuit, Vec<Vec<f64>>)> {
         let Parts { design, weights, .. } = &self.0;
-        rows.check_complete(design.qubits)?;
+        rows.check_complete(design.width())?;
         let encoding = &design.encoding()?;
         let by_circuit = || weights.chunks(weights.len() / design.circuit_count());
-        let values = rows.rows().flat_map(|row| {
-            by_circuit()
-                .map(move |weights| encoding.angles(row).chain(weights.iter().copied()).collect())
-        });
-        Ok((whole_circuit(encoding, &design.ansatz.circuit(design.qubits)?)?, values.collect()))
+        let of_row = |row| by_circuit().map(move |weights| whole_values(encoding, row, weights));
+        let values = rows.rows().flat_map(of_row).collect::<Result<_>>()?;
+        Ok((whole_circuit(encoding, &design.ansatz.circuit(design.qubits)?)?, values))
     }
 
     /// The predictions, where `shares` gives those of the outcomes in each of the [`runs`](Self::runs).
@@ -129,7 +127,7 @@ impl Model for VqcModel {
 
     fn diagnostics(&self) -> Diagnostics {
         let Parts { design, weights, head, training } = &self.0;
-        let facts = (design.map.diagnostics(design.qubits, Some(design.scale)))
+        let facts = (design.map.diagnostics(design.width(), Some(design.scale)))
             .with("ansatz", design.ansatz.to_string())
             .with("readout", design.readout.to_string())
             .with("weights", weights.len())

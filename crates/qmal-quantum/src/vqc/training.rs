@@ -18,7 +18,7 @@ const AIM_SECONDS: f64 = 120.0;
 const MOST_SECONDS: f64 = 8.0 * 3600.0;
 /// The least and most rows in a mini-batch that the user left open.
 const BATCH: (usize, usize) = (16, 256);
-/// Weights start this near to 0. There the default ansatz leaves the map's parity alone, which is
+/// Weights start this near to the map's own, or to 0. There the default ansatz leaves the map's parity alone, which is
 /// of order 1 on any number of qubits; after random weights it would be exponentially small.
 const START_WIDTH: f64 = 0.05;
 /// The steps between two looks at the held-out rows.
@@ -92,10 +92,14 @@ impl Vqc {
         let circuits = Circuits::new(&design, &data.features, true, context)?;
         let (rows, held_out) = self.divide(data, context.seed().child("held out"))?;
         let seconds = circuits.engine.seconds_per_row() * design.circuit_count() as f64;
-        let (run, batch) = self.schedule(design.qubits, rows.rows.len(), seconds)?;
+        let (run, batch) = self.schedule(design.width(), rows.rows.len(), seconds)?;
 
         let mut rng = context.seed().child("weights").rng();
-        let fresh = (0..design.weight_count()).map(|_| rng.random_range(-START_WIDTH..START_WIDTH));
+        let of_map = design.encoding()?.weights().to_vec();
+        let each = design.weight_count() / design.circuit_count();
+        let fresh = (0..design.weight_count()).map(|at| {
+            of_map.get(at % each).unwrap_or(&0.0) + rng.random_range(-START_WIDTH..START_WIDTH)
+        });
         let mut start = previous.map_or_else(|| fresh.collect(), |model| model.weights.clone());
         let shots = design.measurement.shots.map(|shots| shots as f64);
         let mut coordinates = None;

@@ -1,5 +1,6 @@
 //! The quantum classifiers' tests, as one binary.
 
+mod circuit_maps;
 mod diagnosis;
 mod hhl;
 mod kernel;

@@ -3,10 +3,11 @@
 use qmal_features::{Imputation, Projection, Reduction, Scaling, Selection};
 use qmal_learn::linear::{LinearModel, LogLoss, SquaredHinge};
 use qmal_learn::neighbours::KnnModel;
-use qmal_learn::svm::{Kernel, LsSvmModel, Polynomial, Rbf, SvmModel};
+use qmal_learn::svm::{Kernel, LsSvmModel, OneClassModel, Polynomial, Rbf, SvmModel};
 use qmal_learn::trees::{BoostedTreesModel, DecisionTreeModel, RandomForestModel};
 use qmal_quantum::{
-    AmplitudeKernel, AnyKernel, FidelityKernel, HhlSvmModel, ProjectedKernel, QsvmModel, VqcModel,
+    AmplitudeKernel, AnyKernel, FidelityKernel, HhlSvmModel, ProjectedKernel, QsvmModel, ScaledRbf,
+    VqcModel,
 };
 use qmal_tensor::rfot::RfotModel;
 use serde::de::DeserializeOwned;
@@ -65,6 +66,7 @@ enum Kind {
     Logistic(Box<LinearModel<LogLoss>>),
     Knn(Box<KnnModel>),
     Svm(Box<SvmModel<AnyKernel>>),
+    OneClassSvm(Box<OneClassModel<AnyKernel>>),
 }
 
 impl Serialize for AnyModel {
@@ -117,7 +119,8 @@ macro_rules! kernel_machines {
 }
 
 kernel_machines! {
-    SvmModel = "svm" over AmplitudeKernel, Polynomial;
-    LsSvmModel = "ls-svm" over AmplitudeKernel, FidelityKernel, Polynomial, ProjectedKernel, Rbf;
-    HhlSvmModel = "hhl-svm" over AmplitudeKernel, FidelityKernel, Polynomial, ProjectedKernel, Rbf;
+    SvmModel = "svm" over AmplitudeKernel, Polynomial, ScaledRbf;
+    OneClassModel = "one-class-svm" over AmplitudeKernel, FidelityKernel, Polynomial, ProjectedKernel, Rbf, ScaledRbf;
+    LsSvmModel = "ls-svm" over AmplitudeKernel, FidelityKernel, Polynomial, ProjectedKernel, Rbf, ScaledRbf;
+    HhlSvmModel = "hhl-svm" over AmplitudeKernel, FidelityKernel, Polynomial, ProjectedKernel, Rbf, ScaledRbf;
 }

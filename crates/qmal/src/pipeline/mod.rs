@@ -14,9 +14,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use qmal_core::{
-    Classifier, Column, Context, Dataset, Diagnostics, Model, Resampler, Result, Stage, Transformer,
+    Classifier, Column, Context, Dataset, Diagnostics, Error, Model, Resampler, Result, Stage,
+    Transformer,
 };
-use qmal_features::{Scaler, Selector};
+use qmal_features::{Imputer, Scaler, Selector};
 
 pub use fitted::FittedPipeline;
 pub use pending::PendingFit;
@@ -54,6 +55,7 @@ use crate::Settings;
 #[derive(Clone)]
 pub struct Pipeline<C, S = Selector> {
     classifier: C,
+    imputer: Imputer,
     selector: S,
     scaler: Scaler,
     resampler: Option<Arc<dyn Resampler>>,
@@ -71,6 +73,7 @@ impl<C: Classifier> Pipeline<C> {
     pub fn new(classifier: C) -> Self {
         let scaler = if classifier.needs_scaling() { Scaler::Quantile } else { Scaler::None };
         Self {
+            imputer: Imputer { keep_constant_columns: classifier.is_one_class() },
             classifier,
             selector: Selector::All,
             scaler,
@@ -90,8 +93,24 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
 
     /// Puts any transformer, a user's own included, in the selector's place.
     pub fn select_with<T: Transformer>(self, selector: T) -> Pipeline<C, T> {
-        let Self { classifier, scaler, resampler, tuning, target_fpr, .. } = self;
-        Pipeline { classifier, selector, scaler, resampler, tuning, target_fpr, describe: None }
+        let Self { classifier, imputer, scaler, resampler, tuning, target_fpr, .. } = self;
+        Pipeline {
+            classifier,
+            imputer,
+            selector,
+            scaler,
+            resampler,
+            tuning,
+            target_fpr,
+            describe: None,
+        }
+    }
+
+    /// Keeps the columns that never vary in training, for a classifier that knows each by its place,
+    /// as the user's own circuit does.
+    #[must_use]
+    pub fn keep_constant_columns(self) -> Self {
+        Self { imputer: Imputer { keep_constant_columns: true }, ..self }
     }
 
     /// Sets how the selected columns are scaled.
@@ -137,7 +156,10 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         context: &Context,
         choose: impl FnOnce(&Dataset, &Preparation<S::Fitted>, &Dataset) -> Result<(C, Option<Tuned>)>,
     ) -> Result<PendingFit<C, S::Fitted>> {
-        data.check_two_classes()?;
+        let data = &match self.classifier.is_one_class() {
+            true => data.with_malware_class()?,
+            false => data.check_two_classes().map(|()| data.clone())?,
+        };
         let split = self.target_fpr.map(|rate| Validation::split(data, rate, context));
         let (given, validation) = split.transpose()?.unzip();
         let given = given.unwrap_or_else(|| data.clone());
@@ -168,8 +190,19 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<(Preparation<S::Fitted>, Dataset)> {
-        data.check_two_classes()?;
-        Preparation::fit(&self.selector, self.scaler, data, context)
+        let fit = |data| Preparation::fit(self.imputer, &self.selector, self.scaler, data, context);
+        if !self.classifier.is_one_class() {
+            return data.check_two_classes().and_then(|()| fit(data));
+        }
+        data.features().check_values(|value| !value.is_infinite())?;
+        // No step sees malware, unless the selector needs both classes.
+        let goodware = data.goodware()?;
+        match fit(&goodware) {
+            Err(Error::TooFewClasses { .. }) => {
+                fit(data).and_then(|(preparation, all)| Ok((preparation, all.goodware()?)))
+            }
+            prepared => prepared,
+        }
     }
 
     fn resampled(&self, prepared: Dataset, context: &Context) -> Result<(Dataset, Vec<Stage>)> {
@@ -228,6 +261,10 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
 
     fn needs_scaling(&self) -> bool {
         false
+    }
+
+    fn is_one_class(&self) -> bool {
+        self.classifier.is_one_class()
     }
 
     fn is_fixed_by_seed(&self) -> bool {

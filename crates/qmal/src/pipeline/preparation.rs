@@ -13,12 +13,13 @@ pub(crate) struct Preparation<S> {
 impl<S: Transform> Preparation<S> {
     /// Fits each step on the output of the one before, and returns the last output too.
     pub(crate) fn fit(
+        imputer: Imputer,
         selector: &impl Transformer<Fitted = S>,
         scaler: Scaler,
         data: &Dataset,
         context: &Context,
     ) -> Result<(Self, Dataset)> {
-        let (imputation, imputed) = fit_and_apply(&Imputer::default(), data, context)?;
+        let (imputation, imputed) = fit_and_apply(&imputer, data, context)?;
         let (selection, selected) = fit_and_apply(selector, &imputed, &context.child("selection"))?;
         let (scaling, scaled) = fit_and_apply(&scaler, &selected, context)?;
         Ok((Self { imputation, selection, scaling }, scaled))

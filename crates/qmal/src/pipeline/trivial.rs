@@ -88,6 +88,10 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<()> {
+        // Without malware there is nothing to judge it by.
+        if self.classifier.is_one_class() && data.check_two_classes().is_err() {
+            return Ok(());
+        }
         let labelled = data.select_rows(&data.labelled_rows());
         if let Some(class) = only_answer(model, &labelled, context)? {
             let class = model.classes().names()[class].clone();

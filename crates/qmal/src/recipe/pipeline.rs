@@ -5,10 +5,11 @@ use std::sync::{Arc, LazyLock};
 use qmal_core::{
     Choice, Classifier, Context, Dataset, Diagnostics, Resampled, Resampler, Result, Setting, Value,
 };
-use qmal_features::{ClassWeight, Resampling, Scaler, Selector};
+use qmal_features::{ClassWeight, Imputer, Resampling, Scaler, Selector};
 use qmal_learn::linear::{LinearSvm, Logistic};
 use qmal_learn::neighbours::Knn;
-use qmal_learn::svm::{Rbf, Svm};
+use qmal_learn::svm::{OneClassSvm, Rbf, Svm};
+use qmal_quantum::Aligned;
 use qmal_tensor::rfot::Rfot;
 use serde::{Deserialize, Serialize};
 
@@ -59,6 +60,8 @@ pub struct Recipe {
     pub gamma: Option<f64>,
     /// The number of rows through which a kernel SVM approximates its kernel; by default it is exact.
     pub landmarks: Option<usize>,
+    /// The share of its training rows that the one-class SVM may call malware.
+    pub nu: Option<f64>,
     /// The number of neighbours that vote.
     pub neighbours: Option<usize>,
     /// The settings of the decision tree, the forest and the boosted trees.
@@ -87,8 +90,12 @@ fn steps() -> Vec<Declared> {
 fn fitting() -> Vec<Declared> {
     use ModelKind::{Boosted, Forest, Knn, LinearSvm, Logistic, ProjectedQsvm, Qsvm, RbfSvm};
 
-    let is_tuned =
-        |_: &Recipe, kind| !matches!(kind, Forest | Boosted | ModelKind::Rfot | ModelKind::Vqc);
+    let is_tuned = |_: &Recipe, kind| {
+        !matches!(
+            kind,
+            Forest | Boosted | ModelKind::Rfot | ModelKind::Vqc | ModelKind::OneClassSvm
+        )
+    };
     vec![
         Declared::optional("c", positive(), field!(c))
             .keyword("C")
@@ -96,7 +103,7 @@ fn fitting() -> Vec<Declared> {
             .otherwise("tuned")
             .used_if(|recipe, kind| {
                 matches!(kind, RbfSvm | LinearSvm | Logistic)
-                    || recipe.quantum.kernel_of(kind).is_some()
+                    || (recipe.quantum.kernel_of(kind).is_some() && kind != ModelKind::OneClassSvm)
             }),
         Declared::optional("gamma", positive(), field!(gamma))
             .help("The gamma of the RBF kernel, and of the projected one")
@@ -111,6 +118,10 @@ fn fitting() -> Vec<Declared> {
             )
             .otherwise("exact")
             .of(&[Qsvm, ProjectedQsvm, RbfSvm, ModelKind::Svm]),
+        Declared::optional("nu", share(), field!(nu))
+            .help("The share of its training rows that one-class-svm may call malware")
+            .otherwise("0.05")
+            .of(&[ModelKind::OneClassSvm]),
         Declared::optional("neighbours", at_least(1), field!(neighbours))
             .help("The number of neighbours that vote in knn")
             .otherwise("tuned")
@@ -185,7 +196,8 @@ impl Recipe {
         let (mut pipeline, recipe) = (self.pipeline_around(self.classifier(kind)), self.clone());
         pipeline.describe =
             Some(Arc::new(move |tuned, found| recipe.resolved(tuned, found).settings_of(kind)));
-        pipeline
+        let is_own_circuit = self.quantum.has_map(kind) && self.quantum.map.template().is_some();
+        if is_own_circuit { pipeline.keep_constant_columns() } else { pipeline }
     }
 
     /// This recipe with the values that it left to tuning, to the fit or to the model's defaults.
@@ -228,7 +240,8 @@ impl Recipe {
     /// is given, and resampled. Every row takes part, so scores on a split of it would be too good.
     pub fn prepare(&self, data: &Dataset, context: &Context) -> Result<(Dataset, Diagnostics)> {
         let scaler = self.scaler.unwrap_or(Scaler::None);
-        let (preparation, prepared) = Preparation::fit(&self.select, scaler, data, context)?;
+        let (preparation, prepared) =
+            Preparation::fit(Imputer::default(), &self.select, scaler, data, context)?;
         let (resampled, stages) = resampling::resample(Some(&self.resample), prepared, context)?;
         let counts = resampling::diagnostics(&stages, data.classes());
         Ok((resampled, preparation.diagnostics(data.columns()).and(counts)))
@@ -243,7 +256,7 @@ impl Recipe {
     /// The classifier alone, without the steps around it.
     pub fn classifier(&self, kind: ModelKind) -> AnyClassifier {
         let (quantum, c, gamma, landmarks) = (&self.quantum, self.c, self.gamma, self.landmarks);
-        match kind {
+        let svm = match kind {
             ModelKind::Qsvm => Svm { c, landmarks, ..Svm::new(quantum.fidelity_kernel()) }.into(),
             ModelKind::ProjectedQsvm => {
                 Svm { c, landmarks, ..Svm::new(quantum.projected_kernel(gamma)) }.into()
@@ -251,7 +264,9 @@ impl Recipe {
             ModelKind::Vqc => quantum.vqc().into(),
             ModelKind::HhlSvm => quantum.hhl_svm(c, gamma).into(),
             ModelKind::LsSvm => quantum.ls_svm(c, gamma).into(),
-            ModelKind::Svm => Svm { c, landmarks, ..Svm::new(quantum.any_kernel(gamma)) }.into(),
+            ModelKind::Svm => {
+                Svm { c, landmarks, ..Svm::new(quantum.any_kernel(kind, gamma)) }.into()
+            }
             ModelKind::RbfSvm => Svm { c, landmarks, ..Svm::new(Rbf { gamma }) }.into(),
             ModelKind::Rfot => self.rfot.clone().into(),
             ModelKind::Forest => self.trees.forest().into(),
@@ -260,6 +275,14 @@ impl Recipe {
             ModelKind::LinearSvm => LinearSvm { c, ..LinearSvm::default() }.into(),
             ModelKind::Logistic => Logistic { c, ..Logistic::default() }.into(),
             ModelKind::Knn => Knn { k: self.neighbours }.into(),
+            ModelKind::OneClassSvm => {
+                let usual = OneClassSvm::new(quantum.any_kernel(kind, gamma));
+                OneClassSvm { nu: self.nu.unwrap_or(usual.nu), ..usual }.into()
+            }
+        };
+        match quantum.alignment.filter(|_| quantum.can_align(kind)) {
+            Some(alignment) => Aligned { alignment, svm }.into(),
+            None => svm,
         }
     }
 }

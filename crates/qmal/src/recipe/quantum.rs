@@ -3,8 +3,8 @@
 use qmal_core::choices;
 use qmal_learn::svm::{ClassWeights, LsSvm, Rbf};
 use qmal_quantum::{
-    AmplitudeKernel, Ansatz, AnyKernel, EarlyStopping, FeatureMap, FidelityKernel, Hhl, HhlSvm,
-    Links, Measurement, ProjectedKernel, Vqc,
+    Alignment, AmplitudeKernel, Ansatz, AnyKernel, EarlyStopping, FeatureMap, FidelityKernel, Hhl,
+    HhlSvm, Links, Measurement, ProjectedKernel, Vqc,
 };
 use qmal_sim::device::Device;
 use serde::{Deserialize, Serialize};
@@ -31,20 +31,25 @@ pub struct QuantumRecipe {
     pub map: FeatureMap,
     /// The factor on every feature before the map.
     pub scale: Option<f64>,
+    /// How a kernel's scale for each feature, and its circuit's weights, are trained, if they are. An
+    /// RBF kernel gets a width for each feature in the same way.
+    pub alignment: Option<Alignment>,
     /// How the circuits of a fidelity kernel or a VQC are measured. With any other kernel, the
     /// shots are those of `hhl-svm`'s overlaps.
     pub measurement: Measurement,
     /// The VQC's other settings.
     pub vqc: Vqc,
-    /// The kernel of `hhl-svm` and `ls-svm`.
+    /// The kernel of `svm`, `hhl-svm` and `ls-svm`.
     pub kernel: KernelKind,
-    /// The most rows that those two train on, in place of their own defaults.
+    /// The kernel of `one-class-svm`. By default it is `kernel`, but RBF in place of the amplitude one.
+    pub one_class_kernel: Option<KernelKind>,
+    /// The most rows that `hhl-svm` and `ls-svm` train on, in place of their own defaults.
     pub max_rows: Option<usize>,
     /// The clock of `hhl-svm`.
     pub solver: Hhl,
 }
 
-/// The kernel of `svm`, `hhl-svm` and `ls-svm`. It parses from, and prints as, its name in lower case.
+/// The kernel of a model that can have any. It parses from, and prints as, its name in lower case.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
 )]
@@ -67,6 +72,7 @@ choices!(KernelKind, "the kernel");
 
 pub(super) fn declarations() -> impl Iterator<Item = Declared> {
     (section("Feature map", map()).map(|each| each.used_if(QuantumRecipe::has_map)))
+        .chain(section("Alignment", alignment()))
         .chain(section("Measurement", measurement()))
         .chain(section("VQC", vqc()).map(|each| each.of(&[ModelKind::Vqc])))
         .chain(section("Choice of kernel, and least squares", least_squares()))
@@ -74,18 +80,45 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
 
 fn map() -> Vec<Declared> {
     vec![
-        Declared::new("map", text("MAP"), field!(map.paulis))
-            .keyword("feature_map")
-            .help("zz, z, or Pauli strings such as Z,YY"),
+        Declared::new("map", text("MAP"), field!(map)).keyword("feature_map").help(
+            "zz, z, Pauli strings such as Z,YY, angle, iqp, hardware-efficient, reuploading, \
+                 or a .qasm file whose angles have the features x[0], x[1] and so on",
+        ),
         Declared::new("entanglement", choice(), field!(map.entanglement))
             .help("Which qubits a term joins")
-            .used_if(|recipe, _| recipe.map.paulis != recipe.map.paulis.single_letters()),
+            .used_if(|recipe, _| {
+                recipe.map.has_layers() && recipe.map != recipe.map.without_entanglement()
+            }),
         Declared::new("reps", whole(1..=FeatureMap::MAX_REPETITIONS), field!(map.repetitions))
-            .help("How often the map is repeated"),
+            .help("How often the map is repeated")
+            .used_if(|recipe, _| recipe.map.has_layers()),
         Declared::optional("scale", positive(), field!(scale))
             .help("The factor on every feature before the map")
             .otherwise("tuned; for vqc, set from the rows"),
     ]
+}
+
+fn alignment() -> Vec<Declared> {
+    let align = Declared::computed(
+        "align",
+        flag(),
+        |recipe, align| recipe.alignment = align.then(Alignment::default),
+        |recipe| Some(recipe.alignment.is_some()),
+    );
+    let rows = Declared::computed(
+        "align_rows",
+        at_least(2),
+        |recipe, rows| recipe.alignment.get_or_insert_default().rows = rows,
+        |recipe| recipe.alignment.map(|alignment| alignment.rows),
+    );
+    let declarations = [
+        align.help(
+            "Train the kernel's scale for each feature, and its circuit's weights, to match the \
+             labels; an RBF kernel gets a width for each feature",
+        ),
+        rows.help("Align, on a sample of this many training rows").otherwise("256, if aligned"),
+    ];
+    declarations.map(|each| each.used_if(QuantumRecipe::can_align)).into()
 }
 
 fn measurement() -> Vec<Declared> {
@@ -189,9 +222,15 @@ fn vqc() -> Vec<Declared> {
 fn least_squares() -> Vec<Declared> {
     const BOTH: &[ModelKind] = &[ModelKind::HhlSvm, ModelKind::LsSvm];
     vec![
-        Declared::new("kernel", choice(), field!(kernel))
-            .help("The kernel of svm, hhl-svm and ls-svm")
-            .of(&[ModelKind::Svm, ModelKind::HhlSvm, ModelKind::LsSvm]),
+        Declared::computed(
+            "kernel",
+            choice(),
+            |recipe, kernel| (recipe.kernel, recipe.one_class_kernel) = (kernel, Some(kernel)),
+            QuantumRecipe::given_kernel,
+        )
+        .help("The kernel of svm, hhl-svm, ls-svm and one-class-svm")
+        .otherwise("amplitude; rbf for one-class-svm")
+        .of(&[ModelKind::Svm, ModelKind::HhlSvm, ModelKind::LsSvm, ModelKind::OneClassSvm]),
         Declared::optional("max_rows", at_least(1), field!(max_rows))
             .help("Train on a stratified subset past this many rows")
             .otherwise("1023; 10000 for ls-svm")
@@ -211,8 +250,20 @@ impl QuantumRecipe {
             ModelKind::Qsvm => Some(KernelKind::Fidelity),
             ModelKind::ProjectedQsvm => Some(KernelKind::Projected),
             ModelKind::HhlSvm | ModelKind::LsSvm | ModelKind::Svm => Some(self.kernel),
+            ModelKind::OneClassSvm => self.given_kernel().or(Some(KernelKind::Rbf)),
             _ => None,
         }
+    }
+
+    fn given_kernel(&self) -> Option<KernelKind> {
+        self.one_class_kernel
+            .or(Some(self.kernel).filter(|&kernel| kernel != KernelKind::default()))
+    }
+
+    /// Whether a model of this kind has a kernel that can be aligned, and two classes to align it with.
+    pub(crate) fn can_align(&self, kind: ModelKind) -> bool {
+        let has_scales = self.kernel_of(kind).is_some_and(|kernel| kernel != KernelKind::Amplitude);
+        kind == ModelKind::RbfSvm || (has_scales && kind != ModelKind::OneClassSvm)
     }
 
     /// Whether a model of this kind has the feature map.
@@ -223,7 +274,7 @@ impl QuantumRecipe {
 
     pub(crate) fn without_entanglement(&self, kind: ModelKind) -> Option<Self> {
         let has_links = kind == ModelKind::Vqc && self.vqc.ansatz.links != Links::None;
-        let map = FeatureMap { paulis: self.map.paulis.single_letters(), ..self.map.clone() };
+        let map = self.map.without_entanglement();
         let ansatz = Ansatz { links: Links::None, ..self.vqc.ansatz.clone() };
         (self.has_map(kind) && (has_links || map != self.map)).then(|| Self {
             map,
@@ -247,8 +298,8 @@ impl QuantumRecipe {
         Vqc { map, scale, measurement, ..vqc }
     }
 
-    pub(crate) fn any_kernel(&self, gamma: Option<f64>) -> AnyKernel {
-        match self.kernel {
+    pub(crate) fn any_kernel(&self, kind: ModelKind, gamma: Option<f64>) -> AnyKernel {
+        match self.kernel_of(kind).unwrap_or(self.kernel) {
             KernelKind::Amplitude => AmplitudeKernel.into(),
             KernelKind::Fidelity => self.fidelity_kernel().into(),
             KernelKind::Projected => self.projected_kernel(gamma).into(),
@@ -257,7 +308,7 @@ impl QuantumRecipe {
     }
 
     pub(crate) fn ls_svm(&self, c: Option<f64>, gamma: Option<f64>) -> LsSvm<AnyKernel> {
-        let usual = LsSvm::new(self.any_kernel(gamma));
+        let usual = LsSvm::new(self.any_kernel(ModelKind::LsSvm, gamma));
         LsSvm { c, max_rows: self.max_rows.unwrap_or(usual.max_rows), ..usual }
     }
 

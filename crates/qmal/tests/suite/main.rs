@@ -15,8 +15,8 @@ mod threshold;
 mod trivial;
 
 use ndarray::Array2;
-use qmal::Recipe;
 use qmal::core::Dataset;
+use qmal::{ModelKind, Recipe};
 
 /// Three features that follow from the row's number alone, of which the first tells the class.
 fn small_table(rows: usize, classes: usize) -> Dataset {
@@ -27,6 +27,11 @@ fn small_table(rows: usize, classes: usize) -> Dataset {
     };
     Dataset::labelled(Array2::from_shape_fn((rows, 3), cell), (0..rows).map(|row| row % classes))
         .unwrap()
+}
+
+/// The kinds of model that learn from every class.
+fn supervised_kinds() -> impl Iterator<Item = ModelKind> {
+    ModelKind::ALL.iter().copied().filter(|&kind| kind != ModelKind::OneClassSvm)
 }
 
 /// Settings with which every kind of model trains in a moment.

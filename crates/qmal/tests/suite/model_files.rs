@@ -54,6 +54,12 @@ pub(crate) fn models() -> Vec<(String, SavedModel)> {
         alignment: Alignment { iterations: 2, ..Alignment::default() },
         ..AlignedQsvm::default()
     };
+    let by_settings = |kind, settings: &[(&str, &str)]| {
+        let recipe = qmal::Recipe::from_settings(&settings.iter().copied().collect()).unwrap();
+        fit(recipe.pipeline(kind), data)
+    };
+    let program =
+        "qreg q[2]; U(w[0] * x[0], sin(x[1]), 0) q[0]; CX q[0], q[1]; U(x[2], 0, 0) q[0];";
     let steps = (Pipeline::new(Svm { landmarks: Some(5), ..Svm::new(Rbf::default()) }))
         .select(Selector::Pca(2))
         .resample("smote".parse::<qmal::features::Resampling>().unwrap())
@@ -62,6 +68,15 @@ pub(crate) fn models() -> Vec<(String, SavedModel)> {
         ("vqc-on-a-device", fit(Pipeline::new(Vqc { measurement: noisy, ..vqc }), data)),
         ("vqc-with-own-ansatz-and-table", fit(Pipeline::new(own), data)),
         ("qsvm-aligned", fit(Pipeline::new(aligned), data)),
+        (
+            "qsvm-with-own-circuit",
+            by_settings(ModelKind::Qsvm, &[("map", program), ("align", "true")]),
+        ),
+        (
+            "vqc-with-reuploading",
+            by_settings(ModelKind::Vqc, &[("map", "reuploading"), ("iterations", "5")]),
+        ),
+        ("svm-with-scaled-rbf", by_settings(ModelKind::RbfSvm, &[("align", "true")])),
         ("svm-with-polynomial", fit(Pipeline::new(Svm::new(Polynomial::default())), data)),
         ("svm-on-sparse-rows", fit(Pipeline::new(Svm::new(AmplitudeKernel)), &sparse)),
         ("ls-svm-with-projected", fit(Pipeline::new(LsSvm::new(ProjectedKernel::default())), data)),
@@ -156,7 +171,7 @@ fn format_1_keeps_every_fraction_and_diagnostic() {
         let (model, name) = (SavedModel::load(&path).unwrap(), path.file_stem().unwrap());
         let (old, new) = (fs::read(&path).unwrap(), model.to_bytes().unwrap());
         assert_eq!(fractions(&new), fractions(&old), "{name:?}");
-        assert!(model.settings().is_empty());
+        assert_eq!(model.settings().iter().count(), 0);
         let diagnostics = json!(model.diagnostics());
         for (key, value) in told[name.to_str().unwrap()].as_object().unwrap() {
             assert_eq!(&diagnostics[key], value, "{key} of {name:?}");

@@ -7,7 +7,7 @@ use qmal::{ModelKind, SavedModel};
 use crate::{quick_recipe, small_table};
 
 fn each_kind(check: impl Fn(ModelKind, &dyn Fn(&Dataset) -> Result<SavedModel>)) {
-    for &kind in ModelKind::ALL {
+    for kind in crate::supervised_kinds() {
         check(kind, &|data| quick_recipe().pipeline(kind).fit(data, &Context::default()));
     }
 }
@@ -78,4 +78,19 @@ fn two_rows_train_and_one_or_no_row_is_predicted() {
             );
         }
     });
+}
+
+#[test]
+fn a_one_class_model_takes_any_goodware_and_no_malware_reaches_its_steps() {
+    let (data, context) = (small_table(40, 2), Context::default());
+    let fit = |data: &Dataset| quick_recipe().pipeline(ModelKind::OneClassSvm).fit(data, &context);
+    let scores =
+        |training: &Dataset| fit(training).unwrap().predict(data.features(), &context).unwrap();
+    assert_eq!(scores(&data), scores(&data.goodware().unwrap()));
+    for tiny in [data.select_rows(&[0]), changed(&data, |_, _, _| f64::NAN)] {
+        assert!(scores(&tiny).scores().iter().all(|score| (0.0..=1.0).contains(score)));
+    }
+    assert!(fit(&data.select_rows(&[])).is_err() && fit(&data.select_rows(&[1])).is_err());
+    let infinite = changed(&data, |row, _, value| if row == 6 { f64::INFINITY } else { value });
+    assert!(matches!(fit(&infinite), Err(Error::NotFinite { row: 6, .. })));
 }

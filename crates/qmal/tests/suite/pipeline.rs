@@ -239,7 +239,7 @@ fn every_model_copes_with_tiny_tables_and_rare_classes() {
         let rows =
             Array2::from_shape_fn((labels.len(), 2), |(row, column)| (row * (column + 1)) as f64);
         let data = Dataset::labelled(rows, labels).unwrap();
-        for &kind in ModelKind::ALL {
+        for kind in crate::supervised_kinds() {
             let model = Recipe::default()
                 .pipeline(kind)
                 .fit(&data, &context)

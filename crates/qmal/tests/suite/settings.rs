@@ -162,7 +162,7 @@ fn one_rule_picks_the_baseline_and_the_control() {
 #[test]
 fn a_heavier_class_gets_higher_scores_from_every_model() {
     let (data, context) = (small_table(40, 2), Context::default());
-    for &kind in ModelKind::ALL {
+    for kind in crate::supervised_kinds() {
         // A tree that splits these classes has pure leaves, whatever their weights.
         let leaf = if kind == ModelKind::Tree { " min_leaf=100" } else { "" };
         let mean_score = |weight: &str| {

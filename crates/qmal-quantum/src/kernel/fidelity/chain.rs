@@ -8,7 +8,7 @@ use qmal_sim::chain::{Angles, Chain, ChainStates, Links};
 use super::tiles::{Backend, Rows, Shape};
 use crate::Method;
 use crate::from_simulator;
-use crate::map::Encoding;
+use crate::map::PauliEncoding;
 
 /// The refusal where the contraction does not apply.
 pub(super) const CONDITION: &str =
@@ -18,7 +18,7 @@ pub(super) const CONDITION: &str =
 pub(super) const SITE_OPERATIONS: f64 = 3000.0;
 
 pub(super) struct ChainBackend<'a> {
-    encoding: &'a Encoding<'a>,
+    encoding: &'a PauliEncoding<'a>,
     chain: Chain,
     /// For each term, the angle that it adds to.
     slots: Vec<Slot>,
@@ -33,7 +33,7 @@ enum Slot {
 
 impl<'a> ChainBackend<'a> {
     /// `None` unless the map is a chain.
-    pub(super) fn new(encoding: &'a Encoding<'a>, memory: MemoryBudget) -> Option<Self> {
+    pub(super) fn new(encoding: &'a PauliEncoding<'a>, memory: MemoryBudget) -> Option<Self> {
         let last = encoding.qubit_count - 1;
         let slots = encoding.terms.iter().map(|term| match term.qubits[..] {
             [qubit] => Some(Slot::Field(qubit)),

@@ -15,7 +15,7 @@ const PAIRS_PER_BATCH: usize = 1 << 14;
 
 /// The circuit of a pair. Its parameters are the angles of one row and then those of the other.
 pub(crate) fn pair_circuit(encoding: &Encoding<'_>) -> Result<Circuit> {
-    let second = encoding.template(encoding.terms.len())?.inverse().map_err(from_simulator)?;
+    let second = encoding.template(encoding.angle_count())?.inverse().map_err(from_simulator)?;
     let mut circuit = encoding.template(0)?;
     circuit.append(&second);
     Ok(circuit)
@@ -72,13 +72,14 @@ pub(super) fn on_device(
     pairs.dedup();
 
     let circuit = OnDevice::new(&pair_circuit(encoding)?, device, measurement)?;
-    let angles: Vec<Vec<_>> = table.rows().map(|row| encoding.angles(row).collect()).collect();
+    let angles: Vec<Vec<_>> =
+        table.rows().map(|row| encoding.angles(row)).collect::<Result<_>>()?;
     let task = context.task("noisy kernel", pairs.len());
     let mut values = Vec::with_capacity(pairs.len());
     for batch in pairs.chunks(PAIRS_PER_BATCH) {
         let runs: Vec<_> =
             batch.iter().map(|pair| pair.map(|row| &angles[row][..]).concat()).collect();
-        let runs = stacked(&runs, 2 * encoding.terms.len())?;
+        let runs = stacked(&runs, 2 * encoding.angle_count())?;
         let seeds: Vec<_> = batch.iter().map(|&[a, b]| pair_seed(seeds[a], seeds[b])).collect();
         values.extend(circuit.shares(runs.view(), &seeds, Outcomes::ALL_ZERO, context)?.column(0));
         task.advance(batch.len())?;
@@ -87,9 +88,11 @@ pub(super) fn on_device(
     Ok(Array2::from_shape_fn((left.len(), right.len()), |(row, column)| {
         let (a, b) = (left[row], right[column]);
         match measurement.correct_depolarising {
-            true => {
-                without_depolarising(value(a, b), [value(a, a), value(b, b)], encoding.qubit_count)
-            }
+            true => without_depolarising(
+                value(a, b),
+                [value(a, a), value(b, b)],
+                encoding.qubit_count(),
+            ),
             false => value(a, b),
         }
     }))

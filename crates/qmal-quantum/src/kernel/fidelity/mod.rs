@@ -1,6 +1,7 @@
 //! The fidelity kernel, and the choice between its methods.
 
 mod chain;
+mod halves;
 mod matrix;
 pub(crate) mod measured;
 mod shortcut;
@@ -12,6 +13,7 @@ use qmal_core::{Context, Dataset, Diagnostics, Error, Features, MemoryBudget, Re
 use qmal_learn::svm::{GramParts, Kernel, by_blocks};
 
 use self::chain::ChainBackend;
+use self::halves::HalvesBackend;
 use self::matrix::Matrix;
 use self::shortcut::{Shortcut, ShortcutBackend};
 use self::states::StateBackend;
@@ -85,7 +87,7 @@ impl FidelityKernel {
         context: &Context,
     ) -> Result<Array2<f64>> {
         let (matrix, scale) = (Matrix::new(rows, columns)?, self.scale.ok_or_else(open_scale)?);
-        self.measurement.check(rows.ncols())?;
+        self.measurement.check(self.map.qubit_count(rows.ncols()))?;
         if self.measurement.device.is_some() {
             return Err(Error::other(
                 "a back end gives exact values, and cannot simulate a device",
@@ -108,22 +110,34 @@ impl FidelityKernel {
     /// The back ends that the method allows and the map and `workspace` admit; at least one.
     fn backends<'a>(
         &self,
-        encoding: &'a Encoding<'a>,
+        (encoding, columns): (&'a Encoding<'a>, usize),
         workspace: MemoryBudget,
     ) -> Result<Vec<Box<dyn Backend + 'a>>> {
-        let chain =
-            ChainBackend::new(encoding, workspace).filter(|_| self.method != Method::States);
-        let columns = encoding.qubit_count;
-        let what = format_args!("simulating {columns} qubits");
-        let states = (workspace.require(what, Simulator::bytes(encoding)))
-            .map(|()| Box::new(StateBackend::new(encoding, workspace)));
-        match (self.method, chain, states) {
-            (Method::Counts, ..) => Err(Error::unsuitable(counts::CONDITION)),
-            (Method::Chain, None, _) => Err(Error::unsuitable(chain::CONDITION)),
-            (Method::Automatic, Some(chain), Ok(states)) => Ok(vec![Box::new(chain), states]),
-            (_, Some(chain), _) => Ok(vec![Box::new(chain)]),
-            (_, None, Ok(states)) => Ok(vec![states]),
-            (_, None, Err(refusal)) => Err(Error::TooWide { columns, reason: refusal.to_string() }),
+        let allows = |method| self.method == Method::Automatic || self.method == method;
+        let mut backends: Vec<Box<dyn Backend + 'a>> = Vec::new();
+        let paulis = encoding.as_paulis().filter(|_| allows(Method::Chain));
+        if let Some(chain) = paulis.and_then(|paulis| ChainBackend::new(paulis, workspace)) {
+            backends.push(Box::new(chain));
+        }
+        if allows(Method::Halves)
+            && let Some(halves) = HalvesBackend::new(encoding, workspace)
+        {
+            backends.push(Box::new(halves));
+        }
+        let qubits = encoding.qubit_count();
+        let fits = workspace
+            .require(format_args!("simulating {qubits} qubits"), Simulator::bytes(encoding));
+        if allows(Method::States) && fits.is_ok() {
+            backends.push(Box::new(StateBackend::new(encoding, workspace)));
+        }
+        match (self.method, fits) {
+            _ if !backends.is_empty() => Ok(backends),
+            (Method::Chain, _) => Err(Error::unsuitable(chain::CONDITION)),
+            (Method::Halves, _) => Err(Error::unsuitable(halves::CONDITION)),
+            (Method::Automatic | Method::States, Err(refusal)) => {
+                Err(Error::TooWide { columns, reason: refusal.to_string() })
+            }
+            _ => Err(Error::unsuitable(counts::CONDITION)),
         }
     }
 
@@ -136,7 +150,7 @@ impl FidelityKernel {
         work: impl FnOnce(Tiling<'_>) -> Result<T>,
     ) -> Result<T> {
         let encoding = Encoding::new(&self.map, width, scale)?;
-        let backends = self.backends(&encoding, workspace)?;
+        let backends = self.backends((&encoding, width), workspace)?;
         let backends = Vec::from_iter(backends.iter().map(Box::as_ref));
         work(plan(&backends, (width, shape), workspace)?)
     }
@@ -159,7 +173,7 @@ impl FidelityKernel {
     ) -> Result<Array2<f64>> {
         let matrix = Matrix::new(rows, columns)?;
         let (width, scale, shape) = (rows.ncols(), self.scale_for(rows), matrix.shape());
-        self.measurement.check(width)?;
+        self.measurement.check(self.map.qubit_count(width))?;
         if let Some(device) = &self.measurement.device {
             let (encoding, on) =
                 (Encoding::new(&self.map, width, scale)?, (device, &self.measurement));
@@ -279,7 +293,7 @@ impl Kernel for FidelityKernel {
     }
 
     fn check(&self, width: usize, context: &Context) -> Result<()> {
-        self.measurement.check(width)?;
+        self.measurement.check(self.map.qubit_count(width))?;
         let scale = self.scale.unwrap_or(1.0);
         if self.pairwise(width, scale).is_some_and(|map| Shortcut::may_serve(map, self.method)) {
             return Ok(());
@@ -305,6 +319,7 @@ impl Kernel for FidelityKernel {
             _ if self.measurement.device.is_some() => Diagnostics::default(),
             Ok(Method::Counts) => Counts::diagnostics(),
             Ok(Method::Chain) => Diagnostics::default().with("method", "chain"),
+            Ok(Method::Halves) => Diagnostics::default().with("method", "halves"),
             _ => Diagnostics::default().with("method", "states"),
         };
         self.map

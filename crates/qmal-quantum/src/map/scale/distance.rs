@@ -18,9 +18,18 @@ pub(super) fn of_angles<'a>(map: &'a FeatureMap, rows: &'a Features) -> Option<D
         return Some(of_neighbours(pairwise, links, rows));
     }
     let mut encoding = Encoding::new(map, rows.ncols(), 1.0).ok()?;
-    Some(Box::new(move |scale| {
-        encoding.scale = scale;
-        of_all_terms(&encoding, rows)
+    Some(Box::new(move |scale| match &mut encoding {
+        Encoding::Paulis(paulis) => {
+            paulis.scale = scale;
+            let angles = sample(rows).map(|row| paulis.angles(row));
+            paulis.repetitions() as f64 * of_all_angles(paulis.terms.len(), angles)
+        }
+        Encoding::Circuit(circuit) => {
+            circuit.scale = scale;
+            // A gate's angle is twice that of a term. A row that has none is refused by the kernel.
+            let angles = sample(rows).filter_map(|row| encoding.angles(row).ok());
+            of_all_angles(encoding.angle_count(), angles) / 4.0
+        }
     }))
 }
 
@@ -30,17 +39,18 @@ fn sample(rows: &Features) -> impl ExactSizeIterator<Item = Row<'_>> {
 }
 
 /// The mean squared difference of two draws is twice their variance.
-fn of_all_terms(encoding: &Encoding<'_>, rows: &Features) -> f64 {
-    let (mut means, mut squares) = (vec![0.0; encoding.terms.len()], 0.0);
-    for (seen, row) in sample(rows).enumerate() {
-        let share = ((seen + 1) as f64).recip();
-        for (mean, angle) in means.iter_mut().zip(encoding.angles(row)) {
+fn of_all_angles(count: usize, rows: impl Iterator<Item = impl IntoIterator<Item = f64>>) -> f64 {
+    let (mut means, mut squares, mut seen) = (vec![0.0; count], 0.0, 0.0_f64);
+    for angles in rows {
+        seen += 1.0;
+        let share = seen.recip();
+        for (mean, angle) in means.iter_mut().zip(angles) {
             let gap = angle - *mean;
             *mean += gap * share;
             squares += gap * (angle - *mean);
         }
     }
-    2.0 * encoding.map.repetitions as f64 * squares / sample(rows).len() as f64
+    2.0 * squares / seen
 }
 
 /// The same from the terms that have a feature other than 0, so at any width.

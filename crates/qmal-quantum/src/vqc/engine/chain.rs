@@ -1,12 +1,13 @@
 //! Parity by an exact matrix-product state, in time linear in the qubits.
 
-use ndarray::{Array1, Array2, s};
+use std::sync::OnceLock;
+
+use ndarray::{Array2, aview_mut1, s};
 use qmal_core::{Context, Features, MemoryBudget, Result};
 use qmal_sim::Pauli;
-use qmal_sim::mps::{Contraction, Mps, Step};
+use qmal_sim::mps::{Contraction, Mps, OwnAngles, Step};
 
 use super::{Engine, Factors};
-use crate::from_simulator;
 use crate::map::Encoding;
 use crate::vqc::design::Design;
 use crate::vqc::{Ansatz, Links, Readout};
@@ -32,41 +33,65 @@ impl<'a> ChainEngine<'a> {
     pub(super) fn within(
         seconds: f64,
         design: &'a Design,
-        ansatz: &Ansatz,
+        (encoding, ansatz): (&Encoding<'a>, &Ansatz),
         rows: &'a Features,
         budget: MemoryBudget,
-    ) -> Result<Option<Self>> {
-        let (encoding, qubits) = (design.encoding()?, design.qubits);
-        let Some(layers) = ansatz.steps(qubits).filter(|_| design.readout == Readout::Parity)
-        else {
-            return Ok(None);
-        };
-        // The sweep runs the way that the links do. Diagonal terms commute, so they can too.
-        let mut terms: Vec<_> = encoding
-            .terms
-            .iter()
-            .enumerate()
-            .map(|(at, term)| term.step(at, |qubit| qubit))
-            .collect();
+    ) -> Option<Self> {
+        let qubits = design.qubits;
+        let layers = ansatz.steps(qubits).filter(|_| design.readout == Readout::Parity)?;
         let mut observations: Vec<_> =
             (0..qubits).map(|qubit| Step::Observe(qubit, Pauli::Z)).collect();
-        if ansatz.links == Links::ReverseLinear && encoding.is_diagonal() {
-            terms.reverse();
-            observations.reverse();
-        }
-        let repetition = (0..qubits).map(Step::H).chain(terms);
-        let map = std::iter::repeat_n(repetition, design.map.repetitions).flatten();
-        let mps = Mps::new(qubits, map.chain(layers).chain(observations).collect()).ok();
-        let mps = mps.filter(|mps| KEPT_SHARE * SECONDS_PER_TURN * mps.turns() < seconds);
-        let contraction = mps.and_then(|mps| mps.compile(budget).ok());
-        Ok(contraction.map(|contraction| Self { encoding, rows, contraction }))
+        let map = match encoding {
+            Encoding::Circuit(circuit) => {
+                let backwards = ansatz.links == Links::ReverseLinear;
+                if backwards {
+                    observations.reverse();
+                }
+                circuit.steps(backwards)?
+            }
+            Encoding::Paulis(paulis) => {
+                let terms = paulis.terms.iter().enumerate();
+                let mut terms =
+                    Vec::from_iter(terms.map(|(at, term)| term.step(at, |qubit| qubit)));
+                // The sweep runs the way that the links do. Diagonal terms commute, so they can too.
+                if ansatz.links == Links::ReverseLinear && paulis.is_diagonal() {
+                    terms.reverse();
+                    observations.reverse();
+                }
+                let repetition = (0..qubits).map(Step::H).chain(terms);
+                std::iter::repeat_n(repetition, paulis.repetitions()).flatten().collect()
+            }
+        };
+        let mps =
+            Mps::new(qubits, map.into_iter().chain(layers).chain(observations).collect()).ok();
+        let mps = mps.filter(|mps| KEPT_SHARE * SECONDS_PER_TURN * mps.turns() < seconds)?;
+        Some(Self { contraction: mps.compile(budget).ok()?, encoding: encoding.clone(), rows })
     }
 
-    fn own_angles(&self, rows: &[usize]) -> impl Fn(usize, &mut [f64]) + Sync {
-        move |position, angles| {
-            let turns = self.encoding.turns(self.rows.row(rows[position]));
-            angles.iter_mut().zip(turns).for_each(|(angle, turn)| *angle = turn);
-        }
+    fn seconds_per_angle(&self) -> f64 {
+        if self.encoding.weights().is_empty() { 5e-8 } else { 2e-7 }
+    }
+
+    /// Has `contract` use the angles of `rows` at the map's `weights`.
+    fn on_rows<T>(
+        &self,
+        rows: &[usize],
+        weights: &[f64],
+        contract: impl FnOnce(&OwnAngles<'_>) -> qmal_sim::Result<T>,
+    ) -> Result<T> {
+        let failure = OnceLock::new();
+        let result = contract(&|position, angles| {
+            let row = self.rows.row(rows[position]);
+            let set = |(angle, value): (&mut f64, f64)| *angle = value;
+            if let Some(paulis) = self.encoding.as_paulis() {
+                return angles.iter_mut().zip(paulis.turns(row)).for_each(set);
+            }
+            match self.encoding.angles_at(row, weights) {
+                Ok(values) => angles.iter_mut().zip(values).for_each(set),
+                Err(error) => _ = failure.set(error),
+            }
+        });
+        failure.into_inner().map_or_else(|| Ok(result?), Err)
     }
 }
 
@@ -81,7 +106,8 @@ impl Engine for ChainEngine<'_> {
     }
 
     fn seconds_per_row(&self) -> f64 {
-        SECONDS_PER_TURN * self.contraction.turns() as f64 + 5e-8 * self.encoding.terms.len() as f64
+        SECONDS_PER_TURN * self.contraction.turns() as f64
+            + self.seconds_per_angle() * self.encoding.angle_count() as f64
     }
 
     fn probabilities(
@@ -90,9 +116,11 @@ impl Engine for ChainEngine<'_> {
         weights: &[f64],
         context: &Context,
     ) -> Result<Array2<f64>> {
-        let parities =
-            self.contraction.expectations(rows.len(), &self.own_angles(rows), weights, context);
-        Ok(parities.map_err(from_simulator)?.into_iter().map(outcomes).collect::<Vec<_>>().into())
+        let (of_map, shared) = weights.split_at(self.encoding.weights().len());
+        let parities = self.on_rows(rows, of_map, |own| {
+            self.contraction.expectations(rows.len(), own, shared, context)
+        })?;
+        Ok(parities.into_iter().map(outcomes).collect::<Vec<_>>().into())
     }
 
     fn gradient(
@@ -102,17 +130,24 @@ impl Engine for ChainEngine<'_> {
         factors: &Factors<'_>,
         context: &Context,
     ) -> Result<(Array2<f64>, Vec<f64>)> {
-        let (mut probabilities, mut gradient) = (Vec::new(), Array1::zeros(weights.len()));
+        let (of_map, shared) = weights.split_at(self.encoding.weights().len());
+        let (mut probabilities, mut gradient) = (Vec::new(), vec![0.0; weights.len()]);
+        let (by_map, by_shared) = gradient.split_at_mut(of_map.len());
         for rows in rows.chunks(ROWS_PER_PASS) {
-            let results =
-                self.contraction.gradients(rows.len(), &self.own_angles(rows), weights, context);
-            for result in results.map_err(from_simulator)?.outer_iter() {
+            let results = self.on_rows(rows, of_map, |own| {
+                self.contraction.gradients(rows.len(), own, shared, context)
+            })?;
+            for (&row, result) in rows.iter().zip(results.outer_iter()) {
                 let outcomes = outcomes(result[0]);
                 let factors = factors(probabilities.len(), &outcomes);
-                gradient.scaled_add((factors[0] - factors[1]) / 2.0, &result.slice(s![1..]));
+                let factor = (factors[0] - factors[1]) / 2.0;
+                aview_mut1(by_shared).scaled_add(factor, &result.slice(s![1..=shared.len()]));
+                let by_angle = result.slice(s![1 + shared.len()..]);
+                let by_angle = by_angle.iter().map(|slope| factor * slope);
+                self.encoding.add_gradient(self.rows.row(row), of_map, by_angle, by_map);
                 probabilities.push(outcomes);
             }
         }
-        Ok((probabilities.into(), gradient.to_vec()))
+        Ok((probabilities.into(), gradient))
     }
 }

@@ -2,97 +2,97 @@
 
 use ndarray::Array2;
 use qmal_core::{Context, Error, Features, Result};
+use qmal_sim::Counts;
 use qmal_sim::gradient::ParameterShift;
-use qmal_sim::{Circuit, Counts, Parameter};
+use rayon::prelude::*;
 
-use super::{Engine, Factors};
-use crate::from_simulator;
+use super::{Engine, Factors, whole_circuit, whole_values};
 use crate::map::Encoding;
 use crate::measurement::{OnDevice, Outcomes, stacked};
 use crate::vqc::Ansatz;
 use crate::vqc::design::Design;
 
-/// The map and then `ansatz`. The parameters are the map's angles and then the ansatz's.
-pub(in crate::vqc) fn whole_circuit(encoding: &Encoding<'_>, ansatz: &Circuit) -> Result<Circuit> {
-    let weights = (0..ansatz.parameter_count()).map(|at| Parameter(encoding.terms.len() + at));
-    let mut circuit = encoding.template(0)?;
-    circuit.append(&ansatz.substitute(weights).map_err(from_simulator)?);
-    Ok(circuit)
-}
-
 pub(super) struct MeasuredEngine<'a> {
     design: &'a Design,
     rows: &'a Features,
-    /// None past the width of a [`Circuit`], where each weight is one gate's angle anyway.
+    encoding: Encoding<'a>,
+    /// None past the width of a circuit, where each weight is one gate's angle anyway.
     shift: Option<ParameterShift>,
+    /// The rule for the gates of a map that has weights.
+    map_shift: Option<ParameterShift>,
     source: Source<'a>,
 }
 
-/// Either takes an angle for each symbolic gate.
+/// Either takes the map's weights, a shift for each of its angles if it has a rule, and then an angle
+/// for each symbolic gate of the ansatz.
 enum Source<'a> {
     Sampled(Box<dyn Engine + 'a>, u64),
-    Device(Encoding<'a>, Box<OnDevice>),
-}
-
-/// The error of a shifted run, or of the rule.
-struct Failure(Error);
-
-impl From<qmal_sim::Error> for Failure {
-    fn from(error: qmal_sim::Error) -> Self {
-        Self(from_simulator(error))
-    }
+    Device(Box<(Encoding<'a>, OnDevice)>),
 }
 
 impl<'a> MeasuredEngine<'a> {
     pub(super) fn new(
         design: &'a Design,
         rows: &'a Features,
-        exact: impl Fn(&Ansatz) -> Result<Box<dyn Engine + 'a>>,
+        exact: impl Fn(Encoding<'a>, &Ansatz) -> Result<Box<dyn Engine + 'a>>,
     ) -> Result<Self> {
         let circuit = design.ansatz.circuit(design.qubits).ok();
-        let shift =
-            circuit.as_ref().map(ParameterShift::new).transpose().map_err(from_simulator)?;
+        let shift = circuit.as_ref().map(ParameterShift::new).transpose()?;
         let ansatz = match &shift {
             Some(shift) if design.ansatz.is_own() => shift.circuit().clone().into(),
             _ => design.ansatz.clone(),
         };
+        let encoding = design.encoding()?;
+        let (map_shift, shifted) = match encoding.clone() {
+            Encoding::Circuit(map) if shift.is_some() && !map.weights.is_empty() => {
+                (Some(ParameterShift::new(&map.circuit()?)?), Encoding::Circuit(map.with_shifts()))
+            }
+            fixed => (None, fixed),
+        };
         let source = match &design.measurement.device {
             Some(device) => {
-                let encoding = design.encoding()?;
-                let circuit = whole_circuit(&encoding, &ansatz.circuit(design.qubits)?)?;
-                Source::Device(
-                    encoding,
-                    Box::new(OnDevice::new(&circuit, device, &design.measurement)?),
-                )
+                let circuit = whole_circuit(&shifted, &ansatz.circuit(design.qubits)?)?;
+                let circuit = OnDevice::new(&circuit, device, &design.measurement)?;
+                Source::Device(Box::new((shifted, circuit)))
             }
-            None => Source::Sampled(exact(&ansatz)?, design.measurement.shots.unwrap_or(1)),
+            None => {
+                Source::Sampled(exact(shifted, &ansatz)?, design.measurement.shots.unwrap_or(1))
+            }
         };
-        Ok(Self { design, rows, shift, source })
+        Ok(Self { design, rows, encoding, shift, map_shift, source })
     }
 
-    fn measure(&self, rows: &[usize], angles: &[f64], context: &Context) -> Result<Array2<f64>> {
-        // The angles are in the seed, so that no two runs of a training share their luck.
-        let seed = context.seed().of_numbers(angles.iter().copied());
+    /// The three parts of what a [`Source`] takes at these weights, with no gate shifted.
+    fn values(&self, weights: &[f64]) -> Result<[Vec<f64>; 3]> {
+        let (of_map, of_ansatz) = weights.split_at(self.encoding.weights().len());
+        let shifts = self.map_shift.as_ref().map_or(0, |_| self.encoding.angle_count());
+        let angles =
+            self.shift.as_ref().map_or(Ok(of_ansatz.to_vec()), |rule| rule.angles(of_ansatz));
+        Ok([of_map.to_vec(), vec![0.0; shifts], angles?])
+    }
+
+    fn measure(&self, rows: &[usize], values: &[f64], context: &Context) -> Result<Array2<f64>> {
+        // The values are in the seed, so that no two runs of a training share their luck.
+        let seed = context.seed().of_numbers(values.iter().copied());
         let seeds: Vec<_> = rows.iter().map(|&row| self.rows.row(row).seed(seed)).collect();
         let count = self.design.outcome_count();
         match &self.source {
             Source::Sampled(engine, shots) => {
-                let exact = engine.probabilities(rows, angles, context)?;
+                let exact = engine.probabilities(rows, values, context)?;
                 let sampled = exact.outer_iter().zip(seeds).map(|(exact, seed)| {
-                    let counts =
-                        Counts::draw(&exact.to_vec(), *shots, seed).map_err(from_simulator)?;
+                    let counts = Counts::draw(&exact.to_vec(), *shots, seed)?;
                     Ok((0..count as u64).map(|outcome| counts.frequency(outcome)).collect())
                 });
                 stacked(&sampled.collect::<Result<Vec<_>>>()?, count)
             }
-            Source::Device(encoding, circuit) => {
-                let values = |&row: &usize| {
-                    encoding.angles(self.rows.row(row)).chain(angles.iter().copied()).collect()
-                };
-                let values: Vec<_> = rows.iter().map(values).collect();
-                let values = stacked(&values, encoding.terms.len() + angles.len())?;
+            Source::Device(parts) => {
+                let (encoding, circuit) = &**parts;
+                let runs =
+                    rows.iter().map(|&row| whole_values(encoding, self.rows.row(row), values));
+                let width = encoding.angle_count() + values.len() - encoding.weights().len();
+                let runs = stacked(&runs.collect::<Result<Vec<_>>>()?, width)?;
                 let outcomes = Outcomes { count, of: &|bits| self.design.outcome(bits) };
-                circuit.shares(values.view(), &seeds, outcomes, context)
+                circuit.shares(runs.view(), &seeds, outcomes, context)
             }
         }
     }
@@ -119,9 +119,7 @@ impl Engine for MeasuredEngine<'_> {
         weights: &[f64],
         context: &Context,
     ) -> Result<Array2<f64>> {
-        let angles =
-            self.shift.as_ref().map_or_else(|| Ok(weights.to_vec()), |shift| shift.angles(weights));
-        self.measure(rows, &angles.map_err(from_simulator)?, context)
+        self.measure(rows, &self.values(weights)?.concat(), context)
     }
 
     fn gradient(
@@ -132,7 +130,7 @@ impl Engine for MeasuredEngine<'_> {
         context: &Context,
     ) -> Result<(Array2<f64>, Vec<f64>)> {
         let shift = self.shift.as_ref().ok_or_else(|| Error::TooWide {
-            columns: self.design.qubits,
+            columns: self.design.width(),
             reason: "gradients from shots need at most 64 qubits, while SPSA needs none".into(),
         })?;
         let probabilities = self.probabilities(rows, weights, context)?;
@@ -140,9 +138,25 @@ impl Engine for MeasuredEngine<'_> {
         let factors: Vec<_> =
             by_row.map(|(position, found)| factors(position, &found.to_vec())).collect();
         let factors = stacked(&factors, probabilities.ncols())?;
-        let gradient = shift.derivatives(weights, |_, angles| {
-            Ok((self.measure(rows, angles, context).map_err(Failure)? * &factors).sum())
-        });
-        Ok((probabilities, gradient.map_err(|Failure(error)| error)?))
+        let [of_map, no_shifts, angles] = self.values(weights)?;
+        let mut gradient = vec![0.0; of_map.len()];
+        // An angle's derivative by a weight differs from row to row, so each row is shifted alone.
+        if let Some(rule) = &self.map_shift {
+            let by_angle = rows.par_iter().enumerate().map(|(position, &row)| {
+                rule.derivatives(&no_shifts, |_, shifts| {
+                    let found =
+                        self.measure(&[row], &[&of_map[..], shifts, &angles].concat(), context)?;
+                    Ok(found.row(0).dot(&factors.row(position)))
+                })
+            });
+            for (&row, by_angle) in rows.iter().zip(by_angle.collect::<Result<Vec<_>>>()?) {
+                self.encoding.add_gradient(self.rows.row(row), &of_map, by_angle, &mut gradient);
+            }
+        }
+        gradient.extend(shift.derivatives(&weights[of_map.len()..], |_, angles| {
+            let found = self.measure(rows, &[&of_map[..], &no_shifts, angles].concat(), context)?;
+            Ok::<_, Error>((found * &factors).sum())
+        })?);
+        Ok((probabilities, gradient))
     }
 }

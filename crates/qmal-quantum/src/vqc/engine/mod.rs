@@ -5,20 +5,21 @@ mod measured;
 mod states;
 
 use ndarray::Array2;
-use qmal_core::{Context, Error, Features, Result};
+use qmal_core::{Context, Error, Features, Result, Row};
+use qmal_sim::{Circuit, Parameter};
 
 use self::chain::ChainEngine;
 use self::measured::MeasuredEngine;
-pub(super) use self::measured::whole_circuit;
 use self::states::StateEngine;
 use super::Ansatz;
 use super::design::Design;
 use crate::Method;
+use crate::map::Encoding;
 
 /// From a row's position in a call and its probabilities, a factor for each of them.
 pub(super) type Factors<'a> = dyn Fn(usize, &[f64]) -> Vec<f64> + Sync + 'a;
 
-/// Results do not depend on the number of threads.
+/// Results do not depend on the number of threads. Weights are the map's and then the ansatz's.
 pub(super) trait Engine: Sync {
     fn name(&self) -> &'static str;
 
@@ -43,15 +44,36 @@ pub(super) trait Engine: Sync {
     ) -> Result<(Array2<f64>, Vec<f64>)>;
 }
 
+/// The map and then `ansatz`. The parameters are the map's angles and then the ansatz's.
+pub(super) fn whole_circuit(encoding: &Encoding<'_>, ansatz: &Circuit) -> Result<Circuit> {
+    let weights = (0..ansatz.parameter_count()).map(|at| Parameter(encoding.angle_count() + at));
+    let mut circuit = encoding.template(0)?;
+    circuit.append(&ansatz.substitute(weights)?);
+    Ok(circuit)
+}
+
+/// The values of the [`whole_circuit`]'s parameters for a row.
+pub(super) fn whole_values(
+    encoding: &Encoding<'_>,
+    row: Row<'_>,
+    weights: &[f64],
+) -> Result<Vec<f64>> {
+    let (of_map, of_ansatz) = weights.split_at(encoding.weights().len());
+    let mut values = encoding.angles_at(row, of_map)?;
+    values.extend(of_ansatz);
+    Ok(values)
+}
+
 pub(super) fn choose<'a>(
     design: &'a Design,
     rows: &'a Features,
     repeat: bool,
     context: &Context,
 ) -> Result<Box<dyn Engine + 'a>> {
-    let exact = |ansatz: &Ansatz| exact(design, ansatz, rows, repeat, context);
+    let exact =
+        |encoding, ansatz: &Ansatz| exact(design, (encoding, ansatz), rows, repeat, context);
     if design.measurement.is_exact() {
-        return exact(&design.ansatz);
+        return exact(design.encoding()?, &design.ansatz);
     }
     Ok(Box::new(MeasuredEngine::new(design, rows, exact)?))
 }
@@ -59,23 +81,34 @@ pub(super) fn choose<'a>(
 /// The quicker of the exact engines that the method allows.
 fn exact<'a>(
     design: &'a Design,
-    ansatz: &Ansatz,
+    (encoding, ansatz): (Encoding<'a>, &Ansatz),
     rows: &'a Features,
     repeat: bool,
     context: &Context,
 ) -> Result<Box<dyn Engine + 'a>> {
-    let by_states = states::seconds_per_row(design, ansatz, context.budget());
+    let by_states = states::seconds_per_row(design, (&encoding, ansatz), context.budget());
     let limit = match (design.method, &by_states) {
-        (Method::Counts, _) => return Err(Error::other("counts serve kernels, and not a VQC")),
+        (Method::Counts | Method::Halves, _) => {
+            return Err(Error::unsuitable("counts and halves serve kernels, and not a VQC"));
+        }
         (Method::States, _) => 0.0,
         (Method::Automatic, Ok(seconds)) => *seconds,
         _ => f64::INFINITY,
     };
-    if let Some(chain) = ChainEngine::within(limit, design, ansatz, rows, context.budget())? {
+    if let Some(chain) =
+        ChainEngine::within(limit, design, (&encoding, ansatz), rows, context.budget())
+    {
         return Ok(Box::new(chain));
     }
     if design.method == Method::Chain {
         return Err(Error::unsuitable(chain::CONDITION));
     }
-    Ok(Box::new(StateEngine::new(by_states?, design, ansatz, rows, repeat, context.budget())?))
+    Ok(Box::new(StateEngine::new(
+        by_states?,
+        design,
+        (encoding, ansatz),
+        rows,
+        repeat,
+        context.budget(),
+    )?))
 }

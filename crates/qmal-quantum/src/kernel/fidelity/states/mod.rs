@@ -15,7 +15,7 @@ use self::overlaps::{Overlaps, PLANES, Side};
 use self::partial::PartialSimulator;
 use super::tiles::{Backend, Rows, Shape};
 use crate::Method;
-use crate::map::{Encoding, Simulator};
+use crate::map::{Encoding, PauliEncoding, Simulator};
 
 /// The amplitudes that are multiplied between two reports of progress.
 const STEP: usize = 1 << 14;
@@ -29,47 +29,48 @@ const SIMULATOR_SHARE: usize = 16;
 pub(super) struct StateBackend<'a> {
     encoding: &'a Encoding<'a>,
     memory: MemoryBudget,
-    /// Whether a slice can be had without the rest of its state.
-    has_partial_states: bool,
+    /// The map, if a slice can be had without the rest of its state.
+    sliced: Option<&'a PauliEncoding<'a>>,
 }
 
 /// How a tile is computed. It does not depend on the number of threads.
 #[derive(Clone, Copy)]
-struct Slicing {
+struct Slicing<'a> {
     /// The amplitudes of each state that are held at once.
     length: usize,
-    source: Source,
+    source: Source<'a>,
     /// The most simulators that there is memory for.
     simulators: usize,
     operations: f64,
 }
 
 #[derive(Clone, Copy)]
-enum Source {
+enum Source<'a> {
     /// Each state is simulated whole, again for every slice.
     Whole,
     /// Only the slice is simulated, which spans this many qubits.
-    Partial(usize),
+    Partial(&'a PauliEncoding<'a>, usize),
 }
 
 impl<'a> StateBackend<'a> {
     /// `memory` must hold one [`Simulator`].
     pub(super) fn new(encoding: &'a Encoding<'a>, memory: MemoryBudget) -> Self {
-        Self { encoding, memory, has_partial_states: PartialSimulator::suits(encoding) }
+        let sliced = encoding.as_paulis().filter(|paulis| PartialSimulator::suits(paulis));
+        Self { encoding, memory, sliced }
     }
 
-    fn quickest_slicing(&self, tile: Shape) -> Option<Slicing> {
-        let spans = (1..self.encoding.qubit_count).filter(|_| self.has_partial_states);
-        let sources = spans.map(Source::Partial).chain([Source::Whole]);
+    fn quickest_slicing(&self, tile: Shape) -> Option<Slicing<'a>> {
+        let partial = |span| Some(Source::Partial(self.sliced?, span));
+        let sources = (1..self.encoding.qubit_count()).filter_map(partial).chain([Source::Whole]);
         let slicings = sources.filter_map(|source| self.slicing(tile, source));
         slicings.min_by(|left, right| left.operations.total_cmp(&right.operations))
     }
 
-    fn slicing(&self, tile: Shape, source: Source) -> Option<Slicing> {
-        let (encoding, dimension) = (self.encoding, 1_usize << self.encoding.qubit_count);
+    fn slicing(&self, tile: Shape, source: Source<'a>) -> Option<Slicing<'a>> {
+        let (encoding, dimension) = (self.encoding, 1_usize << self.encoding.qubit_count());
         let (simulator_bytes, simulation) = match source {
             Source::Whole => (Simulator::bytes(encoding) as usize, Simulator::operations(encoding)),
-            Source::Partial(span) => PartialSimulator::needs(encoding, span),
+            Source::Partial(paulis, span) => PartialSimulator::needs(paulis, span),
         };
         let simulators = (self.memory.as_bytes() / SIMULATOR_SHARE / simulator_bytes).max(1);
         let taken = simulators * simulator_bytes + Overlaps::bytes(tile);
@@ -77,7 +78,7 @@ impl<'a> StateBackend<'a> {
         let longest = Some(numbers.saturating_sub(PADDING) / PLANES).filter(|&most| most > 0)?;
         let length = match source {
             Source::Whole => dimension.div_ceil(dimension.div_ceil(longest)),
-            Source::Partial(span) => Some(1 << span).filter(|&length| length <= longest)?,
+            Source::Partial(_, span) => Some(1 << span).filter(|&length| length <= longest)?,
         };
         let per_state = dimension.div_ceil(length) as f64 * simulation
             + (length * PLANES * size_of::<f64>()) as f64 * PAGE_OPERATIONS;
@@ -89,7 +90,7 @@ impl<'a> StateBackend<'a> {
     /// Stores the `slice` of each of `rows`' states in a row of `stored`.
     fn simulate(
         &self,
-        slicing: Slicing,
+        slicing: Slicing<'a>,
         slice: Range<usize>,
         rows: &[(Row<'_>, Side)],
         stored: &mut ArrayViewMut2<'_, f64>,
@@ -108,8 +109,8 @@ impl<'a> StateBackend<'a> {
                         Ok(task.advance(0)?)
                     })
                 }
-                Source::Partial(span) => {
-                    let mut simulator = PartialSimulator::new(self.encoding, span, self.memory)?;
+                Source::Partial(paulis, span) => {
+                    let mut simulator = PartialSimulator::new(paulis, span, self.memory)?;
                     jobs.try_for_each(|(&(row, side), planes)| {
                         let (re, im) = simulator.run(row, slice.start >> span)?.planes();
                         side.store(re, im, planes);
@@ -137,7 +138,7 @@ impl Backend for StateBackend<'_> {
         output: ArrayViewMut2<'_, f64>,
         task: &Task<'_>,
     ) -> Result<()> {
-        let (tile, dimension) = (Shape::of(rows, columns), 1_usize << self.encoding.qubit_count);
+        let (tile, dimension) = (Shape::of(rows, columns), 1_usize << self.encoding.qubit_count());
         let slicing = self.quickest_slicing(tile).expect("tiles are no larger than one that fits");
         let mut all: Vec<_> = rows.iter().map(|row| (row, Side::Row)).collect();
         all.extend(columns.into_iter().flat_map(Rows::iter).map(|row| (row, Side::Column)));

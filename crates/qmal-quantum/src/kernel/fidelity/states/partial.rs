@@ -12,10 +12,10 @@ use qmal_linalg::{Update, multiply};
 use qmal_sim::{Complex64, Statevector, ZEvolution};
 
 use crate::from_simulator;
-use crate::map::Encoding;
+use crate::map::PauliEncoding;
 
 pub(super) struct PartialSimulator<'a> {
-    encoding: &'a Encoding<'a>,
+    encoding: &'a PauliEncoding<'a>,
     state: Statevector,
     phases: ZEvolution<f64>,
     /// Rows `2t` and `2t + 1`: the real and imaginary parts of the table of the lowest qubits.
@@ -26,12 +26,12 @@ pub(super) struct PartialSimulator<'a> {
 }
 
 impl<'a> PartialSimulator<'a> {
-    pub(super) fn suits(encoding: &Encoding<'_>) -> bool {
+    pub(super) fn suits(encoding: &PauliEncoding<'_>) -> bool {
         encoding.map.repetitions == 2 && encoding.is_pairwise()
     }
 
     /// The bytes that one holds, and its operations for a slice that spans `span` qubits.
-    pub(super) fn needs(encoding: &Encoding<'_>, span: usize) -> (usize, f64) {
+    pub(super) fn needs(encoding: &PauliEncoding<'_>, span: usize) -> (usize, f64) {
         let (length, slices) = (1_usize << span, 1_usize << (encoding.qubit_count - span));
         let tables = slices * (3 << span.div_ceil(2));
         let per_amplitude = 12.0 * slices as f64 + 250.0 + 5.0 * span as f64;
@@ -43,7 +43,7 @@ impl<'a> PartialSimulator<'a> {
     }
 
     pub(super) fn new(
-        encoding: &'a Encoding<'a>,
+        encoding: &'a PauliEncoding<'a>,
         span: usize,
         budget: MemoryBudget,
     ) -> Result<Self> {
