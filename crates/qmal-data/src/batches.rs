@@ -213,6 +213,11 @@ impl Batches {
         })
     }
 
+    /// How many files are still to be opened. It falls with the first batch of each later file.
+    pub fn files_left(&self) -> usize {
+        self.later.as_ref().map_or(0, |later| later.paths.len())
+    }
+
     /// The unknown names in the header or, in LIBSVM and JSON, in the rows that have been read.
     /// Of several files, they are those of the one that has the most.
     pub fn unknown_names(&self) -> UnknownNames {

@@ -53,7 +53,7 @@ pub use qmal_io::{Encoding, UnknownEncoding};
 pub use read::is_catching_panics;
 pub use synthetic::Synthetic;
 pub use table::{
-    ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Table, TimeSpan, holds_hashes,
-    identify_rows, is_id_name,
+    ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Table, TimeSpan, are_numeric_dates,
+    holds_hashes, identify_rows, is_bookkeeping, is_id_name, parse_labels,
 };
 pub use text::parse_times;

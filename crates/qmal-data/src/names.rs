@@ -39,9 +39,10 @@ pub(crate) fn is_label_name(name: &str) -> bool {
     LABEL_NAMES.iter().any(|names| names.contains(&&*name))
 }
 
-/// Whether a row calls itself a total in any cell, or a sum or an average in its first.
+/// Whether a row calls itself a total in any cell, or a sum or an average in its first word.
 pub(crate) fn names_a_total(cells: &[Cow<'_, str>]) -> bool {
-    let mut words = cells.iter().filter(|cell| !cell.is_empty()).map(|cell| letters(cell));
+    let mut words =
+        cells.iter().filter(|cell| cell.starts_with(char::is_alphabetic)).map(|cell| letters(cell));
     words.clone().take(1).any(|word| matches!(&*word, "sum" | "average" | "mean"))
         || words.any(|word| matches!(&*word, "total" | "totals" | "grandtotal" | "subtotal"))
 }

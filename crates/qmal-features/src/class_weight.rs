@@ -62,8 +62,12 @@ fn given(named: &[(String, f64)], classes: &[String]) -> Result<Vec<f64>> {
         ensure::positive("a class's weight", *factor)?;
         let class = (classes.iter().position(|class| class == name))
             .or_else(|| classes.iter().position(|class| class.eq_ignore_ascii_case(name)));
-        let unknown =
-            || Error::parameter("a weighted class", name, format!("one of {}", classes.join(", ")));
+        let unknown = || {
+            Error::unsuitable(format!(
+                "there is no class `{name}` to weigh; the classes are {}",
+                classes.join(", ")
+            ))
+        };
         factors[class.ok_or_else(unknown)?] = *factor;
     }
     Ok(factors)

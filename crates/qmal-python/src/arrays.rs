@@ -3,10 +3,10 @@
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
 use qmal::core::{
-    Audit, Classes, Column, Dataset, Error, Features, Labels, SettingError, SparseMatrix,
-    Unlabelled,
+    Audit, Classes, Column, Dataset, Error, Features, Labels, OtherColumn, SettingError,
+    SparseMatrix, Unlabelled,
 };
-use qmal::data::{holds_hashes, identify_rows, is_id_name, parse_times};
+use qmal::data::{holds_hashes, identify_rows, is_id_name, parse_labels, parse_times};
 
 use crate::aligned::{Matrix, Vector};
 use crate::call::{Run, raise};
@@ -91,16 +91,13 @@ pub(crate) fn read_labels<'py>(
     unlabelled: Option<&str>,
 ) -> PyResult<(Vec<String>, Bound<'py, PyArray1<i64>>)> {
     let unlabelled = unlabelled.map(Unlabelled::from).unwrap_or_default();
-    let read = Labels::from_column(
-        column.unwrap_or_default(),
-        labels.0.iter().map(Some),
-        positive,
-        &unlabelled,
-    )
-    .map_err(raise)?;
-    let number = |&label: &i64| *read.numbers().get(usize::try_from(label).ok()?)?;
-    let of_rows = Vec::from_iter(labels.1.as_array().iter().map(number));
-    Ok((read.classes().names().to_vec(), numbers(py, &of_rows)))
+    let name = |&label: &i64| usize::try_from(label).ok().and_then(|at| labels.0.get(at));
+    let cells = Vec::from_iter(
+        labels.1.as_array().iter().map(|label| name(label).map_or("", String::as_str)),
+    );
+    let read =
+        parse_labels(column.unwrap_or_default(), &cells, positive, &unlabelled).map_err(raise)?;
+    Ok((read.classes().names().to_vec(), numbers(py, read.numbers())))
 }
 
 /// Whether a column names its rows, by its own name or by its hashes.
@@ -113,6 +110,17 @@ pub(crate) fn is_identifier(name: &str, cells: Vec<String>) -> bool {
 #[pyfunction]
 pub(crate) fn are_times(cells: Vec<String>) -> bool {
     !cells.is_empty() && parse_times(&borrowed(&cells)).is_ok()
+}
+
+/// Whether a column of numbers holds dates, by its name and its values.
+#[pyfunction]
+pub(crate) fn are_numeric_dates(name: &str, values: Vector<'_, f64>) -> bool {
+    qmal::data::are_numeric_dates(name, || values.as_array().to_vec())
+}
+
+#[pyfunction]
+pub(crate) fn is_bookkeeping(name: &str) -> bool {
+    qmal::data::is_bookkeeping(name)
 }
 
 /// A data set.
@@ -173,6 +181,17 @@ impl Data {
     fn leaks(&self, py: Python<'_>, run: Run) -> PyResult<Option<String>> {
         let leaks = run.call(py, |_, _| Ok(Audit::of(&self.0).check().err()))?;
         Ok(leaks.map(|leaks| leaks.spelled(&spell)))
+    }
+
+    /// Raises if a feature, or one of the `others` that its frame had, gives the label away.
+    fn audit(&self, py: Python<'_>, others: Vec<(String, Vec<f64>)>, run: Run) -> PyResult<()> {
+        let others = others.into_iter().map(|(name, values)| OtherColumn {
+            name,
+            values,
+            is_categorical: false,
+        });
+        let others = Vec::from_iter(others);
+        run.call(py, |_, _| Ok(Audit::including(&self.0, &others).check()?))
     }
 
     /// The classes in the library's order.

@@ -18,7 +18,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use crate::{
-        arrays::{Data, are_times, is_identifier, read_labels},
+        arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
         evaluation::{evaluate, merge_grid, write_text},
         model::{Model, fit, resample, select},
         numerics::{cp_als, expectation, kernel, sample, statevector},

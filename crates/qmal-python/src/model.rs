@@ -67,6 +67,16 @@ impl Model {
         self.0.columns().iter().map(Column::to_string).collect()
     }
 
+    /// The position, the name and any level of each column that the model uses.
+    #[getter]
+    fn used_columns(&self) -> Vec<(usize, String, Option<String>)> {
+        let described = |at: usize| {
+            let Column { name, level } = self.0.columns()[at].clone();
+            (at, name, level)
+        };
+        self.0.used_columns().into_iter().map(described).collect()
+    }
+
     /// As JSON.
     #[getter]
     fn diagnostics(&self) -> PyResult<String> {

@@ -66,7 +66,7 @@ pub(crate) fn keywords(settings: &Settings) -> Keywords {
 
 /// A setting as it is typed: `test_size=0.5`, `protocol='kfold'`.
 pub(crate) fn spell(setting: &Setting) -> String {
-    let keyword = keyword_of(setting.name);
+    let keyword = if setting.name == "group" { "groups" } else { keyword_of(setting.name) };
     match setting.value.as_deref() {
         None => format!("the parameter `{keyword}`"),
         Some(list) if matches!(setting.name, "keep" | "drop") => {

@@ -4,7 +4,7 @@ import pytest
 import qmal
 from scipy import sparse
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -84,6 +84,10 @@ def test_models_without_sample_weight_run_under_a_label_budget(apps):
     X, y, months = apps
     X = X.assign(a=X.a.map({0: "no", 1: "yes"}))
     encode = make_column_transformer((OneHotEncoder(), ["a"]), remainder=StandardScaler())
+    voting = VotingClassifier([("knn", KNeighborsClassifier())])
+    assert (
+        qmal.evaluate(voting, X.drop(columns="a"), y, months, label_budget=5)["labelled_rows"] == 60
+    )
     for model in LogisticRegression(), KNeighborsClassifier():
         result = qmal.evaluate(make_pipeline(encode, model), X, y, months, label_budget=5)
         assert result["labelled_rows"] == 60 and result["aut"]["f1"] > 0.8

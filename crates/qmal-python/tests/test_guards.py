@@ -45,6 +45,7 @@ def test_rows_of_one_hash_stay_on_one_side():
 
     assert accuracy(X) > 0.95
     assert accuracy(X, ids=hashes) == accuracy(X.assign(sha256=hashes)) < 0.7
+    assert accuracy(X.set_index(hashes)) == accuracy(X, ids=hashes)
 
 
 def test_the_malware_class_is_never_guessed_where_it_matters(apps):
@@ -99,3 +100,36 @@ def test_rows_are_checked_against_what_training_saw(apps):
         assert np.isnan(model.predict_proba(new)).sum() == 2
     with pytest.raises(ValueError, match="`a`"):
         model.predict(X.assign(a=np.nan))
+
+
+def test_a_frame_is_read_as_the_same_file_would_be(apps):
+    X, y, months = apps
+
+    def f1(X, y, **more):
+        return qmal.evaluate("tree", X, y, repeats=1, **more)["metrics"]["f1"]
+
+    untidy = y.where(y.index % 7 > 0, y.str.title() + " ")
+    assert f1(X, untidy) == f1(X, y) == f1(X, (y == "safe").astype(int).to_frame("is_goodware"))
+    assert f1(X.mask(X.index.to_numpy()[:, None] == np.zeros(5), np.inf), y) > 0.8
+    with pytest.warns(UserWarning, match="vt_count"):
+        assert f1(X.assign(vt_count=(y != "safe") + X.e * 2 + X.d), y) == f1(X, y)
+    with pytest.raises(ValueError, match="given away by `vt_count`"):
+        f1(X.assign(vt_count=(y != "safe") * 9), y)
+    for stray, cause in [("malicous", "class of its own"), ("Total", "row of totals")]:
+        with pytest.raises(ValueError, match=cause):
+            f1(X, y.where(y.index > 0, stray))
+    seconds = months.astype("datetime64[s]").astype(int)
+    for dated in X.assign(timestamp=seconds), X.set_index(pd.DatetimeIndex(months.astype(str))):
+        with pytest.raises(ValueError, match="holds dates"):
+            f1(dated, y)
+    families = pd.Series(np.arange(600) % 30).astype(str).where(y != "safe")
+    assert f1(X, y, groups=families) > 0.8
+
+
+def test_a_model_finds_its_columns_in_a_frame_by_name(apps):
+    X, y, _ = apps
+    model = qmal.Classical(model="tree").fit(X.assign(period=2012), y)
+    new = X.rename(columns=str.upper).iloc[:, ::-1].assign(period="2013-01")
+    assert np.array_equal(model.predict(new), model.predict(X.assign(period=2012)))
+    with pytest.raises(ValueError, match="no column 'b'"):
+        model.predict(X.drop(columns="b"))

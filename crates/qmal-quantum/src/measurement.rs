@@ -1,7 +1,7 @@
 //! How a circuit's outcome is found: exactly, from shots, or on a simulated device.
 
 use ndarray::{Array2, ArrayView2};
-use qmal_core::{Context, Diagnostics, Error, Result, Seed, ensure};
+use qmal_core::{Context, Diagnostics, Error, Result, Seed};
 use qmal_sim::device::Device;
 use qmal_sim::noise::{NoisyCircuit, ReadoutError};
 use qmal_sim::{Circuit, Counts};
@@ -48,8 +48,12 @@ impl Measurement {
     pub(crate) fn check(&self, qubits: usize) -> Result<()> {
         self.shots.map_or(Ok(()), check_shots)?;
         let Some(device) = &self.device else {
-            let reason = "readout errors can be undone only with a device's calibration";
-            return ensure::well_formed("measurement", !self.mitigate_readout, reason);
+            if self.mitigate_readout {
+                return Err(Error::unsuitable(
+                    "readout errors can be undone only with a device's calibration",
+                ));
+            }
+            return Ok(());
         };
         let reason = match device.qubit_count() {
             count if count < qubits => {

@@ -7,10 +7,10 @@ use qmal::core::{Context, Transform, Transformer};
 use qmal::data::write_npy;
 use qmal::features::Imputer;
 use qmal::quantum::Kernel;
-use qmal::{BundleFolder, Recipe};
+use qmal::{BundleFolder, ModelKind};
 
 use crate::failure::Result;
-use crate::options::{Flags, OfKernel, TableOptions};
+use crate::options::{Flags, OfKernel, TableOptions, recipe_of};
 use crate::output::note;
 
 #[derive(Args)]
@@ -39,7 +39,7 @@ pub(crate) struct GramMatrix {
 impl GramMatrix {
     pub(super) fn run(self, context: &Context) -> Result {
         self.out.iter().try_for_each(|out| self.table.check_destination(out))?;
-        let kernel = Recipe::from_settings(&self.kernel.given)?.quantum.fidelity_kernel();
+        let kernel = recipe_of(&self.kernel.given, &[ModelKind::Qsvm])?.quantum.fidelity_kernel();
         let data = self.table.read_unlabelled(context)?.dataset;
         let imputation = Imputer { keep_constant_columns: true }.fit(&data, context)?;
         let rows = imputation.transform(data.features(), context)?;

@@ -10,7 +10,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 pub(crate) use declared::{
     Flags, OfExperiment, OfFeatures, OfKernel, OfMeasurement, OfPipeline, OfProtocol,
 };
-pub(crate) use pipeline::PipelineOptions;
+pub(crate) use pipeline::{PipelineOptions, recipe_of};
 pub(crate) use run::RunOptions;
 pub(crate) use table::{SpellingOptions, TableOptions};
 

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use qmal::core::SettingError;
-use qmal::{ModelKind, Recipe};
+use qmal::{ModelKind, Recipe, Settings};
 
 use super::{Flags, OfPipeline, one_of};
 use crate::failure::{Result, flag};
@@ -20,13 +20,17 @@ pub(crate) struct PipelineOptions {
 }
 
 impl PipelineOptions {
-    /// The recipe of the model and of any `baseline`. It warns of the settings that neither has.
+    /// The recipe of the model and of any `baseline`.
     pub(crate) fn recipe(&self, baseline: Option<ModelKind>) -> Result<Recipe> {
-        let recipe = Recipe::from_settings(&self.settings.given)?;
-        let models = Vec::from_iter([self.model].into_iter().chain(baseline));
-        if let Err(unused) = recipe.check_used(&self.settings.given, &models) {
-            note(format_args!("warning: {}", unused.spelled(&flag)));
-        }
-        Ok(recipe)
+        recipe_of(&self.settings.given, &Vec::from_iter([self.model].into_iter().chain(baseline)))
     }
+}
+
+/// It warns of the settings that none of the `models` has.
+pub(crate) fn recipe_of(given: &Settings, models: &[ModelKind]) -> Result<Recipe> {
+    let recipe = Recipe::from_settings(given)?;
+    if let Err(unused) = recipe.check_used(given, models) {
+        note(format_args!("warning: {}", unused.spelled(&flag)));
+    }
+    Ok(recipe)
 }

@@ -92,6 +92,6 @@ fn kfold_is_compared_with_a_timeline_that_rejects_nothing() {
     let plain = sandbox.json(&format!("{run} --train-months 2 --start 2020-01 --json"));
     let text = sandbox.output(&format!("{run} --train-months 2 --reject share:0.3"));
     let aut = 100.0 * plain["aut"]["f1"].as_f64().unwrap();
-    assert!(text.contains(&format!("so compare it with {aut:.2}")), "{text}");
-    sandbox.refuses(&format!("{run} --protocol holdout"), 2, "only to a timeline");
+    assert!(text.contains(&format!("over time, its AUT(F1) would be {aut:.2}")), "{text}");
+    sandbox.refuses(&format!("{run} --protocol holdout"), 2, "needs --protocol timeline");
 }

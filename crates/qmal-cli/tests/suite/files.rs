@@ -213,3 +213,23 @@ fn no_output_or_error_carries_a_terminal_escape() {
         );
     }
 }
+
+#[test]
+fn one_of_several_files_cannot_hide_its_fault() {
+    let sandbox = Sandbox::new();
+    let table = |size: &dyn Fn(usize) -> String, labels: [&str; 2]| {
+        let row = |row: usize| format!("{},{},{}\n", size(row), row % 3, labels[row % 2]);
+        "size,kind,label\n".to_owned() + &(0..60).map(row).collect::<String>()
+    };
+    let size = |row: usize| (row % 2 * 10 + row % 7).to_string();
+    sandbox.write("words.csv", table(&size, ["benign", "malware"]));
+    sandbox.write("digits.csv", table(&size, ["0", "1"]));
+    sandbox.write("empty.csv", table(&|_| String::new(), ["0", "1"]));
+    sandbox.write("mean.csv", sandbox.read("words.csv") + "8,1,Average\n");
+    sandbox.refuses("evaluate words.csv digits.csv --model tree", 1, "in two ways");
+    sandbox.refuses("evaluate mean.csv --model tree", 1, "--summary-rows skip");
+    sandbox.output("train words.csv --model tree --out m.qmal");
+    for files in ["words.csv empty.csv", "empty.csv words.csv"] {
+        sandbox.refuses(&format!("predict m.qmal {files}"), 1, "size");
+    }
+}

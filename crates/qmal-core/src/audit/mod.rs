@@ -191,7 +191,7 @@ fn judge_other(column: &OtherColumn, targets: &[Target<'_>]) -> Option<Finding> 
     judge(&column.name, &value_of, column.is_categorical, targets)
 }
 
-/// A column's first leak, or else the first suspicion.
+/// A column's first leak, or else the strongest suspicion.
 fn judge(
     name: &str,
     value_of: &dyn Fn(usize) -> f64,
@@ -203,7 +203,10 @@ fn judge(
         let suspect = Suspect { column: name.into(), roc_auc, goodware: target.goodware.clone() };
         Some(Finding { suspect, is_leak })
     });
-    findings.min_by_key(|finding| !finding.is_leak)
+    let is_worse = |next: &Finding, worst: &Finding| {
+        !worst.is_leak && (next.is_leak || next.suspect.roc_auc > worst.suspect.roc_auc)
+    };
+    findings.reduce(|worst, next| if is_worse(&next, &worst) { next } else { worst })
 }
 
 impl SettingError for LeakError {

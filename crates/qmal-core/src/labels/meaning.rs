@@ -8,7 +8,18 @@ const GOODWARE: &[&str] = &["benign", "goodware", "legitimate", "legit", "clean"
 const VAGUE_MALWARE: &[&str] = &["s", "m", "mw", "mal", "bad", "positive"];
 const VAGUE_GOODWARE: &[&str] = &["b", "gw", "good", "negative"];
 /// Parts of a column's name that cast doubt on whether 1 is malware.
-const DOUBTS: &[&str] = &["good", "trust", "white", "allow", "harmless", "genuine", "free"];
+const DOUBTS: &[&str] = &[
+    "good",
+    "trust",
+    "white",
+    "allow",
+    "harmless",
+    "genuine",
+    "free",
+    "undetected",
+    "valid",
+    "passed",
+];
 /// What stands for no label beside two usual classes.
 const NO_LABEL: &[&str] = &["-1", "-1.0", "unknown", "unlabelled", "unlabeled"];
 
@@ -30,7 +41,9 @@ pub fn names_malware(word: &str) -> Option<bool> {
 /// Whether one of many classes is goodware by its first word. Numbers and initials do not say so.
 pub(crate) fn says_goodware(name: &str) -> bool {
     let word = name.split(|letter: char| !letter.is_alphabetic()).find(|word| !word.is_empty());
-    word.is_some_and(|word| word.len() > 2 && is_among(word, &[GOODWARE, VAGUE_GOODWARE, NO]))
+    word.is_some_and(|word| {
+        word.len() > 2 && is_among(word, &[GOODWARE, VAGUE_GOODWARE, NO, &["none"]])
+    })
 }
 
 /// The place of the malware class among the two of a `column`, if their names settle it.
@@ -59,7 +72,11 @@ fn yes_is_malware(column: &str) -> Option<bool> {
         && (has(&["not", "non"]) || subject.starts_with("no") || subject.starts_with("un"));
     let is_question = subject.len() < name.len()
         && column.chars().nth(2).is_some_and(|letter| !letter.is_lowercase());
-    let is_open = has(GOODWARE) || has(DOUBTS) || is_negated || (is_question && !is_about_malware);
+    let is_open = subject == "ok"
+        || has(GOODWARE)
+        || has(DOUBTS)
+        || is_negated
+        || (is_question && !is_about_malware);
     names_malware(subject).or((!is_open).then_some(true))
 }
 

@@ -6,7 +6,7 @@ use qmal_core::Context;
 
 use super::companion::Companion;
 use super::{Chunk, ChunkBuilder, Header, Need, Reader, Reading, Request, Rows};
-use crate::{Result, TableOptions};
+use crate::{Error, Result, TableOptions};
 
 /// The time in AndroZoo's metadata, which has other dates as well.
 const ANDROZOO_TIME: &str = "dex_date";
@@ -37,7 +37,16 @@ impl Companions {
         let mut files = Vec::new();
         for (path, name) in paths.iter().zip(["label", "date"]) {
             let Some(path) = path else { continue };
-            let reader = Reader::open_file(path, options, Need::Metadata(name), context)?;
+            let reader = match Reader::open_file(path, options, Need::Metadata(name), context) {
+                // The setting for a missing header would apply to the table as well.
+                Err(Error::NoHeader { path, .. }) => {
+                    return Err(Error::malformed(
+                        &path,
+                        "its first row looks like a sample; add a header, such as `sha256,label`",
+                    ));
+                }
+                reader => reader?,
+            };
             files.push(Companion::new(reader, options.labels.is_some()));
         }
         Ok(Self { files, ..Self::default() })

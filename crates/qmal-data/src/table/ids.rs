@@ -89,12 +89,13 @@ pub(super) fn of_table(
     identify_rows(dataset, &columns, roles.id.map(|column| &*names[column]))
 }
 
-/// Whether most of a column's distinct cells have a hash, judged on a few from top to bottom.
+/// Whether most of a column's distinct cells have a hash or a UUID, judged on a few from top to bottom.
 pub fn holds_hashes(cells: &[&str]) -> bool {
     let mut sample: Vec<_> = cells.iter().step_by(cells.len() / 500 + 1).collect();
     sample.sort_unstable();
     sample.dedup();
-    2 * sample.iter().filter(|cell| digest(cell).is_some()).count() > sample.len()
+    let is_uuid = |cell: &str| cell.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
+    2 * sample.iter().filter(|cell| digest(cell).is_some() || is_uuid(cell)).count() > sample.len()
 }
 
 /// A number for each row whose id occurs in another row too.

@@ -110,7 +110,8 @@ impl Kinds {
     }
 }
 
-fn is_bookkeeping(name: &str) -> bool {
+/// Whether a column of this name says how rows were divided or labelled, as `fold` and `vt_count` do.
+pub fn is_bookkeeping(name: &str) -> bool {
     let name = letters(name);
     [BOOKKEEPING_NAMES, LABEL_NAMES[0], TEST_FLAGS, TRAINING_FLAGS]
         .iter()
@@ -140,14 +141,19 @@ fn holds_dates(cells: &Cells<'_>, column: usize) -> bool {
     share > 0.5 && 2 * (cells.words[column].len() + years()) > present
 }
 
-/// Whether a column of numbers is called a date, varies, and reads as dates throughout.
 fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {
-    let name = &cells.header.names[column];
+    cells.counts[column].integers > 0
+        && are_numeric_dates(&cells.header.names[column], || cells.numbers(column))
+}
+
+/// Whether a column of numbers is called a date, varies, and reads as dates throughout. Its `values`
+/// are asked for only if the name fits.
+pub fn are_numeric_dates(name: &str, values: impl FnOnce() -> Vec<f64>) -> bool {
     let is_vague = || VAGUE_DATE_NAMES.contains(&&*letters(name));
-    if cells.counts[column].integers == 0 || !(promises_dates(name) || is_vague()) {
+    if !(promises_dates(name) || is_vague()) {
         return false;
     }
-    let mut values = cells.numbers(column);
+    let mut values = values();
     values.retain(|value| !value.is_nan());
     values.dedup();
     let is_likely = |value: &f64| *value < 1e8 || LIKELY_SECONDS.contains(value);

@@ -20,6 +20,8 @@ use qmal_core::{Context, Dataset};
 
 pub use ids::{holds_hashes, identify_rows, is_id_name};
 pub use inspection::{ClassSize, ColumnFacts, ColumnKind, Inspection, TimeSpan};
+pub use kinds::{are_numeric_dates, is_bookkeeping};
+pub use labels::parse_labels;
 pub use summary::Summary;
 
 use self::assembly::{Assembly, Purpose};

@@ -145,8 +145,8 @@ class Classical(Classifier):
 def load(path: str | PathLike[str]) -> Classifier:
     """Opens a file from `qmal train` or `save`, ready to predict.
 
-    Its parameters are the settings in the file, tuned ones included. Classes are integers if they
-    all are in the file, and otherwise strings.
+    Its parameters are the settings in the file, tuned ones included, but not the seed. Classes
+    are integers if they all are in the file, and otherwise strings.
     """
     model = _native.Model.load(path)
     known: dict[str, Classifier] = {
@@ -161,4 +161,7 @@ def load(path: str | PathLike[str]) -> Classifier:
         loaded.feature_names_in_ = np.array(model.columns, object)
     whole = [int(name) for name in model.classes if name.removeprefix("-").isdecimal()]
     are_integers = list(map(str, whole)) == model.classes
-    return loaded._adopt(model, np.unique(whole if are_integers else model.classes))
+    classes: list[Any] = whole if are_integers else model.classes
+    if len(classes) == 2:
+        loaded.positive = classes[1]
+    return loaded._adopt(model, np.unique(classes))

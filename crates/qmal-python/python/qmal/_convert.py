@@ -22,8 +22,15 @@ if TYPE_CHECKING:
 # The library names a cell that is not finite, so scikit-learn need not read them all first.
 ARRAY_CHECKS = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
 
-# Stands for an argument that was left out, where None has a meaning of its own.
-UNSET: Any = object()
+
+class _Unset:
+    """Stands for an argument that was left out, where None has a meaning of its own."""
+
+    def __repr__(self) -> str:
+        return "<the model's own>"
+
+
+UNSET = _Unset()
 
 
 def run(random_state: Any, n_jobs: int | None, memory: Any = None, checkpoint: Any = None) -> Run:
@@ -47,6 +54,13 @@ def rows(X: Any) -> Rows:
     return X.data, X.indices.astype(np.uint32), X.indptr.astype(np.uintp), X.shape[1]
 
 
+def with_infinities_missing(native: Rows) -> Rows:
+    if isinstance(native, tuple):
+        return np.asarray(with_infinities_missing(native[0])), *native[1:]
+    is_infinite = np.isinf(native)
+    return np.where(is_infinite, np.nan, native) if is_infinite.any() else native
+
+
 def checked_rows(X: Any) -> Rows:
     return rows(check_array(X, **ARRAY_CHECKS))
 
@@ -68,6 +82,11 @@ def columns(X: Any) -> list[Column] | None:
     return [(str(name), None) for name in X.columns] if hasattr(X, "columns") else None
 
 
+def column_name(y: Any) -> Any:
+    """The name of a series, or of a frame's only column."""
+    return y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
+
+
 def listed(names: Any) -> list[Any]:
     """One name, or any collection of them, as a list."""
     return [names] if isinstance(names, str | int) else list(() if names is None else names)
@@ -83,7 +102,7 @@ class Labels:
 
     @classmethod
     def of(cls, y: Any, minus_one_is_unlabelled: bool = False, column: Any = None) -> Labels:
-        column = getattr(y, "name", column)
+        column = column_name(y) if column is None else column
         missing = np.asarray(y.isna()).ravel() if hasattr(y, "isna") else None
         y = column_or_1d(y, warn=True)
         # Only NaN differs from itself.
@@ -107,13 +126,18 @@ class Labels:
         ]
         return _native.read_labels((names(self.classes), self.numbers), self.column, *options)
 
+    def behind(self, numbered: Numbered) -> NDArray[Any]:
+        """The user's own label for each of the library's classes."""
+        found, first = np.unique(numbered[1], return_index=True)
+        return np.asarray(self.classes[self.numbers[first[found >= 0]]])
+
     def all_as_classes(self, positive: Any = None, needs_malware: bool = False) -> Numbered:
         """Read as scikit-learn does. Of two classes malware comes second, if it can be told."""
         if len(self.classes) == 2 or positive is not None:
             try:
                 numbered = self.as_a_table_has_them(positive, "none")
                 if len(numbered[0]) == len(self.classes):
-                    return numbered
+                    return names(self.behind(numbered)), numbered[1]
             except ValueError:
                 if needs_malware or positive is not None:
                     raise
@@ -140,11 +164,11 @@ def data(
         return names[column][0] if names else f"x{column}"
 
     return _native.Data(
-        native,
+        with_infinities_missing(native),
         labels,
         keep=list(map(name, listed(keep))),
         times=None if times is None else _as_text(times),
-        groups=None if groups is None else _as_text(groups)[1],
+        groups=None if groups is None else _groups(groups),
         ids=[*id_columns, *([] if ids is None else [("ids", cells_as_text(ids))])],
         **more,
     )
@@ -154,7 +178,16 @@ def cells_as_text(values: Any) -> list[str]:
     """Each value as text, and a missing one as empty text."""
     if hasattr(values, "isna"):
         return list(values.astype(str).where(~values.isna(), ""))
-    return ["" if each is None else str(each) for each in np.asarray(values).tolist()]
+    return [
+        "" if each is None or each != each else str(each) for each in np.asarray(values).tolist()
+    ]  # noqa: PLR0124
+
+
+def _groups(values: Any) -> NDArray[np.uintp]:
+    """A number for each row's group. A row without one is alone in its own."""
+    texts = np.array(cells_as_text(values))
+    alone = len(texts) + np.arange(len(texts), dtype=np.uintp)
+    return np.where(texts == "", alone, _as_text(texts)[1])
 
 
 def _as_text(values: Any) -> tuple[list[str], NDArray[np.uintp]]:

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from . import _convert, _native, _settings
+from . import _convert, _native, _settings, _table
 
 if TYPE_CHECKING:
     from ._native import Floats, OwnModel, Run, Verdicts
@@ -130,7 +130,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def _data(
         self, X: Any, y: Any, sample_weight: Any, **facts: Any
     ) -> tuple[_native.Data, NDArray[Any]]:
-        columns, name = _convert.columns(X), getattr(y, "name", None)
+        columns, name = _convert.columns(X), _convert.column_name(y)
         X, y = validate_data(self, X, y, **_convert.ARRAY_CHECKS)
         labels = _convert.Labels.of(y, self._semi_supervised, name)
         data = _convert.data(
@@ -159,9 +159,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _verdicts(self, X: Any) -> Verdicts:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_convert.ARRAY_CHECKS)
+        if hasattr(self, "feature_names_in_") and hasattr(X, "iloc") and not hasattr(X, "sparse"):
+            X = _table.columns_by_name(X, self._model.used_columns, self.n_features_in_)
+        else:
+            X = validate_data(self, X, reset=False, **_convert.ARRAY_CHECKS)
+        rows = _convert.with_infinities_missing(_convert.rows(X))
         run = _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
-        return self._model.predict(_convert.rows(X), self.accept_changes, run)
+        return self._model.predict(rows, self.accept_changes, run)
 
     def _scores(self, verdicts: Verdicts) -> Floats:
         _, scores, reasons = verdicts

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import json
+import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
@@ -119,9 +120,11 @@ def evaluate(
     )
     table = _table.read(X, {*named, *_convert.listed(drop)}, _convert.listed(categorical), needs)
     labels = _convert.Labels.of(y, own._semi_supervised and unlabelled is None)
+    positive = own.positive if positive is None else positive
+    numbered = labels.as_a_table_has_them(positive, unlabelled)
     data = _convert.data(
         table.rows,
-        labels.as_a_table_has_them(own.positive if positive is None else positive, unlabelled),
+        numbered,
         columns=table.columns,
         keep=keep,
         keep_leaks=keep_leaks or own.keep_leaks,
@@ -134,8 +137,8 @@ def evaluate(
     def given(model: Any, fit_params: dict[str, Any]) -> Given:
         if isinstance(model, Classifier):
             return model._settings()
-        classes = np.sort(labels.classes[_convert.positions(data.classes, labels.classes)])
-        foreign = Foreign(model, fit_params, table.restore, classes)
+        classes, order = np.unique(labels.behind(numbered), return_inverse=True)
+        foreign = Foreign(model, fit_params, table.restore, classes, order)
         return foreign.name, foreign
 
     if fit_params and isinstance(model, Classifier):
@@ -146,6 +149,12 @@ def evaluate(
         memory or own.memory,
         own.checkpoint,
     )
+    if table.bookkeeping:
+        data.audit(table.bookkeeping, run)
+    if isinstance(baseline, Classifier) and baseline.random_state not in (0, run[0]):
+        warnings.warn(
+            "the baseline follows the evaluation's random_state, not its own", stacklevel=2
+        )
     return Evaluation(
         *_native.evaluate(
             given(model, fit_params or {}),

@@ -14,7 +14,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils import _safe_indexing
 
-from . import _convert, _native
+from . import _native
 
 if TYPE_CHECKING:
     from ._native import Answers, Floats, Rows
@@ -29,6 +29,8 @@ class Foreign:
     restore: Callable[[Rows], Any]
     """Gives the library's rows the container and the types of the user's `X`."""
     classes: NDArray[Any]
+    order: NDArray[np.intp]
+    """Where each of the library's classes is among the user's sorted `classes`."""
 
     @property
     def name(self) -> str:
@@ -36,7 +38,7 @@ class Foreign:
 
     def __call__(self, data: _native.Data, seed: int) -> Callable[[Rows], Answers]:
         rows, numbers, weights = data.parts()
-        order = _convert.positions(data.classes, self.classes)
+        order = self.order
         model, X, y = self._fresh(seed), self.restore(rows), self.classes[order][numbers]
         if np.all(weights == 1):
             model.fit(X, y, **self.fit_params)
@@ -111,12 +113,16 @@ class Foreign:
 
 def _takes_weights(model: Any) -> bool:
     parameters = inspect.signature(model.fit).parameters.values()
-    if any(each.name == "sample_weight" for each in parameters):
-        return True
-    # A search passes its keywords on to its estimator. A pipeline wants them named by step.
-    passes_on = any(each.kind is each.VAR_KEYWORD for each in parameters)
-    inner = getattr(model, "estimator", None)
-    return passes_on and not hasattr(model, "steps") and (inner is None or _takes_weights(inner))
+    is_named = any(each.name == "sample_weight" for each in parameters)
+    takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters)
+    if not isinstance(model, BaseEstimator):
+        return is_named or takes_any
+    # A search passes its keywords on. A pipeline wants them named by step.
+    inner = [each for each in model.get_params().values() if isinstance(each, BaseEstimator)]
+    is_search = takes_any and hasattr(model, "refit")
+    return (is_named or is_search) and all(
+        _takes_weights(each) for each in inner if hasattr(each, "fit")
+    )
 
 
 def _copies(weights: Floats) -> NDArray[np.intp]:

@@ -84,7 +84,7 @@ def as_text(settings: Mapping[str, Any]) -> dict[str, str]:
 def _text(value: Any) -> str:
     if isinstance(value, Mapping):
         classes = _convert.names(np.array(list(value)))
-        return ",".join(map("{}:{}".format, classes, value.values()))
+        return ",".join(map("{}:{}".format, classes, value.values())) or "equal"
     if isinstance(value, tuple | list):
         is_range = all(isinstance(end, numbers.Integral) for end in value)
         return ("-" if is_range else ",").join(map(str, value))

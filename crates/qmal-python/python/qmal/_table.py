@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,8 @@ class Table:
     width: int
     restore: Callable[[Rows], Any]
     id_columns: list[tuple[str, list[str]]] = field(default_factory=list)
+    bookkeeping: list[tuple[str, list[float]]] = field(default_factory=list)
+    """Columns such as `fold` and `vt_count`, which are audited but are no features."""
 
 
 def read(X: Any, drop: Collection[Any], categorical: Collection[Any], needs: Needs) -> Table:
@@ -68,14 +71,19 @@ def _read_frame(X: Any, drop: Collection[Any], categorical: Collection[Any], nee
     coded: list[tuple[Column, Floats]] = []
     # For each column that stays, its name, where its feature is, and its type or distinct values.
     sources: list[tuple[Any, bool, int, Any]] = []
-    id_columns = []
+    id_columns, bookkeeping, left_out = _ids_in_the_index(X.index, needs), [], []
     for name, cells in X.items():
         numbers = None if name in categorical else _numbers(cells)
         if name not in categorical and name not in needs.keep:
             if _is_identifier(str(name), cells, numbers):
                 id_columns.append((str(name), _convert.cells_as_text(cells)))
+                left_out += [name] * needs.by_python_model
                 continue
-            if numbers is None and not needs.has_times and _are_times(cells):
+            if numbers is not None and _native.is_bookkeeping(str(name)):
+                bookkeeping.append((str(name), numbers.tolist()))
+                left_out.append(name)
+                continue
+            if not needs.has_times and _are_times(str(name), cells, numbers):
                 raise ValueError(
                     f"the column {name!r} holds dates, which a random split would mix; "
                     f"pass times={name!r} for a timeline, or drop=[{name!r}]"
@@ -97,6 +105,11 @@ def _read_frame(X: Any, drop: Collection[Any], categorical: Collection[Any], nee
         if needs.by_python_model:
             sources.append((name, True, len(coded), pd.Series(values).astype(cells.dtype).array))
             coded.append(((str(name), None), np.where(codes < 0, np.nan, codes)))
+    if left_out:
+        warnings.warn(
+            f"{left_out} are ids or bookkeeping, and no features unless keep= names them",
+            stacklevel=4,
+        )
     if not own and not coded:
         raise ValueError("X has no column of features")
 
@@ -113,7 +126,47 @@ def _read_frame(X: Any, drop: Collection[Any], categorical: Collection[Any], nee
         return frame.set_axis([source[0] for source in sources], axis=1)
 
     columns, features = zip(*own, *coded, strict=True)
-    return Table(np.array(features).T, list(columns), len(own), restore, id_columns)
+    return Table(np.array(features).T, list(columns), len(own), restore, id_columns, bookkeeping)
+
+
+def _ids_in_the_index(index: Any, needs: Needs) -> list[tuple[str, list[str]]]:
+    found = []
+    for name, cells in index.to_frame(index=False, allow_duplicates=True).items():
+        numbers = _numbers(cells)
+        if _is_identifier(str(name), cells, numbers):
+            found.append((str(name), _convert.cells_as_text(cells)))
+        elif not needs.has_times and _are_times(str(name), cells, numbers):
+            raise ValueError(
+                "the index of X holds dates, which a random split would mix; "
+                "pass them as times= for a timeline, or drop the index"
+            )
+    return found
+
+
+def columns_by_name(X: Any, used: list[tuple[int, str, str | None]], width: int) -> Floats:
+    """A model's features from a frame, in any order and letter case. Those it never uses are 0."""
+    exact = {str(name): at for at, name in enumerate(X.columns)}
+    places = {name.strip().casefold(): at for name, at in exact.items()} | exact
+    wanted = {name for _, name, _ in used}
+
+    def place(name: str) -> int | None:
+        at = places.get(name, places.get(name.strip().casefold()))
+        # `REBOOT` must not stand in for `reboot` when the model reads both.
+        return at if name in exact or at is None or str(X.columns[at]) not in wanted else None
+
+    rows, numeric = np.zeros((len(X), width)), {}
+    for feature, name, level in used:
+        if (at := place(name if level is None else f"{name}={level}")) is not None:
+            numeric[feature] = at
+        elif level is not None and (at := place(name)) is not None:
+            texts = _convert.cells_as_text(X.iloc[:, at])
+            rows[:, feature] = [text.strip().casefold() == level.casefold() for text in texts]
+        else:
+            raise ValueError(f"X has no column {name!r}, which the model uses")
+    if list(numeric.values()) == list(range(X.shape[1])) and len(numeric) == width:
+        return np.asarray(X.to_numpy(np.float64, na_value=np.nan))
+    rows[:, list(numeric)] = X.iloc[:, list(numeric.values())].to_numpy(np.float64, na_value=np.nan)
+    return rows
 
 
 def _numbers(cells: Any) -> Floats | None:
@@ -133,7 +186,9 @@ def _is_identifier(name: str, cells: Any, numbers: Floats | None) -> bool:
     return cells.dtype.kind in "iu" and _native.is_identifier(name, []) and cells.max() > 1
 
 
-def _are_times(cells: Any) -> bool:
+def _are_times(name: str, cells: Any, numbers: Floats | None) -> bool:
+    if numbers is not None:
+        return _native.are_numeric_dates(name, numbers)
     return _native.are_times(_convert.cells_as_text(cells.dropna()[:1000]))
 
 

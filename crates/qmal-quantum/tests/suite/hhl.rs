@@ -145,5 +145,5 @@ fn a_matrix_that_hhl_cannot_take_is_refused() {
     };
     assert!(refusal(array![[1.0, 2.0], [0.0, 1.0]]).contains("not Hermitian"));
     assert!(refusal(array![[1.0, 1.0], [1.0, 1.0]]).contains("singular"));
-    assert!(refusal(array![[1.0, 0.0], [0.0, 1e-9]]).contains("condition number 1.000e9"));
+    assert!(refusal(array![[1.0, 0.0], [0.0, 1e-9]]).contains("condition number is 1.000e9"));
 }

@@ -78,13 +78,17 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
 }
 
 impl CheckedBatches<'_> {
-    /// Gives each batch to `visit`, and then [judges the columns](InputCheck::finish) over the whole
+    /// Gives each batch to `visit`, and then [judges the columns](InputCheck::finish) over each whole
     /// file. So what `visit` makes of the rows must not be used unless this succeeds.
     pub fn for_each<E: From<qmal_core::Error>>(
         mut self,
         mut visit: impl FnMut(CheckedBatch) -> Result<(), E>,
     ) -> Result<InputReport, E> {
+        let mut files_left = self.batches.files_left();
         while let Some(batch) = self.batches.next() {
+            if std::mem::replace(&mut files_left, self.batches.files_left()) != files_left {
+                self.check.end_file()?;
+            }
             visit(self.check(batch.map_err(qmal_core::Error::from)?)?)?;
         }
         let (mut check, unknown) = (self.check, self.batches.unknown_names());

@@ -135,7 +135,12 @@ impl InputCheck<'_> {
     /// Unless changes are accepted, it fails with an [`InputError`] if a column that the model uses is
     /// empty, or holds another kind of value than in training.
     pub fn finish(mut self) -> Result<InputReport> {
-        let Some(profile) = self.profile else { return Ok(self.report) };
+        self.end_file().map(|()| self.report)
+    }
+
+    /// Judges the columns over the rows since the last call, so that one file cannot hide another's fault.
+    fn end_file(&mut self) -> Result<()> {
+        let Some(profile) = self.profile else { return Ok(()) };
         let comparison = Comparison {
             columns: self.columns,
             row_check: &self.row_check,
@@ -146,9 +151,10 @@ impl InputCheck<'_> {
         };
         match comparison.check() {
             Err(error) if !self.accept_changes => return Err(error.into()),
-            outcome => self.report.accepted = outcome.err(),
+            outcome => self.report.accepted = self.report.accepted.take().or(outcome.err()),
         }
-        Ok(self.report)
+        self.tally = Tally::new(self.columns.len());
+        Ok(())
     }
 }
 

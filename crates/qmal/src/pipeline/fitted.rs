@@ -77,7 +77,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     }
 
     /// The positions of the columns on which the predictions depend.
-    pub(crate) fn used_columns(&self) -> Vec<usize> {
+    pub fn used_columns(&self) -> Vec<usize> {
         self.preparation.used_columns()
     }
 

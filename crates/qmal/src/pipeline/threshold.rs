@@ -56,9 +56,10 @@ impl Validation {
         let count = validation.rows.class_counts()[0];
         if validation.alarms_allowed(count).is_none() {
             let least = 1.0 / (count + 1) as f64;
-            let expected =
-                format!("at least {least:.2e}, all that {count} benign validation rows can show");
-            return Err(Error::parameter("the target false positive rate", target_fpr, expected));
+            return Err(Error::unsuitable(format!(
+                "a false positive rate of {target_fpr} cannot be shown on {count} benign validation \
+                 rows; the target must be at least {least:.2e}"
+            )));
         }
         Ok((data.select_rows(&split.train), validation))
     }

@@ -148,7 +148,9 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
 fn only_answer(model: &impl Model, data: &Dataset, context: &Context) -> Result<Option<usize>> {
     let answer = |data: &Dataset| -> Result<_> {
         let said = model.predict(data.features(), context)?;
-        Ok(Confusion::new(data.classes().count(), data.labels(), said.labels())?.only_answer())
+        // A model that names one class or abstains may still tell the classes apart.
+        let counts = Confusion::new(data.classes().count(), data.labels(), said.labels())?;
+        Ok(counts.only_answer().filter(|_| !said.labels().contains(&None)))
     };
     let (mut first, mut seen) = (Vec::new(), vec![0; data.classes().count()]);
     for (row, &class) in data.labels().iter().flatten().enumerate() {

@@ -88,14 +88,8 @@ fn steps() -> Vec<Declared> {
 }
 
 fn fitting() -> Vec<Declared> {
-    use ModelKind::{Boosted, Forest, Knn, LinearSvm, Logistic, ProjectedQsvm, Qsvm, RbfSvm};
+    use ModelKind::{Knn, LinearSvm, Logistic, ProjectedQsvm, Qsvm, RbfSvm};
 
-    let is_tuned = |_: &Recipe, kind| {
-        !matches!(
-            kind,
-            Forest | Boosted | ModelKind::Rfot | ModelKind::Vqc | ModelKind::OneClassSvm
-        )
-    };
     vec![
         Declared::optional("c", positive(), field!(c))
             .keyword("C")
@@ -135,10 +129,10 @@ fn fitting() -> Vec<Declared> {
         ),
         Declared::new("tuning_rows", at_least(2), field!(tuning.distinct_rows))
             .help("Tune on at most about this many distinct rows")
-            .used_if(is_tuned),
+            .used_if(Recipe::tunes),
         Declared::new("tuning_folds", at_least(2), field!(tuning.folds))
             .help("The folds of the inner cross-validation")
-            .used_if(is_tuned),
+            .used_if(Recipe::tunes),
     ]
 }
 
@@ -176,6 +170,18 @@ impl Recipe {
     pub fn settings_of(&self, kind: ModelKind) -> Settings {
         let used = Self::declarations().iter().filter(|each| each.is_used(self, kind));
         used.filter_map(|each| Some((each.about.name, each.value(self)?))).collect()
+    }
+
+    /// Whether it leaves any setting of this kind of model to tuning.
+    fn tunes(&self, kind: ModelKind) -> bool {
+        let is_open = |each: &Declared| {
+            each.about.otherwise.is_some_and(|words| words.starts_with("tuned"))
+                && each.value(self).is_none()
+                && each.is_used(self, kind)
+        };
+        use ModelKind::{Boosted, Forest, OneClassSvm, Vqc};
+        !matches!(kind, Forest | Boosted | Vqc | OneClassSvm)
+            && Self::declarations().iter().any(is_open)
     }
 
     /// Fails with the `given` settings that none of these models has.

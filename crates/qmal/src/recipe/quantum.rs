@@ -166,7 +166,7 @@ fn mitigations(list: &str) -> Result<[bool; 2], &'static str> {
 fn vqc() -> Vec<Declared> {
     vec![
         Declared::new("ansatz", choice(), field!(vqc.ansatz.kind)).help("The trainable circuit"),
-        Declared::new("layers", at_least(0), field!(vqc.ansatz.layers))
+        Declared::new("layers", whole(0..=Ansatz::MAX_LAYERS), field!(vqc.ansatz.layers))
             .help("The ansatz's entangling layers"),
         Declared::new("links", choice(), field!(vqc.ansatz.links))
             .help("The pairs that a layer joins")
@@ -231,11 +231,11 @@ fn least_squares() -> Vec<Declared> {
         .help("The kernel of svm, hhl-svm, ls-svm and one-class-svm")
         .otherwise("amplitude; rbf for one-class-svm")
         .of(&[ModelKind::Svm, ModelKind::HhlSvm, ModelKind::LsSvm, ModelKind::OneClassSvm]),
-        Declared::optional("max_rows", at_least(1), field!(max_rows))
+        Declared::optional("max_rows", at_least(2), field!(max_rows))
             .help("Train on a stratified subset past this many rows")
             .otherwise("1023; 10000 for ls-svm")
             .of(BOTH),
-        Declared::optional("clock", at_least(1), field!(solver.clock_qubits))
+        Declared::optional("clock", whole(2..=Hhl::MAX_CLOCK_QUBITS), field!(solver.clock_qubits))
             .keyword("clock_qubits")
             .help("The qubits of HHL's clock")
             .otherwise("by the condition number")
@@ -295,7 +295,12 @@ impl QuantumRecipe {
 
     pub(crate) fn vqc(&self) -> Vqc {
         let Self { map, scale, measurement, vqc, .. } = self.clone();
-        Vqc { map, scale, measurement, ..vqc }
+        Vqc {
+            map,
+            scale,
+            measurement: Measurement { correct_depolarising: false, ..measurement },
+            ..vqc
+        }
     }
 
     pub(crate) fn any_kernel(&self, kind: ModelKind, gamma: Option<f64>) -> AnyKernel {

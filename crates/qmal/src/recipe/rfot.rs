@@ -4,7 +4,7 @@ use qmal_tensor::rfot::{Abstention, Modes, Rfot};
 use qmal_tensor::{MAX_ORDER, MAX_RANK};
 
 use crate::ModelKind;
-use crate::settings::values::{at_least, choice, flag, share, share_or_all, span};
+use crate::settings::values::{at_least, choice, flag, share, share_or_all, span, whole};
 use crate::settings::{Declaration, field, section};
 
 type Declared = Declaration<Rfot>;
@@ -19,7 +19,7 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
             |rfot| Some(matches!(rfot.modes, Modes::Random { .. })),
         )
         .help("Start from the published method's settings, in place of qmal's"),
-        Declared::new("tensors", at_least(1), field!(tensors))
+        Declared::new("tensors", whole(1..=100_000), field!(tensors))
             .keyword("n_tensors")
             .help("The number of tensors")
             .otherwise("200; 80 in the original"),

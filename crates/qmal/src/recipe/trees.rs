@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::AnyClassifier;
 use crate::ModelKind::{Boosted, Forest, Tree};
-use crate::settings::values::{at_least, non_negative, positive, share_or_all, whole};
+use crate::settings::values::{at_least, non_negative, share_or_all, whole};
 use crate::settings::{Declaration, field, section};
 
 type Declared = Declaration<TreeRecipe>;
@@ -51,7 +51,7 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
         Declared::optional("depth", at_least(1), field!(depth))
             .help("The most splits on a path")
             .otherwise("no limit; 16 for boosted"),
-        Declared::optional("rate", positive(), field!(rate))
+        Declared::optional("rate", share_or_all(), field!(rate))
             .help("The learning rate of boosted")
             .otherwise("0.15")
             .of(&[Boosted]),

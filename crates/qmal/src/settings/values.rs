@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use qmal_core::Choice;
+use qmal_core::{Choice, Error};
 
 use super::Form;
 
@@ -96,14 +96,25 @@ pub(crate) fn one_of<T: Clone + PartialEq + Send + Sync + 'static>(
 /// Any of a type's named values.
 pub(crate) fn choice<T: Choice + 'static>() -> Values<T> {
     let names = T::choices().iter().map(T::to_string).collect();
-    Values { form: Form::Choice(names), ..custom("", T::from_name, T::to_string) }
+    Values {
+        form: Form::Choice(names),
+        ..custom("", |text| T::from_name(text).map_err(reason), T::to_string)
+    }
 }
 
 /// A type that parses and prints itself. Help calls its value `placeholder`.
-pub(crate) fn text<T: FromStr<Err: Display> + Display + 'static>(
+pub(crate) fn text<T: FromStr<Err: Into<Error>> + Display + 'static>(
     placeholder: &'static str,
 ) -> Values<T> {
-    custom(placeholder, str::parse, T::to_string)
+    custom(placeholder, |text| text.parse().map_err(reason), T::to_string)
+}
+
+/// Why a value was refused, without the setting and the value, which the caller names.
+fn reason(error: impl Into<Error>) -> String {
+    match error.into() {
+        Error::InvalidParameter { expected, .. } => format!("expected {expected}"),
+        other => other.to_string(),
+    }
 }
 
 pub(crate) fn custom<T, E: Display>(

@@ -54,9 +54,7 @@ fn a_setting_changes_exactly_the_models_that_are_said_to_have_it() {
             }
             for &kind in ModelKind::ALL {
                 let built = |recipe: &Recipe| format!("{:?}", recipe.classifier(kind));
-                // A VQC holds the whole of a measurement, but has no kernel to correct.
-                let is_carried = (name, kind) == ("correct_depolarising", ModelKind::Vqc);
-                let changes = built(&before) != built(&after) && !is_carried;
+                let changes = built(&before) != built(&after);
                 assert_eq!(each.is_used(&after, kind), changes, "{name} in {kind} with {kernel}");
             }
         }
@@ -108,6 +106,8 @@ fn a_setting_at_its_default_is_still_named_if_no_model_has_it() {
     assert_eq!(unused("kernel=amplitude reps=2", &[ModelKind::Qsvm]), ["kernel"]);
     assert_eq!(unused("layers=2 trees=9", &[ModelKind::Forest]), ["layers"]);
     assert_eq!(unused("map=z entanglement=full", &[ModelKind::Qsvm]), ["entanglement"]);
+    assert_eq!(unused("c=1 scale=1 tuning_rows=50", &[ModelKind::Qsvm]), ["tuning_rows"]);
+    assert!(unused("c=1 tuning_rows=50", &[ModelKind::Qsvm]).is_empty());
     assert!(unused("gamma=1", &[ModelKind::Qsvm, ModelKind::RbfSvm]).is_empty());
 }
 

@@ -73,14 +73,14 @@ fn a_model_that_abstains_is_judged_on_its_answers() {
     }
     impl Model for Cautious {
         fn predict(&self, rows: &Features, _: &Context) -> Result<Predictions> {
-            let is_sure = |value: f64| !(0.2..0.8).contains(&value);
+            let is_sure = |value: f64| !(0.2..1.8).contains(&value);
             let values = rows.rows().map(|row| row.get(0));
-            let labels = values.map(|value| is_sure(value).then_some(usize::from(value > 0.5)));
+            let labels = values.map(|value| is_sure(value).then_some(usize::from(value > 1.0)));
             Predictions::new(labels.collect(), Array2::from_elem((rows.nrows(), 2), 0.5))
         }
     }
     let (data, context) = (shifted(300, 0.5, 2.0, 0), Context::default());
-    let pipeline = Pipeline::new(Cautious);
+    let pipeline = Pipeline::new(Cautious).scale(qmal::features::Scaler::None);
     pipeline.check_not_trivial(&pipeline.fit(&data, &context).unwrap(), &data, &context).unwrap();
 }
 
