@@ -21,7 +21,7 @@ macro_rules! offers {
         impl Offer for $name {
             fn descriptions() -> impl Iterator<Item = &'static Description> {
                 let all = $recipe::declarations().iter().map(|each| &each.about);
-                all.filter(|about| matches!(Some(about.section), Some($section)))
+                all.filter(|about| matches!(about.section, $section))
             }
         }
     )*};

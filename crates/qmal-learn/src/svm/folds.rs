@@ -38,13 +38,16 @@ impl Kernel for Known {
     }
 }
 
+/// How to read a candidate's kernel, and how to replace it.
+type KernelAccess<C, K, OnKnown> = (fn(&C) -> &K, fn(&C, Known) -> OnKnown);
+
 /// [`Classifier::predict_folds`] for a kernel machine.
 ///
 /// Neighbours among `candidates` that have the same `kernel_of` share its Gram matrix on all of
 /// `data`, if that fits. `on_known` is a candidate with that matrix in its kernel's place.
 pub(super) fn predict_folds<C: Classifier, K: Kernel, OnKnown: Classifier>(
     candidates: &[C],
-    (kernel_of, on_known): (fn(&C) -> &K, fn(&C, Known) -> OnKnown),
+    (kernel_of, on_known): KernelAccess<C, K, OnKnown>,
     data: &Dataset,
     folds: &[Split],
     context: &Context,

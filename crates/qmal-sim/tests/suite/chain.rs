@@ -102,8 +102,8 @@ fn sparse_rows(width: usize, values: &[f64]) -> Vec<Vec<(usize, f64)>> {
     let mut rng = Seed::new(width as u64).rng();
     let mut row = |row: usize| {
         let mut entry = |qubit: usize| {
-            let is_crowded = (qubit < 12 && row % 2 == 0)
-                || (qubit + 3 >= width && row % 3 == 0)
+            let is_crowded = (qubit < 12 && row.is_multiple_of(2))
+                || (qubit + 3 >= width && row.is_multiple_of(3))
                 || qubit.abs_diff(row * 5) < row % 9;
             let value = values[rng.random_range(0..values.len())];
             rng.random_bool(if is_crowded { 0.4 } else { 0.006 }).then_some((qubit, value))

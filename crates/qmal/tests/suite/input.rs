@@ -83,7 +83,8 @@ fn every_kind_of_storage_gets_the_same_check() {
 #[test]
 fn a_column_of_another_kind_is_named_unless_that_is_accepted() {
     let model = model_of_apps();
-    let cases: [(usize, fn(f64) -> f64, Change); 7] = [
+    type Alteration = fn(f64) -> f64;
+    let cases: [(usize, Alteration, Change); 7] = [
         (2, |_| NAN, Change::Empty),
         (2, |_| 0.0, Change::Zero),
         (1, |flag| 7.0 * flag, Change::NoLongerFlags),

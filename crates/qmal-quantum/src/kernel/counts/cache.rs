@@ -14,6 +14,9 @@ use super::state::{Layers, State};
 use crate::FeatureMap;
 use crate::map::Pairwise;
 
+/// By pair of weights, the fidelity for each number of shared ones.
+type Fidelities = BTreeMap<(usize, usize), Arc<[f64]>>;
+
 /// What a kernel has computed and will need again: the tables of [`Method::Counts`](crate::Method),
 /// or what the chain of sparse rows has found against a model's support vectors.
 ///
@@ -117,7 +120,7 @@ impl Tables {
         &self,
         pairs: &[(usize, usize)],
         prepare: impl FnOnce(&[(usize, usize)]) -> Result<F>,
-    ) -> Result<BTreeMap<(usize, usize), Arc<[f64]>>> {
+    ) -> Result<Fidelities> {
         recall(&self.fidelities, pairs, |missing| {
             prepare(missing).map(|compute| move |pair| Ok(compute(pair)))
         })

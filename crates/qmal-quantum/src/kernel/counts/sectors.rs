@@ -291,6 +291,10 @@ struct Sweep {
 impl Sweep {
     /// Ends the lanes that are past their mean, and adds the others' terms.
     #[inline(always)]
+    #[expect(
+        clippy::needless_range_loop,
+        reason = "one loop over the lanes keeps the sums in registers"
+    )]
     fn add(
         &mut self,
         goes_on: impl Fn(usize) -> bool,

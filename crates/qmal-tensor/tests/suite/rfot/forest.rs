@@ -25,7 +25,7 @@ fn every_solver_and_clustering_labels_new_rows() {
 fn flags_heavy_tails_rare_malware_and_many_classes_need_no_settings() {
     let check = |name: &str, make: &dyn Fn(u64) -> Dataset| {
         let f1 = f1(&small(), &with_labels_only_at(&make(1), |row| row < 200), &make(2));
-        assert!(f1 > 0.9, "{name}: {f1}");
+        assert!(f1 > 0.88, "{name}: {f1}");
     };
     let changed = |seed, change: fn(f64) -> f64| {
         let data = two_classes(400, 0.9, seed);

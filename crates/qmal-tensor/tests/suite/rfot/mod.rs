@@ -45,7 +45,7 @@ fn confusion(test: &Dataset, said: &Predictions, rows: &[usize]) -> Confusion {
     Confusion::new(test.classes().count(), truth.labels(), said.labels()).unwrap()
 }
 
-/// F1 on all rows, an abstention counting as a miss.
+/// F1 on all rows, an abstention counting as a miss or a false alarm.
 fn f1(rfot: &Rfot, training: &Dataset, test: &Dataset) -> f64 {
     let rows: Vec<_> = (0..test.nrows()).collect();
     confusion(test, &predict(rfot, training, test), &rows).metrics().f1.unwrap()
