@@ -82,6 +82,15 @@ def columns(X: Any) -> list[Column] | None:
     return [(str(name), None) for name in X.columns] if hasattr(X, "columns") else None
 
 
+def _is_missing(values: Any) -> NDArray[np.bool_]:
+    if hasattr(values, "isna"):
+        return np.asarray(values.isna()).ravel()
+    values = np.asarray(values).ravel()
+    # Only NaN differs from itself.
+    is_nan: NDArray[np.bool_] = np.not_equal(values, values)
+    return is_nan | [each is None for each in values] if values.dtype == object else is_nan
+
+
 def column_name(y: Any) -> Any:
     """The name of a series, or of a frame's only column."""
     return y.columns[0] if hasattr(y, "columns") else getattr(y, "name", None)
@@ -103,10 +112,8 @@ class Labels:
     @classmethod
     def of(cls, y: Any, minus_one_is_unlabelled: bool = False, column: Any = None) -> Labels:
         column = column_name(y) if column is None else column
-        missing = np.asarray(y.isna()).ravel() if hasattr(y, "isna") else None
-        y = column_or_1d(y, warn=True)
-        # Only NaN differs from itself.
-        known = ~missing if missing is not None else (y == y) & np.not_equal(y.astype(object), None)  # noqa: PLR0124
+        missing = _is_missing(y)
+        y, known = column_or_1d(y, warn=True), ~missing
         if minus_one_is_unlabelled:
             known[known] = y[known] != ("-1" if y.dtype.kind in "SU" else -1)
         labelled = y[known]
@@ -176,11 +183,8 @@ def data(
 
 def cells_as_text(values: Any) -> list[str]:
     """Each value as text, and a missing one as empty text."""
-    if hasattr(values, "isna"):
-        return list(values.astype(str).where(~values.isna(), ""))
-    return [
-        "" if each is None or each != each else str(each) for each in np.asarray(values).tolist()
-    ]  # noqa: PLR0124
+    cells = zip(np.asarray(values, object).ravel().tolist(), _is_missing(values), strict=True)
+    return ["" if is_missing else str(cell) for cell, is_missing in cells]
 
 
 def _groups(values: Any) -> NDArray[np.uintp]:

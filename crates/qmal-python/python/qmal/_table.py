@@ -131,7 +131,8 @@ def _read_frame(X: Any, drop: Collection[Any], categorical: Collection[Any], nee
 
 def _ids_in_the_index(index: Any, needs: Needs) -> list[tuple[str, list[str]]]:
     found = []
-    for name, cells in index.to_frame(index=False, allow_duplicates=True).items():
+    for level, name in enumerate(index.names):
+        cells = index.get_level_values(level).to_series().reset_index(drop=True)
         numbers = _numbers(cells)
         if _is_identifier(str(name), cells, numbers):
             found.append((str(name), _convert.cells_as_text(cells)))
