@@ -1,7 +1,7 @@
 """Times the QSVM on all features against qmal's own RBF SVM, from the file to the result.
 
 The jobs are `train` on Drebin-215, `evaluate` on APIGraph's timeline, and `train` with landmarks on
-100,000 made-up sparse rows of 500,000 columns. Each time is the best of three.
+100,000 made-up sparse rows of 500,000 columns. Each runs once.
 
 QMAL_DATA=... python benches/peers/wide_kernels.py
 """
@@ -48,7 +48,7 @@ def seconds(arguments: list[str]) -> tuple[float, float]:
 
 def compare(title: str, job: list[str], models: list[str]) -> None:
     """Prints a row for each model, with its ratios to the first."""
-    times = [min(seconds(job + MODELS[model].split()) for _ in range(3)) for model in models]
+    times = [seconds(job + MODELS[model].split()) for model in models]
     for model, (clock, processor) in zip(models, times, strict=True):
         print(
             f"| {title} | {model} | {clock:.2f} s, {clock / times[0][0]:.1f}x "
