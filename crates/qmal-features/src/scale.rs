@@ -63,7 +63,7 @@ pub struct Scaling {
     pub(crate) curves: Vec<Option<Curve>>,
 }
 
-/// A rising, piecewise linear function through `(input, output)` knots, flat past its ends.
+/// A piecewise linear function through `(input, output)` knots, flat past its ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<(f64, f64)>")]
 pub(crate) struct Curve(Vec<(f64, f64)>);
@@ -85,6 +85,11 @@ impl Scaler {
         let values = &column.weighted_values;
         if values.iter().all(|&(value, _)| value == 0.0 || value == 1.0) {
             return None;
+        }
+        // A constant has no range to scale. It becomes 1 and any other value 0, so that a change shows.
+        if let [(value, _)] = values[..] {
+            let knots = [(value.next_down(), 0.0), (value, 1.0), (value.next_up(), 0.0)];
+            return Some(Curve(knots.into_iter().filter(|knot| knot.0.is_finite()).collect()));
         }
         let mut knots = mid_ranks(column);
         if self == Self::Quantile {

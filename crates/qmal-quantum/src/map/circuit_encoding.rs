@@ -85,10 +85,12 @@ impl<'a> CircuitEncoding<'a> {
         let value = |angle: &Expression| match angle.value(&features, weights) {
             value if value.is_finite() => Ok(value),
             value => {
-                let at =
-                    angle.features().next().map(|at| format!(" at x[{at}] = {}", features[at]));
-                let at = at.unwrap_or_default();
-                Err(Error::unsuitable(format!("the feature map's angle {angle} is {value}{at}")))
+                let of_features = angle.features().map(|at| format!("x[{at}] = {}", features[at]));
+                let of_weights = angle.weights().map(|at| format!("w[{at}] = {}", weights[at]));
+                let at = Vec::from_iter(of_features.chain(of_weights)).join(", ");
+                Err(Error::unsuitable(format!(
+                    "the feature map's angle {angle} is {value} at {at}"
+                )))
             }
         };
         self.angles.iter().map(value).collect()

@@ -172,6 +172,8 @@ functions! {
     Ln ln "ln" | "log" => f64::recip;
     /// The square root.
     Sqrt sqrt "sqrt" => |x| 0.5 / x.sqrt();
+    /// The absolute value.
+    Abs abs "abs" => f64::signum;
 }
 
 impl Expression {

@@ -122,6 +122,8 @@ impl<'a> Gates<'a> {
 
     pub(super) fn include_stdgates(&mut self) {
         self.add_library(library::VERSION_3, true);
+        // That file lacks some gates of version 2, such as `cu1`, so Qiskit writes their definitions.
+        self.add_library(library::STANDARD, true);
         self.include_qelib();
     }
 

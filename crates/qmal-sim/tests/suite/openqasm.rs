@@ -195,3 +195,11 @@ fn what_the_language_cannot_say_is_an_error() {
     overlapping.when(0..2, 1, |body| body.x(0)).when(1..2, 1, |body| body.x(0));
     assert!(message(&overlapping).contains("overlap"));
 }
+
+#[test]
+fn a_template_may_define_cu1_and_take_an_absolute_value() {
+    let text = "OPENQASM 3.0; include \"stdgates.inc\"; gate cu1(a) c, t { cp(a) c, t; } \
+        qubit[2] q; cu1(abs(x[0])) q[0], q[1];";
+    let template = qmal_sim::qasm::parse_template(text).unwrap();
+    assert_eq!(template.angles()[0].value(&[-0.5], &[]), 0.5);
+}

@@ -175,6 +175,7 @@ impl<R: Default + 'static> Declaration<R> {
         self
     }
 
+    #[cfg_attr(not(feature = "evaluation"), expect(dead_code, reason = "only protocols need it"))]
     pub(crate) fn needs(self, other: &'static str) -> Self {
         Self { needs: Some(other), ..self }
     }

@@ -94,3 +94,16 @@ fn a_one_class_model_takes_any_goodware_and_no_malware_reaches_its_steps() {
     let infinite = changed(&data, |row, _, value| if row == 6 { f64::INFINITY } else { value });
     assert!(matches!(fit(&infinite), Err(Error::NotFinite { row: 6, .. })));
 }
+
+#[test]
+fn a_one_class_model_notices_a_change_in_a_constant_column() {
+    let row = |size: f64, alignment: f64| vec![size, alignment];
+    let goodware = Vec::from_iter((0..60).map(|at| row(f64::from(at), 4096.0)));
+    let (data, context) =
+        (Dataset::labelled(goodware, ["benign"; 60]).unwrap(), Context::default());
+    let model =
+        qmal::Recipe::default().pipeline(ModelKind::OneClassSvm).fit(&data, &context).unwrap();
+    let new = ndarray::array![[30.0, 4096.0], [30.0, 512.0], [30.0, 4608.0], [30.0, 0.0]];
+    let scores = model.predict(&new.into(), &context).unwrap().scores().column(1).to_vec();
+    assert!(scores[1..].iter().all(|&changed| changed > scores[0].max(0.5)), "{scores:?}");
+}
