@@ -155,9 +155,9 @@ impl Synthetic {
 }
 
 /// For each class and family, each permission's habit.
-struct Families([[[Habit; PERMISSIONS.len()]; FAMILIES_IN_A_CLASS]; 2]);
+struct Families([[[PermissionUse; PERMISSIONS.len()]; FAMILIES_IN_A_CLASS]; 2]);
 
-struct Habit {
+struct PermissionUse {
     asks: bool,
     /// The drift at which a malware family takes this habit from its benign counterpart.
     lasts_until: f64,
@@ -168,7 +168,7 @@ impl Families {
         use std::array::from_fn;
         let mut rng = seed.rng();
         let mut habit =
-            || Habit { asks: rng.random_bool(USUAL_PERMISSION), lasts_until: rng.random() };
+            || PermissionUse { asks: rng.random_bool(USUAL_PERMISSION), lasts_until: rng.random() };
         Self(from_fn(|_| from_fn(|_| from_fn(|_| habit()))))
     }
 

@@ -46,7 +46,7 @@ pub use measurement::Measurement;
 pub use optimiser::{Minimiser, Minimum, Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
 use qmal_learn::svm::{Svm, SvmModel};
-use support::{checkpointed, from_simulator, share_out};
+use support::{checkpointed, share_out};
 pub use vqc::{Ansatz, AnsatzKind, EarlyStopping, Links, Readout, Vqc, VqcModel};
 
 /// The quantum support vector machine: a classical solver over the [`FidelityKernel`].

@@ -7,8 +7,6 @@ use qmal_sim::noise::{NoisyCircuit, ReadoutError};
 use qmal_sim::{Circuit, Counts};
 use rayon::prelude::*;
 
-use crate::from_simulator;
-
 /// How the probabilities of a classifier's circuits are found. The default is exactly.
 ///
 /// The shots of a circuit follow from the context's seed and the rows that it encodes, so a row's
@@ -145,7 +143,7 @@ pub(crate) struct OnDevice {
 
 impl OnDevice {
     pub(crate) fn new(circuit: &Circuit, device: &Device, how: &Measurement) -> Result<Self> {
-        let circuit = device.run(circuit).map_err(from_simulator)?;
+        let circuit = device.run(circuit)?;
         Ok(Self { errors: how.errors_to_undo(&circuit), shots: how.shots, circuit })
     }
 
@@ -157,13 +155,13 @@ impl OnDevice {
         outcomes: Outcomes<'_>,
         context: &Context,
     ) -> Result<Array2<f64>> {
-        let exact = self.circuit.probabilities_at(values, context).map_err(from_simulator)?;
+        let exact = self.circuit.probabilities_at(values, context)?;
         let measure = |(run, &seed): (usize, &Seed)| {
             let exact = exact.row(run).to_vec();
             let Some(shots) = self.shots else {
                 return Ok(outcomes.shares((0..).zip(exact), &self.errors));
             };
-            let counts = Counts::draw(&exact, shots, seed).map_err(from_simulator)?;
+            let counts = Counts::draw(&exact, shots, seed)?;
             Ok(outcomes.of_counts(&counts, &self.errors))
         };
         let shares: Vec<_> = seeds.par_iter().enumerate().map(measure).collect::<Result<_>>()?;

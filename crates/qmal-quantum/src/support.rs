@@ -3,11 +3,6 @@
 use qmal_core::{Context, Error, MemoryBudget, Result, Seed};
 use rayon::prelude::*;
 
-/// The simulator's error as qmal's, with cancellation and the budget still recognisable.
-pub(crate) fn from_simulator(error: qmal_sim::Error) -> Error {
-    error.into()
-}
-
 /// `work` on each number below `count`, in order, with as many workspaces of `bytes` as there are
 /// threads and as fit `budget`.
 pub(crate) fn share_out<W, T: Send>(

@@ -43,7 +43,7 @@ pub(super) struct Roles {
 
 impl Roles {
     pub(super) fn assign(header: &Header, options: &TableOptions) -> Result<Self> {
-        let mut claims = Claims { header, owners: vec![None; header.names.len()] };
+        let mut claims = NamedColumns { header, owners: vec![None; header.names.len()] };
         let time = match &options.time {
             TimeColumn::Named(name) => Some(name),
             _ => None,
@@ -117,12 +117,12 @@ fn reading(owner: Option<Role>) -> Reading {
 }
 
 /// The first option that named each column.
-struct Claims<'a> {
+struct NamedColumns<'a> {
     header: &'a Header,
     owners: Vec<Option<Role>>,
 }
 
-impl Claims<'_> {
+impl NamedColumns<'_> {
     /// The columns that an option names, ascending.
     fn take<'a>(
         &mut self,

@@ -69,7 +69,7 @@ impl KMeans {
         let mut merged = vec![0.0; first.len()];
         group_of.iter().zip(weights).for_each(|(&point, weight)| merged[point] += weight);
         let task = context.task("k-means", self.max_rounds);
-        let cloud = Cloud {
+        let cloud = WeightedRows {
             queries: Queries::new(points.clone()),
             points,
             weights: merged,
@@ -96,14 +96,14 @@ impl KMeans {
 }
 
 /// Distinct rows with their weights.
-struct Cloud {
+struct WeightedRows {
     points: Features,
     queries: Queries,
     weights: Vec<f64>,
     context: Context,
 }
 
-impl Cloud {
+impl WeightedRows {
     fn nearest(&self, centres: Features) -> Result<Vec<Neighbour>> {
         let found = Points::new(centres, &self.context)?.search(&self.queries, 1, &self.context)?;
         Ok(found.into_iter().collect())

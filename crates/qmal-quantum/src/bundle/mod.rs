@@ -12,7 +12,7 @@ pub use self::counts::BundleCounts;
 use crate::kernel::measured::{pair_circuit, without_depolarising};
 use crate::map::Encoding;
 use crate::measurement::Outcomes;
-use crate::{FidelityKernel, Measurement, VqcModel, from_simulator, nearest_positive_semidefinite};
+use crate::{FidelityKernel, Measurement, VqcModel, nearest_positive_semidefinite};
 
 /// The shots that a manifest asks for, unless the measurement names some.
 const USUAL_SHOTS: u64 = 1024;
@@ -130,8 +130,8 @@ impl Bundle {
         measurement.check(bits)?;
         template.measure_all();
         if let Some(device) = &measurement.device {
-            template = device.compile(&template).map_err(from_simulator)?;
-            let noisy = NoisyCircuit::new(&template, device).map_err(from_simulator)?;
+            template = device.compile(&template)?;
+            let noisy = NoisyCircuit::new(&template, device)?;
             readout_errors = measurement.errors_to_undo(&noisy);
         }
         let (circuits, values): (_, Vec<_>) = runs.into_iter().unzip();
@@ -153,7 +153,7 @@ impl Bundle {
     pub fn circuits(&self) -> impl Iterator<Item = Result<(&str, String)>> {
         self.manifest.circuits.iter().zip(&self.values).map(|(name, values)| {
             let text = self.template.bind(values).and_then(|circuit| qasm::write(&circuit));
-            Ok((name.as_str(), text.map_err(from_simulator)?))
+            Ok((name.as_str(), text?))
         })
     }
 }

@@ -9,7 +9,6 @@ use qmal_sim::{Circuit, Complex64, PauliString, Plan, Statevector};
 use serde::{Deserialize, Serialize};
 
 use super::spectrum::Spectrum;
-use crate::from_simulator;
 
 /// The least eigenvalue is at least this many steps of the clock from 0.
 const LEAST_STEPS: f64 = 2.0;
@@ -147,17 +146,14 @@ impl HhlSolver {
         right_side: &[A],
         context: &Context,
     ) -> Result<HhlSolution> {
-        let mut state =
-            Statevector::zero(self.qubit_count(), context.budget()).map_err(from_simulator)?;
+        let mut state = Statevector::zero(self.qubit_count(), context.budget())?;
         let task = context.task("HHL: circuit", 2 * self.clock_qubits() + 3);
         let mut success_probability = 1.0;
         for stage in self.stages(right_side)? {
             let (circuit, finished) = stage?;
-            Plan::new(&circuit)
-                .and_then(|plan| plan.run(&mut state, &[]))
-                .map_err(from_simulator)?;
+            Plan::new(&circuit).and_then(|plan| plan.run(&mut state, &[]))?;
             if let Some(qubit) = finished {
-                success_probability *= state.postselect(&[qubit], 0).map_err(from_simulator)?;
+                success_probability *= state.postselect(&[qubit], 0)?;
             }
             task.advance(1)?;
         }
@@ -185,9 +181,9 @@ impl HhlSolver {
         let (width, ancilla) = (self.qubit_count(), self.qubit_count() - 1);
         let clock: Vec<_> = (self.system_qubits..ancilla).collect();
         let [mut encode, mut invert, mut restore] = [(); 3].map(|()| Circuit::new(width));
-        encode.append(&Circuit::encode_amplitudes(right_side).map_err(from_simulator)?);
+        encode.append(&Circuit::encode_amplitudes(right_side)?);
         let fourier = Circuit::qft(clock.len());
-        invert.append_on(&fourier.inverse().map_err(from_simulator)?, &clock);
+        invert.append_on(&fourier.inverse()?, &clock);
         self.rotations().fold(&mut invert, Circuit::push);
         restore.append_on(&fourier, &clock);
 
@@ -198,9 +194,7 @@ impl HhlSolver {
             (kick, qubit)
         };
         let kicks = self.evolutions.iter().zip(self.system_qubits..ancilla).map(kick);
-        let undo = |(kick, qubit): (Circuit, _)| {
-            Ok((kick.inverse().map_err(from_simulator)?, Some(qubit)))
-        };
+        let undo = |(kick, qubit): (Circuit, _)| Ok((kick.inverse()?, Some(qubit)));
         let estimation = kicks.clone().map(|(kick, _)| (kick, None));
         let middle = [(invert, Some(ancilla)), (restore, None)];
         Ok([(encode, None)]

@@ -6,8 +6,6 @@ use qmal_linalg::{Update, hermitian_eigen, multiply, symmetric_eigen};
 use qmal_sim::Complex64;
 use qmal_sim::circuit::Unitary;
 
-use crate::from_simulator;
-
 /// `A = V diag(values) V^H`.
 #[derive(Clone, Debug)]
 pub(super) struct Spectrum {
@@ -69,7 +67,7 @@ impl Spectrum {
             .and(&parts[0])
             .and(&parts[1])
             .for_each(|entry, &re, &im| *entry = Complex64::new(re, im));
-        Unitary::new(gate).map_err(from_simulator)
+        Unitary::new(gate).map_err(Into::into)
     }
 
     /// `A^-1 b`. It is only ever compared with what the circuit gives.

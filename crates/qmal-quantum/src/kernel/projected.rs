@@ -13,7 +13,7 @@ use super::counts::{Counts, Ones};
 use super::{Diagnosis, open_scale};
 use crate::map::{Encoding, Pairwise, PauliEncoding, Simulator, scale};
 use crate::measurement::stacked;
-use crate::{FeatureMap, KernelCache, from_simulator, share_out};
+use crate::{FeatureMap, KernelCache, share_out};
 
 const LETTERS: [Pauli; 3] = [Pauli::X, Pauli::Y, Pauli::Z];
 /// The most rows from which an open gamma is set.
@@ -338,9 +338,7 @@ fn by_cones(
             let values = Mps::new(cone.qubits.len(), steps)
                 .and_then(|mps| mps.compile(context.budget()))
                 .and_then(|contraction| contraction.expectations(rows.nrows(), &own, &[], context));
-            projections
-                .column_mut(column)
-                .assign(&ndarray::aview1(&values.map_err(from_simulator)?));
+            projections.column_mut(column).assign(&ndarray::aview1(&values?));
         }
     }
     Ok(projections)
@@ -354,7 +352,7 @@ fn by_states(encoding: &Encoding<'_>, rows: &Features, context: &Context) -> Res
         let factors =
             (0..encoding.qubit_count()).flat_map(|qubit| LETTERS.map(|letter| (qubit, letter)));
         let values = factors.map(|factor| state.expectation(&PauliString::new([factor])?.into()));
-        values.collect::<qmal_sim::Result<Vec<_>>>().map_err(from_simulator)
+        values.collect::<qmal_sim::Result<Vec<_>>>().map_err(Into::into)
     };
     let start = || Simulator::new(encoding, context.budget());
     let projections =

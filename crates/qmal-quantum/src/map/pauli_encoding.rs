@@ -5,7 +5,6 @@ use qmal_sim::mps::{Source, Step};
 use qmal_sim::{Angle, Circuit, Parameter, Pauli, PauliString};
 
 use super::{FeatureMap, Paulis, phi};
-use crate::from_simulator;
 
 /// One rotation of a [`PauliEncoding`], about a product of Pauli letters.
 #[derive(Clone, Debug)]
@@ -134,17 +133,14 @@ impl<'a> PauliEncoding<'a> {
 
     fn circuit_of(&self, angle: impl Fn(usize) -> Angle) -> Result<Circuit> {
         let mut circuit = Circuit::new(self.qubit_count);
-        circuit.instructions().map_err(from_simulator)?;
+        circuit.instructions()?;
         for _ in 0..self.map.repetitions {
             (0..self.qubit_count).fold(&mut circuit, Circuit::h);
             for (number, term) in self.terms.iter().enumerate() {
-                circuit.evolve(
-                    -angle(number),
-                    PauliString::new(term.factors()).map_err(from_simulator)?,
-                );
+                circuit.evolve(-angle(number), PauliString::new(term.factors())?);
             }
         }
-        circuit.instructions().map_err(from_simulator)?;
+        circuit.instructions()?;
         Ok(circuit)
     }
 }

@@ -9,8 +9,8 @@ use qmal_sim::{Circuit, Pauli};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
+use crate::FeatureMap;
 use crate::gates::{self, Gate};
-use crate::{FeatureMap, from_simulator};
 
 /// A layer of rotations, and then `layers` times: a gate on each link, and more rotations.
 ///
@@ -125,7 +125,7 @@ impl Ansatz {
             return Err(Error::TooWide { columns: qubits, reason: "every pair is linked".into() });
         }
         if let AnsatzKind::Own(circuit) = &self.kind {
-            circuit.operations().map(drop).map_err(from_simulator)?;
+            circuit.operations().map(drop)?;
             ensure::length("qubits in the ansatz", qubits, circuit.qubit_count())?;
         }
         ensure::at_least("the number of weights", self.weight_count(qubits), 1)

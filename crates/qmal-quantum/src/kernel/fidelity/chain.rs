@@ -7,7 +7,6 @@ use qmal_sim::chain::{Angles, Chain, ChainStates, Links};
 
 use super::tiles::{Backend, Rows, Shape};
 use crate::Method;
-use crate::from_simulator;
 use crate::map::PauliEncoding;
 
 /// The refusal where the contraction does not apply.
@@ -90,6 +89,6 @@ impl Backend for ChainBackend<'_> {
             Some(columns) => states.fidelities(&self.prepare(columns)?, output, task),
             None => states.lower_fidelities(output, task),
         });
-        outcome.map_err(from_simulator)
+        outcome.map_err(Into::into)
     }
 }

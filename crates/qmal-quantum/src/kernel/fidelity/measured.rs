@@ -6,16 +6,16 @@ use qmal_linalg::{Update, mirror_lower, rank_update, symmetric_eigen};
 use qmal_sim::Circuit;
 use qmal_sim::device::Device;
 
+use crate::Measurement;
 use crate::map::Encoding;
 use crate::measurement::{OnDevice, Outcomes, sampled_share, stacked};
-use crate::{Measurement, from_simulator};
 
 /// The circuits that are simulated between two reports of progress.
 const PAIRS_PER_BATCH: usize = 1 << 14;
 
 /// The circuit of a pair. Its parameters are the angles of one row and then those of the other.
 pub(crate) fn pair_circuit(encoding: &Encoding<'_>) -> Result<Circuit> {
-    let second = encoding.template(encoding.angle_count())?.inverse().map_err(from_simulator)?;
+    let second = encoding.template(encoding.angle_count())?.inverse()?;
     let mut circuit = encoding.template(0)?;
     circuit.append(&second);
     Ok(circuit)

@@ -10,9 +10,9 @@ use qmal_sim::gradient::Adjoint;
 use super::{Engine, Factors, whole_circuit, whole_values};
 use crate::map::{Encoding, Simulator};
 use crate::measurement::stacked;
+use crate::share_out;
 use crate::vqc::Ansatz;
 use crate::vqc::design::Design;
-use crate::{from_simulator, share_out};
 
 /// Past this size, kept states come from main memory about as slowly as they are encoded.
 const LARGEST_STORE: usize = 2 << 30;
@@ -102,7 +102,8 @@ impl<'a> StateEngine<'a> {
         then: impl Fn(usize, Vec<f64>, &mut Workspace<'_>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let zero = || {
-            Statevector::zero(self.encoding.qubit_count(), self.workspace).map_err(from_simulator)
+            Statevector::zero(self.encoding.qubit_count(), self.workspace)
+                .map_err(qmal_core::Error::from)
         };
         let start = || {
             let is_fixed = self.encoding.weights().is_empty();

@@ -68,7 +68,7 @@ struct Scratch {
 
 /// The latest segments of a row and a column that are linked by the blocks which they share.
 #[derive(Clone, Copy, Default)]
-struct Meeting {
+struct LinkedSegments {
     /// Where the first of them starts, and the block after the last that they share.
     start: u32,
     end: u32,
@@ -311,13 +311,13 @@ impl<'a> Part<'a> {
         row: usize,
         corrections: &HashMap<u32, Arc<[f64]>>,
         output: &mut [f64],
-        meetings: &mut Vec<Meeting>,
+        meetings: &mut Vec<LinkedSegments>,
         scratch: &mut Scratch,
     ) {
         let own_log = self.states.row_logs[self.rows[row]];
         output.iter_mut().zip(&self.column_logs).for_each(|(log, other)| *log = own_log + other);
         meetings.clear();
-        meetings.resize(output.len(), Meeting::default());
+        meetings.resize(output.len(), LinkedSegments::default());
         for &segment in self.segments_of(row) {
             let (blocks, mut corrections) =
                 (self.states.segments.blocks(segment), &corrections[&segment][..]);

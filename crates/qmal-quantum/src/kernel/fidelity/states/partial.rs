@@ -11,7 +11,6 @@ use qmal_core::{Error, MemoryBudget, Result, Row};
 use qmal_linalg::{Update, multiply};
 use qmal_sim::{Complex64, Statevector, ZEvolution};
 
-use crate::from_simulator;
 use crate::map::PauliEncoding;
 
 pub(super) struct PartialSimulator<'a> {
@@ -51,8 +50,8 @@ impl<'a> PartialSimulator<'a> {
             |qubits: usize| Array2::zeros((2 << (encoding.qubit_count - span), 1 << qubits));
         Ok(Self {
             encoding,
-            state: Statevector::zero(span, budget).map_err(from_simulator)?,
-            phases: ZEvolution::identity(span, budget).map_err(from_simulator)?,
+            state: Statevector::zero(span, budget)?,
+            phases: ZEvolution::identity(span, budget)?,
             inner: tables(span.div_ceil(2)),
             outer: [tables(span / 2), tables(span / 2)],
         })
@@ -76,7 +75,7 @@ impl<'a> PartialSimulator<'a> {
 
     fn apply(&mut self, terms: &[(usize, f64)]) -> Result<()> {
         let Self { phases, state, .. } = self;
-        phases.set(terms).and_then(|()| phases.apply(state)).map_err(from_simulator)
+        phases.set(terms).and_then(|()| phases.apply(state)).map_err(Into::into)
     }
 
     fn sum_over_high_qubits(&mut self, high: &[(usize, f64)], slice: usize) -> Result<()> {
