@@ -38,8 +38,7 @@ class Foreign:
 
     def __call__(self, data: _native.Data, seed: int) -> Callable[[Rows], Answers]:
         rows, numbers, weights = data.parts()
-        order = self.order
-        model, X, y = self._fresh(seed), self.restore(rows), self.classes[order][numbers]
+        model, X, y = self._fresh(seed), self.restore(rows), self.classes[self.order][numbers]
         if np.all(weights == 1):
             model.fit(X, y, **self.fit_params)
         elif _takes_weights(model):
@@ -52,7 +51,7 @@ class Foreign:
             said, scores = self._answers(model, self.restore(rows))
             if not np.isfinite(scores).all():
                 raise ValueError(f"{self.name} gave a score that is not finite")
-            return np.argsort(order)[said].astype(np.int64), scores[:, order]
+            return np.argsort(self.order)[said].astype(np.int64), scores[:, self.order]
 
         return predict
 
@@ -118,11 +117,10 @@ def _takes_weights(model: Any) -> bool:
     if not isinstance(model, BaseEstimator):
         return is_named or takes_any
     # A search passes its keywords on. A pipeline wants them named by step.
-    inner = [each for each in model.get_params().values() if isinstance(each, BaseEstimator)]
+    parts = model.get_params().values()
+    inner = [each for each in parts if isinstance(each, BaseEstimator) and hasattr(each, "fit")]
     is_search = takes_any and hasattr(model, "refit")
-    return (is_named or is_search) and all(
-        _takes_weights(each) for each in inner if hasattr(each, "fit")
-    )
+    return (is_named or is_search) and all(map(_takes_weights, inner))
 
 
 def _copies(weights: Floats) -> NDArray[np.intp]:
