@@ -9,7 +9,7 @@ use serde_json::Value;
 const LAYERS: &[&[&str]] = &[
     &["qmal-runtime", "qmal-linalg", "qmal-io"],
     &["qmal-core", "qmal-sim"],
-    &["qmal-data", "qmal-learn"],
+    &["qmal-data", "qmal-extract", "qmal-learn"],
     &["qmal-features", "qmal-quantum", "qmal-tensor"],
     &["qmal-tesseract"],
     &["qmal"],

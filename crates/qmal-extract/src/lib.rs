@@ -1,0 +1,1 @@
+//! Turns APKs, PE files and EMBER's records into features. No file is ever run.
