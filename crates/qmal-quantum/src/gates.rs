@@ -18,7 +18,7 @@ pub(crate) enum Gate {
 impl Gate {
     /// The gate that equals `operation` up to a global phase, if there is one.
     pub(crate) fn of(operation: &circuit::Operation) -> Option<Self> {
-        if operation.controls.values() != operation.controls.mask() {
+        if !operation.controls.are_closed() {
             return None;
         }
         let angle = || {
@@ -36,11 +36,11 @@ impl Gate {
             (circuit::Gate::Phase(_), &[qubit]) => {
                 Self::Rotation { axis: Pauli::Z, qubit, angle: angle()? }
             }
-            (circuit::Gate::Rotation(string, _), &[qubit]) if string.support() != 0 => {
+            (circuit::Gate::Rotation(string, _), &[qubit]) if operation.controls.is_empty() => {
                 Self::Rotation { axis: string.get(qubit), qubit, angle: angle()? }
             }
             (circuit::Gate::Rotation(string, _), &[first, second])
-                if string.x_mask() == 0 && operation.controls.mask() == 0 =>
+                if string.is_diagonal() && operation.controls.is_empty() =>
             {
                 Self::Rzz { qubits: [first, second], angle: angle()? }
             }

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 use qmal_core::{Context, Diagnostics, Error, Result, Seed};
 use qmal_sim::device::Device;
 use qmal_sim::noise::{NoisyCircuit, ReadoutError};
-use qmal_sim::{Circuit, Counts};
+use qmal_sim::{Bits, Circuit, Counts};
 use rayon::prelude::*;
 
 /// How the probabilities of a classifier's circuits are found. The default is exactly.
@@ -112,7 +112,10 @@ impl Outcomes<'_> {
     /// The share of each outcome among some shots, once `errors` are undone.
     pub(crate) fn of_counts(self, counts: &Counts, errors: &[ReadoutError]) -> Vec<f64> {
         let shots = counts.shots() as f64;
-        self.shares(counts.iter().map(|(bits, count)| (bits, count as f64 / shots)), errors)
+        // Of more than 64 bits, only their parity is ever asked, or whether they are all 0.
+        let alike = |bits: &Bits| if bits.ones().count() % 2 == 1 { 0b01 } else { 0b11 };
+        let short = |bits: &Bits| bits.to_u64().unwrap_or_else(|| alike(bits));
+        self.shares(counts.iter().map(|(bits, count)| (short(bits), count as f64 / shots)), errors)
     }
 
     fn shares(

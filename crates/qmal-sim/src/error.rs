@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use qmal_runtime::{Cancelled, Cause, IntoCause, OverBudget};
 
-use crate::Circuit;
+use crate::{Bits, Circuit};
 
 /// The result of most functions of this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -39,7 +39,7 @@ pub enum Error {
     #[error("classical bit {bit} is past the limit of {} bits", Circuit::MAX_BITS)]
     NoSuchBit { bit: usize },
     #[error("a condition on {width} classical bits can never equal {value}")]
-    Condition { width: usize, value: u64 },
+    Condition { width: usize, value: Bits },
     #[error("the circuit has {expected} parameters, but {found} values were given")]
     ParameterCount { expected: usize, found: usize },
     #[error("{what} is {value}, not a finite number")]

@@ -36,6 +36,7 @@ mod schema;
 mod simulator;
 mod state;
 
+pub use bits::Bits;
 pub use circuit::{Angle, Circuit, Expression, Parameter, Template};
 pub use error::{Error, Result};
 pub use kernels::SimdLevel;

@@ -6,12 +6,9 @@
 use ndarray::Array2;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
-use crate::circuit::{self, Controls, Gate, OneQubit, Unitary};
+use crate::circuit::{self, Branch, Condition, Controls, Gate, OneQubit, Unitary};
 use crate::noise::ReadoutError;
-use crate::{Complex64, Parameter, bits};
-
-/// Each condition nests an instruction one level deeper on the stack.
-const MAX_CONDITIONS: usize = 256;
+use crate::{Complex64, Parameter};
 
 type Refusal = Box<dyn std::error::Error>;
 
@@ -66,6 +63,7 @@ struct Instruction {
     controls: Vec<usize>,
     /// Those that must be 0.
     open_controls: Vec<usize>,
+    /// What must all hold for a branch to take its first arm.
     conditions: Vec<Condition>,
 }
 
@@ -81,6 +79,7 @@ enum Action {
     Measure { qubit: usize, bit: usize },
     Reset { qubit: usize },
     Barrier { qubits: Vec<usize> },
+    Branch { then: Vec<Instruction>, otherwise: Vec<Instruction> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -89,15 +88,6 @@ struct Angle {
     offset: f64,
     /// `(parameter, factor)` pairs.
     terms: Vec<(usize, f64)>,
-}
-
-/// The classical bits from `start` up to `end` must spell `value`.
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Condition {
-    start: usize,
-    end: usize,
-    value: u64,
 }
 
 /// A circuit with a fault gives that as the error.
@@ -161,26 +151,22 @@ impl Circuit {
 
 impl From<&circuit::Instruction> for Instruction {
     fn from(instruction: &circuit::Instruction) -> Self {
-        let qubits_of = |mask| bits::ones(mask).collect();
+        let mut conditions = Vec::new();
         let action = match instruction {
-            circuit::Instruction::If(circuit::Condition { bits, value }, body) => {
-                let mut stored = Self::from(&**body);
-                let condition = Condition { start: bits.start, end: bits.end, value: *value };
-                stored.conditions.insert(0, condition);
-                return stored;
+            circuit::Instruction::If(branch) => {
+                conditions.push(branch.condition.clone());
+                let [then, otherwise] = [&branch.then, &branch.otherwise]
+                    .map(|arm| arm.iter().map(Self::from).collect());
+                Action::Branch { then, otherwise }
             }
             circuit::Instruction::Gate(operation) => Action::from(&operation.gate),
             &circuit::Instruction::Measure { qubit, bit } => Action::Measure { qubit, bit },
             &circuit::Instruction::Reset(qubit) => Action::Reset { qubit },
-            &circuit::Instruction::Barrier(mask) => Action::Barrier { qubits: qubits_of(mask) },
+            circuit::Instruction::Barrier(qubits) => Action::Barrier { qubits: qubits.clone() },
         };
-        let controls = instruction.operation().map(|gate| gate.controls).unwrap_or_default();
-        Self {
-            action,
-            controls: qubits_of(controls.values()),
-            open_controls: qubits_of(controls.mask() & !controls.values()),
-            conditions: Vec::new(),
-        }
+        let all = instruction.operation().map(|gate| gate.controls.clone()).unwrap_or_default();
+        let (controls, open_controls) = (all.ones().collect(), all.zeros().collect());
+        Self { action, controls, open_controls, conditions }
     }
 }
 
@@ -207,15 +193,16 @@ impl Instruction {
         let mut body = self.action.build()?;
         match &mut body {
             circuit::Instruction::Gate(operation) => operation.controls = controls,
-            _ if controls.mask() != 0 => return Err("only a gate can have controls".into()),
+            _ if !controls.is_empty() => return Err("only a gate can have controls".into()),
             _ => {}
         }
-        if self.conditions.len() > MAX_CONDITIONS {
-            return Err(format!("an instruction has more than {MAX_CONDITIONS} conditions").into());
+        match (&mut body, <[_; 1]>::try_from(self.conditions)) {
+            (circuit::Instruction::If(branch), Ok([only])) => branch.condition = only,
+            (circuit::Instruction::If(branch), Err(all)) => branch.condition = Condition::All(all),
+            (_, Err(none)) if none.is_empty() => {}
+            _ => return Err("only a branch can have conditions".into()),
         }
-        Ok(self.conditions.into_iter().rfold(body, |body, Condition { start, end, value }| {
-            circuit::Instruction::If(circuit::Condition { bits: start..end, value }, Box::new(body))
-        }))
+        Ok(body)
     }
 }
 
@@ -237,8 +224,12 @@ impl Action {
             }
             Self::Measure { qubit, bit } => circuit::Instruction::Measure { qubit, bit },
             Self::Reset { qubit } => circuit::Instruction::Reset(qubit),
-            Self::Barrier { qubits } => {
-                circuit::Instruction::Barrier(bits::mask_of(qubits, crate::Circuit::MAX_QUBITS)?)
+            Self::Barrier { qubits } => circuit::Instruction::Barrier(qubits),
+            Self::Branch { then, otherwise } => {
+                let [then, otherwise] = [then, otherwise]
+                    .map(|arm| arm.into_iter().map(Instruction::build).collect::<Result<_, _>>());
+                let condition = Condition::All(Vec::new());
+                Branch { condition, then: then?, otherwise: otherwise? }.into()
             }
         })
     }

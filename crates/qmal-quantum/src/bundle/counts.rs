@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use qmal_core::{Error, Result};
-use qmal_sim::Counts;
+use qmal_sim::{Bits, Counts};
 use serde::{Deserialize, Serialize};
 
 use super::Manifest;
@@ -49,14 +49,13 @@ impl BundleCounts {
                 return Err(fault(format!("`{name}` has {shots} shots")));
             }
             let pairs = spelled.iter().map(|(text, &count)| {
-                let is_string = text.len() == manifest.bits && !text.starts_with('+');
-                let bits =
-                    u64::from_str_radix(text, 2).ok().filter(|_| is_string).ok_or_else(|| {
-                        fault(format!(
-                            "`{name}` has the outcome `{text}`, not one of {} bits",
-                            manifest.bits
-                        ))
-                    })?;
+                let is_string = text.len() == manifest.bits && !text.contains(['+', '_']);
+                let bits = Bits::parse(text, 2).filter(|_| is_string).ok_or_else(|| {
+                    fault(format!(
+                        "`{name}` has the outcome `{text}`, not one of {} bits",
+                        manifest.bits
+                    ))
+                })?;
                 Ok((bits, count))
             });
             Ok(Counts::new(manifest.bits, pairs.collect::<Result<Vec<_>>>()?))

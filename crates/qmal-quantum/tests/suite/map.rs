@@ -70,6 +70,5 @@ fn bad_maps_are_refused() {
     assert!(matches!(map("zz", "linear", 0).circuit(&[1.0]), Err(Error::InvalidParameter { .. })));
     assert!(matches!(map("XX", "full", 1).circuit(&[1.0]), Err(Error::Unsuitable(_))));
     assert!(matches!(map("XXXXXX", "full", 1).circuit(&[1.0; 60]), Err(Error::TooWide { .. })));
-    assert!(FeatureMap::default().circuit(&[1.0; 65]).is_err());
     assert!(FeatureMap::default().state(&[f64::NAN], MemoryBudget::default()).is_err());
 }

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::{Angle, Circuit, Condition, Controls, Instruction, Operation, Parameter, check_values};
+use super::{
+    Angle, Branch, Circuit, Condition, Controls, Instruction, Operation, Parameter, check_values,
+};
 use crate::{Error, Result, bits};
 
 impl Circuit {
@@ -22,7 +24,7 @@ impl Circuit {
             if qubits.len() != other.qubit_count {
                 return Err(Error::QubitCount { expected: other.qubit_count, found: qubits.len() });
             }
-            bits::mask_of(qubits.iter().copied(), circuit.qubit_count).and(Ok(()))
+            bits::require_distinct(qubits.iter().copied(), circuit.qubit_count)
         })
         .append_mapped(other, |instruction| instruction.moved(qubits))
     }
@@ -46,7 +48,7 @@ impl Circuit {
             circuit.parameter_count = body.parameter_count;
             body.operations()?.try_for_each(|Operation { gate, controls }| {
                 circuit.try_push(
-                    Operation { gate: gate.clone(), controls: controls.and(added)? }.into(),
+                    Operation { gate: gate.clone(), controls: controls.and(&added)? }.into(),
                 )
             })
         })
@@ -66,10 +68,64 @@ impl Circuit {
         value: u64,
         body: impl FnOnce(&mut Circuit) -> &mut Circuit,
     ) -> &mut Self {
-        let (body, condition) = (self.scoped(body), Condition { bits, value });
-        self.append_mapped(&body, |instruction| {
-            Instruction::If(condition.clone(), Box::new(instruction.clone()))
+        let body = self.scoped(body);
+        self.record(|circuit| {
+            let condition = Condition::equals(bits, value)?;
+            circuit.append_mapped(&body, |instruction| {
+                let (condition, then) = (condition.clone(), vec![instruction.clone()]);
+                Branch { condition, then, otherwise: Vec::new() }.into()
+            });
+            Ok(())
         })
+    }
+
+    /// Adds a [`Branch`]: `then` runs if `condition` holds, and `otherwise` if it fails.
+    ///
+    /// ```
+    /// # use qmal_sim::{Circuit, circuit::Condition};
+    /// let mut circuit = Circuit::new(2);
+    /// circuit.h(0).measure(0, 0);
+    /// circuit.if_else(Condition::equals(0..1, 1)?, |then| then.x(1), |otherwise| otherwise.h(1));
+    /// # Ok::<(), qmal_sim::Error>(())
+    /// ```
+    pub fn if_else(
+        &mut self,
+        condition: Condition,
+        then: impl FnOnce(&mut Circuit) -> &mut Circuit,
+        otherwise: impl FnOnce(&mut Circuit) -> &mut Circuit,
+    ) -> &mut Self {
+        let then = self.scoped(then);
+        self.reserve_parameters(then.parameter_count);
+        let otherwise = self.scoped(otherwise);
+        self.reserve_parameters(otherwise.parameter_count);
+        self.record(|circuit| {
+            then.instructions().and(otherwise.instructions())?;
+            let (then, otherwise) = (then.instructions, otherwise.instructions);
+            circuit.try_push(Branch { condition, then, otherwise }.into())
+        })
+    }
+
+    /// The qubits of its gates, measurements and resets, ascending. The others are *idle*.
+    pub fn active_qubits(&self) -> Result<Vec<usize>> {
+        let instructions = self.instructions()?;
+        let mut is_active = vec![false; self.qubit_count];
+        instructions.iter().for_each(|step| step.for_each_qubit(&mut |at| is_active[at] = true));
+        Ok(self.all_qubits().filter(|&qubit| is_active[qubit]).collect())
+    }
+
+    /// This circuit on its [active qubits](Self::active_qubits) alone, and their former numbers.
+    pub fn without_idle_qubits(&self) -> Result<(Circuit, Vec<usize>)> {
+        let active = self.active_qubits()?;
+        let mut instructions = self.instructions.clone();
+        for instruction in &mut instructions {
+            instruction.walk_mut(&mut |inner| {
+                if let Instruction::Barrier(qubits) = inner {
+                    qubits.retain(|qubit| active.binary_search(qubit).is_ok());
+                }
+            });
+            *instruction = instruction.moved_by(&|qubit| active.partition_point(|&at| at < qubit));
+        }
+        Ok((Self { qubit_count: active.len(), instructions, fault: None, ..*self }, active))
     }
 
     /// The circuit that undoes this one, at the same parameter values. It must be unitary.
@@ -89,14 +145,17 @@ impl Circuit {
             return Ok(Cow::Borrowed(self));
         }
         let mut gates = Vec::new();
-        let (mut touched, mut measured) = (0, 0);
-        for (position, instruction) in self.instructions()?.iter().enumerate() {
-            let qubits = instruction.operation().map_or(0, |gate| bits::of(gate.qubits()));
+        let instructions = self.instructions()?;
+        let [mut is_touched, mut is_measured] = [(); 2].map(|()| vec![false; self.qubit_count]);
+        for (position, instruction) in instructions.iter().enumerate() {
+            let qubits = || instruction.operation().into_iter().flat_map(Operation::qubits);
             match *instruction {
-                Instruction::Measure { qubit, .. } => measured |= 1 << qubit,
-                Instruction::Reset(qubit) if touched >> qubit & 1 == 0 => {}
-                Instruction::Gate(_) | Instruction::Barrier(_) if qubits & measured == 0 => {
-                    touched |= qubits;
+                Instruction::Measure { qubit, .. } => is_measured[qubit] = true,
+                Instruction::Reset(qubit) if !is_touched[qubit] => {}
+                Instruction::Gate(_) | Instruction::Barrier(_)
+                    if !qubits().any(|at| is_measured[at]) =>
+                {
+                    qubits().for_each(|qubit| is_touched[qubit] = true);
                     gates.push(instruction.clone());
                 }
                 _ => {
@@ -111,16 +170,17 @@ impl Circuit {
     /// This unitary circuit without the gates at its end that no `varying` parameter enters. Runs that
     /// differ only in those parameters keep their inner products.
     pub fn without_fixed_end(&self, varying: impl Fn(Parameter) -> bool) -> Result<Circuit> {
-        let mut needed = 0;
+        let operations = self.operations()?;
+        let mut is_needed = vec![false; self.qubit_count];
         let is_kept = |operation: &&Operation| {
             let terms = operation.gate.angle().map_or(&[][..], Angle::terms);
-            let qubits = bits::of(operation.qubits());
-            let is_kept = qubits & needed != 0 || terms.iter().any(|term| varying(term.0));
-            needed |= if is_kept { qubits } else { 0 };
+            let is_kept = operation.qubits().any(|qubit| is_needed[qubit])
+                || terms.iter().any(|term| varying(term.0));
+            operation.qubits().for_each(|qubit| is_needed[qubit] |= is_kept);
             is_kept
         };
         let mut instructions: Vec<_> =
-            self.operations()?.rev().filter(is_kept).cloned().map(Instruction::Gate).collect();
+            operations.rev().filter(is_kept).cloned().map(Instruction::Gate).collect();
         instructions.reverse();
         Ok(Self { instructions, fault: None, ..*self })
     }
@@ -167,9 +227,13 @@ impl Circuit {
         }
         let mut circuit = Self { bit_count: self.bit_count, ..Self::new(self.qubit_count) };
         for mut instruction in self.instructions()?.iter().cloned() {
-            if let Some(angle) = instruction.operation_mut().and_then(|op| op.gate.angle_mut()) {
-                *angle = angle.substitute(&angles);
-            }
+            instruction.walk_mut(&mut |inner| {
+                if let Instruction::Gate(operation) = inner
+                    && let Some(angle) = operation.gate.angle_mut()
+                {
+                    *angle = angle.substitute(&angles);
+                }
+            });
             circuit.try_push(instruction)?;
         }
         Ok(circuit)

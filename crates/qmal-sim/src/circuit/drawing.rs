@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use super::{Angle, Circuit, Condition, Gate, Instruction, OneQubit, Operation};
-use crate::bits;
+use super::{Angle, Circuit, Gate, Instruction, OneQubit, Operation};
 
 /// What an instruction shows on each of its qubits.
 type Labels = Vec<(usize, String)>;
@@ -65,21 +64,20 @@ fn columns(instructions: &[Instruction], qubit_count: usize) -> Vec<Vec<String>>
     let mut first_free = vec![0; qubit_count];
     // A condition must not be drawn left of the measurement that it reads.
     let (mut last_measurement, mut last_condition) = (0, 0);
-    for instruction in instructions {
-        let labels = labels(instruction);
+    for (instruction, conditions) in in_line(instructions, "") {
+        let mut labels = labels(instruction);
+        if let Some((_, label)) = labels.last_mut() {
+            *label += &conditions;
+        }
         let qubits = labels.iter().map(|label| label.0);
         let (Some(top), Some(bottom)) = (qubits.clone().min(), qubits.max()) else { continue };
         let mut column = first_free[top..=bottom].iter().copied().max().unwrap_or(0);
-        match instruction {
-            Instruction::Measure { .. } => {
-                column = column.max(last_condition);
-                last_measurement = last_measurement.max(column + 1);
-            }
-            Instruction::If(..) => {
-                column = column.max(last_measurement).max(last_condition);
-                last_condition = column + 1;
-            }
-            _ => {}
+        if !conditions.is_empty() {
+            column = column.max(last_measurement).max(last_condition);
+            last_condition = column + 1;
+        } else if let Instruction::Measure { .. } = instruction {
+            column = column.max(last_condition);
+            last_measurement = last_measurement.max(column + 1);
         }
         first_free[top..=bottom].fill(column + 1);
         if column == columns.len() {
@@ -100,10 +98,21 @@ fn columns(instructions: &[Instruction], qubit_count: usize) -> Vec<Vec<String>>
     columns
 }
 
+/// The instructions with those of each arm in place of their branch, and the conditions as text.
+fn in_line<'a>(instructions: &'a [Instruction], outer: &str) -> Vec<(&'a Instruction, String)> {
+    let expand = |instruction: &'a Instruction| match instruction {
+        Instruction::If(branch) => [("if", &branch.then), ("unless", &branch.otherwise)]
+            .map(|(word, arm)| in_line(arm, &format!(" {word} {}{outer}", branch.condition)))
+            .concat(),
+        _ => vec![(instruction, outer.to_owned())],
+    };
+    instructions.iter().flat_map(expand).collect()
+}
+
 fn global_phase(instruction: &Instruction) -> Option<&Angle> {
     match instruction {
         Instruction::Gate(Operation { gate: Gate::Phase(angle), controls })
-            if controls.mask() == 0 =>
+            if controls.is_empty() =>
         {
             Some(angle)
         }
@@ -116,24 +125,16 @@ fn labels(instruction: &Instruction) -> Labels {
         Instruction::Gate(operation) => operation_labels(operation),
         Instruction::Measure { qubit, bit } => vec![(*qubit, format!("M→c{bit}"))],
         Instruction::Reset(qubit) => vec![(*qubit, "|0⟩".to_owned())],
-        Instruction::Barrier(mask) => {
-            bits::ones(*mask).map(|qubit| (qubit, "░".to_owned())).collect()
+        Instruction::Barrier(qubits) => {
+            qubits.iter().map(|&qubit| (qubit, "░".to_owned())).collect()
         }
-        Instruction::If(Condition { bits, value }, body) => {
-            let mut labels = labels(body);
-            let tested =
-                if bits.len() == 1 { bits.start.to_string() } else { format!("[{bits:?}]") };
-            if let Some((_, label)) = labels.last_mut() {
-                *label += &format!(" if c{tested}={value}");
-            }
-            labels
-        }
+        Instruction::If(_) => Labels::new(),
     }
 }
 
 fn operation_labels(Operation { gate, controls }: &Operation) -> Labels {
-    let dot = |qubit: usize| if controls.values() >> qubit & 1 == 1 { "●" } else { "○" };
-    let mut labels: Labels = bits::ones(controls.mask()).map(|q| (q, dot(q).to_owned())).collect();
+    let dot = |(qubit, value)| (qubit, if value { "●" } else { "○" }.to_owned());
+    let mut labels: Labels = controls.iter().map(dot).collect();
     let on_targets = |label: &dyn Fn(usize) -> String| -> Labels {
         gate.targets().enumerate().map(|(position, qubit)| (qubit, label(position))).collect()
     };

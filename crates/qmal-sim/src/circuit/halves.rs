@@ -34,13 +34,13 @@ impl Halves {
     /// cut has too many gates across it, or a swap, a matrix or a controlled rotation of both sides.
     pub fn cheapest(circuit: &Circuit) -> Option<Self> {
         // The parts of a gate are first written with one path qubit above all others.
-        let width = Some(circuit.qubit_count()).filter(|&width| width < Circuit::MAX_QUBITS)?;
+        let width = Some(circuit.qubit_count()).filter(|&width| width < bits::WIDTH)?;
         let operations = Vec::from_iter(circuit.operations().ok()?);
         let cost = |cut: usize| {
             let across = operations.iter().filter(|operation| side_of(operation, cut).is_none());
             let count = across.clone().count();
             let is_possible = count < width / 2
-                && cut.max(width - cut) + count <= Circuit::MAX_QUBITS
+                && cut.max(width - cut) + count <= bits::WIDTH
                 && across.clone().all(|operation| parts(operation, cut, width).is_some());
             is_possible
                 .then(|| (((1_u128 << cut) + (1 << (width - cut))) << (2 * count), cut, count))

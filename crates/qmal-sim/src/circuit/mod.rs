@@ -2,6 +2,8 @@
 
 mod angle;
 mod compose;
+mod condition;
+mod controls;
 mod drawing;
 pub(crate) mod expression;
 mod gates;
@@ -13,18 +15,22 @@ mod routines;
 mod template;
 mod unitary;
 
+use std::ops::Range;
+
 pub use angle::{Angle, Parameter};
+pub use condition::Condition;
+pub use controls::Controls;
 pub use expression::Expression;
 pub use halves::Halves;
-pub use instruction::{Condition, Instruction};
+pub use instruction::{Branch, Instruction};
 pub use one_qubit::OneQubit;
-pub use operation::{Controls, Gate, Operation};
+pub use operation::{Gate, Operation};
 pub use routines::Part;
 pub use template::Template;
 pub use unitary::Unitary;
 
 use crate::error::require_finite;
-use crate::{Error, Result, bits};
+use crate::{Error, Result};
 
 /// A sequence of gates, measurements and resets, whose angles may depend on [`Parameter`]s.
 ///
@@ -58,9 +64,9 @@ pub struct Circuit {
 
 impl Circuit {
     /// The most qubits that a circuit can have.
-    pub const MAX_QUBITS: usize = 64;
+    pub const MAX_QUBITS: usize = 1 << 20;
     /// The most classical bits that a circuit can have.
-    pub const MAX_BITS: usize = 64;
+    pub const MAX_BITS: usize = 1 << 20;
 
     /// An empty circuit. Classical bits and parameters are added as they are used.
     pub fn new(qubit_count: usize) -> Self {
@@ -121,7 +127,7 @@ impl Circuit {
 
     /// Measures each qubit into the classical bit of the same index.
     pub fn measure_all(&mut self) -> &mut Self {
-        bits::ones(self.all_qubits()).fold(self, |circuit, qubit| circuit.measure(qubit, qubit))
+        self.all_qubits().fold(self, |circuit, qubit| circuit.measure(qubit, qubit))
     }
 
     /// Returns `qubit` to 0.
@@ -131,7 +137,7 @@ impl Circuit {
 
     /// Adds a barrier across all qubits. It shows in drawings and OpenQASM, and changes no result.
     pub fn barrier(&mut self) -> &mut Self {
-        self.push(Instruction::Barrier(self.all_qubits()))
+        self.push(Instruction::Barrier(self.all_qubits().collect()))
     }
 
     /// Grows to at least this many qubits and classical bits, both within the limits.
@@ -145,17 +151,15 @@ impl Circuit {
         self.parameter_count = self.parameter_count.max(count);
     }
 
-    fn all_qubits(&self) -> u64 {
-        bits::lowest(self.qubit_count)
+    fn all_qubits(&self) -> Range<usize> {
+        0..self.qubit_count.min(Self::MAX_QUBITS)
     }
 
     /// Adds an instruction, or says at once why not.
     fn try_push(&mut self, instruction: Instruction) -> Result<()> {
-        self.bit_count = self.bit_count.max(instruction.check(self.qubit_count)?);
-        let angle = instruction.operation().and_then(|operation| operation.gate.angle());
-        if let Some(&(Parameter(last), _)) = angle.and_then(|angle| angle.terms().last()) {
-            self.parameter_count = self.parameter_count.max(last.saturating_add(1));
-        }
+        let (bit_count, parameter_count) = instruction.check(self.qubit_count)?;
+        self.widen(0, bit_count);
+        self.reserve_parameters(parameter_count);
         self.instructions.push(instruction);
         Ok(())
     }

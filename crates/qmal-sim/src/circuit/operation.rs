@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use num_complex::Complex64;
 
-use super::{Angle, OneQubit, Unitary};
+use super::{Angle, Controls, OneQubit, Unitary};
 use crate::error::require_finite;
-use crate::{Circuit, Error, PauliString, Result, bits};
+use crate::{Error, PauliString, Result, bits};
 
 /// What an [`Operation`] does where its controls hold.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,14 +27,15 @@ pub enum Gate {
 impl Gate {
     /// The qubits that it acts on.
     pub fn targets(&self) -> impl Iterator<Item = usize> + '_ {
-        let (pair, support, list) = match self {
-            Self::OneQubit(_, target) => ([Some(*target), None], 0, &[][..]),
-            Self::Phase(_) => ([None; 2], 0, &[][..]),
-            Self::Rotation(string, _) => ([None; 2], string.support(), &[][..]),
-            Self::Swap(first, second) => ([Some(*first), Some(*second)], 0, &[][..]),
-            Self::Matrix(_, targets) => ([None; 2], 0, &targets[..]),
+        let (pair, string, list) = match self {
+            Self::OneQubit(_, target) => ([Some(*target), None], None, &[][..]),
+            Self::Phase(_) => ([None; 2], None, &[][..]),
+            Self::Rotation(string, _) => ([None; 2], Some(string), &[][..]),
+            Self::Swap(first, second) => ([Some(*first), Some(*second)], None, &[][..]),
+            Self::Matrix(_, targets) => ([None; 2], None, &targets[..]),
         };
-        pair.into_iter().flatten().chain(bits::ones(support)).chain(list.iter().copied())
+        let support = string.into_iter().flat_map(PauliString::qubits);
+        pair.into_iter().flatten().chain(support).chain(list.iter().copied())
     }
 
     /// The angle of a phase or rotation, which alone can depend on parameters.
@@ -65,52 +66,9 @@ impl Gate {
     }
 }
 
-/// The values that some qubits must have for a gate to act. The default is no controls.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Controls {
-    mask: u64,
-    values: u64,
-}
-
-impl Controls {
-    /// Each of `ones` must be 1, and each of `zeros`, the open controls, must be 0.
-    pub fn new(ones: &[usize], zeros: &[usize]) -> Result<Self> {
-        let mask = bits::mask_of(ones.iter().chain(zeros).copied(), Circuit::MAX_QUBITS)?;
-        Ok(Self { mask, values: bits::of(ones.iter().copied()) })
-    }
-
-    /// The qubits of `mask` must have the bits that `values` has there.
-    pub const fn from_masks(mask: u64, values: u64) -> Self {
-        Self { mask, values: values & mask }
-    }
-
-    /// The mask of the controlling qubits.
-    pub const fn mask(self) -> u64 {
-        self.mask
-    }
-
-    /// The mask of those that must be 1.
-    pub const fn values(self) -> u64 {
-        self.values
-    }
-
-    /// Whether the gate acts on the basis state `index`.
-    pub const fn hold(self, index: u64) -> bool {
-        index & self.mask == self.values
-    }
-
-    /// Both sets of controls, which must share no qubit.
-    pub(crate) fn and(self, other: Self) -> Result<Self> {
-        match bits::ones(self.mask & other.mask).next() {
-            Some(qubit) => Err(Error::RepeatedQubit { qubit }),
-            None => Ok(Self::from_masks(self.mask | other.mask, self.values | other.values)),
-        }
-    }
-}
-
 /// A gate with its controls. CX is X with one control.
 ///
-/// In a [`Circuit`], its targets and controls are distinct qubits of that circuit, and its
+/// In a [`Circuit`](super::Circuit), its targets and controls are distinct qubits of that circuit, and its
 /// numbers are finite.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
@@ -123,7 +81,7 @@ pub struct Operation {
 impl Operation {
     /// The controls, then the targets.
     pub fn qubits(&self) -> impl Iterator<Item = usize> + '_ {
-        bits::ones(self.controls.mask).chain(self.gate.targets())
+        self.controls.qubits().chain(self.gate.targets())
     }
 
     /// The operation that undoes this one.
@@ -132,14 +90,15 @@ impl Operation {
         let gate = match &self.gate {
             Gate::OneQubit(gate, target) => Gate::OneQubit(gate.inverse(), *target),
             Gate::Phase(angle) => Gate::Phase(-angle),
-            Gate::Rotation(string, angle) => Gate::Rotation(*string, -angle),
+            Gate::Rotation(string, angle) => Gate::Rotation(string.clone(), -angle),
             Gate::Swap(..) => self.gate.clone(),
             Gate::Matrix(unitary, targets) => Gate::Matrix(unitary.inverse(), targets.clone()),
         };
-        Self { gate, controls: self.controls }
+        Self { gate, controls: self.controls.clone() }
     }
 
-    /// The matrix, as a function of the indices of a row and a column. The angle is constant.
+    /// The matrix, as a function of the indices of a row and a column. The angle is constant,
+    /// and all its qubits are below 64.
     pub(crate) fn entries(&self) -> impl Fn(u64, u64) -> Complex64 {
         let (targets, angle) =
             (bits::of(self.gate.targets()), self.gate.angle().map_or(0.0, Angle::offset));
@@ -151,7 +110,9 @@ impl Operation {
         };
         move |row, column| {
             let is = |other: u64| Complex64::from(f64::from(row == other));
-            if !self.controls.hold(column) || (row ^ column) & !targets != 0 {
+            if column & self.controls.mask() != self.controls.values()
+                || (row ^ column) & !targets != 0
+            {
                 return is(column);
             }
             let at = |index, qubits: &[usize]| bits::gather(index, qubits) as usize;
@@ -173,27 +134,27 @@ impl Operation {
     }
 
     pub(super) fn check(&self, qubit_count: usize) -> Result<()> {
-        bits::mask_of(self.qubits(), qubit_count)?;
+        bits::require_distinct(self.qubits(), qubit_count)?;
         self.gate.check()
     }
 
     /// This operation with qubit `k` moved to `qubits[k]`.
     pub(crate) fn moved(&self, qubits: &[usize]) -> Self {
-        let moved = |mask| bits::scatter(mask, qubits);
+        self.moved_by(&|qubit| qubits[qubit])
+    }
+
+    /// This operation with qubit `k` moved to `place(k)`.
+    pub(crate) fn moved_by(&self, place: &dyn Fn(usize) -> usize) -> Self {
         let gate = match &self.gate {
-            Gate::OneQubit(gate, target) => Gate::OneQubit(*gate, qubits[*target]),
+            Gate::OneQubit(gate, target) => Gate::OneQubit(*gate, place(*target)),
             Gate::Phase(_) => self.gate.clone(),
-            Gate::Rotation(string, angle) => Gate::Rotation(
-                PauliString::from_masks(moved(string.x_mask()), moved(string.z_mask())),
-                angle.clone(),
-            ),
-            Gate::Swap(first, second) => Gate::Swap(qubits[*first], qubits[*second]),
+            Gate::Rotation(string, angle) => Gate::Rotation(string.moved(place), angle.clone()),
+            Gate::Swap(first, second) => Gate::Swap(place(*first), place(*second)),
             Gate::Matrix(unitary, targets) => {
-                Gate::Matrix(unitary.clone(), targets.iter().map(|&qubit| qubits[qubit]).collect())
+                Gate::Matrix(unitary.clone(), targets.iter().copied().map(place).collect())
             }
         };
-        let controls = Controls::from_masks(moved(self.controls.mask), moved(self.controls.values));
-        Self { gate, controls }
+        Self { gate, controls: self.controls.moved(place) }
     }
 }
 

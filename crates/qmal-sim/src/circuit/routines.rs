@@ -25,7 +25,7 @@ impl Circuit {
         for target in (0..qubit_count).rev() {
             circuit.h(target);
             for control in (0..target).rev() {
-                circuit.cp(PI / (1u64 << (target - control)) as f64, control, target);
+                circuit.cp(PI * 0.5_f64.powi((target - control) as i32), control, target);
             }
         }
         for low in 0..qubit_count / 2 {
@@ -60,13 +60,13 @@ impl Circuit {
         level.resize(size, 0.0);
 
         let mut circuit = Self::new(size.ilog2() as usize);
-        let all = circuit.all_qubits();
+        let all = bits::lowest(circuit.qubit_count);
         let mut from_the_leaves = Vec::new();
         for qubit in bits::ones(all) {
             let axis = PauliString::from_masks(1 << qubit, 1 << qubit);
             for (node, pair) in level.chunks(2).enumerate() {
                 if pair[1] != 0.0 || pair[0] < 0.0 {
-                    let gate = Gate::Rotation(axis, (2.0 * pair[1].atan2(pair[0])).into());
+                    let gate = Gate::Rotation(axis.clone(), (2.0 * pair[1].atan2(pair[0])).into());
                     let above = all & !bits::lowest(qubit + 1);
                     let controls = Controls::from_masks(above, (node as u64) << (qubit + 1));
                     from_the_leaves.push(Operation { gate, controls });

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use super::{Angle, Circuit, Controls, Expression, Gate, Operation, Parameter};
 use crate::error::require_finite;
-use crate::{Error, PauliString, Result, bits, qasm};
+use crate::{Error, PauliString, Result, qasm};
 
 /// A unitary circuit whose angles are [`Expression`]s of a row's features and of trainable weights.
 ///
@@ -110,13 +110,13 @@ impl Template {
             let (gate, kept) = match gate {
                 _ if gate.angle().and_then(|angle| angle.terms().first()).is_none() => continue,
                 Gate::Rotation(string, angle) => {
-                    let [x, z] = [string.x_mask(), string.z_mask()].map(|mask| mask & 1 << last);
-                    (Gate::Rotation(PauliString::from_masks(x, z), angle.clone()), 0)
+                    let letter = PauliString::single(last, string.get(last));
+                    (Gate::Rotation(letter, angle.clone()), None)
                 }
-                _ => (gate.clone(), bits::of([last])),
+                _ => (gate.clone(), controls.iter().next_back()),
             };
-            circuit
-                .push(Operation { gate, controls: Controls::from_masks(kept, controls.values()) });
+            let controls = Controls::of(kept).expect("one qubit of a circuit");
+            circuit.push(Operation { gate, controls });
         }
         Self { circuit, angles: self.angles.clone() }
     }

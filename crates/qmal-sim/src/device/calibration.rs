@@ -4,12 +4,12 @@ use super::Device;
 use crate::circuit::{Gate, OneQubit, Operation};
 use crate::noise::{GateNoise, NoiseModel, ReadoutError, Relaxation};
 pub(super) use crate::schema::{Calibration, Kind, NativeGate, Qubit};
-use crate::{Circuit, Error, Result};
+use crate::{Error, Result};
 
 impl Calibration {
     pub(super) fn check(&self) -> Result<()> {
         let fault = |reason: String| Err(Error::Device { reason });
-        if !(1..=Circuit::MAX_QUBITS).contains(&self.qubits.len()) {
+        if !(1..=crate::bits::WIDTH).contains(&self.qubits.len()) {
             return fault(format!("it has {} qubits", self.qubits.len()));
         }
         for (number, qubit) in self.qubits.iter().enumerate() {
@@ -25,7 +25,8 @@ impl Calibration {
         }
         for NativeGate { kind, qubits, error, length } in &self.gates {
             let width = if matches!(kind, Kind::Cx | Kind::Cz) { 2 } else { 1 };
-            let is_placed = crate::bits::mask_of(qubits.iter().copied(), self.qubits.len()).is_ok();
+            let is_placed =
+                crate::bits::require_distinct(qubits.iter().copied(), self.qubits.len()).is_ok();
             if !(is_placed
                 && qubits.len() == width
                 && (0.0..=1.0).contains(error)

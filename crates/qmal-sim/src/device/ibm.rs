@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::calibration::{Calibration, Kind, NativeGate, Qubit};
 use crate::noise::ReadoutError;
-use crate::{Circuit, Error, Result};
+use crate::{Error, Result};
 
 #[derive(Deserialize)]
 struct Properties {
@@ -36,7 +36,7 @@ pub(super) fn parse(json: &[u8]) -> Result<Calibration> {
     let properties: Properties = serde_json::from_slice(json).map_err(|error| Error::Device {
         reason: format!("this is not IBM's JSON of backend properties: {error}"),
     })?;
-    let qubits = properties.qubits.iter().take(Circuit::MAX_QUBITS).enumerate();
+    let qubits = properties.qubits.iter().take(crate::bits::WIDTH).enumerate();
     let qubits = qubits.map(|(number, figures)| {
         let get = |name| figures.get(name, &format!("qubit {number}"));
         let flip = |name| get(name).or_else(|_| get("readout_error"));
@@ -50,7 +50,7 @@ pub(super) fn parse(json: &[u8]) -> Result<Calibration> {
     let mut gates = Vec::new();
     for Gate { gate, qubits, parameters } in properties.gates {
         let kind = match gate.as_str() {
-            _ if qubits.iter().any(|&qubit| qubit >= Circuit::MAX_QUBITS) => continue,
+            _ if qubits.iter().any(|&qubit| qubit >= crate::bits::WIDTH) => continue,
             "id" => Kind::Id,
             "sx" => Kind::Sx,
             "x" => Kind::X,

@@ -110,7 +110,7 @@ impl Device {
         context: &Context,
     ) -> Result<f64> {
         observable.check(circuit.qubit_count())?;
-        let of_term = |&(weight, string): &(f64, PauliString)| {
+        let of_term = |&(weight, ref string): &(f64, PauliString)| {
             let mut measured = circuit.unitary_part()?.into_owned();
             for (bit, (qubit, letter)) in string.factors().enumerate() {
                 match letter {

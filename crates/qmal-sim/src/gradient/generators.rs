@@ -28,21 +28,21 @@ impl Generators {
     pub(super) fn new(operations: &[&Operation]) -> Self {
         let mut generators = Self::default();
         let mut positions = HashMap::new();
-        for &operation @ &Operation { ref gate, controls } in operations {
+        for &operation @ Operation { gate, controls } in operations {
             let Some(angle) = symbolic_angle(operation) else { continue };
             let (weight, string) = match gate {
-                Gate::Rotation(string, _) => (1.0, *string),
+                Gate::Rotation(string, _) => (1.0, string.clone()),
                 _ => (-2.0, PauliString::default()),
             };
             let control_count = controls.mask().count_ones();
             if control_count > MOST_EXPANDED_CONTROLS {
-                generators.many_controlled.push((weight, string, controls, angle.clone()));
+                generators.many_controlled.push((weight, string, controls.clone(), angle.clone()));
                 continue;
             }
             for subset in bits::subsets(controls.mask()) {
                 let sign = PauliString::from_masks(0, subset).phase_on(controls.values()).re;
                 let term = PauliString::from_masks(string.x_mask(), string.z_mask() | subset);
-                let position = *positions.entry(term).or_insert_with(|| {
+                let position = *positions.entry(term.clone()).or_insert_with(|| {
                     generators.strings.push(term);
                     generators.strings.len() - 1
                 });
@@ -65,7 +65,7 @@ impl Generators {
             distribute(weight * overlaps[*position].im, angle, derivatives);
         }
         for (weight, string, controls, angle) in &self.many_controlled {
-            let overlap = controlled_overlap(costate, state, *string, *controls);
+            let overlap = controlled_overlap(costate, state, string, controls);
             distribute(weight * overlap.im, angle, derivatives);
         }
     }
@@ -75,8 +75,8 @@ impl Generators {
 fn controlled_overlap<T: Real>(
     bra: &Statevector<T>,
     ket: &Statevector<T>,
-    string: PauliString,
-    controls: Controls,
+    string: &PauliString,
+    controls: &Controls,
 ) -> Complex64 {
     let at = |state: &Statevector<T>, index: u64| {
         let (re, im) = state.planes();

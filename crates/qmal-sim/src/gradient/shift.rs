@@ -49,7 +49,7 @@ impl ParameterShift {
         let mut gates = Vec::new();
         for mut operation in original.operations()?.cloned() {
             let is_symbolic = symbolic_angle(&operation).is_some();
-            let rule = match (&operation.gate, operation.controls.mask()) {
+            let rule = match (&operation.gate, operation.controls.len()) {
                 (Gate::Phase(_), 0) => &[],
                 (Gate::Rotation(..), 1..) => FOUR_TERMS,
                 _ => TWO_TERMS,

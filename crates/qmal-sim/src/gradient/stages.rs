@@ -1,8 +1,8 @@
 //! Cutting a circuit into the fewest stages, at each of which many gates can be differentiated.
 
 use super::symbolic_angle;
+use crate::Pauli;
 use crate::circuit::{Gate, OneQubit, Operation};
-use crate::{Pauli, bits};
 
 /// The stages, from the end of the circuit, each with its operations in reverse.
 ///
@@ -45,13 +45,13 @@ const NO_BASIS: Pauli = Pauli::I;
 fn bases(operation: &Operation) -> impl Iterator<Item = (usize, Pauli)> + '_ {
     use OneQubit::{I, S, Sdg, Sx, Sxdg, T, Tdg, X, Y, Z};
     let on_targets = operation.gate.targets().map(|qubit| match operation.gate {
-        Gate::Rotation(string, _) => (qubit, string.get(qubit)),
+        Gate::Rotation(ref string, _) => (qubit, string.get(qubit)),
         Gate::OneQubit(X | Sx | Sxdg, _) => (qubit, Pauli::X),
         Gate::OneQubit(Y, _) => (qubit, Pauli::Y),
         Gate::OneQubit(I | Z | S | Sdg | T | Tdg, _) => (qubit, Pauli::Z),
         _ => (qubit, NO_BASIS),
     });
-    bits::ones(operation.controls.mask()).map(|qubit| (qubit, Pauli::Z)).chain(on_targets)
+    operation.controls.qubits().map(|qubit| (qubit, Pauli::Z)).chain(on_targets)
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Measurement that changes the state.
 
 use super::probabilities::weights;
-use crate::circuit::Controls;
 use crate::state::blocks::{BLOCK, block, for_each, sum_blocks};
 use crate::{Error, Real, Result, Seed, Statevector, bits};
 
@@ -15,8 +14,8 @@ impl<T: Real> Statevector<T> {
     /// # Ok::<(), qmal_sim::Error>(())
     /// ```
     pub fn measure(&mut self, qubits: &[usize], seed: impl Into<Seed>) -> Result<u64> {
-        bits::mask_of(qubits.iter().copied(), self.qubit_count())?;
-        let index = self.sample(1, seed)?.iter().next().map_or(0, |(index, _)| index);
+        bits::mask_of(qubits, self.qubit_count())?;
+        let index = self.draw(1, seed.into())?[0].0;
         let outcome = bits::gather(index, qubits);
         self.postselect(qubits, outcome)?;
         Ok(outcome)
@@ -25,7 +24,7 @@ impl<T: Real> Statevector<T> {
     /// Collapses the state as if `qubits` had been measured as `outcome`, and returns the
     /// probability of that. If it has none, this fails and leaves the state as it was.
     pub fn postselect(&mut self, qubits: &[usize], outcome: u64) -> Result<f64> {
-        let mask = bits::mask_of(qubits.iter().copied(), self.qubit_count())?;
+        let mask = bits::mask_of(qubits, self.qubit_count())?;
         let values = bits::scatter(outcome & bits::lowest(qubits.len()), qubits);
         let probability = self.probability_of(mask, values);
         if outcome > bits::lowest(qubits.len()) || !probability.is_normal() {
@@ -65,22 +64,24 @@ impl<T: Real> Statevector<T> {
 
 /// A factor for the amplitudes whose indices have given bits, and zero for the others.
 struct Selection<T> {
-    across_blocks: Controls,
+    /// The mask and the values of the bits that tell blocks apart.
+    across_blocks: (u64, u64),
     within_a_block: Vec<T>,
 }
 
 impl<T: Real> Selection<T> {
     fn new(length: usize, mask: u64, values: u64, factor: T) -> Self {
-        let within = Controls::from_masks(mask & (BLOCK as u64 - 1), values);
-        let select = |index| if within.hold(index) { factor } else { T::zero() };
+        let within = mask & (BLOCK as u64 - 1);
+        let select = |index: u64| if (index ^ values) & within == 0 { factor } else { T::zero() };
         Self {
-            across_blocks: Controls::from_masks(mask ^ within.mask(), values),
+            across_blocks: (mask ^ within, values),
             within_a_block: (0..length.min(BLOCK) as u64).map(select).collect(),
         }
     }
 
     /// The factors of the block at `start`, unless all are zero.
     fn factors(&self, start: usize) -> Option<&[T]> {
-        self.across_blocks.hold(start as u64).then_some(&self.within_a_block)
+        let (mask, values) = self.across_blocks;
+        ((start as u64 ^ values) & mask == 0).then_some(&self.within_a_block)
     }
 }

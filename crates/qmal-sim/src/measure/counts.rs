@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::Bits;
+
 /// The outcomes of some shots. Bit `k` of an outcome is qubit `k`, or classical bit `k`.
 ///
 /// It is displayed and serialised as a map from bit strings, with bit 0 on the right, as in Qiskit.
@@ -17,13 +19,17 @@ use serde::{Serialize, Serializer};
 pub struct Counts {
     bit_count: usize,
     /// By rising outcome, with no count of zero.
-    entries: Vec<(u64, u64)>,
+    entries: Vec<(Bits, u64)>,
 }
 
 impl Counts {
     /// Adds up `(outcome, count)` pairs, for outcomes of `bit_count` bits.
-    pub fn new(bit_count: usize, pairs: impl IntoIterator<Item = (u64, u64)>) -> Self {
-        let mut entries: Vec<_> = pairs.into_iter().filter(|&(_, count)| count > 0).collect();
+    pub fn new(bit_count: usize, pairs: impl IntoIterator<Item = (impl Into<Bits>, u64)>) -> Self {
+        let pairs = pairs.into_iter().filter(|&(_, count)| count > 0);
+        Self::add_up(bit_count, pairs.map(|(outcome, count)| (outcome.into(), count)).collect())
+    }
+
+    fn add_up(bit_count: usize, mut entries: Vec<(Bits, u64)>) -> Self {
         entries.sort_unstable();
         entries.dedup_by(|later, earlier| {
             let is_repeat = later.0 == earlier.0;
@@ -32,7 +38,7 @@ impl Counts {
             }
             is_repeat
         });
-        Self { bit_count: bit_count.min(u64::BITS as usize), entries }
+        Self { bit_count, entries }
     }
 
     /// The number of bits in an outcome.
@@ -46,38 +52,51 @@ impl Counts {
     }
 
     /// How often `outcome` occurred.
-    pub fn get(&self, outcome: u64) -> u64 {
-        self.entries
-            .binary_search_by_key(&outcome, |entry| entry.0)
-            .map_or(0, |at| self.entries[at].1)
+    pub fn get(&self, outcome: impl Into<Bits>) -> u64 {
+        let outcome = outcome.into();
+        let found = self.entries.binary_search_by(|entry| entry.0.cmp(&outcome));
+        found.map_or(0, |at| self.entries[at].1)
     }
 
     /// The share of the shots that gave `outcome`.
-    pub fn frequency(&self, outcome: u64) -> f64 {
+    pub fn frequency(&self, outcome: impl Into<Bits>) -> f64 {
         self.get(outcome) as f64 / self.shots().max(1) as f64
     }
 
     /// The outcomes that occurred, lowest first, each with its count.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (u64, u64)> + '_ {
-        self.entries.iter().copied()
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&Bits, u64)> {
+        self.entries.iter().map(|(outcome, count)| (outcome, *count))
     }
 
     /// The counts of `function(outcome)`, which has `bit_count` bits.
     #[must_use]
-    pub fn map(mut self, bit_count: usize, function: impl Fn(u64) -> u64) -> Self {
-        self.entries.iter_mut().for_each(|entry| entry.0 = function(entry.0));
-        Self::new(bit_count, self.entries)
+    pub fn map(mut self, bit_count: usize, function: impl Fn(&Bits) -> Bits) -> Self {
+        self.entries.iter_mut().for_each(|entry| entry.0 = function(&entry.0));
+        Self::add_up(bit_count, self.entries)
+    }
+
+    /// The counts with bit `k` of each outcome moved to `places[k]`, among `bit_count` bits.
+    #[must_use]
+    pub fn moved(self, bit_count: usize, places: &[usize]) -> Self {
+        self.map(bit_count, |bits| bits.ones().filter_map(|bit| places.get(bit).copied()).collect())
     }
 
     fn by_bit_string(&self) -> impl Iterator<Item = (String, u64)> + '_ {
-        self.iter()
-            .map(|(outcome, count)| (format!("{outcome:0width$b}", width = self.bit_count), count))
+        self.iter().map(|(outcome, count)| {
+            let mut digits = vec![b'0'; self.bit_count.max(outcome.width()).max(1)];
+            let last = digits.len() - 1;
+            outcome.ones().for_each(|bit| digits[last - bit] = b'1');
+            (String::from_utf8(digits).expect("the digits are ASCII"), count)
+        })
     }
 }
 
 impl fmt::Debug for Counts {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_map().entries(self.by_bit_string()).finish()
+        // Digits need no escapes, which would take most of the time.
+        let quoted = |digits| fmt::from_fn(move |formatter| write!(formatter, "\"{digits}\""));
+        let entries = self.by_bit_string().map(|(digits, count)| (quoted(digits), count));
+        formatter.debug_map().entries(entries).finish()
     }
 }
 

@@ -13,7 +13,7 @@ impl<T: Real> Statevector<T> {
     /// `<self| observable |self>`, with no copy of the state.
     pub fn expectation(&self, observable: &PauliSum) -> Result<f64> {
         observable.check(self.qubit_count())?;
-        let (weights, strings): (Vec<f64>, Vec<_>) = observable.terms().iter().copied().unzip();
+        let (weights, strings): (Vec<f64>, Vec<_>) = observable.terms().iter().cloned().unzip();
         let overlaps = pauli_overlaps(self, self, &strings);
         Ok(weights
             .iter()
@@ -34,7 +34,7 @@ impl<T: Real> Statevector<T> {
         self.require_qubits(source.qubit_count())?;
         observable.check(self.qubit_count())?;
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for &(weight, string) in observable.terms() {
+        for &(weight, ref string) in observable.terms() {
             let is_imaginary = string.phase_on(0).re == 0.0;
             groups
                 .entry((string.x_mask() as usize, is_imaginary))

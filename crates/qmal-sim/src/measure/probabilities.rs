@@ -31,7 +31,7 @@ impl<T: Real> Statevector<T> {
     /// # Ok::<(), qmal_sim::Error>(())
     /// ```
     pub fn marginal(&self, qubits: &[usize]) -> Result<Vec<f64>> {
-        let kept = bits::mask_of(qubits.iter().copied(), self.qubit_count())?;
+        let kept = bits::mask_of(qubits, self.qubit_count())?;
         let within = (self.dimension().min(BLOCK) - 1) as u64;
         let across = bits::lowest(self.qubit_count()) & !within;
         // A part is the blocks that agree on the kept qubits, and on a few more, so that there are

@@ -24,7 +24,12 @@ impl<T: Real> Statevector<T> {
     /// # Ok::<(), qmal_sim::Error>(())
     /// ```
     pub fn sample(&self, shots: u64, seed: impl Into<Seed>) -> Result<Counts> {
-        let (seed, length, planes) = (seed.into(), self.dimension(), self.complex_planes());
+        Ok(Counts::new(self.qubit_count(), self.draw(shots, seed.into())?))
+    }
+
+    /// The same as `(index, count)` pairs.
+    pub(crate) fn draw(&self, shots: u64, seed: Seed) -> Result<Vec<(u64, u64)>> {
+        let (length, planes) = (self.dimension(), self.complex_planes());
         let mut drawn = Vec::new();
         SumTree::new(self.block_weights().into_iter()).checked()?.share(
             1,
@@ -45,7 +50,7 @@ impl<T: Real> Statevector<T> {
                 },
             );
         });
-        Ok(Counts::new(self.qubit_count(), drawn.into_iter().flat_map(|(_, _, counts)| counts)))
+        Ok(drawn.into_iter().flat_map(|(_, _, counts)| counts).collect())
     }
 
     /// The squared length of each block.

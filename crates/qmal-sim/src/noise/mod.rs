@@ -24,7 +24,7 @@ use ndarray::{Array2, ArrayView2, aview1};
 pub use self::model::{GateNoise, NoiseModel, ReadoutError, Relaxation, UniformNoise};
 use self::transfer::Transfer;
 use crate::circuit::{Operation, check_values};
-use crate::{Circuit, Context, Counts, Error, Result, bits};
+use crate::{Circuit, Context, Counts, Error, Result};
 
 /// A circuit with the noise that follows each gate, and the errors of its final measurements.
 ///
@@ -54,8 +54,10 @@ impl NoisyCircuit {
         let (measurements, bit_count) = circuit.final_measurements()?;
         let (qubits, bits): (Vec<_>, Vec<_>) = measurements.into_iter().unzip();
         let touched = unitary.operations()?.flat_map(Operation::qubits);
-        let active = bits::of(touched.chain(qubits.iter().copied()));
-        let rank = |qubit| (active & bits::lowest(qubit)).count_ones() as usize;
+        let active = Vec::from_iter(std::collections::BTreeSet::from_iter(
+            touched.chain(qubits.iter().copied()),
+        ));
+        let rank = |qubit| active.partition_point(|&other| other < qubit);
         let ranks: Vec<_> = (0..circuit.qubit_count()).map(rank).collect();
 
         let gates = unitary.operations()?.filter(|operation| operation.qubits().next().is_some());
@@ -67,7 +69,7 @@ impl NoisyCircuit {
         let readout: Vec<_> = qubits.iter().map(|&qubit| noise.readout(qubit)).collect();
         readout.iter().try_for_each(ReadoutError::check)?;
         Ok(Self {
-            qubit_count: active.count_ones() as usize,
+            qubit_count: active.len(),
             parameter_count: circuit.parameter_count(),
             gates: gates.collect::<Result<_>>()?,
             measured: qubits.iter().map(|&qubit| ranks[qubit]).collect(),
@@ -124,6 +126,6 @@ impl NoisyCircuit {
     }
 
     fn as_bits(&self, counts: Counts) -> Counts {
-        counts.map(self.bit_count, |outcome| bits::scatter(outcome, &self.bits))
+        counts.moved(self.bit_count, &self.bits)
     }
 }

@@ -61,7 +61,7 @@ impl Runner<'_> {
             plan.run(state, self.values)?;
             self.disturb(state, gate, noise, rng)?;
         }
-        let drawn = state.sample(1, rng.random::<u64>())?.iter().next();
+        let drawn = state.draw(1, rng.random::<u64>().into())?.pop();
         let truth = bits::gather(drawn.map_or(0, |(index, _)| index), &self.circuit.measured);
         let misread = self.circuit.readout.iter().enumerate().filter(|(bit, error)| {
             let chance =

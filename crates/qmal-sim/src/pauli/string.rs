@@ -5,7 +5,8 @@ use std::str::FromStr;
 
 use num_complex::Complex64;
 
-use crate::{Circuit, Error, Result, bits};
+use crate::bits::Flags;
+use crate::{Error, Result};
 
 /// A Pauli matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -20,6 +21,17 @@ pub enum Pauli {
     Z,
 }
 
+impl Pauli {
+    /// Whether it has a factor X, and whether it has a factor Z.
+    fn flags(self) -> [bool; 2] {
+        [matches!(self, Self::X | Self::Y), matches!(self, Self::Z | Self::Y)]
+    }
+
+    fn from_flags([x, z]: [bool; 2]) -> Self {
+        [[Self::I, Self::Z], [Self::X, Self::Y]][usize::from(x)][usize::from(z)]
+    }
+}
+
 /// A Pauli matrix on each qubit. The default is the identity.
 ///
 /// As text, the rightmost letter acts on qubit 0, as in Qiskit.
@@ -29,66 +41,76 @@ pub enum Pauli {
 ///
 /// assert_eq!("XIZ".parse(), PauliString::new([(0, Pauli::Z), (2, Pauli::X)]));
 /// ```
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct PauliString {
-    x: u64,
-    z: u64,
-}
+#[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct PauliString(Flags);
 
 impl PauliString {
     /// The product of matrices on distinct qubits.
     pub fn new(factors: impl IntoIterator<Item = (usize, Pauli)>) -> Result<Self> {
-        let mut string = Self::default();
-        let qubits = factors.into_iter().map(|(qubit, pauli)| {
-            let bit = if qubit < Circuit::MAX_QUBITS { 1 << qubit } else { 0 };
-            string.x |= if matches!(pauli, Pauli::X | Pauli::Y) { bit } else { 0 };
-            string.z |= if matches!(pauli, Pauli::Z | Pauli::Y) { bit } else { 0 };
-            qubit
-        });
-        bits::mask_of(qubits, Circuit::MAX_QUBITS)?;
-        Ok(string)
+        Flags::new(factors.into_iter().map(|(qubit, pauli)| (qubit, pauli.flags()))).map(Self)
+    }
+
+    /// One matrix on a qubit of a circuit.
+    pub(crate) fn single(qubit: usize, pauli: Pauli) -> Self {
+        Self(Flags::from_masks(pauli.flags().map(u64::from)).moved(&|_| qubit))
     }
 
     /// X on the qubits of `x` alone, Z on those of `z` alone, and Y on those of both.
     pub const fn from_masks(x: u64, z: u64) -> Self {
-        Self { x, z }
+        Self(Flags::from_masks([x, z]))
     }
 
-    /// The qubits with X or Y, which the string flips.
-    pub const fn x_mask(self) -> u64 {
-        self.x
+    /// The mask of the qubits below 64 with X or Y, which the string flips.
+    pub const fn x_mask(&self) -> u64 {
+        self.0.masks[0]
     }
 
-    /// The qubits with Z or Y.
-    pub const fn z_mask(self) -> u64 {
-        self.z
-    }
-
-    /// The mask of the qubits with X, Y or Z.
-    pub const fn support(self) -> u64 {
-        self.x | self.z
+    /// The mask of the qubits below 64 with Z or Y.
+    pub const fn z_mask(&self) -> u64 {
+        self.0.masks[1]
     }
 
     /// The matrix on `qubit`.
-    pub fn get(self, qubit: usize) -> Pauli {
-        let has = |mask: u64| qubit < Circuit::MAX_QUBITS && mask >> qubit & 1 == 1;
-        match (has(self.x), has(self.z)) {
-            (false, false) => Pauli::I,
-            (true, false) => Pauli::X,
-            (true, true) => Pauli::Y,
-            (false, true) => Pauli::Z,
-        }
+    pub fn get(&self, qubit: usize) -> Pauli {
+        Pauli::from_flags(self.0.get(qubit))
     }
 
     /// The qubits with X, Y or Z, lowest first, each with its matrix.
-    pub fn factors(self) -> impl Iterator<Item = (usize, Pauli)> + Clone {
-        bits::ones(self.support()).map(move |qubit| (qubit, self.get(qubit)))
+    pub fn factors(&self) -> impl DoubleEndedIterator<Item = (usize, Pauli)> + Clone {
+        self.0.iter().map(|(qubit, flags)| (qubit, Pauli::from_flags(flags)))
     }
 
-    /// The factor `c` in `P |index> = c |index ^ x_mask>`.
-    pub fn phase_on(self, index: u64) -> Complex64 {
-        let quarter_turns = (self.x & self.z).count_ones() + 2 * (index & self.z).count_ones();
+    /// The qubits with X, Y or Z, lowest first.
+    pub fn qubits(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        self.0.iter().map(|(qubit, _)| qubit)
+    }
+
+    /// Whether it has no X or Y.
+    pub fn is_diagonal(&self) -> bool {
+        self.factors().all(|(_, pauli)| pauli == Pauli::Z)
+    }
+
+    /// The factor `c` in `P |index> = c |index ^ x_mask>`, for a string on qubits below 64.
+    pub fn phase_on(&self, index: u64) -> Complex64 {
+        let [x, z] = self.0.masks;
+        let quarter_turns = (x & z).count_ones() + 2 * (index & z).count_ones();
         [Complex64::ONE, Complex64::I, -Complex64::ONE, -Complex64::I][quarter_turns as usize % 4]
+    }
+
+    /// The letters that it takes as text.
+    pub(super) fn width(&self) -> usize {
+        self.qubits().next_back().map_or(1, |highest| highest + 1)
+    }
+
+    /// This string with qubit `k` moved to `place(k)`.
+    pub(crate) fn moved(&self, place: &dyn Fn(usize) -> usize) -> Self {
+        Self(self.0.moved(place))
+    }
+
+    /// Writes it with `I` in front, up to this many `letters`.
+    pub(super) fn write(&self, letters: usize, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut qubits = (0..self.width().max(letters)).rev();
+        qubits.try_for_each(|qubit| write!(formatter, "{:?}", self.get(qubit)))
     }
 }
 
@@ -114,8 +136,7 @@ impl FromStr for PauliString {
 /// A width, as in `{:4}`, pads with `I` to that many qubits.
 impl fmt::Display for PauliString {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let letters = bits::width(self.support()).max(formatter.width().unwrap_or(1));
-        (0..letters).rev().try_for_each(|qubit| write!(formatter, "{:?}", self.get(qubit)))
+        self.write(formatter.width().unwrap_or(1), formatter)
     }
 }
 

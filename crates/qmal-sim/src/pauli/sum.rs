@@ -40,8 +40,8 @@ impl PauliSum {
                 reason: format!("it needs {qubit_count} letters, one a qubit, but has {letters}"),
             });
         }
-        self.terms.iter().try_for_each(|&(weight, string)| {
-            bits::mask_of(bits::ones(string.support()), qubit_count)?;
+        self.terms.iter().try_for_each(|&(weight, ref string)| {
+            bits::require_distinct(string.qubits(), qubit_count)?;
             require_finite("the weight of a Pauli string", weight)
         })
     }
@@ -119,8 +119,8 @@ fn read_weight(prefix: &str, is_first: bool) -> Option<f64> {
 
 impl fmt::Display for PauliSum {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let support = self.terms.iter().fold(1, |mask, (_, string)| mask | string.support());
-        let letters = bits::width(support).max(self.letters.unwrap_or(0));
+        let widths = self.terms.iter().map(|(_, string)| string.width());
+        let letters = widths.chain(self.letters).max().unwrap_or(1);
         if self.terms.is_empty() {
             return formatter.write_str("0*I");
         }
@@ -130,7 +130,7 @@ impl fmt::Display for PauliSum {
             if weight.abs() != 1.0 {
                 write!(formatter, "{}*", weight.abs())?;
             }
-            write!(formatter, "{string:letters$}")?;
+            string.write(letters, formatter)?;
         }
         Ok(())
     }

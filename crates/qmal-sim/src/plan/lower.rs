@@ -14,17 +14,16 @@ const MAX_EXPANDED_CONTROLS: u32 = 3;
 
 impl Peephole {
     pub(super) fn push(&mut self, Operation { gate, controls }: &Operation) {
-        let controls = *controls;
         match gate {
             &Gate::OneQubit(gate, target) => self.one_qubit(gate, target, controls),
             Gate::Phase(angle) => self.controlled_phase(angle, controls),
             Gate::Rotation(string, angle) if string.x_mask() == 0 => {
                 self.z_rotation(string.z_mask(), angle, controls);
             }
-            Gate::Rotation(string, angle) => self.pauli_rotation(*string, angle, controls),
+            Gate::Rotation(string, angle) => self.pauli_rotation(string, angle, controls),
             &Gate::Swap(first, second) => {
                 self.not(1 << second, first);
-                self.one_qubit(OneQubit::X, second, with_one(controls, first));
+                self.one_qubit(OneQubit::X, second, &with_one(controls, first));
                 self.not(1 << second, first);
             }
             Gate::Matrix(unitary, targets) => match (unitary.matrix(), &targets[..]) {
@@ -40,9 +39,9 @@ impl Peephole {
         }
     }
 
-    fn one_qubit(&mut self, gate: OneQubit, target: usize, controls: Controls) {
+    fn one_qubit(&mut self, gate: OneQubit, target: usize, controls: &Controls) {
         let mut phase =
-            |angle: f64| self.controlled_phase(&angle.into(), with_one(controls, target));
+            |angle: f64| self.controlled_phase(&angle.into(), &with_one(controls, target));
         let (theta, phi, lambda, global) = match gate {
             OneQubit::I => return,
             OneQubit::Z => return phase(PI),
@@ -75,7 +74,7 @@ impl Peephole {
     }
 
     /// The projector on the controls is a product of `(1 ± Z) / 2`, so a sum over their subsets.
-    fn controlled_phase(&mut self, angle: &Angle, controls: Controls) {
+    fn controlled_phase(&mut self, angle: &Angle, controls: &Controls) {
         let count = controls.mask().count_ones();
         if count > MAX_EXPANDED_CONTROLS {
             return self.controlled(Entries::Phase(angle.clone()), &[], controls);
@@ -90,7 +89,7 @@ impl Peephole {
         }
     }
 
-    fn z_rotation(&mut self, qubits: u64, angle: &Angle, controls: Controls) {
+    fn z_rotation(&mut self, qubits: u64, angle: &Angle, controls: &Controls) {
         if controls.mask() == 0 {
             return self.phase(qubits, angle, -0.5);
         }
@@ -98,13 +97,13 @@ impl Peephole {
         if let Some(pivot) = ones(qubits).next() {
             let gather = ones(qubits ^ 1 << pivot).map(|qubit| (qubit, pivot));
             self.conjugated(gather, |steps| {
-                steps.controlled_phase(angle, with_one(controls, pivot))
+                steps.controlled_phase(angle, &with_one(controls, pivot))
             });
         }
     }
 
     /// NOTs move every X to a pivot qubit, S makes that a Y, and more NOTs absorb the Zs.
-    fn pauli_rotation(&mut self, string: PauliString, angle: &Angle, controls: Controls) {
+    fn pauli_rotation(&mut self, string: &PauliString, angle: &Angle, controls: &Controls) {
         let (x, z) = (string.x_mask(), string.z_mask());
         let (pivot, y_count) = (x.trailing_zeros() as usize, (x & z).count_ones());
         let angle = angle * if y_count % 4 < 2 { 0.5 } else { -0.5 };
@@ -134,12 +133,12 @@ impl Peephole {
         pairs.iter().rev().for_each(|&(control, target)| self.not(1 << control, target));
     }
 
-    fn controlled(&mut self, entries: Entries<Angle>, targets: &[usize], controls: Controls) {
-        self.matrix(Matrix { entries, targets: targets.to_vec(), controls });
+    fn controlled(&mut self, entries: Entries<Angle>, targets: &[usize], controls: &Controls) {
+        self.matrix(Matrix { entries, targets: targets.to_vec(), controls: controls.clone() });
     }
 }
 
 /// `controls`, and that `qubit` is 1.
-fn with_one(controls: Controls, qubit: usize) -> Controls {
+fn with_one(controls: &Controls, qubit: usize) -> Controls {
     Controls::from_masks(controls.mask() | 1 << qubit, controls.values() | 1 << qubit)
 }

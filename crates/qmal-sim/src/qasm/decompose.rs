@@ -17,22 +17,24 @@ type TwoByTwo = [[Complex64; 2]; 2];
 /// One step of rewriting, within a circuit of `qubit_count` qubits.
 pub(crate) fn decompose(operation: &Operation, qubit_count: usize) -> Circuit {
     let mut circuit = Circuit::new(qubit_count);
-    let mask = operation.controls.mask();
-    let open = bits::ones(mask ^ operation.controls.values());
+    let controls: Vec<usize> = operation.controls.qubits().collect();
+    let open = operation.controls.zeros();
     if open.clone().next().is_some() {
-        let closed = Operation { controls: Controls::from_masks(mask, mask), ..operation.clone() };
+        let closed = Operation {
+            controls: Controls::new(&controls, &[]).expect("distinct qubits"),
+            ..operation.clone()
+        };
         open.clone().fold(&mut circuit, Circuit::x).push(closed);
         open.fold(&mut circuit, Circuit::x);
         return circuit;
     }
-    let controls: Vec<usize> = bits::ones(mask).collect();
     match &operation.gate {
         &Gate::OneQubit(OneQubit::X, target) => many_controlled_x(&mut circuit, &controls, target),
         &Gate::OneQubit(gate, target) => {
             one_qubit(&mut circuit, gate.matrix(), &controls, &[], target)
         }
         Gate::Phase(angle) => many_controlled_phase(&mut circuit, angle.offset(), &controls),
-        Gate::Rotation(string, angle) => rotation(&mut circuit, *string, angle.offset(), &controls),
+        Gate::Rotation(string, angle) => rotation(&mut circuit, string, angle.offset(), &controls),
         &Gate::Swap(first, second) => {
             let controls = [&controls[..], &[first]].concat();
             circuit.cx(second, first).mcx(&controls, second).cx(second, first);
@@ -65,7 +67,7 @@ fn many_controlled_phase(circuit: &mut Circuit, angle: f64, qubits: &[usize]) {
 }
 
 /// Turns each letter into Z, and gathers the parity on the highest qubit.
-fn rotation(circuit: &mut Circuit, string: PauliString, angle: f64, controls: &[usize]) {
+fn rotation(circuit: &mut Circuit, string: &PauliString, angle: f64, controls: &[usize]) {
     let mut gather = Circuit::new(circuit.qubit_count());
     let mut highest = None;
     for (qubit, letter) in string.factors() {

@@ -7,7 +7,7 @@ use super::expression::{Angles, Arguments, Scope, TooLong};
 use super::lexer::{Lexer, Parsed, Token};
 use super::library::{self, Build, Entry};
 use crate::circuit::Instruction;
-use crate::{Angle, Circuit, Expression, Parameter, bits};
+use crate::{Angle, Circuit, Expression, Parameter};
 
 const KEYWORDS: [&str; 11] = [
     "OPENQASM", "include", "qreg", "creg", "gate", "opaque", "measure", "reset", "barrier", "if",
@@ -277,7 +277,9 @@ impl<'a> Gates<'a> {
 
 /// A barrier inside a definition.
 fn barrier<'c>(circuit: &'c mut Circuit, _: &[Angle], qubits: &[usize]) -> &'c mut Circuit {
-    circuit.push(Instruction::Barrier(bits::of(qubits.iter().copied())))
+    circuit.push(Instruction::Barrier(
+        std::collections::BTreeSet::from_iter(qubits).into_iter().copied().collect(),
+    ))
 }
 
 /// Reads a name that is being declared.

@@ -232,9 +232,9 @@ impl<'a> Parser<'a> {
                 self.read_operands()?;
                 self.spend(first, Cost::ONE_INSTRUCTION, 1)?;
                 let qubits = self.operands.iter().flat_map(|operand| operand.wires.clone());
-                match bits::of(qubits) {
-                    0 => circuit.barrier(),
-                    mask => circuit.push(Instruction::Barrier(mask)),
+                match Vec::from_iter(std::collections::BTreeSet::from_iter(qubits)) {
+                    none if none.is_empty() => circuit.barrier(),
+                    qubits => circuit.push(Instruction::Barrier(qubits)),
                 };
                 Ok(())
             }

@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use super::MAX_MATRIX_QUBITS;
 use super::decompose::decompose;
-use crate::circuit::{Condition, Gate, Instruction, OneQubit, Operation, check_values};
-use crate::{Circuit, Error, Pauli, Result, bits};
+use crate::circuit::{Gate, Instruction, OneQubit, Operation, check_values};
+use crate::{Circuit, Error, Pauli, Result};
 
 pub(super) fn write(circuit: &Circuit) -> Result<String> {
     let instructions = circuit.instructions()?;
@@ -36,7 +36,9 @@ pub(super) fn write(circuit: &Circuit) -> Result<String> {
 fn registers(instructions: &[Instruction], bit_count: usize) -> Vec<(String, Range<usize>)> {
     let mut cuts = BTreeSet::from([0, bit_count]);
     for instruction in instructions {
-        if let Instruction::If(Condition { bits, .. }, _) = instruction {
+        if let Instruction::If(branch) = instruction
+            && let Some((bits, _)) = branch.condition.as_range()
+        {
             cuts.extend([bits.start, bits.end]);
         }
     }
@@ -62,9 +64,18 @@ impl Writer {
                     &format!("{condition}measure q[{qubit}] -> {name}[{}];\n", bit - bits.start);
             }
             Instruction::Reset(qubit) => self.statement(condition, "reset", &[], [*qubit]),
-            Instruction::Barrier(0) => {}
-            Instruction::Barrier(mask) => self.statement("", "barrier", &[], bits::ones(*mask)),
-            Instruction::If(Condition { bits, value }, body) => {
+            Instruction::Barrier(qubits) if qubits.is_empty() => {}
+            Instruction::Barrier(qubits) => {
+                self.statement("", "barrier", &[], qubits.iter().copied())
+            }
+            Instruction::If(branch) => {
+                let (Some((ref bits, value)), [body], []) =
+                    (branch.condition.as_range(), &branch.then[..], &branch.otherwise[..])
+                else {
+                    return Err(
+                        "a branch must test one register and hold one instruction".to_owned()
+                    );
+                };
                 if !condition.is_empty() {
                     return Err("a condition is inside another".to_owned());
                 }
@@ -86,7 +97,7 @@ impl Writer {
 
     fn operation(&mut self, condition: &str, operation: &Operation) -> Result<(), String> {
         match (&operation.gate, library_name(operation)) {
-            (Gate::Phase(_), _) if operation.controls.mask() == 0 => {}
+            (Gate::Phase(_), _) if operation.controls.is_empty() => {}
             (Gate::Matrix(_, targets), _) if targets.len() > MAX_MATRIX_QUBITS => {
                 let size = targets.len();
                 return Err(format!(
@@ -169,7 +180,7 @@ fn library_name(operation: &Operation) -> Option<&'static str> {
         Gate::Swap(..) => &["swap", "cswap"],
         Gate::Matrix(..) => &[],
     };
-    let controls = operation.controls;
-    let name = by_controls.get(controls.mask().count_ones() as usize);
-    name.copied().filter(|_| controls.values() == controls.mask())
+    let controls = &operation.controls;
+    let name = by_controls.get(controls.len());
+    name.copied().filter(|_| controls.are_closed())
 }

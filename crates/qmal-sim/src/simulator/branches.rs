@@ -5,9 +5,9 @@
 
 use qmal_runtime::Task;
 
-use super::program::{Action, Program};
+use super::program::{Program, Step};
 use crate::measure::binomial;
-use crate::{Context, Counts, Error, Real, Result, Seed, Statevector};
+use crate::{Bits, Context, Counts, Error, Plan, Real, Result, Seed, Statevector};
 
 /// The memory for states that wait at a branch. Those that do not fit are rebuilt from the start.
 const WAITING_BYTES: u128 = 48 << 20;
@@ -15,7 +15,7 @@ const WAITING_BYTES: u128 = 48 << 20;
 const MOST_FORKS: u32 = 6;
 
 pub(super) fn sample<T: Real>(
-    program: &Program<T>,
+    program: &Program<Plan<T>>,
     values: &[f64],
     shots: u64,
     context: &Context,
@@ -42,13 +42,13 @@ struct Branch {
     outcomes: Vec<bool>,
     taken: usize,
     step: usize,
-    memory: u64,
+    memory: Bits,
     seed: Seed,
 }
 
 impl Branch {
     fn start(shots: u64, outcomes: Vec<bool>, seed: Seed) -> Self {
-        Self { shots, outcomes, taken: 0, step: 0, memory: 0, seed }
+        Self { shots, outcomes, taken: 0, step: 0, memory: Bits::default(), seed }
     }
 
     fn settle(mut self, outcome: bool, shots: u64) -> Self {
@@ -58,7 +58,7 @@ impl Branch {
 }
 
 struct Run<'a, T: Real> {
-    program: &'a Program<T>,
+    program: &'a Program<Plan<T>>,
     values: &'a [f64],
     context: &'a Context,
     task: Task<'a>,
@@ -96,7 +96,7 @@ impl<T: Real> Run<'_, T> {
                 None => {
                     return Ok(Counts::new(
                         counts.bit_count(),
-                        pairs.into_iter().chain(counts.iter()),
+                        pairs.iter().flat_map(Counts::iter).chain(counts.iter()),
                     ));
                 }
                 Some((next, Some(copy))) => (branch, state) = (next, copy),
@@ -105,7 +105,7 @@ impl<T: Real> Run<'_, T> {
                     state.reset();
                 }
             }
-            pairs.extend(counts.iter());
+            pairs.push(counts);
         }
     }
 
@@ -116,13 +116,14 @@ impl<T: Real> Run<'_, T> {
         state: &mut Statevector<T>,
     ) -> Result<Option<[Branch; 2]>> {
         while let Some(step) = self.program.steps.get(branch.step) {
-            match &step.action {
-                _ if !step.conditions.iter().all(|condition| condition.holds(branch.memory)) => {}
-                Action::Gates(plan) if branch.taken == 0 => {
+            match step {
+                Step::Skip { unless: Some(condition), .. } if condition.holds(&branch.memory) => {}
+                Step::Skip { count, .. } => branch.step += count,
+                Step::Gates(plan) if branch.taken == 0 => {
                     plan.run_with(state, self.values, self.context)?
                 }
-                Action::Gates(plan) => plan.run(state, self.values)?,
-                &Action::Measure { qubit, .. } | &Action::Reset { qubit, .. } => {
+                Step::Gates(plan) => plan.run(state, self.values)?,
+                &Step::Measure { qubit, .. } | &Step::Reset { qubit, .. } => {
                     self.context.check_cancelled()?;
                     let marginal = state.marginal(&[qubit])?;
                     if branch.taken == branch.outcomes.len() {
@@ -142,13 +143,9 @@ impl<T: Real> Run<'_, T> {
                     }
                     let outcome = u64::from(branch.outcomes[branch.taken]);
                     state.project(1 << qubit, outcome << qubit, marginal[outcome as usize]);
-                    match &step.action {
-                        Action::Measure { bit, .. } => {
-                            branch.memory = with_bit(branch.memory, *bit, outcome)
-                        }
-                        Action::Reset { flip, .. } if outcome == 1 => {
-                            flip.run(state, self.values)?
-                        }
+                    match step {
+                        Step::Measure { bit, .. } => branch.memory.set(*bit, outcome == 1),
+                        Step::Reset { flip, .. } if outcome == 1 => flip.run(state, self.values)?,
                         _ => {}
                     }
                     branch.seed = branch.seed.nth(outcome as usize);
@@ -164,14 +161,10 @@ impl<T: Real> Run<'_, T> {
         let counts = state.sample(branch.shots, branch.seed)?;
         self.task.advance(branch.shots as usize)?;
         Ok(counts.map(self.program.bit_count, |index| {
-            let readout = self.program.readout.iter();
-            readout.fold(branch.memory, |memory, &(qubit, bit)| {
-                with_bit(memory, bit, index >> qubit & 1)
-            })
+            let (mut memory, readout) = (branch.memory.clone(), self.program.readout.iter());
+            readout
+                .for_each(|&(qubit, bit)| memory.set(bit, qubit.is_some_and(|at| index.get(at))));
+            memory
         }))
     }
-}
-
-fn with_bit(memory: u64, bit: usize, value: u64) -> u64 {
-    memory & !(1 << bit) | value << bit
 }

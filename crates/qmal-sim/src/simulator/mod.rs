@@ -87,7 +87,11 @@ impl<T: Real> Simulator<T> {
     pub fn sample(&self, circuit: &Circuit, values: &[f64], shots: u64) -> Result<Counts> {
         circuit.instructions()?;
         check_values(circuit.parameter_count(), values)?;
-        let program = Program::<T>::compile(circuit, self.context.budget())?;
+        let program = Program::new(circuit)?;
+        Statevector::<T>::require_fit(program.qubit_count, self.context.budget())?;
+        let program = program.compiled(|gates| {
+            Plan::<T>::from_operations(program.qubit_count, values.len(), gates)
+        })?;
         branches::sample(&program, values, shots, &self.context)
     }
 

@@ -1,115 +1,200 @@
-//! A circuit with measurements, compiled to branch as seldom as it can.
+//! A circuit with measurements, rewritten to branch as seldom as it can.
 
-use crate::circuit::{Condition, Gate, Instruction, OneQubit, Operation};
-use crate::{Circuit, MemoryBudget, Plan, Real, Result, Statevector, bits};
+use std::mem::take;
 
-pub(super) struct Program<T: Real> {
+use crate::circuit::{Branch, Condition, Gate, Instruction, OneQubit, Operation};
+use crate::{Circuit, Result};
+
+/// Steps in which each run of gates is a `G`: first its operations, and then what an engine runs.
+pub(super) struct Program<G = Vec<Operation>> {
     /// Only the qubits that some measurement depends on are kept.
     pub(super) qubit_count: usize,
     pub(super) bit_count: usize,
-    pub(super) steps: Vec<Step<T>>,
-    /// The `(qubit, bit)` of each measurement that can wait for the end, in order.
-    pub(super) readout: Vec<(usize, usize)>,
+    pub(super) steps: Vec<Step<G>>,
+    /// The `(qubit, bit)` of each measurement that can wait for the end, in order. It has no qubit
+    /// if it always reads 0.
+    pub(super) readout: Vec<(Option<usize>, usize)>,
 }
 
-pub(super) struct Step<T: Real> {
-    pub(super) conditions: Vec<Condition>,
-    pub(super) action: Action<T>,
+pub(super) enum Step<G> {
+    Gates(G),
+    Measure {
+        qubit: usize,
+        bit: usize,
+    },
+    Reset {
+        qubit: usize,
+        flip: G,
+    },
+    /// Passes over this many steps, unless there is a condition and it holds.
+    Skip {
+        count: usize,
+        unless: Option<Condition>,
+    },
 }
 
-pub(super) enum Action<T: Real> {
-    Gates(Plan<T>),
-    Measure { qubit: usize, bit: usize },
-    Reset { qubit: usize, flip: Plan<T> },
-}
-
-impl<T: Real> Program<T> {
-    pub(super) fn compile(circuit: &Circuit, budget: MemoryBudget) -> Result<Self> {
-        let instructions = circuit.instructions()?;
-        let mut liveness = Liveness::default();
-        let mut bit_count = circuit.bit_count();
-        if !instructions.iter().any(|step| matches!(step.split().1, Instruction::Measure { .. })) {
-            bit_count = circuit.qubit_count();
-            liveness.observed = bits::lowest(bit_count);
-            liveness.readout = (0..bit_count).map(|qubit| (qubit, qubit)).collect();
-        }
-        let mut kept: Vec<_> =
-            instructions.iter().rev().filter(|step| liveness.keeps(step)).collect();
-        kept.reverse();
-
-        let qubit_count = liveness.observed.count_ones() as usize;
-        Statevector::<T>::require_fit(qubit_count, budget)?;
-        let rank = |qubit| (liveness.observed & bits::lowest(qubit)).count_ones() as usize;
-        let ranks: Vec<usize> = (0..circuit.qubit_count()).map(rank).collect();
-        let kept: Vec<_> = kept.into_iter().map(|instruction| instruction.moved(&ranks)).collect();
-        let plan = |operations: &[&Operation]| {
-            Plan::from_operations(
-                qubit_count,
-                circuit.parameter_count(),
-                operations.iter().copied(),
-            )
+impl Program {
+    pub(super) fn new(circuit: &Circuit) -> Result<Self> {
+        let (instructions, width) = (circuit.instructions()?, circuit.qubit_count());
+        let measures = instructions.iter().any(is_measuring);
+        let bit_count = if measures { circuit.bit_count() } else { width };
+        let mut liveness = Liveness {
+            is_observed: vec![false; width],
+            is_changed: vec![false; width],
+            is_used: vec![false; bit_count.max(circuit.bit_count())],
+            readout: Vec::new(),
         };
-        let steps = kept.chunk_by(share_a_plan).map(|run| {
-            let (conditions, body) = run[0].split();
-            let action = match *body {
-                Instruction::Measure { qubit, bit } => Action::Measure { qubit, bit },
-                Instruction::Reset(qubit) => Action::Reset {
-                    qubit,
-                    flip: plan(&[&Gate::OneQubit(OneQubit::X, qubit).into()])?,
-                },
-                _ => Action::Gates(plan(&Vec::from_iter(
-                    run.iter().filter_map(Instruction::operation),
-                ))?),
-            };
-            Ok(Step { conditions: conditions.into_iter().cloned().collect(), action })
-        });
-        let readout =
-            liveness.readout.iter().rev().map(|&(qubit, bit)| (ranks[qubit], bit)).collect();
-        Ok(Self { qubit_count, bit_count, steps: steps.collect::<Result<_>>()?, readout })
+        let active = circuit.active_qubits()?;
+        if !measures {
+            active.iter().for_each(|&qubit| liveness.is_observed[qubit] = true);
+            liveness.readout = active.iter().map(|&qubit| (qubit, qubit)).collect();
+        }
+        let kept = liveness.kept(instructions, false);
+
+        let mut is_needed = vec![false; width];
+        kept.iter().for_each(|step| step.for_each_qubit(&mut |qubit| is_needed[qubit] = true));
+        let qubits = Vec::from_iter(active.into_iter().filter(|&qubit| is_needed[qubit]));
+        let rank = |qubit| qubits.partition_point(|&other| other < qubit);
+        // A qubit that is only measured reads 0, which its bit holds unless something else writes it.
+        let (mut readout, mut may_be_set) = (Vec::new(), liveness.is_used);
+        for (qubit, bit) in liveness.readout.into_iter().rev() {
+            may_be_set[bit] |= is_needed[qubit];
+            if may_be_set[bit] {
+                readout.push((is_needed[qubit].then(|| rank(qubit)), bit));
+            }
+        }
+        Ok(Self {
+            qubit_count: qubits.len(),
+            bit_count,
+            steps: steps_of(kept.iter().map(|instruction| instruction.moved_by(&rank)).collect()),
+            readout,
+        })
+    }
+
+    /// The same steps, with each run of gates compiled.
+    pub(super) fn compiled<G>(
+        &self,
+        compile: impl Fn(&[Operation]) -> Result<G>,
+    ) -> Result<Program<G>> {
+        let step = |step: &Step<Vec<Operation>>| {
+            Ok(match step {
+                Step::Gates(gates) => Step::Gates(compile(gates)?),
+                &Step::Measure { qubit, bit } => Step::Measure { qubit, bit },
+                Step::Reset { qubit, flip } => Step::Reset { qubit: *qubit, flip: compile(flip)? },
+                Step::Skip { count, unless } => {
+                    Step::Skip { count: *count, unless: unless.clone() }
+                }
+            })
+        };
+        Ok(Program {
+            qubit_count: self.qubit_count,
+            bit_count: self.bit_count,
+            steps: self.steps.iter().map(step).collect::<Result<_>>()?,
+            readout: self.readout.clone(),
+        })
     }
 }
 
-fn share_a_plan(first: &Instruction, second: &Instruction) -> bool {
-    first.operation().and(second.operation()).is_some() && first.split().0 == second.split().0
+fn is_measuring(instruction: &Instruction) -> bool {
+    let mut measures = false;
+    instruction.walk(&mut |inner| measures |= matches!(inner, Instruction::Measure { .. }));
+    measures
 }
 
-/// What the rest of a circuit needs, gathered from its end. Fields but the last are masks.
-#[derive(Default)]
+/// Joins neighbouring gates, and neighbouring branches on one condition, and lays the arms out in line.
+fn steps_of(mut instructions: Vec<Instruction>) -> Vec<Step<Vec<Operation>>> {
+    // A measurement may change what the next condition reads.
+    let mut may_join = instructions.first().is_some_and(|first| !is_measuring(first));
+    instructions.dedup_by(|later, earlier| {
+        let next_may_join = !is_measuring(later);
+        let joins = match (later, earlier) {
+            (Instruction::If(later), Instruction::If(earlier))
+                if may_join && later.condition == earlier.condition =>
+            {
+                earlier.then.append(&mut later.then);
+                earlier.otherwise.append(&mut later.otherwise);
+                true
+            }
+            _ => false,
+        };
+        may_join = next_may_join;
+        joins
+    });
+    let (mut steps, mut gates) = (Vec::new(), Vec::new());
+    for instruction in instructions {
+        if instruction.operation().is_none() && !gates.is_empty() {
+            steps.push(Step::Gates(take(&mut gates)));
+        }
+        match instruction {
+            Instruction::Gate(operation) => gates.push(operation),
+            Instruction::Measure { qubit, bit } => steps.push(Step::Measure { qubit, bit }),
+            Instruction::Reset(qubit) => {
+                let flip = vec![Gate::OneQubit(OneQubit::X, qubit).into()];
+                steps.push(Step::Reset { qubit, flip });
+            }
+            Instruction::Barrier(_) => {}
+            Instruction::If(branch) => {
+                let (mut then, otherwise) = (steps_of(branch.then), steps_of(branch.otherwise));
+                then.push(Step::Skip { count: otherwise.len(), unless: None });
+                steps.push(Step::Skip { count: then.len(), unless: Some(branch.condition) });
+                steps.extend(then.into_iter().chain(otherwise));
+            }
+        }
+    }
+    steps.extend((!gates.is_empty()).then_some(Step::Gates(gates)));
+    steps
+}
+
+/// What the rest of a circuit needs, gathered from its end.
 struct Liveness {
-    /// The qubits that a later measurement depends on.
-    observed: u64,
-    /// The qubits whose value a later step may change.
-    changed: u64,
-    /// The classical bits that a later step tests or writes.
-    used: u64,
+    /// For each qubit, whether a later measurement depends on it.
+    is_observed: Vec<bool>,
+    /// For each qubit, whether a later step may change its value.
+    is_changed: Vec<bool>,
+    /// For each classical bit, whether a later step tests or writes it.
+    is_used: Vec<bool>,
     readout: Vec<(usize, usize)>,
 }
 
 impl Liveness {
-    /// Whether `instruction` must run where it stands.
-    fn keeps(&mut self, instruction: &Instruction) -> bool {
-        let (conditions, body) = instruction.split();
-        match *body {
+    /// Those of `instructions` that must run where they stand.
+    fn kept(&mut self, instructions: &[Instruction], is_in_branch: bool) -> Vec<Instruction> {
+        let kept = instructions.iter().rev().filter_map(|step| self.keep(step, is_in_branch));
+        let mut kept = Vec::from_iter(kept);
+        kept.reverse();
+        kept
+    }
+
+    fn keep(&mut self, instruction: &Instruction, is_in_branch: bool) -> Option<Instruction> {
+        match *instruction {
             Instruction::Measure { qubit, bit } => {
-                self.observed |= 1 << qubit;
-                if conditions.is_empty() && (self.changed >> qubit | self.used >> bit) & 1 == 0 {
+                self.is_observed[qubit] = true;
+                if !(is_in_branch || self.is_changed[qubit] || self.is_used[bit]) {
                     self.readout.push((qubit, bit));
-                    return false;
+                    return None;
                 }
-                self.used |= 1 << bit;
+                self.is_used[bit] = true;
             }
-            Instruction::Reset(qubit) if self.observed >> qubit & 1 == 1 => {
-                self.changed |= 1 << qubit
-            }
+            Instruction::Reset(qubit) if self.is_observed[qubit] => self.is_changed[qubit] = true,
             Instruction::Gate(ref operation)
-                if bits::of(operation.qubits()) & self.observed != 0 =>
+                if operation.qubits().any(|qubit| self.is_observed[qubit]) =>
             {
-                self.observed |= bits::of(operation.qubits());
-                self.changed |= bits::of(operation.gate.targets());
+                operation.qubits().for_each(|qubit| self.is_observed[qubit] = true);
+                operation.gate.targets().for_each(|qubit| self.is_changed[qubit] = true);
             }
-            _ => return false,
+            Instruction::If(ref branch) => {
+                let otherwise = self.kept(&branch.otherwise, true);
+                let then = self.kept(&branch.then, true);
+                if then.is_empty() && otherwise.is_empty() {
+                    return None;
+                }
+                branch.condition.for_each_bit(&mut |bit| self.is_used[bit] = true);
+                return Some(
+                    Branch { condition: branch.condition.clone(), then, otherwise }.into(),
+                );
+            }
+            _ => return None,
         }
-        self.used |= bits::of(conditions.iter().flat_map(|condition| condition.bits.clone()));
-        true
+        Some(instruction.clone())
     }
 }

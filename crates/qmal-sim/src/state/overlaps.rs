@@ -25,7 +25,7 @@ pub(crate) fn pauli_overlaps<T: Real>(
 ) -> Vec<Complex64> {
     let length = ket.dimension();
     let kernels = kernels_for::<T>(length);
-    let mut sorted: Vec<_> = strings.iter().copied().zip(0..).collect();
+    let mut sorted: Vec<_> = strings.iter().cloned().zip(0..).collect();
     sorted.sort_unstable_by_key(|(string, _)| string.x_mask());
     let piece_length =
         if length < PARALLEL_LENGTH { length } else { BLOCK.max(length / MAX_PIECES) };
@@ -85,7 +85,7 @@ impl<T: Real> Sums<'_, T> {
             self.kernels.hadamard(im, T::one());
             (re, im)
         });
-        for &(string, index) in strings {
+        for &(ref string, index) in strings {
             let signs = string.z_mask() as usize % length;
             let sum = match &spectrum {
                 Some((re, im)) => Complex::new(re[signs].into(), im[signs].into()),

@@ -67,7 +67,7 @@ fn the_first_faulty_call_is_reported_with_its_position() {
         (|c| c.cp(1.0, 0, 2), "no qubit 2 among 2"),
         (|c| c.ry(1.0, usize::MAX), "there is no qubit"),
         (|c| c.rx(f64::NAN, 0), "not a finite number"),
-        (|c| c.measure(0, 64), "classical bit 64"),
+        (|c| c.measure(0, 1 << 20), "classical bit 1048576"),
         (|c| c.when(0..2, 4, |body| body.x(0)), "can never equal 4"),
         (|c| c.controlled(&[0], &[], |body| body.reset(1)), "is a reset"),
         (|c| c.append_on(&Circuit::new(2), &[0]), "expected 2 qubits, found 1"),
@@ -76,7 +76,7 @@ fn the_first_faulty_call_is_reported_with_its_position() {
         let message = step(Circuit::new(2).h(0)).x(9).instructions().unwrap_err().to_string();
         assert!(message.starts_with("instruction 1 ") && message.contains(expected), "{message}");
     }
-    assert!(matches!(Circuit::new(65).instructions(), Err(Error::TooManyQubits { .. })));
+    assert!(matches!(Circuit::new(usize::MAX).instructions(), Err(Error::TooManyQubits { .. })));
 }
 
 #[test]
@@ -93,8 +93,7 @@ fn pauli_sums_are_read_and_written() {
     let sum: PauliSum = " -ZI+2.5e-1 * IY + -3XX".parse().unwrap();
     assert_eq!(sum.to_string(), "-ZI + 0.25*IY - 3*XX");
     assert!(sum.check(2).is_ok() && sum.check(3).is_err());
-    for text in ["", "ZZ +", "ZZ XX", "ZZ + X", "zz", "2**Z", "inf*Z", "Z0", "ZA", &"Z".repeat(65)]
-    {
+    for text in ["", "ZZ +", "ZZ XX", "ZZ + X", "zz", "2**Z", "inf*Z", "Z0", "ZA"] {
         assert!(text.parse::<PauliSum>().is_err(), "{text}");
     }
     let state = random::state(3, &mut Seed::new(1).rng());

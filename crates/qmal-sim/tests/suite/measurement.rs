@@ -23,7 +23,10 @@ fn outcome_of(index: usize, qubits: &[usize]) -> usize {
 #[track_caller]
 pub(crate) fn assert_drawn_from(counts: &Counts, probabilities: &[f64]) {
     let shots = counts.shots() as f64;
-    assert!(counts.iter().all(|(outcome, _)| probabilities[outcome as usize] > 1e-20), "{counts}");
+    assert!(
+        counts.iter().all(|(bits, _)| probabilities[bits.to_u64().unwrap() as usize] > 1e-20),
+        "{counts}"
+    );
     let cells = (0..).zip(probabilities).filter(|&(_, probability)| probability * shots > 5.0);
     let squares: Vec<f64> = cells
         .map(|(outcome, p)| (counts.get(outcome) as f64 - p * shots).powi(2) / (p * shots))

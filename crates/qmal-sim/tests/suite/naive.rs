@@ -25,7 +25,7 @@ pub(crate) fn apply(state: &[Complex64], operation: &Operation, values: &[f64]) 
         }
         Gate::Rotation(string, angle) => {
             let (sin, cos) = (angle.value(values) / 2.0).sin_cos();
-            let pairs = state.iter().zip(apply_pauli(state, *string));
+            let pairs = state.iter().zip(apply_pauli(state, string));
             pairs.map(|(kept, turned)| kept * cos - Complex64::I * sin * turned).collect()
         }
         Gate::Swap(first, second) => {
@@ -53,7 +53,7 @@ pub(crate) fn expectation(state: &[Complex64], observable: &PauliSum) -> f64 {
 
 /// `observable |state>`.
 pub(crate) fn apply_observable(state: &[Complex64], observable: &PauliSum) -> Vec<Complex64> {
-    observable.terms().iter().fold(vec![Complex64::ZERO; state.len()], |sum, &(weight, string)| {
+    observable.terms().iter().fold(vec![Complex64::ZERO; state.len()], |sum, (weight, string)| {
         sum.iter().zip(apply_pauli(state, string)).map(|(sum, term)| sum + weight * term).collect()
     })
 }
@@ -86,7 +86,7 @@ pub(crate) fn assert_close_up_to_phase(
     assert_close(&found.iter().map(|entry| entry * phase).collect::<Vec<_>>(), expected, tolerance);
 }
 
-fn apply_pauli(state: &[Complex64], string: PauliString) -> Vec<Complex64> {
+fn apply_pauli(state: &[Complex64], string: &PauliString) -> Vec<Complex64> {
     let (zero, one, i) = (Complex64::ZERO, Complex64::ONE, Complex64::I);
     string.factors().fold(state.to_vec(), |state, (qubit, pauli)| {
         let matrix = match pauli {

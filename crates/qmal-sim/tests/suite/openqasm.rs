@@ -37,7 +37,7 @@ fn every_statement_is_read() {
     use qmal_sim::circuit::Instruction::Barrier;
     let mut expected = Circuit::new(4);
     expected.h(0).h(1).cx(0, 2).cx(1, 3).cz(0, 2).cz(0, 3);
-    expected.rz(2.0, 1).push(Barrier(0b0110)).cx(1, 2).id(0).push(Barrier(0b1011));
+    expected.rz(2.0, 1).push(Barrier(vec![1, 2])).cx(1, 2).id(0).push(Barrier(vec![0, 1, 3]));
     expected.measure(0, 0).measure(2, 1).measure(3, 2).reset(2).reset(3);
     expected.when(1..3, 2, |body| body.x(0).x(1)).when(2..3, 1, |body| body.reset(0));
     assert_eq!(qasm::parse(EVERY_STATEMENT).unwrap(), expected);
@@ -112,7 +112,7 @@ fn programs_past_a_limit_are_refused_before_expansion() {
         (format!("rx({}1) q;", "(".repeat(100_000)), "nests deeper than the limit of 128"),
         (format!("rx({}1) q;", "-".repeat(100_000)), "nests deeper than the limit of 128"),
         (format!("rx({}1) q;", "1^".repeat(100_000)), "nests deeper than the limit of 128"),
-        ("qreg r[63];".to_owned(), "65 qubits are more than the limit of 64"),
+        ("qreg r[1048575];".to_owned(), "1048577 qubits are more than the limit of 1048576"),
         ("creg r[18446744073709551615];".to_owned(), "classical bits are more than the limit"),
     ];
     for (statements, expected) in cases {

@@ -118,8 +118,13 @@ fn wide_matrices_and_many_controls_match() {
             let (zeros, ones) = others[..control_count].split_at(control_count / 2);
             let controls = Controls::new(ones, zeros).unwrap();
             let gate = Gate::Matrix(random::unitary(target_count, rng), targets.into());
-            circuit.rzz(0.3, qubits[0], qubits[10]).push(Operation { gate, controls });
-            circuit.push(Operation { gate: Gate::Phase(Parameter(1).into()), controls });
+            circuit
+                .rzz(0.3, qubits[0], qubits[10])
+                .push(Operation { gate, controls: controls.clone() });
+            circuit.push(Operation {
+                gate: Gate::Phase(Parameter(1).into()),
+                controls: controls.clone(),
+            });
         }
         check(&circuit, &values);
     }

@@ -1,7 +1,9 @@
 //! Whole runs: shots with measurements along the way, and tests of vectors.
 
-use qmal_sim::circuit::{Gate, Instruction, OneQubit};
-use qmal_sim::{Circuit, Complex64, Context, Error, MemoryBudget, Seed, Simulator, Statevector};
+use qmal_sim::circuit::{Condition, Gate, Instruction, OneQubit};
+use qmal_sim::{
+    Bits, Circuit, Complex64, Context, Error, MemoryBudget, Seed, Simulator, Statevector,
+};
 use rand::RngExt;
 
 use crate::measurement::{assert_drawn_from, on_threads};
@@ -27,6 +29,11 @@ fn dynamic_circuit(qubit_count: usize, seed: u64) -> (Circuit, Vec<f64>) {
         };
         match rng.random_range(0..8) {
             value @ 0..2 => circuit.when(bit / 2..bit + 1, value, |body| body.push(instruction)),
+            2 => circuit.if_else(
+                Condition::equals(bit..bit + 1, 1).unwrap(),
+                |then| then.ry(1.0, qubit).measure(qubit, bit).push(instruction),
+                |otherwise| otherwise.when(0..1, 0, |body| body.h(qubit)),
+            ),
             _ => circuit.push(instruction),
         };
     }
@@ -42,12 +49,14 @@ fn follow(
     memory: u64,
     sums: &mut [f64],
 ) {
-    let Some((mut step, rest)) = steps.split_first() else {
+    let Some((step, rest)) = steps.split_first() else {
         return sums[memory as usize] += naive::overlap(state, state).re;
     };
-    if let Instruction::If(condition, body) = step {
-        let spelled = memory % (1 << condition.bits.end) / (1 << condition.bits.start);
-        step = if spelled == condition.value { body } else { &Instruction::Barrier(0) };
+    if let Instruction::If(branch) = step {
+        let (bits, value) = branch.condition.as_range().unwrap();
+        let spelled = memory % (1 << bits.end) / (1 << bits.start);
+        let arm = if value == spelled.into() { &branch.then } else { &branch.otherwise };
+        return follow(&[arm, rest].concat(), values, state, memory, sums);
     }
     let projected = |qubit: usize, outcome: u64| -> Vec<_> {
         (0..).zip(state).map(|(i, a): (u64, _)| a * f64::from(i >> qubit & 1 == outcome)).collect()
@@ -115,10 +124,17 @@ fn qubits_that_no_measurement_depends_on_take_no_memory() {
         Simulator::default().state(Circuit::new(60).x(0), &[]),
         Err(Error::OverBudget(_))
     ));
-    assert!(matches!(
-        Simulator::default().sample(circuit.measure_all(), &[], 5),
-        Err(Error::OverBudget(_))
-    ));
+}
+
+#[test]
+fn qubits_and_bits_go_past_64_and_idle_ones_cost_nothing() {
+    let mut circuit = Circuit::new(100_000);
+    circuit.h(99_999).cx(99_999, 70).measure(70, 200).when(200..300, 1, |body| body.x(3));
+    let counts = Simulator::default().sample(circuit.measure_all(), &[], 100).unwrap();
+    // The last measurements write 0 over bit 200.
+    let ones = Bits::from_iter([3, 70, 99_999]);
+    assert!(counts.get(0) + counts.get(&ones) == 100 && (20..80).contains(&counts.get(0)));
+    assert_eq!(counts.to_string().matches(['0', '1']).count() / 100_000, 2);
 }
 
 #[test]

@@ -14,7 +14,7 @@ use qmal::quantum::{
     AnsatzKind, BundleCounts, Entanglement, FidelityKernel, HhlSvm, Links, Method, Optimiser,
     Paulis, Qsvm, Readout, Vqc,
 };
-use qmal::sim::circuit::{Condition, Controls, Gate, Instruction, OneQubit, Operation, Unitary};
+use qmal::sim::circuit::{Condition, Controls, Gate, OneQubit, Operation, Unitary};
 use qmal::sim::device::Device;
 use qmal::sim::{Circuit, Complex64};
 use qmal::tensor::Kruskal;
@@ -95,18 +95,22 @@ fn other_public_types_round_trip() {
 #[test]
 fn a_circuit_round_trips_and_an_altered_one_is_refused() {
     let mut circuit = every_gate();
-    let when = |bits, value, body| Instruction::If(Condition { bits, value }, Box::new(body));
-    circuit.measure(0, 4).push(when(0..2, 3, when(4..5, 1, Instruction::Reset(1)))).parameter();
+    circuit.measure(0, 4).if_else(
+        Condition::equals(0..2, 3).unwrap(),
+        |then| then.when(4..5, 1, |body| body.reset(1)),
+        |otherwise| otherwise.x(0).x(1),
+    );
+    circuit.parameter();
     round_trips(circuit.clone());
     for (place, value) in [
         ("/qubits", json!(2)),
-        ("/qubits", json!(65)),
-        ("/bits", json!(65)),
+        ("/qubits", json!(1 << 21)),
+        ("/bits", json!(1 << 21)),
         ("/instructions/0/controls", json!([0])),
         ("/instructions/2/action/rotation/angle/terms", json!([[1, 1.0], [0, 1.0]])),
         ("/instructions/5/controls", json!([1])),
         ("/instructions/7/action/unitary/entries/0", json!([1.0, 0.0])),
-        ("/instructions/11/conditions/0/value", json!(4)),
+        ("/instructions/11/conditions/0/equals/0/0", json!(1 << 21)),
     ] {
         let mut altered = json!(circuit);
         *altered.pointer_mut(place).unwrap() = value;

@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use super::gates::{Gates, Matrix, Simple, TINY, is_nothing, matrix_of};
 use crate::circuit::{Gate, OneQubit, Operation};
 use crate::qasm::{MAX_MATRIX_QUBITS, decompose};
-use crate::{Angle, Circuit, Error, Pauli, PauliString, Result, bits};
+use crate::{Angle, Circuit, Error, Pauli, PauliString, Result};
 
 /// `k` controls take `2^(k+1)` CX gates.
 const MAX_CONTROLS: usize = 10;
@@ -31,8 +31,8 @@ impl Lowered {
     }
 
     fn operation(&mut self, operation: &Operation) -> Result<()> {
-        let controls: Vec<_> = bits::ones(operation.controls.mask()).collect();
-        let is_closed = operation.controls.mask() == operation.controls.values();
+        let controls: Vec<_> = operation.controls.qubits().collect();
+        let is_closed = operation.controls.are_closed();
         let is_wide =
             matches!(&operation.gate, Gate::Matrix(_, on) if on.len() > MAX_MATRIX_QUBITS);
         if controls.len() > MAX_CONTROLS || is_wide {
@@ -48,7 +48,7 @@ impl Lowered {
                 self.one_qubit(matrix_of(gate), &controls, target);
             }
             (Gate::Phase(angle), _, true) => self.phase(angle, &controls),
-            (Gate::Rotation(string, angle), _, true) => self.rotation(*string, angle, &controls),
+            (Gate::Rotation(string, angle), _, true) => self.rotation(string, angle, &controls),
             (&Gate::Swap(first, second), [], _) => self.wire_of.swap(first, second),
             _ => {
                 let simpler = decompose(operation, self.wire_of.len());
@@ -104,7 +104,7 @@ impl Lowered {
         }
     }
 
-    fn rotation(&mut self, string: PauliString, angle: &Angle, controls: &[usize]) {
+    fn rotation(&mut self, string: &PauliString, angle: &Angle, controls: &[usize]) {
         let qubits: Vec<_> = string.factors().map(|(qubit, _)| qubit).collect();
         let Some(&last) = qubits.last() else { return self.phase(&(angle * -0.5), controls) };
         let bases = string.factors().filter(|&(_, letter)| letter != Pauli::Z);

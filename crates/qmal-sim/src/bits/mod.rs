@@ -1,6 +1,14 @@
-//! Sets of qubits or classical bits, held as masks.
+//! Sets of qubits or classical bits: masks for statevectors, and two types for any width.
 
-use crate::{Circuit, Error, Result};
+mod flags;
+mod wide;
+
+pub(crate) use self::flags::Flags;
+pub use self::wide::Bits;
+use crate::{Error, Result};
+
+/// The bits in a mask.
+pub(crate) const WIDTH: usize = u64::BITS as usize;
 
 /// The positions of the set bits, lowest first.
 pub(crate) fn ones(mask: u64) -> impl DoubleEndedIterator<Item = usize> + Clone {
@@ -38,11 +46,6 @@ pub(crate) fn lowest(count: usize) -> u64 {
     if count < 64 { (1 << count) - 1 } else { u64::MAX }
 }
 
-/// One more than the position of the highest set bit.
-pub(crate) fn width(mask: u64) -> usize {
-    (u64::BITS - mask.leading_zeros()) as usize
-}
-
 /// Moves bit `k` of `value` to `positions[k]`.
 pub(crate) fn scatter(value: u64, positions: &[usize]) -> u64 {
     of(ones(value).map(|bit| positions[bit]))
@@ -53,18 +56,32 @@ pub(crate) fn gather(value: u64, positions: &[usize]) -> u64 {
     positions.iter().rev().fold(0, |gathered, position| gathered << 1 | value >> position & 1)
 }
 
-/// The mask of `qubits`, which must be distinct and below `qubit_count`.
-pub(crate) fn mask_of(qubits: impl IntoIterator<Item = usize>, qubit_count: usize) -> Result<u64> {
-    let qubit_count = qubit_count.min(Circuit::MAX_QUBITS);
-    qubits.into_iter().try_fold(0, |mask: u64, qubit| {
+/// Fails unless `qubits` are distinct and below `qubit_count`.
+pub(crate) fn require_distinct(
+    qubits: impl IntoIterator<Item = usize>,
+    qubit_count: usize,
+) -> Result<()> {
+    let (mut lower, mut higher) = (0, Vec::new());
+    for qubit in qubits {
         if qubit >= qubit_count {
-            Err(Error::NoSuchQubit { qubit, qubit_count })
-        } else if mask >> qubit & 1 == 1 {
-            Err(Error::RepeatedQubit { qubit })
+            return Err(Error::NoSuchQubit { qubit, qubit_count });
+        } else if qubit >= WIDTH {
+            higher.push(qubit);
+        } else if lower >> qubit & 1_u64 == 1 {
+            return Err(Error::RepeatedQubit { qubit });
         } else {
-            Ok(mask | 1 << qubit)
+            lower |= 1 << qubit;
         }
-    })
+    }
+    higher.sort_unstable();
+    let repeated = higher.windows(2).find(|pair| pair[0] == pair[1]);
+    repeated.map_or(Ok(()), |pair| Err(Error::RepeatedQubit { qubit: pair[0] }))
+}
+
+/// The mask of `qubits`, which must be distinct qubits of a statevector of `qubit_count`.
+pub(crate) fn mask_of(qubits: &[usize], qubit_count: usize) -> Result<u64> {
+    require_distinct(qubits.iter().copied(), qubit_count.min(WIDTH))?;
+    Ok(of(qubits.iter().copied()))
 }
 
 /// Whether an odd number of bits is set.
