@@ -215,3 +215,37 @@ schema! {
         notes: Vec<String>,
     }
 }
+
+schema! {
+    struct Axis for crate::novelty::axes::Axis {
+        column: usize,
+        least: f64,
+        unit: f64,
+        greatest: f64,
+        mean: f32,
+        weight: f32,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Prototypes {
+    axes: Vec<crate::novelty::axes::Axis>,
+    centres: Vec<Vec<Vec<u8>>>,
+}
+
+impl From<&crate::Prototypes> for Prototypes {
+    fn from(prototypes: &crate::Prototypes) -> Self {
+        Self { axes: prototypes.axes.clone(), centres: prototypes.classes.clone() }
+    }
+}
+
+impl TryFrom<Prototypes> for crate::Prototypes {
+    type Error = Error;
+
+    fn try_from(stored: Prototypes) -> Result<Self> {
+        Self::new(stored.axes, stored.centres)
+    }
+}
+
+stored_as!(crate::Prototypes => Prototypes);

@@ -3,5 +3,6 @@
 mod audit;
 mod features;
 mod metrics;
+mod novelty;
 mod predictions;
 mod split;
