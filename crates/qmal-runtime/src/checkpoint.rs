@@ -61,17 +61,36 @@ impl Checkpoint {
         compute: impl FnOnce() -> Result<Vec<f64>, E>,
     ) -> io::Result<Result<Vec<f64>, E>> {
         let named = |error| named(&self.path, &error);
-        if let Some(values) = self.log().read(key.value()).map_err(named)? {
-            return Ok(Ok(values));
+        if let Some(words) = self.log().read(key.value()).map_err(named)? {
+            return Ok(Ok(words.into_iter().map(f64::from_bits).collect()));
         }
         let start = Instant::now();
         let result = compute();
         if let Ok(values) = &result
             && start.elapsed().as_nanos() >= WORTH_KEEPING.as_nanos() * values.len() as u128
         {
-            self.log().append(key.value(), values).map_err(named)?;
+            let words = Vec::from_iter(values.iter().map(|value| value.to_bits()));
+            self.log().append(key.value(), &words).map_err(named)?;
         }
         Ok(result)
+    }
+
+    /// The text kept under `key`, if there is any.
+    pub fn recall_text(&self, key: Seed) -> io::Result<Option<String>> {
+        let words = self.log().read(key.value()).map_err(|error| named(&self.path, &error))?;
+        Ok(words.and_then(|words| {
+            let (length, words) = words.split_first()?;
+            let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+            String::from_utf8(bytes.take(*length as usize).collect()).ok()
+        }))
+    }
+
+    /// Keeps a text under `key`.
+    pub fn keep_text(&self, key: Seed, text: &str) -> io::Result<()> {
+        let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte));
+        let words = [text.len() as u64].into_iter().chain(text.as_bytes().chunks(8).map(word));
+        let appended = self.log().append(key.value(), &Vec::from_iter(words));
+        appended.map_err(|error| named(&self.path, &error))
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {
@@ -107,19 +126,19 @@ impl Log {
     }
 
     /// A damaged record is as good as none.
-    fn read(&mut self, key: u64) -> io::Result<Option<Vec<f64>>> {
+    fn read(&mut self, key: u64) -> io::Result<Option<Vec<u64>>> {
         let Some(&start) = self.records.get(&key) else { return Ok(None) };
         self.file.seek(SeekFrom::Start(start))?;
         let [_, length, sum] = head(&mut self.file)?;
         let mut bytes = vec![0; 8 * length as usize];
         self.file.read_exact(&mut bytes)?;
-        let values: Vec<_> = bytes.as_chunks().0.iter().copied().map(f64::from_le_bytes).collect();
+        let values: Vec<_> = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect();
         Ok((checksum(key, &values) == sum).then_some(values))
     }
 
-    fn append(&mut self, key: u64, values: &[f64]) -> io::Result<()> {
+    fn append(&mut self, key: u64, values: &[u64]) -> io::Result<()> {
         let head = [key, values.len() as u64, checksum(key, values)];
-        let words = head.into_iter().chain(values.iter().map(|value| value.to_bits()));
+        let words = head.into_iter().chain(values.iter().copied());
         let bytes: Vec<_> = words.flat_map(u64::to_le_bytes).collect();
         self.file.seek(SeekFrom::Start(self.end))?;
         self.file.write_all(&bytes)?;
@@ -135,8 +154,8 @@ fn head(reader: &mut impl Read) -> io::Result<[u64; 3]> {
     Ok(words.map(u64::from_le_bytes))
 }
 
-fn checksum(key: u64, values: &[f64]) -> u64 {
-    Seed::new(key).of_numbers(values.iter().copied()).value()
+fn checksum(key: u64, values: &[u64]) -> u64 {
+    Seed::new(key).of_numbers(values.iter().copied().map(f64::from_bits)).value()
 }
 
 fn named(path: &Path, error: &io::Error) -> io::Error {
