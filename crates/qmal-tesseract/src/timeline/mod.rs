@@ -2,7 +2,6 @@
 
 mod partition;
 mod ratio;
-mod rejection;
 mod slots;
 mod updates;
 mod walk;
@@ -14,8 +13,8 @@ use qmal_core::{Classifier, Context, Dataset, Result};
 use serde::{Deserialize, Serialize};
 
 pub use partition::{Length, Partition, Slot, Unit};
+pub use qmal_core::Rejection;
 pub use ratio::{RatioSearch, RatioTrial, SearchTarget, TrainingRatio};
-pub use rejection::Rejection;
 pub use slots::{SlotResult, TimelineResult, aut};
 pub use updates::{Budget, Labelling, Updates};
 
@@ -53,7 +52,8 @@ pub struct Timeline {
     pub start: Option<Date>,
     /// How the model learns from slots that have passed; by default the training window is fixed.
     pub updates: Option<Updates>,
-    /// Which predictions are set aside; none by default.
+    /// Which predictions are set aside, and count as wrong; none by default. A rule that needs
+    /// calibration gets it after every fit, from a random third of the first window that no fit sees.
     pub rejection: Option<Rejection>,
     /// The share of malware that the training window is thinned to; by default it is left as it is.
     pub training_ratio: Option<TrainingRatio>,

@@ -8,7 +8,6 @@ use qmal_core::metrics::Confusion;
 use qmal_core::split::{Together, stratified_holdout};
 use qmal_core::{Classifier, Context, Dataset, Error, Model, Predictions, Result};
 
-use super::rejection::CALIBRATION_SHARE;
 use super::{Partition, Rejection, Slot, SlotResult, Timeline};
 use crate::results::{Run, SeenRows, Subset};
 
@@ -100,6 +99,9 @@ fn score(
     };
     (run, result)
 }
+
+/// The share of the first training window that a calibrated rule holds out from every fit.
+const CALIBRATION_SHARE: f64 = 1.0 / 3.0;
 
 /// The model in service, with the rows that it was trained and calibrated on.
 struct Deployed<'a, 'data, C: Classifier> {

@@ -3,25 +3,34 @@
 use std::fmt;
 use std::str::FromStr;
 
-use qmal_core::{Error, Predictions, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-/// The share of the first training window that a calibrated rule holds out from every fit.
-pub(super) const CALIBRATION_SHARE: f64 = 1.0 / 3.0;
+use crate::{Error, Predictions, Result, ensure};
 
-/// Which predictions are quarantined. They count as wrong: rejected malware is missed, and rejected
-/// goodware is a false alarm.
+/// Which predictions are set aside, on a timeline or by a model in service.
 ///
 /// It parses from `confidence:0.9`, `share:0.2`, `quartile` or `conformal:0.05`. The last two are
-/// calibrated, after every fit, on a random third of the first training window that no fit sees,
-/// not even as a copy.
+/// calibrated on rows that the model was not fitted on.
+///
+/// ```
+/// use ndarray::array;
+/// use qmal_core::{Predictions, Rejection};
+///
+/// let held_out = Predictions::from_scores(array![[0.2, 0.8], [0.1, 0.9], [0.0, 1.0]]);
+/// let rule: Rejection = "conformal:0.5".parse()?;
+/// let thresholds = rule.thresholds(2, &[1, 1, 1], &held_out);
+/// let new = Predictions::from_scores(array![[0.3, 0.7], [0.1, 0.9]]);
+/// assert_eq!(rule.rejected(&thresholds, &new), [0]);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Rejection {
     /// Those whose confidence is below this score.
     Confidence(f64),
-    /// This share of each slot, the least confident first.
+    /// This share of each slot, the least confident first. A model in service judges rows singly,
+    /// by the score that sets this share of its calibration rows aside.
     Share(f64),
     /// TESSERACT's rule: those less confident than the third quartile of the wrong calibration
     /// predictions of the same class.
@@ -33,7 +42,8 @@ pub enum Rejection {
 }
 
 impl Rejection {
-    pub(super) fn validate(&self) -> Result<()> {
+    /// Fails if the rule's number is out of range.
+    pub fn validate(&self) -> Result<()> {
         match *self {
             Self::Confidence(score) => ensure::non_negative("the least confidence", score),
             Self::Share(share) => ensure::share("the share to reject", share),
@@ -42,18 +52,14 @@ impl Rejection {
         }
     }
 
-    pub(super) fn needs_calibration(self) -> bool {
+    /// Whether [`rejected`](Self::rejected) depends on calibration rows.
+    pub fn needs_calibration(self) -> bool {
         matches!(self, Self::Quartile | Self::Conformal(_))
     }
 
     /// For each predicted class, the least confidence that is kept, given what the model said of the
-    /// calibration rows and their `truth`.
-    pub(super) fn thresholds(
-        self,
-        classes: usize,
-        truth: &[usize],
-        said: &Predictions,
-    ) -> Vec<f64> {
+    /// calibration rows and their `truth`. It is 0 where all are kept, and costs a sort.
+    pub fn thresholds(self, classes: usize, truth: &[usize], said: &Predictions) -> Vec<f64> {
         let sorted_scores = |class: usize, counts: &dyn Fn(usize) -> bool| {
             let rows = (0..truth.len()).filter(|&row| counts(row));
             let mut scores: Vec<_> = rows.map(|row| said.scores()[[row, class]]).collect();
@@ -62,7 +68,11 @@ impl Rejection {
         };
         let threshold = |class| match self {
             Self::Confidence(score) => Some(score),
-            Self::Share(_) => None,
+            Self::Share(share) => {
+                let rows = said.by_confidence();
+                let last_kept = kept(share, rows.len()).checked_sub(1)?;
+                said.labels()[rows[last_kept]].map(|_| said.confidence(rows[last_kept]))
+            }
             Self::Quartile => {
                 let wrong = sorted_scores(class, &|row| {
                     said.labels()[row] == Some(class) && truth[row] != class
@@ -76,21 +86,30 @@ impl Rejection {
                 scores.get(needed.checked_sub(2)?).copied()
             }
         };
-        (0..classes).map(|class| threshold(class).unwrap_or(f64::NEG_INFINITY)).collect()
+        (0..classes).map(|class| threshold(class).unwrap_or(0.0)).collect()
     }
 
-    /// The positions of the answered rows that the rule rejects.
-    pub(super) fn rejected(self, thresholds: &[f64], said: &Predictions) -> Vec<usize> {
+    /// The positions of the answered rows of one slot that the rule rejects.
+    pub fn rejected(self, thresholds: &[f64], said: &Predictions) -> Vec<usize> {
+        let Self::Share(share) = self else { return Self::under(thresholds, said).collect() };
         let mut rows = said.by_confidence();
-        if let Self::Share(share) = self {
-            rows.drain(..((1.0 - share) * rows.len() as f64).round() as usize);
-        }
-        let fails = |row: usize, class: usize| {
-            matches!(self, Self::Share(_)) || said.confidence(row) < thresholds[class]
-        };
-        rows.retain(|&row| said.labels()[row].is_some_and(|class| fails(row, class)));
+        rows.drain(..kept(share, rows.len()));
+        rows.retain(|&row| said.labels()[row].is_some());
         rows
     }
+
+    /// The positions of the rows that are less confident than the threshold of their label.
+    pub fn under(thresholds: &[f64], said: &Predictions) -> impl Iterator<Item = usize> {
+        (0..said.labels().len()).filter(|&row| {
+            let least = said.labels()[row].and_then(|class| thresholds.get(class));
+            least.is_some_and(|&least| said.confidence(row) < least)
+        })
+    }
+}
+
+/// How many rows are left when a `share` of them is rejected.
+fn kept(share: f64, rows: usize) -> usize {
+    (((1.0 - share) * rows as f64).round() as usize).min(rows)
 }
 
 impl FromStr for Rejection {
@@ -162,6 +181,6 @@ mod tests {
             &[0, 0, 0, 0, 1, 0],
             &saying(&[0.6, 0.7, 0.8, 0.9, 0.99, 0.1]),
         );
-        assert_eq!(thresholds, [f64::NEG_INFINITY, 0.9]);
+        assert_eq!(thresholds, [0.0, 0.9]);
     }
 }
