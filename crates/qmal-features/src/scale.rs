@@ -146,6 +146,14 @@ fn keep_gaps(knots: &mut [(f64, f64)], column: &Distribution) {
     }
 }
 
+impl Scaling {
+    /// The value of `column` that is scaled to `output`, or the nearest end of its training range.
+    pub fn unscaled(&self, column: usize, output: f64) -> f64 {
+        let Some(Some(Curve(knots))) = self.curves.get(column) else { return output };
+        Curve(knots.iter().map(|&(input, output)| (output, input)).collect()).at(output)
+    }
+}
+
 impl Curve {
     fn at(&self, input: f64) -> f64 {
         let knots = &self.0;

@@ -193,13 +193,21 @@ struct Tree {
     leaf_sizes: Vec<u32>,
     outputs: Vec<usize>,
     values: Vec<f64>,
+    /// For each leaf, the training weight that reached it. Format 1 has none.
+    #[serde(default)]
+    leaf_covers: Vec<f64>,
 }
 
 impl From<&tree::Tree> for Tree {
     fn from(tree: &tree::Tree) -> Self {
         let splits = (0..2 * tree.leaf_count() - 1).map(|node| tree.split(node));
         let (outputs, values) = tree.values().iter().copied().unzip();
+        let covers = splits.clone().zip(tree.covers());
         Self {
+            leaf_covers: covers
+                .filter(|(split, _)| split.is_none())
+                .map(|(_, &cover)| cover)
+                .collect(),
             features: splits.clone().map(|split| Some(split?.0 as u32)).collect(),
             thresholds: splits.flatten().map(|(_, threshold, _)| threshold).collect(),
             leaf_sizes: tree.leaves().map(|leaf| leaf.len() as u32).collect(),
@@ -213,7 +221,7 @@ impl TryFrom<Tree> for tree::Tree {
     type Error = Error;
 
     fn try_from(stored: Tree) -> Result<Self> {
-        let Tree { features, thresholds, leaf_sizes, outputs, values } = stored;
+        let Tree { features, thresholds, leaf_sizes, outputs, values, leaf_covers } = stored;
         let holds = |invariant, reason| ensure::well_formed("tree", invariant, reason);
         let splits = features.iter().flatten().count();
         ensure::length("nodes of a tree", 2 * splits + 1, features.len())?;
@@ -225,6 +233,11 @@ impl TryFrom<Tree> for tree::Tree {
         holds(features.len().max(value_count) < u32::MAX as usize, "it is too large")?;
         holds(thresholds.iter().all(|value| value.is_finite()), "a threshold is not finite")?;
         holds(values.iter().all(|value| value.abs() <= LARGEST_VALUE), "a value is out of range")?;
+        if !leaf_covers.is_empty() {
+            ensure::length("leaf covers of a tree", splits + 1, leaf_covers.len())?;
+        }
+        let in_range = |&cover: &f64| cover > 0.0 && cover <= LARGEST_VALUE;
+        holds(leaf_covers.iter().all(in_range), "a cover is out of range")?;
 
         let (mut tree, mut splits_before) = (TreeBuilder::with_capacity(features.len()), 0);
         let mut values = outputs.into_iter().zip(values);
@@ -240,7 +253,7 @@ impl TryFrom<Tree> for tree::Tree {
                 }
             }
         }
-        Ok(tree.finish())
+        Ok(tree.finish(leaf_covers))
     }
 }
 

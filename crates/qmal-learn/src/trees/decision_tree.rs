@@ -5,6 +5,7 @@ use qmal_core::{
 };
 use serde::{Deserialize, Serialize};
 
+use super::TreeShap;
 use super::gini::{ShareTrees, grow_tree};
 use super::grow::{Grower, MOST_BINS, Plan, Table};
 use crate::scores::normalised;
@@ -89,6 +90,11 @@ impl DecisionTreeModel {
     /// Each column's share of the decrease in Gini impurity. All are 0 if nothing was gained.
     pub fn importances(&self) -> Vec<f64> {
         normalised(&self.0.0.gains)
+    }
+
+    /// Explains a class's score, unless the tree is from a model file of format 1.
+    pub fn shap(&self, class: usize) -> Option<TreeShap<'_>> {
+        self.0.shap(class)
     }
 }
 

@@ -9,6 +9,7 @@ use rand::distr::Uniform;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::TreeShap;
 use super::gini::{ShareTrees, grow_tree};
 use super::grow::{Grower, Plan, Rounding, Table};
 use crate::scores::normalised;
@@ -140,6 +141,11 @@ impl RandomForestModel {
     /// Each column's share of the decrease in Gini impurity, averaged over the trees.
     pub fn importances(&self) -> Vec<f64> {
         normalised(&self.0.0.gains)
+    }
+
+    /// Explains a class's score, unless the forest is from a model file of format 1.
+    pub fn shap(&self, class: usize) -> Option<TreeShap<'_>> {
+        self.0.shap(class)
     }
 }
 

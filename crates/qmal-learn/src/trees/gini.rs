@@ -3,6 +3,7 @@
 use qmal_core::{Context, Error, Features, Predictions, Result, Seed, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::TreeShap;
 use super::ensemble::Ensemble;
 use super::grow::{Gini, Grower, GrownNode, Newton, Rule, Table};
 use super::tree::Tree;
@@ -75,6 +76,10 @@ impl ShareTrees {
     pub(super) fn push(&mut self, (tree, rules): (Tree, Vec<Rule>)) {
         let gain: f64 = rules.iter().map(|rule| rule.gain.max(0.0)).sum();
         self.0.push(tree, &rules, if gain > 0.0 { gain.recip() } else { 0.0 });
+    }
+
+    pub(super) fn shap(&self, class: usize) -> Option<TreeShap<'_>> {
+        TreeShap::new(&self.0, class, (self.0.trees.len() as f64).recip())
     }
 
     pub(super) fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {

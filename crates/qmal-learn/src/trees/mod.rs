@@ -19,9 +19,11 @@ pub(crate) mod ensemble;
 mod forest;
 mod gini;
 mod grow;
+mod shap;
 pub(crate) mod tree;
 mod walk;
 
 pub use boosted::{BoostedTrees, BoostedTreesModel, Importance};
 pub use decision_tree::{DecisionTree, DecisionTreeModel};
 pub use forest::{RandomForest, RandomForestModel};
+pub use shap::TreeShap;

@@ -10,6 +10,8 @@ pub(crate) struct Tree {
     /// Where each node's `(output, value)` pairs start, and where the last one's end.
     starts: Vec<u32>,
     values: Vec<(usize, f64)>,
+    /// For each node, the training weight that reached it. A model file of format 1 has none.
+    covers: Vec<f64>,
     depth: usize,
 }
 
@@ -52,6 +54,11 @@ impl Tree {
         &self.values
     }
 
+    /// The training weight that reached each node or, in boosting, the sum of those rows' Hessians.
+    pub(crate) fn covers(&self) -> &[f64] {
+        &self.covers
+    }
+
     pub(crate) fn leaf_count(&self) -> usize {
         self.nodes.len().div_ceil(2)
     }
@@ -88,10 +95,8 @@ impl TreeBuilder {
         let mut starts = Vec::with_capacity(nodes + 1);
         starts.push(0);
         let values = Vec::with_capacity(nodes.div_ceil(2));
-        Self {
-            tree: Tree { nodes: Vec::with_capacity(nodes), starts, values, depth: 0 },
-            next_child: 1,
-        }
+        let nodes = Vec::with_capacity(nodes);
+        Self { tree: Tree { nodes, starts, values, covers: Vec::new(), depth: 0 }, next_child: 1 }
     }
 
     pub(crate) fn push_split(&mut self, feature: u32, threshold: f64) {
@@ -110,8 +115,16 @@ impl TreeBuilder {
         self.tree.starts.push(self.tree.values.len() as u32);
     }
 
-    pub(crate) fn finish(self) -> Tree {
-        let tree = self.tree;
+    /// The tree, given a cover for each leaf or for none.
+    pub(crate) fn finish(self, mut leaf_covers: Vec<f64>) -> Tree {
+        let mut tree = self.tree;
+        tree.covers = vec![0.0; if leaf_covers.is_empty() { 0 } else { tree.nodes.len() }];
+        for node in (0..tree.covers.len()).rev() {
+            tree.covers[node] = match tree.split(node) {
+                Some((.., left)) => tree.covers[left] + tree.covers[left + 1],
+                None => leaf_covers.pop().unwrap_or_default(),
+            };
+        }
         let splits: Vec<_> =
             (0..tree.nodes.len()).filter(|&node| tree.split(node).is_some()).collect();
         let parent = |&node: &usize| Some(splits[node.checked_sub(1)? / 2]);

@@ -5,6 +5,7 @@ use qmal_core::{Context, Diagnostics, Features, Model, Predictions, Result, ensu
 
 use crate::columns::gathered;
 use crate::scores::normalised;
+use crate::trees::TreeShap;
 use crate::trees::ensemble::{Ensemble, are_totals};
 use crate::trees::grow::Rule;
 use crate::trees::tree::Tree;
@@ -84,6 +85,16 @@ impl BoostedTreesModel {
     /// Each row's margins: the log-odds of the second of two classes, or else one for each class.
     pub fn margins(&self, features: &Features, context: &Context) -> Result<Array2<f64>> {
         self.ensemble.sums(self.ensemble.trees.len(), features, context)
+    }
+
+    /// Explains a class's margin, which of two classes is its log-odds, unless the trees are from a
+    /// model file of format 1.
+    pub fn shap(&self, class: usize) -> Option<TreeShap<'_>> {
+        match (self.ensemble.intercepts.len(), class) {
+            (1, 0) => TreeShap::new(&self.ensemble, 0, -1.0),
+            (1, _) => TreeShap::new(&self.ensemble, class - 1, 1.0),
+            _ => TreeShap::new(&self.ensemble, class, 1.0),
+        }
     }
 
     pub(super) fn class_count(&self) -> usize {

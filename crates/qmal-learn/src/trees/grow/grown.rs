@@ -9,6 +9,7 @@ pub(crate) struct GrownNode<S> {
     /// Where its rows are in the list that the tree was grown from.
     pub(crate) rows: Range<usize>,
     pub(crate) total: S,
+    pub(super) cover: f64,
     pub(crate) rule: Option<Rule>,
 }
 
@@ -65,6 +66,7 @@ impl<S> Grown<S> {
                 None => tree.push_leaf(leaf(node)),
             }
         }
-        tree.finish()
+        let leaves = self.0.iter().filter(|node| node.rule.is_none());
+        tree.finish(leaves.map(|leaf| leaf.cover).collect())
     }
 }

@@ -152,6 +152,7 @@ impl<C: Criterion> Growth<'_, C> {
             grown.push(GrownNode {
                 depth: node.depth,
                 rows: node.start..node.start + node.rows.len(),
+                cover: self.criterion.whole(&node.total).cover,
                 total: std::mem::take(&mut node.total),
                 rule: cut.as_ref().map(|cut| cut.rule),
             });
