@@ -1,1 +1,3 @@
 //! Turns APKs, PE files and EMBER's records into features. No file is ever run.
+
+pub mod pe;

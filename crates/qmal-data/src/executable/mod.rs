@@ -2,17 +2,14 @@
 
 mod extraction;
 mod labels;
-mod pe;
-mod record;
-mod strings;
 
 use std::path::Path;
 use std::sync::LazyLock;
 
+use qmal_extract::pe::Layout;
 use sha2::{Digest, Sha256};
 
 pub use extraction::{Extraction, Skipped};
-pub(crate) use record::Record;
 
 use crate::{Error, Result};
 
@@ -46,18 +43,17 @@ impl Executable {
     }
 
     fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
-        let record = pe::record(bytes)?;
+        let features = Layout::Summary.extract(bytes).map_err(|fault| fault.to_string())?;
         Ok(Self {
             sha256: Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect(),
-            features: record.features().into_iter().map(|(_, value)| value).collect(),
+            features,
         })
     }
 
     /// What the features are called.
     pub fn feature_names() -> &'static [&'static str] {
-        static NAMES: LazyLock<Vec<&str>> = LazyLock::new(|| {
-            Record::default().features().into_iter().map(|(name, _)| name).collect()
-        });
+        static NAMES: LazyLock<Vec<&str>> =
+            LazyLock::new(|| Layout::Summary.names().iter().map(String::as_str).collect());
         &NAMES
     }
 }

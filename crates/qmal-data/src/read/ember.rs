@@ -1,24 +1,51 @@
-//! EMBER's raw features of 2017 and 2018: a JSON object on each line.
+//! EMBER's raw features: a JSON object on each line.
+
+use memchr::memmem;
+use qmal_extract::pe::{Layout, Record};
 
 use super::blocks::{Blocks, Syntax};
 use super::{Chunk, ChunkBuilder, Content, Header, Opened, Request};
-use crate::executable::{Executable, Record};
 use crate::text::{Block, Source, as_text, end_of_lines};
 use crate::{Error, Place, Result};
 
-/// The columns that follow the features.
-const METADATA: [&str; 4] = ["sha256", "appeared", "label", "avclass"];
 const UNLABELLED: f64 = -1.0;
+/// The position of the time among the [`metadata`].
+const TIME: usize = 1;
 
-pub(super) fn open(source: Source) -> Opened {
-    let features = Executable::feature_names();
-    let names = features.iter().chain(&METADATA).map(ToString::to_string).collect();
+pub(super) fn open(source: Source, layout: Layout) -> Opened {
+    let features = layout.names();
+    let metadata = metadata(layout, Record::default()).into_iter().map(|(name, _)| name.into());
+    let names = features.iter().cloned().chain(metadata).collect();
     let mut header = Header::new(&source.path, names, Place::Line);
-    (header.first_metadata, header.time) = (features.len(), header.find("appeared"));
-    Opened::new(header, Blocks { source, syntax: Ember })
+    header.first_metadata = features.len();
+    // Records that users make of their own files have no time.
+    let time = features.len() + TIME;
+    let key = format!("\"{}\"", header.names[time]);
+    header.time = memmem::find(source.peek(), key.as_bytes()).map(|_| time);
+    Opened::new(header, Blocks { source, syntax: Ember(layout) })
 }
 
-struct Ember;
+/// The columns that follow the features, under the names that they have in the records.
+fn metadata(layout: Layout, record: Record) -> Vec<(&'static str, Content<'static>)> {
+    let word = |text: Option<String>| text.map_or(Content::MISSING, Content::from);
+    let number = |value: Option<f64>| value.map_or(Content::MISSING, Content::from);
+    let sha256 = ("sha256", word(record.sha256));
+    let label = ("label", number(record.label.filter(|&label| label != UNLABELLED)));
+    if layout == Layout::Summary {
+        let (time, family) = (word(record.appeared), word(record.family));
+        return vec![sha256, ("appeared", time), label, ("avclass", family)];
+    }
+    let time = ("first_submission_date", number(record.first_submission_date));
+    vec![
+        sha256,
+        time,
+        label,
+        ("family", word(record.family)),
+        ("file_type", word(record.file_type)),
+    ]
+}
+
+struct Ember(Layout);
 
 impl Syntax for Ember {
     fn end_of_rows(&self, text: &[u8]) -> Option<usize> {
@@ -26,22 +53,22 @@ impl Syntax for Ember {
     }
 
     fn parser<'a>(&'a self, request: &'a Request<'a>) -> impl Fn(&Block) -> Result<Chunk> + Sync {
-        |block| parse(block, request)
+        |block| parse(self.0, block, request)
     }
 }
 
-fn parse(block: &Block, request: &Request<'_>) -> Result<Chunk> {
+fn parse(layout: Layout, block: &Block, request: &Request<'_>) -> Result<Chunk> {
     let (path, mut builder) = (&request.header.path, ChunkBuilder::new(request, ""));
+    let expected = match layout {
+        Layout::Summary => "a record of EMBER 2017 or 2018",
+        _ => "a record of EMBER2024",
+    };
     let lines = (block.first_line..).zip(as_text(&block.bytes, path, block.first_line)?.lines());
     for (line, text) in lines.filter(|(_, text)| !text.trim_start().is_empty()) {
-        let record: Record = serde_json::from_str(text).map_err(|fault| {
-            Error::in_json(path, Place::Line(line), "a record of EMBER 2017 or 2018", &fault)
-        })?;
-        let features = record.features().into_iter().map(|(_, value)| Content::Number(value));
-        let label = record.label.filter(|&label| label != UNLABELLED);
-        let word = |text: Option<String>| text.map_or(Content::MISSING, Content::from);
-        let label = label.map_or(Content::MISSING, Content::from);
-        let facts = [word(record.sha256), word(record.appeared), label, word(record.avclass)];
+        let mut record = (layout.read_record(text))
+            .map_err(|fault| Error::in_json(path, Place::Line(line), expected, &fault))?;
+        let features = std::mem::take(&mut record.values).into_iter().map(Content::Number);
+        let facts = metadata(layout, record).into_iter().map(|(_, content)| content);
         builder.row(line, features.chain(facts).enumerate())?;
     }
     Ok(builder.take())

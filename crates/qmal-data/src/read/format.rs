@@ -2,6 +2,7 @@
 
 use memchr::memmem;
 use qmal_core::Context;
+use qmal_extract::pe::Layout;
 
 use super::zip::{self, Member};
 use super::{Input, Need, arff, libsvm};
@@ -14,7 +15,7 @@ const GIT_LFS: &[u8] = b"version https://git-lfs.github.com/spec/";
 pub(super) enum Format {
     Separated(Source),
     Arff(Source),
-    Ember(Source),
+    Ember(Source, Layout),
     Libsvm(Source),
     Json(Source),
     JsonLines(Source),
@@ -60,12 +61,16 @@ impl Format {
     fn of_text(mut source: Source, need: Need<'_>) -> Result<Self> {
         let text = source.peek();
         let has_key = |key: &str| memmem::find(text, key.as_bytes()).is_some();
+        let is_ember = |key| has_key("\"general\"") && has_key(key);
         let mut marks = text.iter().filter(|byte| !byte.is_ascii_whitespace());
         let is_metadata = matches!(need, Need::Metadata(_));
         Ok(match (marks.next(), marks.next()) {
             _ if text.starts_with(GIT_LFS) => return Err(Error::LfsPointer { path: source.path }),
-            (Some(b'{'), Some(b'"')) if has_key("\"general\"") && has_key("\"coff\"") => {
-                Self::Ember(source)
+            (Some(b'{'), Some(b'"')) if is_ember("\"string_counts\"") => {
+                Self::Ember(source, Layout::Ember2024)
+            }
+            (Some(b'{'), Some(b'"')) if is_ember("\"coff\"") => {
+                Self::Ember(source, Layout::Summary)
             }
             (Some(b'['), second) if is_metadata || matches!(second, Some(b'[' | b'{' | b']')) => {
                 source.skip(text.len() - text.trim_ascii_start().len());

@@ -87,7 +87,7 @@ impl Reader {
         let opened = match format {
             Format::Separated(source) => blocks::open_separated(source, options, need)?,
             Format::Arff(source) => arff::open(source)?,
-            Format::Ember(source) => ember::open(source),
+            Format::Ember(source, layout) => ember::open(source, layout),
             Format::Libsvm(source) => vocabulary::open(source, libsvm::Libsvm, &wanted, context)?,
             Format::Json(source) => {
                 vocabulary::open(source, json::Json::new(need), &wanted, context)?

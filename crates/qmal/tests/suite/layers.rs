@@ -9,8 +9,8 @@ use serde_json::Value;
 const LAYERS: &[&[&str]] = &[
     &["qmal-runtime", "qmal-linalg", "qmal-io"],
     &["qmal-core", "qmal-sim"],
-    &["qmal-data", "qmal-extract", "qmal-learn"],
-    &["qmal-features", "qmal-quantum", "qmal-tensor"],
+    &["qmal-extract", "qmal-learn"],
+    &["qmal-data", "qmal-features", "qmal-quantum", "qmal-tensor"],
     &["qmal-tesseract"],
     &["qmal"],
     &["qmal-cli", "qmal-python"],

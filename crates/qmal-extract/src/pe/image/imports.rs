@@ -1,0 +1,85 @@
+//! The libraries and functions that Windows looks up when it loads a file.
+
+use object::LittleEndian as LE;
+use object::pe::{IMAGE_DIRECTORY_ENTRY_IMPORT, ImageImportDescriptor};
+
+use super::Image;
+
+/// Libraries may share one long list of functions, so the work on them is bounded.
+const MOST_LIBRARIES: u64 = 4_096;
+const MOST_FUNCTIONS: usize = 1 << 20;
+
+#[derive(Default)]
+pub(in crate::pe) struct Imports<'a> {
+    /// As many as could be read.
+    pub libraries: Vec<Library<'a>>,
+    /// Whether a part could not be read, or passes the bounds.
+    pub is_damaged: bool,
+}
+
+pub(in crate::pe) struct Library<'a> {
+    pub name: &'a [u8],
+    pub functions: Vec<Import>,
+    /// Whether the file lists the functions twice: to look them up, and to hold their addresses.
+    pub has_two_lists: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(in crate::pe) enum Import {
+    /// The address of the name.
+    Named(u64),
+    Ordinal(u16),
+}
+
+impl<'a> Imports<'a> {
+    pub(in crate::pe) fn of(image: &Image<'a>) -> Self {
+        let mut imports = Self::default();
+        if let Some(directory) = image.directory(IMAGE_DIRECTORY_ENTRY_IMPORT) {
+            let has_ended = imports.read(image, directory.address).is_some();
+            imports.is_damaged |= !has_ended;
+        }
+        imports
+    }
+
+    /// Like Windows, it ignores the directory's size, and ends at a library without a name or addresses.
+    fn read(&mut self, image: &Image<'a>, first: u64) -> Option<()> {
+        let mut allowance = MOST_FUNCTIONS;
+        for at in 0..=MOST_LIBRARIES {
+            let entry: ImageImportDescriptor =
+                image.read(first + at * size_of::<ImageImportDescriptor>() as u64)?;
+            let [name, lookups, addresses] =
+                [entry.name, entry.original_first_thunk, entry.first_thunk]
+                    .map(|field| u64::from(field.get(LE)));
+            if name == 0 || addresses == 0 {
+                return Some(());
+            }
+            let mut list = |address| functions(image, address, &mut allowance);
+            let looked_up = Some(lookups).filter(|&address| address != 0).and_then(&mut list);
+            let looked_up = looked_up.filter(|functions| !functions.is_empty());
+            let (name, has_two_lists) = (image.name_at(name), looked_up.is_some());
+            match looked_up.or_else(|| list(addresses)).filter(|_| !name.is_empty()) {
+                Some(functions) => self.libraries.push(Library { name, functions, has_two_lists }),
+                None => self.is_damaged = true,
+            }
+        }
+        None
+    }
+}
+
+/// A list that ends in 0. An entry whose highest bit is set is an ordinal.
+fn functions(image: &Image<'_>, first: u64, allowance: &mut usize) -> Option<Vec<Import>> {
+    /// A name follows the position at which the library is likely to have it.
+    const HINT_BYTES: u64 = 2;
+    let (width, mut functions) = (image.optional.pointer_bytes, Vec::new());
+    loop {
+        functions.push(match image.read_pointer(first + width * functions.len() as u64)? {
+            0 => return Some(functions),
+            entry if entry >> (8 * width - 1) == 1 => Import::Ordinal(entry as u16),
+            entry => {
+                image.read::<[u8; HINT_BYTES as usize]>(entry)?;
+                Import::Named(entry + HINT_BYTES)
+            }
+        });
+        *allowance = allowance.checked_sub(1)?;
+    }
+}
