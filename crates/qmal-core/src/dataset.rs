@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use crate::audit::Findings;
 use crate::split::join;
-use crate::{Classes, Column, DistinctRows, Error, Features, Labels, Period, Result, ensure};
+use crate::{
+    Classes, Column, DistinctRows, Error, Families, Features, Labels, Period, Result, ensure,
+};
 
 /// [`Features`] with column names and, where known, each row's label, weight, time, group and id.
 ///
@@ -30,6 +32,7 @@ pub struct Dataset {
     times: Option<Arc<[Period]>>,
     groups: Option<Arc<[usize]>>,
     ids: Option<Arc<[usize]>>,
+    families: Option<Families>,
     kept_columns: Arc<[String]>,
     keeps_leaks: bool,
     /// Whatever changes the audit's input must replace this.
@@ -58,6 +61,7 @@ impl Dataset {
             times: None,
             groups: None,
             ids: None,
+            families: None,
             kept_columns: Arc::default(),
             keeps_leaks: false,
             findings: Findings::default(),
@@ -121,10 +125,11 @@ impl Dataset {
         Ok(Self { labels, ..self.unaudited() })
     }
 
-    /// Makes these rows unlabelled. Panics if one does not exist, as indexing does.
+    /// Makes these rows unlabelled, and forgets all families, which would give the labels away.
+    /// Panics if a row does not exist, as indexing does.
     #[must_use]
     pub fn without_labels_of(self, rows: impl IntoIterator<Item = usize>) -> Self {
-        Self { labels: self.labels.without(rows), ..self.unaudited() }
+        Self { labels: self.labels.without(rows), families: None, ..self.unaudited() }
     }
 
     /// Sets how much each row counts in a fit: weight 2 is like the row twice, 0 like its absence.
@@ -159,6 +164,12 @@ impl Dataset {
             ids = join(ids.len(), [earlier, &ids].into_iter()).group_of;
         }
         Ok(Self { ids: Some(ids.into()), ..self.unaudited() })
+    }
+
+    /// Sets each row's family, by which an evaluation breaks its figures down.
+    pub fn with_families(self, families: Families) -> Result<Self> {
+        ensure::length("families", self.nrows(), families.rows())?;
+        Ok(Self { families: Some(families), ..self })
     }
 
     /// Names the columns that stay features although the [audit](crate::Audit) finds that they give
@@ -253,6 +264,11 @@ impl Dataset {
         self.ids.as_deref()
     }
 
+    /// Each row's family, if families were set.
+    pub fn families(&self) -> Option<&Families> {
+        self.families.as_ref()
+    }
+
     /// The number of rows in each class.
     pub fn class_counts(&self) -> Vec<usize> {
         let mut counts = vec![0; self.classes().count()];
@@ -291,6 +307,7 @@ impl Dataset {
             times: pick(self.times(), rows),
             groups: pick(self.groups(), rows),
             ids: pick(self.ids(), rows),
+            families: self.families().map(|families| families.select_rows(rows)),
             kept_columns: self.kept_columns.clone(),
             keeps_leaks: self.keeps_leaks,
             findings: Findings::default(),

@@ -5,4 +5,4 @@ mod one_answer;
 mod ranking;
 
 pub use confusion::{ClassOutcome, Confusion, Metrics};
-pub use ranking::{average_precision, roc_auc, roc_curve};
+pub use ranking::{average_precision, recall_at_fpr, roc_auc, roc_curve};

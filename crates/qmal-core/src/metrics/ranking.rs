@@ -36,6 +36,32 @@ pub fn roc_curve(rows: impl IntoIterator<Item = (f64, bool)>) -> Vec<(f64, f64)>
     counts.into_iter().map(|(alarms, caught)| (alarms / negatives, caught / positives)).collect()
 }
 
+/// The highest recall at a threshold whose false positive rate is at most `fpr`, without
+/// interpolation.
+///
+/// It takes `(score, is_positive)` pairs and costs a sort. There is none without a positive row, or
+/// if a single false positive would already pass `fpr`.
+///
+/// ```
+/// use qmal_core::metrics::recall_at_fpr;
+///
+/// let rows = [(0.9, true), (0.8, false), (0.7, true), (0.6, false), (0.5, true), (0.4, true)];
+/// assert_eq!([0.5, 0.1].map(|fpr| recall_at_fpr(rows, fpr)), [Some(0.5), None]);
+/// ```
+pub fn recall_at_fpr(rows: impl IntoIterator<Item = (f64, bool)>, fpr: f64) -> Option<f64> {
+    let ties = ties_from_the_top(rows);
+    let total = |of: fn(&Tie) -> f64| ties.iter().map(of).sum::<f64>();
+    let (positives, allowed) =
+        (total(|tie| tie.positives), fpr * total(|tie| tie.negatives) + 1e-9);
+    let mut alarms = 0.0;
+    let within = ties.iter().take_while(|tie| {
+        alarms += tie.negatives;
+        alarms <= allowed
+    });
+    let caught = within.fold(0.0, |caught, tie| caught + tie.positives);
+    (positives > 0.0 && allowed >= 1.0).then(|| caught / positives)
+}
+
 /// The sum, over thresholds, of precision times the step in recall, without interpolation.
 ///
 /// It takes `(score, is_positive)` pairs and costs a sort. Without a positive row there is none.

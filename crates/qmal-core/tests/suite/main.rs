@@ -1,6 +1,7 @@
 //! Tests of the public interface of `qmal-core`.
 
 mod audit;
+mod drift;
 mod features;
 mod metrics;
 mod novelty;
