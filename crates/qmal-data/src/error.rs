@@ -167,6 +167,9 @@ pub enum Error {
     /// A cell of the split column names no side.
     #[error("{0} is neither `train` nor `test`, as {SPLIT} needs")]
     NotASide(Cell),
+    /// A cell in a file of predictions is not what its column must hold.
+    #[error("{cell} is not {expected}")]
+    UnexpectedCell { cell: Box<Cell>, expected: String },
     /// Columns give the label away.
     #[error("{path}: {cause}")]
     Leak { path: PathBuf, cause: LeakError },

@@ -45,7 +45,7 @@ pub use files::{Files, TableSource};
 pub use options::{DateOrder, DecimalMark, SummaryRows, TableOptions, TimeColumn};
 pub use output::{
     ABSTAINS, PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically,
-    write_npy,
+    write_npy, write_predictions,
 };
 pub use qmal_core::Suspect;
 pub use qmal_core::Unlabelled;
@@ -53,7 +53,8 @@ pub use qmal_io::{Encoding, UnknownEncoding};
 pub use read::is_catching_panics;
 pub use synthetic::Synthetic;
 pub use table::{
-    ClassSize, ColumnFacts, ColumnKind, Inspection, Summary, Table, TimeSpan, are_numeric_dates,
-    holds_hashes, identify_rows, is_bookkeeping, is_id_name, parse_labels,
+    ClassSize, ColumnFacts, ColumnKind, Inspection, PredictionColumns, PredictionFile, Summary,
+    Table, TimeSpan, are_numeric_dates, holds_hashes, identify_rows, is_bookkeeping, is_id_name,
+    parse_labels,
 };
 pub use text::parse_times;

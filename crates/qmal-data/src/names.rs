@@ -31,8 +31,55 @@ pub(crate) const LABEL_NAMES: [&[&str]; 3] = [
         "goodware",
         "isgoodware",
     ],
-    &["family", "malwarefamily", "malfamily"],
+    FAMILY_NAMES,
 ];
+
+/// Usual names of a column of malware families, as [`letters`].
+pub(crate) const FAMILY_NAMES: &[&str] = &["family", "malwarefamily", "malfamily"];
+
+/// The columns of a file of an evaluation's predictions.
+pub(crate) mod prediction_columns {
+    pub(crate) const MODEL: &str = "model";
+    pub(crate) const RUN: &str = "run";
+    pub(crate) const ROW: &str = "row";
+    pub(crate) const TIME: &str = "time";
+    pub(crate) const TRUTH: &str = "truth";
+    pub(crate) const LABEL: &str = "label";
+    pub(crate) const SCORE: &str = "score";
+    pub(crate) const LABELLED: &str = "labelled";
+    pub(crate) const REJECTED: &str = "rejected";
+    pub(crate) const SAMPLE: &str = "sample_id";
+    pub(crate) const SEEN: &str = "seen_in_training";
+    pub(crate) const NEW_CLASS: &str = "new_class";
+    pub(crate) const TRAINING_ROWS: &str = "training_rows";
+    pub(crate) const TRAINED_UNTIL: &str = "trained_until";
+    pub(crate) const DEPENDS_ON_SEED: &str = "depends_on_seed";
+    /// Those that are always written, in their order.
+    pub(crate) const ALWAYS: [&str; 15] = [
+        MODEL,
+        RUN,
+        ROW,
+        TIME,
+        TRUTH,
+        LABEL,
+        SCORE,
+        LABELLED,
+        REJECTED,
+        SAMPLE,
+        SEEN,
+        NEW_CLASS,
+        TRAINING_ROWS,
+        TRAINED_UNTIL,
+        DEPENDS_ON_SEED,
+    ];
+    /// The name of a class follows it.
+    pub(crate) const CLASS_SCORE: &str = "score_";
+    pub(crate) const SLOT_LENGTH: &str = "slot_length";
+    /// The length of a slot where the protocol was no timeline.
+    pub(crate) const NO_SLOTS: &str = "none";
+    pub(crate) const FIRST_SLOT: &str = "first_slot";
+    pub(crate) const NEW_FAMILY: &str = "new_family";
+}
 
 pub(crate) fn is_label_name(name: &str) -> bool {
     let name = letters(name);

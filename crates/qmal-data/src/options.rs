@@ -41,6 +41,11 @@ pub struct TableOptions {
     pub id: Option<String>,
     /// A column whose equal values mark rows that a random split keeps together.
     pub group: Option<String>,
+    /// A column that figures are broken down by. By default it is one of text that is called `family`.
+    ///
+    /// If it holds text, or whole numbers other than 0 and 1, it is no feature unless `keep` or
+    /// `categorical` names it.
+    pub by: Option<String>,
     /// A column that says `train` or `test`, or a flag with a name such as `is_test` or `hidden`.
     pub split: Option<String>,
     /// How to read `01/02/2024`, where no other date in the column settles it.

@@ -3,6 +3,7 @@
 mod atomic;
 mod predictions;
 mod records;
+mod test_predictions;
 
 use std::io;
 use std::path::Path;
@@ -13,6 +14,7 @@ use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
 pub use atomic::{check_writable, write_atomically};
 pub use predictions::{ABSTAINS, PredictionWriter, id_heading};
 pub use records::RecordWriter;
+pub use test_predictions::write_predictions;
 
 /// Writes an array in NumPy's `.npy` format, [atomically](write_atomically).
 pub fn write_npy<A: WritableElement, D: Dimension>(

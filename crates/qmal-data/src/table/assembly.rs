@@ -79,6 +79,9 @@ impl Assembly {
             if let Some(labels) = labels.or_else(|| labels::in_any_order(cells, column?)) {
                 dataset = dataset.with_labels(labels)?;
             }
+            if let Some(column) = roles.families(header, &kinds.text) {
+                dataset = dataset.with_families(rows::families(cells, column))?;
+            }
             (dataset, repeated_ids) = ids::of_table(dataset, cells, roles, &kinds)?;
             dataset = with_kept_columns(dataset, cells, roles, options)?;
 

@@ -71,6 +71,9 @@ impl Kinds {
                 kinds.text.push(column);
             } else if may_be_text && (is_unnamed || is_metadata || holds_text(cells, column)) {
                 kinds.text.push(column);
+            } else if !is_kept && roles.by == Some(column) && holds_codes(cells, column) {
+                // Numbered families would give the label away.
+                kinds.text.push(column);
             } else if let Some(&(row, text)) = words.iter().find(is_refused) {
                 let cell = cells.cell(row, column, text);
                 kinds.faulty.push((column, cells.notation.refusal(cell, Error::NotANumber)));
@@ -139,6 +142,12 @@ fn holds_dates(cells: &Cells<'_>, column: usize) -> bool {
         || cells.numbers(column).iter().filter(|value| (1970.0..2100.0).contains(*value)).count();
     let present = cells.rows() - cells.counts[column].missing;
     share > 0.5 && 2 * (cells.words[column].len() + years()) > present
+}
+
+/// Whether a column holds words, or whole numbers that are neither flags nor dates.
+fn holds_codes(cells: &Cells<'_>, column: usize) -> bool {
+    (cells.counts[column].integers > 0 || !cells.words[column].is_empty())
+        && !holds_numeric_dates(cells, column)
 }
 
 fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {

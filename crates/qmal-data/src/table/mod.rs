@@ -8,6 +8,7 @@ mod ids;
 mod inspection;
 mod kinds;
 mod labels;
+mod predictions;
 mod report;
 mod roles;
 mod rows;
@@ -22,6 +23,7 @@ pub use ids::{holds_hashes, identify_rows, is_id_name};
 pub use inspection::{ClassSize, ColumnFacts, ColumnKind, Inspection, TimeSpan};
 pub use kinds::{are_numeric_dates, is_bookkeeping};
 pub use labels::parse_labels;
+pub use predictions::{PredictionColumns, PredictionFile};
 pub use summary::Summary;
 
 use self::assembly::{Assembly, Purpose};

@@ -3,7 +3,7 @@
 use qmal_core::{Setting, names_malware};
 
 use super::cells::Cells;
-use crate::names::LABEL_NAMES;
+use crate::names::{FAMILY_NAMES, LABEL_NAMES, letters};
 use crate::read::{Header, Reading};
 use crate::{Error, Result, TableOptions, TimeColumn};
 
@@ -34,6 +34,7 @@ pub(super) struct Roles {
     pub id: Option<usize>,
     pub group: Option<usize>,
     pub split: Option<usize>,
+    pub by: Option<usize>,
     /// Ascending.
     pub categorical: Vec<usize>,
     /// By column, as are the readings.
@@ -68,7 +69,14 @@ impl Roles {
 
         let labels = named_label.map_or_else(|| claims.usual_labels(), |label| vec![label]);
         labels.iter().for_each(|&label| readings[label] = Reading::Words);
+        // It may have any other role as well.
+        let by = options.by.as_ref().map(|name| header.require(Setting::named("by"), name));
+        let by = by.transpose()?;
+        if let Some(column) = by.filter(|&column| readings[column] == Reading::Nothing) {
+            readings[column] = Reading::Words;
+        }
         Ok(Self {
+            by,
             labels,
             time: time.or(of_format),
             id,
@@ -96,6 +104,16 @@ impl Roles {
             self.labels = (0..self.readings.len()).filter(holds_both).collect();
         }
         self
+    }
+
+    /// The column that figures are broken down by: the named one, or else one with a usual name for
+    /// families among the `text` columns and the group.
+    pub(super) fn families(&self, header: &Header, text: &[usize]) -> Option<usize> {
+        let is_usual = |column: &usize| {
+            FAMILY_NAMES.contains(&&*letters(&header.names[*column]))
+                && !self.labels.contains(column)
+        };
+        self.by.or_else(|| text.iter().copied().chain(self.group).find(is_usual))
     }
 
     pub(super) fn label(&self, header: &Header) -> Result<usize> {

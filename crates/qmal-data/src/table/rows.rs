@@ -1,8 +1,9 @@
-//! What is known of each row beside its features: time, group and side of the split.
+//! What is known of each row beside its features: time, group, family and side of the split.
 
-use qmal_core::Period;
 use qmal_core::split::Split;
+use qmal_core::{Families, Period};
 
+use super::categories::Categories;
 use super::cells::Cells;
 use crate::names::letters;
 use crate::text::{TimeFault, Value, read_times};
@@ -34,6 +35,12 @@ pub(super) fn groups(cells: &Cells<'_>, column: usize) -> impl Iterator<Item = u
         .into_iter()
         .zip(rows..)
         .map(|(group, alone)| group.unwrap_or(alone))
+}
+
+pub(super) fn families(cells: &Cells<'_>, column: usize) -> Families {
+    let Categories { names, of_row } = cells.categories(column);
+    let values = of_row.iter().map(|family| family.map(|family| &*names[family]));
+    Families::new(&cells.header.names[column], values)
 }
 
 /// The sides by name, or by a flag whose column's name says which side it marks.
