@@ -59,6 +59,7 @@ impl Classifier for DecisionTree {
             min_cover: self.min_leaf_weight.unwrap_or(0.0),
             min_gain: None,
             columns_per_split: usize::MAX,
+            random_cuts: false,
             inherits_dense: false,
             concurrent_trees: 1,
         };

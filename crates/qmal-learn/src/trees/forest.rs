@@ -82,6 +82,19 @@ impl Classifier for RandomForest {
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<RandomForestModel> {
+        self.grow(data, false, context)
+    }
+}
+
+impl RandomForest {
+    /// Extremely randomised trees, after Geurts and others: every tree sees every row, and a column
+    /// offers a node one random cut between its bins. A column that mostly holds one value still
+    /// offers its best.
+    pub fn fit_extra_trees(&self, data: &Dataset, context: &Context) -> Result<RandomForestModel> {
+        self.grow(data, true, context)
+    }
+
+    fn grow(&self, data: &Dataset, is_extra: bool, context: &Context) -> Result<RandomForestModel> {
         self.check(data, context)?;
         let table = Table::new(data, self.max_bins)?;
         let mut trees = ShareTrees::new(&table, self.trees, context)?;
@@ -90,6 +103,7 @@ impl Classifier for RandomForest {
             min_cover: self.min_leaf_weight,
             min_gain: None,
             columns_per_split: self.columns_per_split.unwrap_or(table.width().isqrt()),
+            random_cuts: is_extra,
             inherits_dense: false,
             concurrent_trees: self.trees,
         };
@@ -97,7 +111,11 @@ impl Classifier for RandomForest {
         let task = context.task("growing a forest", self.trees);
         let grow = |grower: &mut Grower<'_>, tree: usize| {
             let seed = context.seed().child("forest").nth(tree);
-            let weights = bootstrap(&table, samples.as_ref(), seed.child("rows"));
+            let weights = if is_extra {
+                drawn_weights(&table, |_| 1)
+            } else {
+                bootstrap(&table, samples.as_ref(), seed.child("rows"))
+            };
             let grown = grow_tree(grower, &table, &weights, seed)?;
             task.advance(1)?;
             Ok(grown)
@@ -123,10 +141,14 @@ fn bootstrap(table: &Table, samples: Option<&DistinctRows>, seed: Seed) -> Vec<f
     let any_one = Uniform::new(0, count as u32).expect("two classes have some rows");
     let mut draws = vec![0_u32; count];
     seed.rng().sample_iter(any_one).take(count).for_each(|draw| draws[draw as usize] += 1);
+    drawn_weights(table, |at| draws[samples.map_or(at, |samples| samples.group_of[at])])
+}
+
+/// The table's weights when the labelled row at each position is drawn so many `times`.
+fn drawn_weights(table: &Table, times: impl Fn(usize) -> u32) -> Vec<f64> {
     let mut weights = vec![0.0; table.nrows()];
     for (at, &(row, weight)) in table.originals.iter().enumerate() {
-        weights[row] +=
-            weight * f64::from(draws[samples.map_or(at, |samples| samples.group_of[at])]);
+        weights[row] += weight * f64::from(times(at));
     }
     let rounding = Rounding::for_total(weights.iter().sum());
     weights.into_iter().map(|weight| rounding.nearest(weight)).collect()

@@ -102,6 +102,7 @@ impl<'a> Booster<'a> {
             min_cover: parameters.min_child_weight,
             min_gain: Some(MIN_GAIN),
             columns_per_split: share.max(parameters.min_columns).min(width),
+            random_cuts: false,
             inherits_dense: true,
             concurrent_trees: outputs,
         };

@@ -38,6 +38,8 @@ pub(crate) struct Plan {
     pub(crate) min_gain: Option<f64>,
     /// The number of random columns that a node tries.
     pub(crate) columns_per_split: usize,
+    /// Whether a dense column that is not inherited offers one random cut in place of its best.
+    pub(crate) random_cuts: bool,
     /// Whether dense columns are in the inherited histogram. That pays in shallow trees; in deep
     /// ones, most nodes have far fewer rows than a column has bins.
     pub(crate) inherits_dense: bool,
@@ -212,6 +214,7 @@ impl<C: Criterion> Growth<'_, C> {
                 _ => node.histogram.get_or_insert_with(build),
             },
             covered: histograms.column_count,
+            cut_seed: plan.random_cuts.then(|| node.seed.nth(3)),
             best: Best::new(self.criterion, &node.total, plan.min_cover, to_beat),
         };
         let split = if plan.columns_per_split < table.columns.len() {

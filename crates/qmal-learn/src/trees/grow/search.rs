@@ -49,6 +49,8 @@ pub(super) struct Search<'a, C: Criterion> {
     /// The histogram of the first `covered` columns. Others are summed when they are tried.
     pub(super) histogram: &'a mut [f64],
     pub(super) covered: usize,
+    /// What draws the cuts of the other columns, if they are random.
+    pub(super) cut_seed: Option<Seed>,
     pub(super) best: Best<'a, C>,
 }
 
@@ -106,8 +108,27 @@ impl<C: Criterion> Search<'_, C> {
             Layout::Dense(_) if column < self.covered => {
                 self.best.sweep(column, self.histogram, (0..cells.len()).map(numbered), false);
             }
-            Layout::Dense(bins) => self.sum_and_sweep(column, bins, cells.len(), scratch),
+            Layout::Dense(bins) => match self.cut_seed {
+                Some(seed) => self.try_random_cut(column, bins, seed.nth(column), scratch),
+                None => self.sum_and_sweep(column, bins, cells.len(), scratch),
+            },
         }
+    }
+
+    /// Tries one cut, drawn evenly from between the lowest and the highest bin of the node's rows.
+    fn try_random_cut(&mut self, column: usize, bins: &[u16], seed: Seed, scratch: &mut Scratch) {
+        let of_rows = self.rows.iter().map(|&row| bins[row as usize]);
+        let (low, high) =
+            of_rows.fold((u16::MAX, 0), |(low, high), bin| (low.min(bin), high.max(bin)));
+        if low == high {
+            return;
+        }
+        let last_left = low + (seed.value() % u64::from(high - low)) as u16;
+        let criterion = self.best.criterion;
+        for &row in self.rows.iter().filter(|&&row| bins[row as usize] <= last_left) {
+            criterion.add(criterion.sample(row, 1.0), &mut scratch.cells, 0);
+        }
+        self.best.sweep(column, &mut scratch.cells, [(0, last_left.into())], true);
     }
 
     /// Sums a dense column over the node's rows, and visits only the bins that they may fall in.
