@@ -5,11 +5,13 @@ use qmal_core::{Error, Period, Setting, SettingError};
 
 use crate::Length;
 
+const BY: Setting = Setting::named("by");
 const GROUP: Setting = Setting::named("group");
 const PROTOCOL: Setting = Setting::named("protocol");
 const SLOT: Setting = Setting::named("slot");
 const START: Setting = Setting::named("start");
 const TRAIN_WINDOW: Setting = Setting::named("train_window");
+const TIME: Setting = Setting::named("time");
 pub(crate) const THIN: Setting = Setting::named("thin");
 pub(crate) const TRAIN_RATIO: Setting = Setting::named("train_ratio");
 
@@ -169,6 +171,26 @@ pub enum ProtocolError {
         TRAIN_RATIO.set_to("search")
     )]
     RatioSearch(Error),
+    /// Families were to be left out, but the rows have none.
+    #[error("leaving families out needs each row's family; name their column with {BY}")]
+    NoFamilies,
+    /// No class has two families, so none can be left out.
+    #[error(
+        "no class of malware has two values in `{column}`, so no family can be left out; give {BY} a column of families"
+    )]
+    TooFewFamilies {
+        /// The column of families.
+        column: String,
+    },
+    /// The runs of predictions that were to be scored over time are about different rows.
+    #[error(
+        "the runs of {model} test different rows, so they are no timeline; score them as splits, with {}",
+        TIME.set_to("none")
+    )]
+    UnequalRuns {
+        /// The model's name.
+        model: String,
+    },
     /// A plot over time was asked of an evaluation that had another protocol.
     #[error("a plot over time needs evaluations on a timeline")]
     NoTimeline,
@@ -187,6 +209,8 @@ impl SettingError for ProtocolError {
             Self::TooFewClassesInWindow { better_start: Some(day), .. } => vec![START.set_to(day)],
             Self::TooFewClassesInWindow { .. } => vec![START, TRAIN_WINDOW],
             Self::ClassInOneGroup { by_group: true, .. } => vec![GROUP],
+            Self::NoFamilies | Self::TooFewFamilies { .. } => vec![BY],
+            Self::UnequalRuns { .. } => vec![TIME.set_to("none")],
             Self::NeedsTwoClasses { setting, .. } => vec![setting.clone()],
             Self::RatioSearch(cause) => {
                 [vec![TRAIN_RATIO.set_to("search")], cause.settings()].concat()

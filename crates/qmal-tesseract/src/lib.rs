@@ -6,6 +6,8 @@
 //! intervals, on all test rows and on those that training did not contain, beside the
 //! [`Violation`]s of TESSERACT's constraints. A [`Comparison`] is the paired difference of two.
 //! A random fit is repeated over seeds, and the intervals cover that.
+//! All figures follow from a [`Record`] of every prediction, and [`Scoring`] makes the same of
+//! predictions from any other program. [`Probes`] ask why a model decayed, and how malware evades it.
 //! The Cargo feature `report`, on by default, adds SVG plots and a page of HTML.
 //!
 //! ```
@@ -23,23 +25,30 @@ mod constraints;
 mod error;
 #[cfg(feature = "report")]
 pub mod plots;
+mod probes;
 mod protocols;
 #[cfg(feature = "report")]
 mod report;
 mod results;
 pub mod statistics;
+mod summary;
 mod thinning;
 mod timeline;
 
 pub use constraints::{Constraint, Place, TestRatio, Verdicts, Violation};
 pub use error::ProtocolError;
-pub use protocols::{DEFAULT_REPEATS, Evaluator, Holdout, KFold, Protocol, SemiSupervised};
+pub use probes::{Evasion, EvasionStep, MovedFeature, Probes};
+pub use protocols::{
+    DEFAULT_REPEATS, Evaluator, FamilyFolds, FewLabels, Holdout, KFold, Protocol, SemiSupervised,
+};
 #[cfg(feature = "report")]
 pub use report::Report;
 pub use results::{
-    Answered, Comparison, Evaluation, Headline, OneAnswer, OneAnswerFinding, OtherMetrics, Run,
-    Scores, Summary, Winner,
+    Answered, Breakdown, ClassResult, Comparison, Evaluation, FamilyMisses, FamilyResult, Group,
+    GroupFigures, GroupSlot, Headline, OneAnswer, OneAnswerFinding, OtherMetrics, Record, Run,
+    Scores, Scoring, Winner, WorstSlot,
 };
+pub use summary::Summary;
 pub use timeline::{
     Budget, Labelling, Length, Partition, RatioSearch, RatioTrial, Rejection, SearchTarget, Slot,
     SlotResult, Timeline, TimelineResult, TrainingRatio, Unit, Updates, aut,

@@ -13,7 +13,7 @@ use crate::thinning::{by_class, thin};
 use crate::{ProtocolError, percent};
 
 /// A condition without which a malware classifier's score is inflated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Constraint {
     /// Every training row is strictly earlier than every test row. It needs times.
     C1,
@@ -54,7 +54,7 @@ impl Default for TestRatio {
 }
 
 /// Which constraints were checked, and where they fail.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Verdicts {
     /// The constraints that the data set has the times and the classes for.
@@ -65,7 +65,7 @@ pub struct Verdicts {
 }
 
 /// A constraint that fails, with every place where it does.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Violation {
     /// The constraint.
@@ -77,7 +77,7 @@ pub struct Violation {
 }
 
 /// A slot or split that breaks a constraint.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Place {
     /// Its name, such as `2013-01` or `training`.
@@ -117,22 +117,34 @@ impl TestRatio {
         training: (String, &[usize]),
         tests: Vec<(String, &[usize])>,
     ) {
+        let last = last_time(data, training.1);
+        let sets: Vec<_> = [training].into_iter().chain(tests).collect();
+        self.check_sets(verdicts, data, last, &sets, &sets[1..]);
+    }
+
+    /// Checks C2 on all the `sets`, and on the `tests` C3 and, if the `last` time of training is
+    /// known, C1.
+    pub(crate) fn check_sets(
+        &self,
+        verdicts: &mut Verdicts,
+        data: &Dataset,
+        last: Option<Period>,
+        sets: &[(String, &[usize])],
+        tests: &[(String, &[usize])],
+    ) {
         let two_classes = data.classes().positive().is_some();
-        if let Some(times) = data.times() {
-            let last = training.1.iter().map(|&row| times[row]).max_by_key(|time| time.end());
+        if let Some((times, last)) = data.times().zip(last) {
             let message = "test rows are not all later than the training rows";
-            verdicts.record(Constraint::C1, message, &tests, |rows| too_early(times, last?, rows));
-            if two_classes {
-                let sets: Vec<_> = [training].into_iter().chain(tests.iter().cloned()).collect();
-                let message = "malware and goodware come from different times";
-                verdicts
-                    .record(Constraint::C2, message, &sets, |rows| misaligned(data, times, rows));
-            }
+            verdicts.record(Constraint::C1, message, tests, |rows| too_early(times, last, rows));
+        }
+        if let Some(times) = data.times().filter(|_| two_classes) {
+            let message = "malware and goodware come from different times";
+            verdicts.record(Constraint::C2, message, sets, |rows| misaligned(data, times, rows));
         }
         if two_classes {
             let (share, tolerance) = (percent(self.malware_share), percent(self.tolerance));
             let message = format!("the share of malware in testing is not {share}% +- {tolerance}");
-            verdicts.record(Constraint::C3, &message, &tests, |rows| self.unrealistic(data, rows));
+            verdicts.record(Constraint::C3, &message, tests, |rows| self.unrealistic(data, rows));
         }
     }
 
@@ -175,6 +187,12 @@ pub(crate) fn check_binary(setting: Setting, data: &Dataset) -> Result<()> {
     }
 }
 
+/// The time of the last of `rows` to end.
+pub(crate) fn last_time(data: &Dataset, rows: &[usize]) -> Option<Period> {
+    let times = data.times()?;
+    rows.iter().map(|&row| times[row]).max_by_key(|time| time.end())
+}
+
 fn too_early(times: &[Period], last_training: Period, rows: &[usize]) -> Option<(usize, String)> {
     let early = rows.iter().filter(|&&row| !last_training.is_before(times[row])).count();
     (early > 0)
@@ -212,7 +230,7 @@ impl Verdicts {
             |&which: &Constraint| self.violations.iter().all(|found| found.constraint != which);
         let state = |constraint| match constraint {
             _ if self.checked.contains(&constraint) => "holds",
-            Constraint::C1 => "not checked: it needs times",
+            Constraint::C1 => "not checked: it needs times, of the training rows too",
             Constraint::C2 => "not checked: it needs times and two classes",
             Constraint::C3 => "not checked: it needs two classes",
         };

@@ -59,6 +59,8 @@ pub(super) struct Axis {
 pub(super) enum Ticks {
     Numbers,
     Percent,
+    /// The values are the logarithms of shares, which are shown in percent.
+    PowersOfTen,
     /// A name for each whole number from 0.
     Names(Vec<String>),
 }
@@ -109,10 +111,13 @@ impl Axis {
         match &self.ticks {
             Ticks::Numbers => short(value),
             Ticks::Percent => short(100.0 * value) + "%",
+            Ticks::PowersOfTen if (value - value.round()).abs() < 1e-6 => {
+                short(100.0 * 10_f64.powf(value)) + "%"
+            }
             Ticks::Names(names) if value >= 0.0 && (value - value.round()).abs() < 1e-6 => {
                 names.get(value.round() as usize).cloned().unwrap_or_default()
             }
-            Ticks::Names(_) => String::new(),
+            Ticks::Names(_) | Ticks::PowersOfTen => String::new(),
         }
     }
 }

@@ -66,15 +66,49 @@ pub fn costs(timeline: &TimelineResult) -> Result<String> {
     Chart { size: HALF, x: slots(timeline), y, series }.to_svg()
 }
 
-/// Each model's ROC curve in its first run. Beyond two classes, every pair of a row and a class is
-/// one case: the micro average.
+/// Each model's ROC curve in its first run. The false positive rate is on a logarithmic axis, since
+/// only the lowest rates are of use. Beyond two classes, every pair of a row and a class is one case:
+/// the micro average.
 pub fn roc(models: &[&Evaluation]) -> Result<String> {
-    let series = curves(models, |run| {
+    let ranking = |run: &Run| {
         let classes = usize::from(run.classes() == 2)..run.classes();
-        roc_curve(classes.flat_map(|class| run.ranking(class)))
-    });
-    let (x, y) = (Axis::share("false positive rate"), Axis::share("true positive rate"));
-    Chart { size: HALF, x, y, series }.to_svg()
+        Vec::from_iter(classes.flat_map(|class| run.ranking(class)))
+    };
+    let negatives = |run: &Run| match run.classes() {
+        2 => run.truth.iter().filter(|&&class| class == 0).count(),
+        classes => run.truth.len() * (classes - 1),
+    };
+    let most = models.iter().filter_map(|model| model.runs.first()).map(negatives).max();
+    let lowest = -(most.unwrap_or(0) as f64).log10().ceil().clamp(1.0, 5.0);
+    let series = curves(models, |run| logarithmic(&roc_curve(ranking(run)), lowest));
+    let x = Axis { title: "false positive rate", range: lowest..0.0, ticks: Ticks::PowersOfTen };
+    Chart { size: HALF, x, y: Axis::share("true positive rate"), series }.to_svg()
+}
+
+/// A rising curve as steps over `log10(x)`, from `lowest` on. Between two points it keeps the
+/// height of the first, as no threshold lies between them.
+fn logarithmic(curve: &[(f64, f64)], lowest: f64) -> Vec<(f64, f64)> {
+    let steps = curve.windows(2).flat_map(|two| [(two[1].0, two[0].1), two[1]]);
+    let mut points = Vec::from_iter(steps.map(|(x, y)| (x.log10().max(lowest), y)));
+    points.drain(..points.partition_point(|point| point.0 == lowest).saturating_sub(1));
+    if let Some(&(_, height)) = points.first() {
+        points.insert(0, (lowest, height));
+    }
+    points
+}
+
+/// The recall of each model that was attacked, against the number of features that malware may add.
+pub fn evasion(models: &[&Evaluation]) -> Result<String> {
+    let line = |(number, model): (usize, &&Evaluation)| {
+        let points =
+            model.evasion.as_ref()?.steps.iter().map(|step| (step.added as f64, step.recall));
+        Some(series(&model.model, number, Mark::Dotted, points.collect()))
+    };
+    let series = Vec::from_iter(models.iter().enumerate().filter_map(line));
+    let steps = series.iter().map(|series| series.points.len()).max().unwrap_or(0).max(2);
+    let ticks = Ticks::Names((0..steps).map(|added| added.to_string()).collect());
+    let x = Axis { title: "features added", range: 0.0..steps as f64 - 1.0, ticks };
+    Chart { size: HALF, x, y: Axis::share("recall"), series }.to_svg()
 }
 
 /// Each model's error rate in its first run, if it answered only its most confident rows.
@@ -124,7 +158,7 @@ fn heights(all: &[Series]) -> impl Iterator<Item = f64> {
 fn curves(models: &[&Evaluation], curve: impl Fn(&Run) -> Vec<(f64, f64)>) -> Vec<Series> {
     let line = |(number, model): (usize, &&Evaluation)| {
         let mut points = model.runs.first().map(&curve).unwrap_or_default();
-        points.dedup_by_key(|(x, y)| ((*x + *y) * MOST_POINTS as f64) as usize);
+        points.dedup_by_key(|(x, y)| ((*x + *y) * MOST_POINTS as f64) as i64);
         series(&model.model, number, Mark::Line, points)
     };
     models.iter().enumerate().map(line).collect()
@@ -139,9 +173,7 @@ fn by_slot(
 }
 
 fn slots(timeline: &TimelineResult) -> Axis {
-    let starts = || timeline.slots.iter().map(|slot| slot.start);
-    let format = if starts().all(|start| start.day() == 1) { "%Y-%m" } else { "%Y-%m-%d" };
-    let names = starts().map(|start| start.strftime(format).to_string()).collect();
+    let names = timeline.slots.iter().map(|slot| timeline.name_of(slot.start)).collect();
     let range = -0.5..timeline.slots.len().max(1) as f64 - 0.5;
     Axis { title: "start of the slot", range, ticks: Ticks::Names(names) }
 }

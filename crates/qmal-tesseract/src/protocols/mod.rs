@@ -10,13 +10,15 @@ use qmal_core::split::Split;
 use qmal_core::{Classifier, Context, Dataset, Error, Model, Predictions, Result, ensure};
 use serde::Serialize;
 
-pub use random::{Holdout, KFold, SemiSupervised};
+pub use random::{FamilyFolds, FewLabels, Holdout, KFold, SemiSupervised};
 pub use repeats::DEFAULT_REPEATS;
 pub(crate) use repeats::{Pass, over_seeds};
 
+use crate::constraints::last_time;
 use crate::percent;
-use crate::results::{Evaluation, Run, SeenRows};
-use crate::{ProtocolError, TestRatio, Timeline, Verdicts};
+use crate::probes::FirstFit;
+use crate::results::{Evaluation, Record, Run, SeenRows, Setup};
+use crate::{Length, Probes, ProtocolError, TestRatio, Timeline, Verdicts};
 
 /// How rows are divided between training and testing.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -30,6 +32,12 @@ pub enum Protocol {
     /// Random labels for a few rows, and the rest to label.
     #[serde(rename = "semi-supervised")]
     SemiSupervised(SemiSupervised),
+    /// Random splits in which a few rows of each class keep their labels.
+    #[serde(rename = "few-labels")]
+    FewLabels(FewLabels),
+    /// Folds that leave whole families out.
+    #[serde(rename = "families")]
+    FamilyFolds(FamilyFolds),
     /// The user's own splits.
     Given {
         /// The rows on each side.
@@ -43,6 +51,11 @@ pub enum Protocol {
     },
     /// The past for training, and each later slot of time for testing.
     Timeline(Timeline),
+    /// The predictions were made elsewhere, and [scored](crate::Scoring) here. It cannot be run.
+    Scored {
+        /// The length of a slot, if they were scored over time.
+        slot: Option<Length>,
+    },
 }
 
 macro_rules! protocol_from {
@@ -55,7 +68,7 @@ macro_rules! protocol_from {
     )*};
 }
 
-protocol_from!(Holdout, KFold, SemiSupervised, Timeline);
+protocol_from!(Holdout, KFold, SemiSupervised, FewLabels, FamilyFolds, Timeline);
 
 impl From<Split> for Protocol {
     fn from(split: Split) -> Self {
@@ -94,6 +107,18 @@ impl fmt::Display for Protocol {
             Self::SemiSupervised(SemiSupervised { labelled_share, .. }) => {
                 write!(formatter, "semi-supervised, {}% of rows labelled", percent(*labelled_share))
             }
+            Self::FewLabels(FewLabels { labels_per_class, holdout }) => {
+                let holdout = Self::Holdout(*holdout);
+                write!(
+                    formatter,
+                    "{holdout}, with labels for {labels_per_class} rows of each class"
+                )
+            }
+            Self::FamilyFolds(_) => write!(formatter, "folds that leave whole families out"),
+            Self::Scored { slot: None } => write!(formatter, "predictions made elsewhere"),
+            Self::Scored { slot: Some(slot) } => {
+                write!(formatter, "predictions made elsewhere, tested in slots of {slot}")
+            }
             Self::Given { transductive: false, .. } => write!(formatter, "the given split"),
             Self::Given { .. } => {
                 write!(formatter, "the given split, test rows shown without labels")
@@ -131,13 +156,43 @@ impl Evaluator {
         data: &Dataset,
         context: &Context,
     ) -> Result<Evaluation> {
+        self.evaluate_with_probes(classifier, data, None, context)
+    }
+
+    /// [`evaluate`](Self::evaluate), and then any [`Probes`] of the first model that was fitted.
+    pub fn evaluate_with_probes<C: Classifier>(
+        &self,
+        classifier: &C,
+        data: &Dataset,
+        probes: Option<&Probes>,
+        context: &Context,
+    ) -> Result<Evaluation> {
+        let (record, first_fit) = self.predict(classifier, data, context)?;
+        let mut evaluation = Evaluation::new(record)?;
+        if let Some((probes, FirstFit { model, training, served })) = probes.zip(first_fit) {
+            probes.ask(
+                FirstFit { model: &model, training, served },
+                &mut evaluation,
+                data,
+                context,
+            )?;
+        }
+        Ok(evaluation)
+    }
+
+    fn predict<C: Classifier>(
+        &self,
+        classifier: &C,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<(Record, Option<FirstFit<C::Model>>)> {
         self.validate(data)?;
         if let Protocol::Timeline(timeline) = &self.protocol {
-            return timeline.evaluate(classifier, data, &self.test_ratio, context);
+            return timeline.predict(classifier, data, &self.test_ratio, context);
         }
         let splits = self.splits(data, context)?;
         let mut verdicts = Verdicts::default();
-        for (number, split) in splits.iter().enumerate() {
+        for (number, Division { split, .. }) in splits.iter().enumerate() {
             let name = |side| format!("split {}, {side}", number + 1);
             let tests = vec![(name("testing"), &split.test[..])];
             self.test_ratio.check_into(
@@ -148,17 +203,13 @@ impl Evaluator {
             );
         }
 
-        let transductive = matches!(
-            self.protocol,
-            Protocol::SemiSupervised(_) | Protocol::Given { transductive: true, .. }
-        );
-        let mut seen = SeenRows::new(data);
+        let (mut seen, mut first_fit) = (SeenRows::new(data), None);
         let mut pass = |pass, seeded: &Context| {
             let splits = if pass == Pass::Probe { &splits[..1] } else { &splits[..] };
             let examining = (pass == Pass::First).then_some(context);
-            run_splits(classifier, data, splits, transductive, &mut seen, examining, seeded)
+            run_splits(classifier, data, splits, &mut seen, &mut first_fit, examining, seeded)
         };
-        let (runs, depends_on_seed) = match self.protocol {
+        let runs = match self.protocol {
             Protocol::Given { repeats, .. } => {
                 let repeats = repeats.or((splits.len() > 1).then_some(1));
                 let (passes, is_random) =
@@ -167,8 +218,10 @@ impl Evaluator {
             }
             _ => (pass(Pass::First, context)?, true),
         };
-        let (name, classes) = (classifier.name(), data.classes());
-        Ok(Evaluation::new(name, classes, runs, depends_on_seed, verdicts, context.seed()))
+        Ok((
+            Record::new(classifier.name(), runs, verdicts, Setup::of(data, None, context)),
+            first_fit,
+        ))
     }
 
     /// Fails where [`evaluate`](Self::evaluate) would refuse to divide the rows. It fits nothing.
@@ -188,27 +241,47 @@ impl Evaluator {
     }
 
     /// The splits of any protocol but a timeline, with the labelled rows to test on.
-    fn splits(&self, data: &Dataset, context: &Context) -> Result<Vec<Split>> {
+    fn splits(&self, data: &Dataset, context: &Context) -> Result<Vec<Division>> {
         let seed = context.seed().child("splits");
-        let mut splits = match &self.protocol {
+        let splits = match &self.protocol {
             Protocol::Holdout(holdout) => holdout.splits(data, seed)?,
             Protocol::KFold(folds) => folds.splits(data, seed)?,
             Protocol::SemiSupervised(few_labels) => few_labels.splits(data, seed)?,
+            Protocol::FewLabels(few_labels) => few_labels.holdout.splits(data, seed)?,
+            Protocol::FamilyFolds(folds) => folds.splits(data, seed)?,
             Protocol::Given { splits, .. } => splits.clone(),
-            Protocol::Timeline(_) => Vec::new(),
+            Protocol::Timeline(_) | Protocol::Scored { .. } => Vec::new(),
         };
         ensure::at_least("the number of splits", splits.len(), 1)?;
-        for (number, split) in splits.iter_mut().enumerate() {
-            check_split(split, data.nrows())?;
+        let divide = |(number, mut split): (usize, Split)| {
+            check_split(&split, data.nrows())?;
             if let Err(found) = two_classes_among(data, &split.train) {
                 return Err(ProtocolError::TooFewClassesInSplit { split: number + 1, found }.into());
             }
             split.test =
                 self.test_ratio.test_rows(data, &split.test, seed.child("thinning").nth(number));
             ensure::at_least("the number of labelled test rows", split.test.len(), 1)?;
-        }
-        Ok(splits)
+            let unlabelled = match &self.protocol {
+                Protocol::SemiSupervised(_) | Protocol::Given { transductive: true, .. } => {
+                    split.test.clone()
+                }
+                Protocol::FewLabels(few_labels) => few_labels.take_labels(
+                    data,
+                    &mut split.train,
+                    seed.child("labels").nth(number),
+                )?,
+                _ => Vec::new(),
+            };
+            Ok(Division { split, unlabelled })
+        };
+        splits.into_iter().enumerate().map(divide).collect()
     }
+}
+
+/// A split, and the further rows that training sees without their labels.
+struct Division {
+    split: Split,
+    unlabelled: Vec<usize>,
 }
 
 /// Fails, with the name of their only class if they have one, unless `rows` hold two to learn from.
@@ -227,19 +300,18 @@ pub(crate) fn two_classes_among(data: &Dataset, rows: &[usize]) -> Result<(), Op
 fn run_splits<C: Classifier>(
     classifier: &C,
     data: &Dataset,
-    splits: &[Split],
-    transductive: bool,
+    splits: &[Division],
     seen: &mut SeenRows<'_>,
+    first_fit: &mut Option<FirstFit<C::Model>>,
     mut examining: Option<&Context>,
     context: &Context,
 ) -> Result<Vec<Run>> {
     let task = context.task(&format!("{}: splits", classifier.name()), splits.len());
     let mut runs = Vec::new();
-    for (number, split) in splits.iter().enumerate() {
+    for (number, Division { split, unlabelled: hidden }) in splits.iter().enumerate() {
         let context = context.child("fits").nth(number);
-        let hidden = if transductive { &split.test[..] } else { &[] };
         // The table's order often follows the labels, but at least it does not follow the split.
-        let mut shown = [&split.train, hidden].concat();
+        let mut shown = [&split.train[..], hidden].concat();
         shown.sort_unstable();
         let training = data.clone().without_labels_of(hidden.iter().copied()).select_rows(&shown);
 
@@ -253,7 +325,10 @@ fn run_splits<C: Classifier>(
         if let Some(context) = examining.take() {
             facts = facts.and(model.examine(&training, &context.child("fits").nth(0))?);
         }
-        runs.push(seen.run(&split.test, predictions).of_model(facts, training_time));
+        let run = seen.run(&split.test, predictions).of_model(facts, training_time);
+        runs.push(Run { trained_until: last_time(data, &split.train), ..run });
+        let served = split.test.len();
+        first_fit.get_or_insert_with(|| FirstFit { model, training: split.train.clone(), served });
         task.advance(1)?;
     }
     Ok(runs)

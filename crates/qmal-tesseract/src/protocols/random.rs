@@ -2,6 +2,7 @@
 
 use qmal_core::split::{Split, Together, stratified_folds, stratified_holdout};
 use qmal_core::{Dataset, Error, Result, Seed, ensure};
+use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use crate::ProtocolError;
@@ -97,6 +98,70 @@ impl SemiSupervised {
             return Err(Error::parameter("the labelled share", self.labelled_share, expected));
         }
         Holdout { test_size: 1.0 - self.labelled_share, repeats: self.repeats }.splits(data, seed)
+    }
+}
+
+/// A repeated hold-out in which only a few training rows of each class keep their labels. The model
+/// sees the other training rows without them, and never sees a test row.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FewLabels {
+    /// How many rows of each class keep their label. A smaller class keeps all of them.
+    pub labels_per_class: usize,
+    /// The splits.
+    #[serde(flatten)]
+    pub holdout: Holdout,
+}
+
+impl FewLabels {
+    /// Leaves in `training` the rows that keep their labels, and returns the others.
+    pub(super) fn take_labels(
+        &self,
+        data: &Dataset,
+        training: &mut Vec<usize>,
+        seed: Seed,
+    ) -> Result<Vec<usize>> {
+        ensure::at_least("the number of labels for each class", self.labels_per_class, 1)?;
+        training.shuffle(&mut seed.rng());
+        let mut drawn = vec![0; data.classes().count()];
+        let is_unlabelled = |row: &mut usize| {
+            data.labels()[*row].filter(|_| data.weight(*row) > 0.0).is_none_or(|class| {
+                drawn[class] += 1;
+                drawn[class] > self.labels_per_class
+            })
+        };
+        let unlabelled = training.extract_if(.., is_unlabelled).collect();
+        training.sort_unstable();
+        Ok(unlabelled)
+    }
+}
+
+/// K-fold cross-validation in which each [family](qmal_core::Families) of malware lies in one fold,
+/// so that a model meets only families that it was not trained on.
+///
+/// Goodware is dealt out row by row, as are rows without a family and, of many classes, a class that
+/// has a single family. A class with fewer families than folds lowers their number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct FamilyFolds(pub KFold);
+
+impl FamilyFolds {
+    /// The splits that `seed` draws, one for each fold of each repeat.
+    pub fn splits(&self, data: &Dataset, seed: Seed) -> Result<Vec<Split>> {
+        let families = data.families().ok_or(ProtocolError::NoFamilies)?;
+        let classes = data.classes().count();
+        let member = |row| families.of(row).zip(data.labels()[row]);
+        let (mut first_family, mut has_several) = (vec![None; classes], vec![false; classes]);
+        for (family, class) in (0..data.nrows()).filter_map(member) {
+            let is_goodware = classes == 2 && class == 0;
+            has_several[class] |=
+                *first_family[class].get_or_insert(family) != family && !is_goodware;
+        }
+        if !has_several.contains(&true) {
+            return Err(ProtocolError::TooFewFamilies { column: families.column().into() }.into());
+        }
+        let tied =
+            |row| member(row).filter(|&(_, class)| has_several[class]).map(|(family, _)| family);
+        self.0.splits(&data.clone().with_ids((0..data.nrows()).map(tied))?, seed)
     }
 }
 

@@ -7,9 +7,6 @@ use crate::Run;
 /// How often a random fit runs on a timeline or a given split, unless the protocol says.
 pub const DEFAULT_REPEATS: usize = 5;
 
-/// Scores closer than this differ only by the order in which threads summed them.
-const ROUNDING: f64 = 1e-9;
-
 /// Why a pass over the test rows is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Pass {
@@ -37,7 +34,7 @@ pub(crate) fn over_seeds<T>(
     let (first, mut is_random) = context.watch_seed(|context| pass(Pass::First, context));
     let mut results = vec![first?];
     let seeded = |number| context.child("repeats").nth(number);
-    let differs = |first: &T, later: &T| !begins_with(run_of(first), run_of(later));
+    let differs = |first: &T, later: &T| !run_of(later).repeats(run_of(first));
 
     if !is_random && !classifier.is_fixed_by_seed() && repeats <= Some(1) {
         let probe = pass(Pass::Probe, &seeded(1))?;
@@ -57,15 +54,4 @@ pub(crate) fn over_seeds<T>(
         }
     }
     Ok((results, is_random))
-}
-
-/// Whether `later` has the predictions of `first`, as far as it goes.
-fn begins_with(first: &Run, later: &Run) -> bool {
-    let (first, later) = (&first.predictions, &later.predictions);
-    first.labels().starts_with(later.labels())
-        && first
-            .scores()
-            .iter()
-            .zip(later.scores())
-            .all(|(left, right)| (left - right).abs() <= ROUNDING)
 }

@@ -7,7 +7,7 @@ use qmal_core::{Diagnostics, Result, Value};
 
 use self::page::Html;
 use self::tables::Figures;
-use crate::results::summary::extent;
+use crate::summary::{details, extent, unseen};
 use crate::{Comparison, Evaluation, Scores, Summary, plots};
 
 /// One self-contained page for any protocol: the verdict, the constraints, the scores with their
@@ -20,6 +20,8 @@ pub struct Report<'a> {
     pub title: String,
     /// Sentences under it, on the data and the protocol.
     pub introduction: String,
+    /// Sentences that follow the verdict of the summary.
+    pub conclusions: Vec<String>,
     /// The model and its baseline.
     pub summary: Summary<'a>,
     /// Further models that were tested on the same rows.
@@ -33,22 +35,26 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// The report of a summary alone.
     pub fn new(title: impl Into<String>, summary: Summary<'a>) -> Self {
-        let (others, kfold, settings) = Default::default();
-        Self { title: title.into(), introduction: String::new(), summary, others, kfold, settings }
+        let (introduction, conclusions, others, kfold, settings) = Default::default();
+        Self { title: title.into(), introduction, conclusions, summary, others, kfold, settings }
     }
 
     /// The page.
     pub fn to_html(&self) -> Result<String> {
         let models: Vec<_> = self.summary.models().chain(self.others.iter().copied()).collect();
         let described = models.iter().map(|model| described(model)).collect::<Result<Html>>()?;
-        let text = Html::text(self.summary.to_string()).inside("pre");
+        let text = Html::text(self.summary.tables().to_string()).inside("pre");
         let body = [
-            Html::text(&self.title).inside("h1"),
+            Html::words(&self.title).inside("h1"),
+            self.verdict(),
             Html::text(&self.introduction).inside("p"),
-            Html::text(self.verdict()).inside("p class=\"verdict\""),
             tables::constraints(&self.summary.model.verdicts),
             self.over_time(&models)?.section("Over time"),
-            self.scores(&models).section("Scores, in percent with 95% intervals"),
+            tables::details(details::causes(self.summary.model)).section("Why it decayed"),
+            (self.scores(&models).and(tables::details([details::other_figures(&models)])))
+                .section("Scores, in percent with 95% intervals"),
+            tables::details(details::groups(self.summary.model)).section("Who is missed"),
+            evasion(&models)?.section("Under attack"),
             self.errors(&models)?.section("Errors"),
             described,
             tables::facts(&self.settings).wide("").section("To repeat this run"),
@@ -57,16 +63,13 @@ impl<'a> Report<'a> {
         Ok(Html::from_iter(body).page(&self.title))
     }
 
-    fn verdict(&self) -> String {
-        let (model, headline) = (self.summary.model, self.summary.model.headline());
-        let value =
-            headline.value.map_or("undefined".into(), |share| format!("{:.1}%", 100.0 * share));
-        let mut sentences = vec![format!("{} of {} is {value}.", headline.name, model.model)];
-        sentences.extend(self.summary.verdict());
+    fn verdict(&self) -> Html {
+        let mut sentences = [self.summary.verdict(), self.conclusions.clone()].concat();
         let findings = self.others.iter().filter_map(|model| model.one_answer.as_ref());
         sentences.extend(findings.map(|finding| finding.message.clone()));
         sentences.extend(self.kfold.first().and_then(|kfold| self.summary.kfold_sentence(kfold)));
-        sentences.join("\n")
+        let paragraphs = sentences.iter().map(|sentence| Html::words(sentence).inside("p"));
+        Html::from_iter(paragraphs).inside("div class=\"verdict\"")
     }
 
     fn over_time(&self, models: &[&Evaluation]) -> Result<Html> {
@@ -118,12 +121,7 @@ impl<'a> Report<'a> {
         };
         let mut all = vec![
             table("All test rows", models, |model| Some(&model.all), |gap| Some(&gap.all)),
-            table(
-                "Rows unseen in training",
-                models,
-                |model| Some(&model.unseen),
-                |gap| Some(&gap.unseen),
-            ),
+            table("Rows unseen in training", models, unseen, |gap| Some(&gap.unseen)),
             table(
                 "Rows of classes that training had",
                 models,
@@ -151,11 +149,13 @@ impl<'a> Report<'a> {
         let Summary { classes, model, .. } = self.summary;
         let (first, summed) =
             if model.runs.len() > 1 { (", first run", ", summed over the runs") } else { ("", "") };
-        let pictures = [
-            Html::picture(plots::roc(models)?).half(&format!("ROC{first}")),
-            Html::picture(plots::risk_coverage(models)?)
-                .half(&format!("Risk against coverage{first}")),
-        ];
+        let mut pictures = Vec::new();
+        let scored = Vec::from_iter(models.iter().copied().filter(|model| model.setup.has_scores));
+        if !scored.is_empty() {
+            pictures.push(Html::picture(plots::roc(&scored)?).half(&format!("ROC{first}")));
+            let risk = Html::picture(plots::risk_coverage(&scored)?);
+            pictures.push(risk.half(&format!("Risk against coverage{first}")));
+        }
         let matrices = self.summary.models().map(|model| {
             let place = if classes.count() > 3 { Html::wide } else { Html::half };
             place(
@@ -165,6 +165,12 @@ impl<'a> Report<'a> {
         });
         Ok(pictures.into_iter().chain(matrices).collect())
     }
+}
+
+fn evasion(models: &[&Evaluation]) -> Result<Html> {
+    let Some(table) = details::evasion(models) else { return Ok(Html::default()) };
+    let picture = Html::picture(plots::evasion(models)?).half("Recall as malware adds features");
+    Ok(picture.and(tables::detail(&table).half(&table.title)))
 }
 
 /// What a model says of itself.

@@ -1,6 +1,9 @@
 //! Writing HTML in which all text stays text.
 
-use html_escape::encode_text;
+use html_escape::{encode_double_quoted_attribute, encode_text};
+
+/// A word of more letters than this may be broken.
+const LONG_WORD: usize = 20;
 
 /// Markup that is safe as it stands: escaped text, or this crate's own tags and SVG.
 #[derive(Clone, Default)]
@@ -9,6 +12,26 @@ pub(super) struct Html(String);
 impl Html {
     pub(super) fn text(text: impl AsRef<str>) -> Self {
         Self(encode_text(text.as_ref()).into_owned())
+    }
+
+    /// Text in which a long name, such as `android.permission.SEND_SMS`, may wrap between its parts.
+    pub(super) fn words(text: &str) -> Self {
+        let word = |word: &str| {
+            let name = word.trim_end_matches([' ', ',', '.']);
+            let parts = Vec::from_iter(
+                name.split_inclusive(['.', '_', '/', ';', ':', '=', '\\']).map(encode_text),
+            );
+            if name.chars().count() <= LONG_WORD || parts.len() < 2 {
+                return Self::text(word);
+            }
+            let whole = encode_double_quoted_attribute(name);
+            Self(format!(
+                "<bdi title=\"{whole}\">{}</bdi>{}",
+                parts.join("<wbr>"),
+                &word[name.len()..]
+            ))
+        };
+        text.split_inclusive(' ').map(word).collect()
     }
 
     /// A picture from [`plots`](crate::plots), whose text is escaped already.

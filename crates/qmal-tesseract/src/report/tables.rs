@@ -4,13 +4,15 @@ use qmal_core::metrics::Metrics;
 use qmal_core::{Classes, Diagnostics, Value};
 
 use super::page::Html;
-use crate::results::summary::cell;
 use crate::statistics::Intervals;
+use crate::summary::cell;
+use crate::summary::details::{Table, class_in_words};
 use crate::{Answered, Evaluation, Verdicts};
 
 const CLASSES_SHOWN: usize = 8;
 const FEATURES_SHOWN: usize = 20;
 const PLACES_SHOWN: usize = 8;
+const ROWS_SHOWN: usize = 25;
 
 /// A model's name, its figures, their intervals, and whether they are differences.
 pub(super) type Figures<'a> = (&'a str, &'a Metrics, &'a Intervals, bool);
@@ -30,14 +32,25 @@ pub(super) fn figures<'a>(rows: impl IntoIterator<Item = Figures<'a>>) -> Html {
     Html::table(&headings.map(String::from), rows.into_iter().map(row))
 }
 
+/// A table's first rows, and its notes.
+pub(super) fn detail(table: &Table) -> Html {
+    let row = |cells: &Vec<String>| cells.iter().map(|cell| Html::words(cell.trim())).collect();
+    let notes = table.notes(ROWS_SHOWN).map(|note| Html::words(&note).inside("small").inside("p"));
+    Html::table(&table.headings, table.rows.iter().take(ROWS_SHOWN).map(row)).and(notes.collect())
+}
+
+pub(super) fn details(tables: impl IntoIterator<Item = Table>) -> Html {
+    tables.into_iter().map(|table| detail(&table).wide(&table.title)).collect()
+}
+
 /// Named models on equal shares of their most confident rows, and the share of each class answered.
 pub(super) fn answered(sides: &[(&str, &Answered)], classes: &Classes) -> Option<Html> {
     let caption = format!("Answered rows only: {:.1}% of all", 100.0 * sides.first()?.1.coverage);
     let scores = sides
         .iter()
         .map(|&(name, side)| (name, &side.scores.metrics, &side.scores.intervals, false));
-    let headings =
-        [&[String::new()], &classes.names()[..classes.count().min(CLASSES_SHOWN)]].concat();
+    let names = (0..classes.count().min(CLASSES_SHOWN)).map(|class| class_in_words(classes, class));
+    let headings = Vec::from_iter([String::new()].into_iter().chain(names));
     let shares = sides.iter().map(|(name, side)| {
         let shares = side.class_coverage.iter().map(|&share| cell(share, None, false));
         [name.to_string()].into_iter().chain(shares).take(headings.len()).map(Html::text).collect()
@@ -76,7 +89,7 @@ pub(super) fn confusion(model: &Evaluation, classes: &Classes) -> Html {
     shown.sort_by_key(|&class| std::cmp::Reverse(support[class]));
     shown.truncate(CLASSES_SHOWN);
     shown.sort_unstable();
-    let mut names: Vec<_> = shown.iter().map(|&class| classes.names()[class].clone()).collect();
+    let mut names: Vec<_> = shown.iter().map(|&class| class_in_words(classes, class)).collect();
     names.extend((classes.count() > shown.len()).then(|| "(others)".to_owned()));
 
     let place = |class: usize| shown.binary_search(&class).unwrap_or(names.len() - 1);
@@ -111,7 +124,7 @@ pub(super) fn features(facts: &Diagnostics) -> Option<Html> {
                 .inside("span")
         });
         vec![
-            Html::text(format!("{}. {}", rank + 1, names[feature])).inside("small"),
+            Html::words(&format!("{}. {}", rank + 1, names[feature])).inside("small"),
             share.unwrap_or_default(),
         ]
     };
@@ -129,7 +142,13 @@ pub(super) fn facts(facts: &Diagnostics) -> Html {
         other => !matches!(other, Value::Series(_) | Value::Matrix(_)),
     };
     let shown = facts.iter().filter(|fact| fact.name != "features" && is_short(&fact.value));
-    let row =
-        |name: &str, value: &Value| [name.replace('_', " "), value.to_string()].map(Html::text);
+    let row = |name: &str, value: &Value| {
+        let show = if matches!(value, Value::Names(_)) {
+            Html::words
+        } else {
+            |text: &str| Html::text(text)
+        };
+        [Html::text(name.replace('_', " ")), show(&value.to_string())]
+    };
     Html::table(&[], shown.map(|fact| row(&fact.name, &fact.value).into()))
 }

@@ -1,14 +1,15 @@
 //! All that is known of one classifier.
 
-use qmal_core::{Classes, Seed};
+use qmal_core::{Classes, Result, Seed};
 use serde::Serialize;
 
 use super::run::{OtherMetrics, Run, Subset};
-use super::{OneAnswer, Scores};
+use super::{Breakdown, ClassResult, OneAnswer, Record, Scores, Setup, WorstSlot};
 use crate::statistics::Interval;
-use crate::{TimelineResult, Verdicts};
+use crate::{Evasion, TimelineResult, Verdicts};
 
-/// How one classifier did. [`Summary`](crate::Summary) shows it as text.
+/// How one classifier did, as figures that all follow from its [`Record`] of predictions.
+/// [`Summary`](crate::Summary) shows it as text.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Evaluation {
@@ -37,8 +38,20 @@ pub struct Evaluation {
     /// The figures over time, if the protocol was a timeline.
     #[serde(flatten)]
     pub timeline: Option<TimelineResult>,
-    /// The result of each split, or of each seed. A timeline's run holds all its slots.
+    /// The slots with the lowest F1, the worst first.
+    pub worst_slots: Vec<WorstSlot>,
+    /// The figures of each class, by class number.
+    pub by_class: Vec<ClassResult>,
+    /// The figures of each family, if the data set has [families](qmal_core::Families).
+    pub by: Option<Breakdown>,
+    /// The recall under attack, if the model was [probed](crate::Probes) and malware can add a feature.
+    pub evasion: Option<Evasion>,
+    /// The predictions of each split, or of each seed. A timeline's run holds all its slots.
+    #[serde(serialize_with = "Run::serialize_briefly")]
     pub runs: Vec<Run>,
+    #[serde(skip)]
+    pub(crate) setup: Setup,
+    /// The seed of the intervals.
     #[serde(skip)]
     pub(crate) seed: Seed,
 }
@@ -78,34 +91,70 @@ pub struct Answered {
 }
 
 impl Evaluation {
-    /// There is at least one run, and it has a test row.
-    pub(crate) fn new(
-        model: String,
-        classes: &Classes,
-        runs: Vec<Run>,
-        depends_on_seed: bool,
-        verdicts: Verdicts,
-        seed: Seed,
-    ) -> Self {
-        let seed = seed.child("intervals");
+    /// Derives every figure from the predictions. It fails if the record is not whole.
+    pub fn new(record: Record) -> Result<Self> {
+        record.check()?;
+        let Record { model, runs, depends_on_seed, verdicts, setup, evasion, moved_features } =
+            record;
+        let Setup { classes, families, schedule, has_scores, seed } = &setup;
+        let seed = Seed::new(*seed).child("intervals");
+        let timeline = schedule.as_ref().map(|schedule| TimelineResult::new(schedule, &runs, seed));
+        let worst_slots = timeline.as_ref().map(|timeline| WorstSlot::of(&runs, timeline, &setup));
+        let mut worst_slots = worst_slots.unwrap_or_default();
+        worst_slots
+            .iter_mut()
+            .zip(moved_features)
+            .for_each(|(slot, moved)| slot.moved_features = moved);
         let scores = |subset| Scores::of(&runs, subset, seed);
         let any_novel = runs.iter().any(|run| run.novel_class_rows > 0);
         let any_unanswered = runs.iter().any(|run| run.predictions.labels().contains(&None));
         let all = scores(Subset::All);
-        Self {
+        Ok(Self {
             one_answer: OneAnswer::of(&model, &runs, all.metrics.f1, classes),
             model,
             all,
             depends_on_seed,
-            other: OtherMetrics::mean_of(&runs),
+            other: OtherMetrics::mean_of(&runs, *has_scores),
             unseen: scores(Subset::Unseen),
             known_classes: any_novel.then(|| scores(Subset::KnownClass)),
             answered: any_unanswered.then(|| Answered::of(&runs, Subset::Answered, seed)),
             verdicts,
-            timeline: None,
+            by_class: ClassResult::of_each(&runs, classes),
+            by: families.as_ref().map(|families| Breakdown::of(&runs, families, schedule.as_ref())),
+            timeline,
+            worst_slots,
+            evasion,
             runs,
+            setup,
             seed,
+        })
+    }
+
+    /// A copy of the predictions, from which [`new`](Self::new) makes this evaluation again.
+    pub fn record(&self) -> Record {
+        Record {
+            model: self.model.clone(),
+            runs: self.runs.clone(),
+            depends_on_seed: self.depends_on_seed,
+            verdicts: self.verdicts.clone(),
+            setup: self.setup.clone(),
+            evasion: self.evasion.clone(),
+            moved_features: self
+                .worst_slots
+                .iter()
+                .map(|slot| slot.moved_features.clone())
+                .collect(),
         }
+    }
+
+    /// The names of the classes; of two, the second is malware.
+    pub fn classes(&self) -> &Classes {
+        &self.setup.classes
+    }
+
+    /// The length of a slot, on a timeline.
+    pub fn slot_length(&self) -> Option<crate::Length> {
+        self.setup.schedule.as_ref().map(|schedule| schedule.length)
     }
 
     /// The figure that a verdict rests on.

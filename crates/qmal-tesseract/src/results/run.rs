@@ -2,42 +2,51 @@
 
 use std::time::Duration;
 
-use qmal_core::metrics::{Confusion, Metrics, average_precision, roc_auc};
-use qmal_core::{Diagnostics, Predictions, Result};
-use serde::Serialize;
+use qmal_core::metrics::{Confusion, Metrics, average_precision, recall_at_fpr, roc_auc};
+use qmal_core::{Diagnostics, Period, Predictions, Result};
+use serde::{Deserialize, Serialize, Serializer};
 
+use super::record;
 use crate::statistics::{mean, mean_metrics};
 
+/// Scores closer than this differ only by the order in which threads summed them.
+const ROUNDING: f64 = 1e-9;
+
 /// What a model said of one split's test rows, or of all the slots of a timeline, under one seed.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Run {
     /// How the model describes itself; on a timeline, the last model.
+    #[serde(with = "record::diagnostics")]
     pub diagnostics: Diagnostics,
-    /// The number of rows that it was trained on.
+    /// The number of rows that it was trained on, or 0 if that is not known.
     pub training_rows: usize,
+    /// The same in each slot of a timeline.
+    pub(crate) training_rows_by_slot: Vec<usize>,
+    /// The latest time among the rows that it was first trained on.
+    pub(crate) trained_until: Option<Period>,
     /// The number of test rows whose class had no training row. They count as errors.
     pub novel_class_rows: usize,
     /// Where the test rows are in the data set.
-    #[serde(skip)]
     pub test_rows: Vec<usize>,
     /// A number for each one's id; empty if the data set has none.
-    #[serde(skip)]
     pub(crate) ids: Vec<usize>,
     /// The test rows' true classes.
-    #[serde(skip)]
     pub truth: Vec<usize>,
-    /// What the model said of them.
-    #[serde(skip)]
+    /// What the model said of them. A row that was rejected has no label.
+    #[serde(with = "record::predictions")]
     pub predictions: Predictions,
+    /// Its labels before any rejection.
+    pub answers: Vec<Option<usize>>,
+    /// Whether each was then sent for labelling.
+    pub labelled: Vec<bool>,
     /// Whether each equals a training row in every column of the data set, or shares its id.
-    #[serde(skip)]
     pub seen: Vec<bool>,
     /// Whether each is of a class that had no training row.
-    #[serde(skip)]
     pub novel: Vec<bool>,
+    /// Whether each is of a family that had no training row in its class.
+    pub new_family: Vec<bool>,
     /// How long training took, tuning included.
-    #[serde(skip)]
     pub training_time: Duration,
 }
 
@@ -49,6 +58,13 @@ pub struct OtherMetrics {
     pub roc_auc: Option<f64>,
     /// Average precision, in the same way.
     pub average_precision: Option<f64>,
+    /// The recall at a threshold that flags at most 1% of the goodware, chosen on the test
+    /// rows. It needs two classes, and 100 goodware rows.
+    #[serde(rename = "recall_at_1pct_fpr")]
+    pub recall_at_1_percent: Option<f64>,
+    /// The same at 0.1%, which needs 1,000 goodware rows.
+    #[serde(rename = "recall_at_0.1pct_fpr")]
+    pub recall_at_tenth_percent: Option<f64>,
     /// Matthews' correlation coefficient.
     pub mcc: Option<f64>,
     /// The headline figures as plain means over the classes.
@@ -75,6 +91,10 @@ impl Run {
     /// Puts a later slot's rows after these.
     pub(crate) fn append(&mut self, later: Self) -> Result<()> {
         self.training_rows = later.training_rows;
+        self.training_rows_by_slot.push(later.training_rows);
+        self.answers.extend(later.answers);
+        self.labelled.extend(later.labelled);
+        self.new_family.extend(later.new_family);
         self.novel_class_rows += later.novel_class_rows;
         self.test_rows.extend(later.test_rows);
         self.ids.extend(later.ids);
@@ -82,6 +102,48 @@ impl Run {
         self.seen.extend(later.seen);
         self.novel.extend(later.novel);
         self.predictions.append(&later.predictions)
+    }
+
+    /// Whether this run has the rows and the predictions of `first`, as far as it goes.
+    pub(crate) fn repeats(&self, first: &Self) -> bool {
+        let (ours, theirs) = (&self.predictions, &first.predictions);
+        let mut scores = ours.scores().into_iter().zip(theirs.scores());
+        first.test_rows.starts_with(&self.test_rows)
+            && theirs.labels().starts_with(ours.labels())
+            && scores.all(|(left, right)| (left - right).abs() <= ROUNDING)
+    }
+
+    /// Of predictions that were made elsewhere, it may not be known what the model had seen.
+    pub(crate) fn knows_training(&self) -> bool {
+        self.training_rows > 0
+    }
+
+    /// Whether the model answered the row at `position`, and that answer was set aside.
+    pub fn is_rejected(&self, position: usize) -> bool {
+        self.answers[position] != self.predictions.labels()[position]
+    }
+
+    pub(crate) fn before_rejection(&self) -> Predictions {
+        let said = Predictions::new(self.answers.clone(), self.predictions.scores().to_owned());
+        said.expect("a run's answers fit its scores")
+    }
+
+    /// Writes what JSON says of each run, which leaves the rows out.
+    pub(super) fn serialize_briefly<S: Serializer>(
+        runs: &[Self],
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Brief<'a> {
+            diagnostics: &'a Diagnostics,
+            training_rows: usize,
+            novel_class_rows: usize,
+        }
+        to.collect_seq(runs.iter().map(|run| Brief {
+            diagnostics: &run.diagnostics,
+            training_rows: run.training_rows,
+            novel_class_rows: run.novel_class_rows,
+        }))
     }
 
     pub(crate) fn classes(&self) -> usize {
@@ -150,7 +212,10 @@ impl Run {
             mean(classes.clone().filter_map(|class| figure(self.ranking(class))))
         };
         let confusion = self.confusion();
+        let recall_at = |fpr| recall_at_fpr((self.classes() == 2).then(|| self.ranking(1))?, fpr);
         OtherMetrics {
+            recall_at_1_percent: recall_at(0.01),
+            recall_at_tenth_percent: recall_at(0.001),
             roc_auc: over_classes(roc_auc),
             average_precision: over_classes(average_precision),
             mcc: confusion.mcc(),
@@ -160,11 +225,17 @@ impl Run {
 }
 
 impl OtherMetrics {
-    pub(super) fn mean_of(runs: &[Run]) -> Self {
+    /// Without scores that rank the rows, the figures that rest on them are `None`.
+    pub(super) fn mean_of(runs: &[Run], has_scores: bool) -> Self {
         let all: Vec<_> = runs.iter().map(Run::other_metrics).collect();
+        let of_scores = |figure: fn(&Self) -> Option<f64>| {
+            mean(all.iter().filter_map(figure)).filter(|_| has_scores)
+        };
         Self {
-            roc_auc: mean(all.iter().filter_map(|run| run.roc_auc)),
-            average_precision: mean(all.iter().filter_map(|run| run.average_precision)),
+            roc_auc: of_scores(|run| run.roc_auc),
+            average_precision: of_scores(|run| run.average_precision),
+            recall_at_1_percent: of_scores(|run| run.recall_at_1_percent),
+            recall_at_tenth_percent: of_scores(|run| run.recall_at_tenth_percent),
             mcc: mean(all.iter().filter_map(|run| run.mcc)),
             macro_average: mean_metrics(&Vec::from_iter(all.iter().map(|run| run.macro_average))),
         }

@@ -37,8 +37,11 @@ impl<'a, const MODELS: usize> RunSet<'a, MODELS> {
     /// the runs all train on the same rows and so cannot show it.
     pub(crate) fn training_allowance(&self, tallies: &[Tally<MODELS>]) -> f64 {
         let Repetition::Seeds = self.repetition() else { return 1.0 };
+        if !self.0[0][0].knows_training() {
+            return 1.0;
+        }
         let tested: usize = tallies.iter().map(|tally| tally.sum_of_sizes(1, |_| true)).sum();
-        (1.0 + TRAINING_LUCK * tested as f64 / self.0[0][0].training_rows.max(1) as f64).sqrt()
+        (1.0 + TRAINING_LUCK * tested as f64 / self.0[0][0].training_rows as f64).sqrt()
     }
 
     /// Every row of the `subset` once, as its runs and its position in them. A row that several runs

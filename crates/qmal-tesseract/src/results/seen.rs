@@ -1,5 +1,6 @@
 //! Which rows a model has been trained on.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use qmal_core::{Dataset, Diagnostics, DistinctRows, Predictions};
@@ -13,6 +14,8 @@ pub(crate) struct SeenRows<'a> {
     copies: Marks,
     ids: Option<Marks>,
     classes: Vec<bool>,
+    /// Each family with the class that it was seen in.
+    families: HashSet<(usize, usize)>,
     training_rows: usize,
 }
 
@@ -35,6 +38,7 @@ impl<'a> SeenRows<'a> {
             copies: data.features().distinct_rows().into(),
             ids: data.ids().map(|ids| DistinctRows::of(ids.iter()).into()),
             classes: vec![false; data.classes().count()],
+            families: HashSet::new(),
             training_rows: 0,
         }
     }
@@ -47,7 +51,12 @@ impl<'a> SeenRows<'a> {
         }
         self.classes.fill(false);
         labelled().for_each(|(_, class)| self.classes[class] = true);
+        self.families = rows.iter().filter_map(|&row| self.family(row)).collect();
         self.training_rows = rows.len();
+    }
+
+    fn family(&self, row: usize) -> Option<(usize, usize)> {
+        self.data.families()?.of(row).zip(self.data.labels()[row])
     }
 
     /// A number that rows with equal features share.
@@ -64,7 +73,14 @@ impl<'a> SeenRows<'a> {
         let truth: Vec<_> = test_rows.iter().filter_map(|&row| self.data.labels()[row]).collect();
         let novel: Vec<_> = truth.iter().map(|&class| !self.classes[class]).collect();
         let ids = self.ids.iter().flat_map(|ids| test_rows.iter().map(|&row| ids.set_of[row]));
+        let is_new =
+            |&row: &usize| self.family(row).is_some_and(|family| !self.families.contains(&family));
         Run {
+            answers: predictions.labels().to_vec(),
+            labelled: vec![false; test_rows.len()],
+            new_family: test_rows.iter().map(is_new).collect(),
+            training_rows_by_slot: Vec::new(),
+            trained_until: None,
             diagnostics: Diagnostics::default(),
             training_rows: self.training_rows,
             novel_class_rows: novel.iter().filter(|&&novel| novel).count(),

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use qmal_core::metrics::Metrics;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 /// The upper quantile of a two-sided 95% interval.
@@ -20,7 +20,7 @@ pub type Intervals = Metrics<Option<Interval>>;
 /// let interval = Interval::wilson(10, 10).unwrap();
 /// assert!((interval.low - 0.7225).abs() < 1e-4 && interval.high == 1.0);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Interval {
     /// The lower end.
     pub low: f64,

@@ -15,14 +15,16 @@ use serde::{Deserialize, Serialize};
 pub use partition::{Length, Partition, Slot, Unit};
 pub use qmal_core::Rejection;
 pub use ratio::{RatioSearch, RatioTrial, SearchTarget, TrainingRatio};
+pub(crate) use slots::Schedule;
 pub use slots::{SlotResult, TimelineResult, aut};
 pub use updates::{Budget, Labelling, Updates};
 
-use self::walk::Walk;
+use self::walk::through_slots;
+use crate::probes::FirstFit;
 use crate::protocols::{Pass, over_seeds};
-use crate::results::SeenRows;
+use crate::results::{SeenRows, Setup};
 use crate::thinning::thin;
-use crate::{Evaluation, TestRatio};
+use crate::{Record, TestRatio};
 
 /// A probe for randomness under updates ends once refitted models have met this many test rows.
 const PROBED_ROWS: usize = 1000;
@@ -77,18 +79,18 @@ impl Default for Timeline {
 }
 
 impl Timeline {
-    pub(crate) fn evaluate<C: Classifier>(
+    pub(crate) fn predict<C: Classifier>(
         &self,
         classifier: &C,
         data: &Dataset,
         test_ratio: &TestRatio,
         context: &Context,
-    ) -> Result<Evaluation> {
+    ) -> Result<(Record, Option<FirstFit<C::Model>>)> {
         let partition = self.divide(data, test_ratio, context)?;
         let tests = partition.slots.iter().map(|slot| (slot.start.to_string(), &slot.rows[..]));
         let verdicts = test_ratio.check(data, &partition.training, tests);
 
-        let (mut seen, mut first_ratio) = (SeenRows::new(data), None);
+        let (mut seen, mut first_ratio, mut first_fit) = (SeenRows::new(data), None, None);
         let pass = |pass, seeded: &Context| {
             let mut partition = partition.clone();
             if pass == Pass::Probe {
@@ -103,21 +105,22 @@ impl Timeline {
                 first_ratio.get_or_insert((share, trials));
             }
             let examining = (pass == Pass::First).then_some(context);
-            Walk::through_slots(self, classifier, data, &partition, &mut seen, examining, seeded)
+            let (run, fit) =
+                through_slots(self, classifier, data, &partition, &mut seen, examining, seeded)?;
+            first_fit.get_or_insert(fit);
+            Ok(run)
         };
-        let (walks, is_random) =
-            over_seeds(classifier, self.repeats, context, pass, |walk| &walk.run)?;
+        let runs = over_seeds(classifier, self.repeats, context, pass, |run| run)?;
 
-        let (runs, slots): (Vec<_>, Vec<_>) =
-            walks.into_iter().map(|walk| (walk.run, walk.slots)).unzip();
-        let (name, classes) = (classifier.name(), data.classes());
-        let mut evaluation =
-            Evaluation::new(name, classes, runs, is_random, verdicts, context.seed());
-        let result = TimelineResult::new(&slots, &evaluation.runs, evaluation.seed);
         let (training_ratio, trials) = first_ratio.unzip();
         let ratio_trials = trials.unwrap_or_default();
-        evaluation.timeline = Some(TimelineResult { training_ratio, ratio_trials, ..result });
-        Ok(evaluation)
+        let schedule = Schedule { training_ratio, ratio_trials, ..self.schedule(&partition) };
+        let setup = Setup::of(data, Some(schedule), context);
+        Ok((Record::new(classifier.name(), runs, verdicts, setup), first_fit))
+    }
+
+    fn schedule(&self, Partition { slots, .. }: &Partition) -> Schedule {
+        Schedule::new(self.slot, slots, slots.iter().map(|slot| slot.rows.len()))
     }
 
     /// The partition with the labelled rows to test on, if a model can be trained and tested by it.

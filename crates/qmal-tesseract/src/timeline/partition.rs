@@ -117,6 +117,19 @@ impl Timeline {
     /// boundary that falls inside a row's time, such as June inside `2012`, is an error.
     pub fn partition(&self, data: &Dataset) -> Result<Partition> {
         ensure::at_least("the length of the training window", self.training.count.into(), 1)?;
+        self.cut(data)
+    }
+
+    /// Slots of this length without a training window before them.
+    pub(crate) fn test_slots(
+        slot: Length,
+        start: Option<Date>,
+        data: &Dataset,
+    ) -> Result<Partition> {
+        Self { training: Length { count: 0, ..slot }, slot, start, ..Self::default() }.cut(data)
+    }
+
+    fn cut(&self, data: &Dataset) -> Result<Partition> {
         ensure::at_least("the length of a slot", self.slot.count.into(), 1)?;
         let times = data.times().unwrap_or_default();
         let (first, last) = range_of(times)?;

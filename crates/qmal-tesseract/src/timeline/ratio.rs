@@ -8,7 +8,7 @@ use qmal_core::{Classifier, Context, Dataset, Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::slots::aut_of_slots;
-use super::{Length, Timeline, Unit, Walk};
+use super::{Length, Timeline, Unit, through_slots};
 use crate::constraints::{check_binary, check_malware_share};
 use crate::error::TRAIN_RATIO;
 use crate::results::SeenRows;
@@ -54,7 +54,7 @@ pub enum SearchTarget {
 }
 
 /// How one share did in a [`RatioSearch`].
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RatioTrial {
     /// The share of malware in training.
@@ -97,12 +97,12 @@ impl RatioSearch {
             let share = test_ratio.malware_share + step as f64 * self.step;
             let mut partition = partition.clone();
             partition.thin_training(window, share, context);
-            let walk = Walk::through_slots(
-                &inner, classifier, window, &partition, &mut seen, None, context,
-            )?;
+            let (run, _) =
+                through_slots(&inner, classifier, window, &partition, &mut seen, None, context)?;
             task.advance(1)?;
-            let (pooled, error) = self.target.figure_and_error(&walk.run.confusion().metrics());
-            let (over_time, _) = self.target.figure_and_error(&aut_of_slots(&walk.slots));
+            let (pooled, error) = self.target.figure_and_error(&run.confusion().metrics());
+            let slots = inner.schedule(&partition).results(&run);
+            let (over_time, _) = self.target.figure_and_error(&aut_of_slots(&slots));
             Ok(RatioTrial { share, score: over_time.or(pooled), error })
         };
         (0..=steps).map(trial).collect()

@@ -1,11 +1,13 @@
 //! Figures for each slot, and the area under them.
 
+use std::ops::Range;
+
 use jiff::civil::Date;
 use qmal_core::Seed;
-use qmal_core::metrics::Metrics;
-use serde::Serialize;
+use qmal_core::metrics::{Confusion, Metrics};
+use serde::{Deserialize, Serialize};
 
-use super::RatioTrial;
+use super::{Length, RatioTrial, Slot};
 use crate::Run;
 use crate::results::{RunSet, paired_differences};
 use crate::statistics::{Intervals, Tally, bootstrap, mean_metrics, paired_bootstrap};
@@ -83,6 +85,77 @@ pub struct TimelineResult {
     pub slots: Vec<SlotResult>,
 }
 
+/// How a timeline cut time, and how it thinned its training window.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Schedule {
+    pub(crate) length: Length,
+    pub(crate) slots: Vec<SlotSpan>,
+    pub(super) training_ratio: Option<f64>,
+    pub(super) ratio_trials: Vec<RatioTrial>,
+}
+
+/// A slot's days, and where its rows are in a run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SlotSpan {
+    pub(crate) start: Date,
+    end: Date,
+    pub(crate) positions: Range<usize>,
+}
+
+impl Schedule {
+    /// The days of these `slots`, with this many `rows` in each.
+    pub(crate) fn new(length: Length, slots: &[Slot], rows: impl Iterator<Item = usize>) -> Self {
+        let mut next = 0;
+        let span = |(slot, rows): (&Slot, usize)| {
+            next += rows;
+            SlotSpan { start: slot.start, end: slot.end, positions: next - rows..next }
+        };
+        let slots = slots.iter().zip(rows).map(span).collect();
+        Self { length, slots, training_ratio: None, ratio_trials: Vec::new() }
+    }
+
+    /// The number of the slot that holds a position of a run.
+    pub(crate) fn slot_of(&self, position: usize) -> usize {
+        self.slots.partition_point(|slot| slot.positions.end <= position)
+    }
+
+    /// The figures of each slot in one run.
+    pub(super) fn results(&self, run: &Run) -> Vec<SlotResult> {
+        let (said, mut cumulative) = (run.before_rejection(), Confusion::empty(run.classes()));
+        let result = |(slot, &training_rows): (&SlotSpan, &usize)| {
+            let positions = || slot.positions.clone();
+            let count = |flags: &[bool]| flags[positions()].iter().filter(|&&flag| flag).count();
+            let as_answered = |counts: &dyn Fn(usize) -> bool| {
+                let mut confusion = Confusion::empty(run.classes());
+                for at in positions().filter(|&at| counts(at)) {
+                    let added =
+                        confusion.add(run.truth[at], said.counted_label(at, run.truth[at]), 1);
+                    added.expect("a run's classes are in range");
+                }
+                confusion.metrics()
+            };
+            let is_answered = |at: usize| run.predictions.labels()[at].is_some();
+            positions().for_each(|at| run.count(at, &mut cumulative));
+            SlotResult {
+                start: slot.start,
+                end: slot.end,
+                rows: positions().len(),
+                malware: (run.classes() == 2).then(|| run.truth[positions()].iter().sum()),
+                metrics: run.confusion_at(positions()).metrics(),
+                cumulative: cumulative.metrics(),
+                answered: as_answered(&is_answered),
+                rejected: as_answered(&|at| run.is_rejected(at)),
+                without_rejection: as_answered(&|_| true),
+                quarantined_rows: positions().filter(|&at| !is_answered(at)).count(),
+                labelled_rows: count(&run.labelled),
+                novel_class_rows: count(&run.novel),
+                training_rows,
+            }
+        };
+        self.slots.iter().zip(&run.training_rows_by_slot).map(result).collect()
+    }
+}
+
 impl SlotResult {
     /// The mean of one slot's results in each run. There is at least one.
     fn mean_of(runs: &[&Self]) -> Self {
@@ -107,8 +180,16 @@ impl SlotResult {
 }
 
 impl TimelineResult {
-    /// Takes the slots of each of the `runs`, which hold the rows of all those slots in order.
-    pub(super) fn new(slots_by_run: &[Vec<SlotResult>], runs: &[Run], seed: Seed) -> Self {
+    /// A slot's first day, without the day if all slots begin on the first of a month.
+    pub(crate) fn name_of(&self, start: Date) -> String {
+        let is_monthly =
+            self.slots.iter().take(3).all(|slot| slot.start.day() == 1 && slot.end.day() == 1);
+        start.strftime(if is_monthly { "%Y-%m" } else { "%Y-%m-%d" }).to_string()
+    }
+
+    /// Each of the `runs` holds the rows of all the slots in order.
+    pub(crate) fn new(schedule: &Schedule, runs: &[Run], seed: Seed) -> Self {
+        let slots_by_run: Vec<_> = runs.iter().map(|run| schedule.results(run)).collect();
         let mean_slot = |number| {
             SlotResult::mean_of(&Vec::from_iter(slots_by_run.iter().map(|slots| &slots[number])))
         };
@@ -135,8 +216,8 @@ impl TimelineResult {
             .then(|| aut_of_each(slots.iter().map(|slot| slot.without_rejection))),
             labelled_rows: slots.iter().map(|slot| slot.labelled_rows).sum(),
             quarantined_rows,
-            training_ratio: None,
-            ratio_trials: Vec::new(),
+            training_ratio: schedule.training_ratio,
+            ratio_trials: schedule.ratio_trials.clone(),
             slots,
         }
     }

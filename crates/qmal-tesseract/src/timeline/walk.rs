@@ -1,103 +1,67 @@
 //! The loop over the slots.
 
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use jiff::civil::DateTime;
 use ndarray::Array2;
-use qmal_core::metrics::Confusion;
 use qmal_core::split::{Together, stratified_holdout};
 use qmal_core::{Classifier, Context, Dataset, Error, Model, Predictions, Result};
 
-use super::{Partition, Rejection, Slot, SlotResult, Timeline};
-use crate::results::{Run, SeenRows, Subset};
+use super::{Partition, Rejection, Timeline};
+use crate::constraints::last_time;
+use crate::probes::FirstFit;
+use crate::results::{Run, SeenRows};
 
-/// One pass through the slots.
-pub(super) struct Walk {
-    /// The rows of all the slots, in order.
-    pub(super) run: Run,
-    pub(super) slots: Vec<SlotResult>,
-}
+/// Trains on the partition's window, then tests and learns slot by slot. The run has the rows of all
+/// the slots, in order. The last model is examined in the context `examining`, if there is one.
+pub(super) fn through_slots<'a, C: Classifier>(
+    timeline: &Timeline,
+    classifier: &C,
+    data: &'a Dataset,
+    partition: &Partition,
+    seen: &mut SeenRows<'a>,
+    examining: Option<&Context>,
+    context: &Context,
+) -> Result<(Run, FirstFit<C::Model>)> {
+    let task = context.task(&format!("{}: slots", classifier.name()), partition.slots.len());
+    let mut deployed = Deployed::new(timeline, classifier, data, partition, seen, context)?;
+    let (training, mut served) = (deployed.training_rows(), 0);
 
-impl Walk {
-    /// Trains on the partition's window, then scores and learns slot by slot. The last model is
-    /// examined in the context `examining`, if there is one.
-    pub(super) fn through_slots<'a, C: Classifier>(
-        timeline: &Timeline,
-        classifier: &C,
-        data: &'a Dataset,
-        partition: &Partition,
-        seen: &mut SeenRows<'a>,
-        examining: Option<&Context>,
-        context: &Context,
-    ) -> Result<Self> {
-        let task = context.task(&format!("{}: slots", classifier.name()), partition.slots.len());
-        let mut deployed = Deployed::new(timeline, classifier, data, partition, seen, context)?;
-
-        let mut whole = deployed.test(&[])?;
-        let mut cumulative = Confusion::empty(data.classes().count());
-        let mut slots = Vec::new();
-        let mut labelled: Vec<Vec<usize>> = Vec::new();
-        for (number, slot) in partition.slots.iter().enumerate() {
-            if let Some(updates) = timeline.updates
-                && let Some(arrived) = number.checked_sub(updates.delay.saturating_add(1))
-            {
-                let oldest =
-                    timeline.after(partition.start, 0, if updates.sliding { number } else { 0 })?;
-                deployed.learn(&labelled[arrived], updates.weight, oldest.into(), number)?;
-            }
-            let run = deployed.test(&slot.rows)?;
-            let labelling = context.child("labelling").nth(number);
-            let chosen = timeline.updates.map(|updates| {
-                updates.choose(&slot.rows, &run.predictions, deployed.seen, &labelling)
-            });
-            labelled.push(chosen.unwrap_or_default());
-
-            let rejected = timeline
-                .rejection
-                .map(|rule| rule.rejected(&deployed.thresholds, &run.predictions));
-            let (run, result) = score(slot, run, &rejected.unwrap_or_default(), &mut cumulative);
-            slots.push(SlotResult { labelled_rows: labelled[number].len(), ..result });
-            whole.append(run)?;
-            task.advance(1)?;
+    let mut whole = deployed.test(&[])?;
+    whole.trained_until = last_time(data, &partition.training);
+    let mut labelled: Vec<Vec<usize>> = Vec::new();
+    for (number, slot) in partition.slots.iter().enumerate() {
+        if let Some(updates) = timeline.updates
+            && let Some(arrived) = number.checked_sub(updates.delay.saturating_add(1))
+        {
+            let oldest =
+                timeline.after(partition.start, 0, if updates.sliding { number } else { 0 })?;
+            deployed.learn(&labelled[arrived], updates.weight, oldest.into(), number)?;
         }
-        let mut facts = deployed.model.diagnostics();
-        if let Some(context) = examining {
-            let rows: Vec<_> = deployed.training.iter().map(|&(row, _)| row).collect();
-            facts = facts.and(deployed.model.examine(&data.select_rows(&rows), context)?);
-        }
-        Ok(Self { run: whole.of_model(facts, deployed.training_time), slots })
+        let mut run = deployed.test(&slot.rows)?;
+        served += if deployed.first_model.is_none() { slot.rows.len() } else { 0 };
+        let labelling = context.child("labelling").nth(number);
+        let chosen = timeline
+            .updates
+            .map(|updates| updates.choose(&slot.rows, &run.predictions, deployed.seen, &labelling));
+        labelled.push(chosen.unwrap_or_default());
+        let chosen = HashSet::<_>::from_iter(&labelled[number]);
+        run.labelled = slot.rows.iter().map(|row| chosen.contains(row)).collect();
+
+        let rejected =
+            timeline.rejection.map(|rule| rule.rejected(&deployed.thresholds, &run.predictions));
+        run.predictions = run.predictions.abstaining_on(rejected.unwrap_or_default());
+        whole.append(run)?;
+        task.advance(1)?;
     }
-}
-
-/// A slot's run with its `rejected` rows as abstentions, and its figures.
-fn score(
-    slot: &Slot,
-    mut run: Run,
-    rejected: &[usize],
-    cumulative: &mut Confusion,
-) -> (Run, SlotResult) {
-    let figures =
-        |run: &Run, positions: &[usize]| run.confusion_at(positions.iter().copied()).metrics();
-    let (without_rejection, on_rejected) = (run.confusion().metrics(), figures(&run, rejected));
-    run.predictions = run.predictions.abstaining_on(rejected.iter().copied());
-    (0..run.truth.len()).for_each(|position| run.count(position, cumulative));
-    let answered = run.positions(Subset::Answered);
-    let result = SlotResult {
-        start: slot.start,
-        end: slot.end,
-        rows: slot.rows.len(),
-        malware: (run.classes() == 2).then(|| run.truth.iter().sum()),
-        metrics: run.confusion().metrics(),
-        cumulative: cumulative.metrics(),
-        answered: figures(&run, &answered),
-        rejected: on_rejected,
-        without_rejection,
-        quarantined_rows: slot.rows.len() - answered.len(),
-        labelled_rows: 0,
-        novel_class_rows: run.novel_class_rows,
-        training_rows: run.training_rows,
-    };
-    (run, result)
+    let mut facts = deployed.model.diagnostics();
+    if let Some(context) = examining {
+        let training = data.select_rows(&deployed.training_rows());
+        facts = facts.and(deployed.model.examine(&training, context)?);
+    }
+    let model = deployed.first_model.unwrap_or(deployed.model);
+    Ok((whole.of_model(facts, deployed.training_time), FirstFit { model, training, served }))
 }
 
 /// The share of the first training window that a calibrated rule holds out from every fit.
@@ -113,6 +77,8 @@ struct Deployed<'a, 'data, C: Classifier> {
     training: Vec<(usize, f64)>,
     calibration: Vec<usize>,
     model: C::Model,
+    /// The first model, once another has taken its place.
+    first_model: Option<C::Model>,
     thresholds: Vec<f64>,
     seen: &'a mut SeenRows<'data>,
     training_time: Duration,
@@ -146,6 +112,7 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
             training_time: start.elapsed(),
             rejection: timeline.rejection,
             thresholds: Vec::new(),
+            first_model: None,
             classifier,
             data,
             context,
@@ -155,6 +122,10 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         };
         deployed.put_in_service(&rows)?;
         Ok(deployed)
+    }
+
+    fn training_rows(&self) -> Vec<usize> {
+        self.training.iter().map(|&(row, _)| row).collect()
     }
 
     /// Adds the rows whose labels `arrived`, forgets those from before `oldest`, and refits.
@@ -178,7 +149,9 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         let refit =
             || self.classifier.refit(&self.model, &training, &self.context.child("fits").nth(slot));
         match training.check_two_classes().and_then(|()| refit()) {
-            Ok(model) => self.model = model,
+            Ok(model) => {
+                _ = self.first_model.get_or_insert(std::mem::replace(&mut self.model, model))
+            }
             // A sliding window can pass a stretch with nothing to learn from; the old model stays.
             Err(Error::TooFewClasses { .. } | Error::NoFeatures) => return Ok(()),
             Err(error) => return Err(error),

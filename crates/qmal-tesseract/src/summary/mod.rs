@@ -1,17 +1,22 @@
 //! Results as plain text.
 
+pub(crate) mod details;
+mod verdict;
+
 use std::fmt::{self, Formatter};
 
 use qmal_core::Classes;
 use qmal_core::metrics::Metrics;
 
-use super::{Answered, Comparison, Evaluation, OtherMetrics, Scores, Winner};
+use self::details::class_in_words;
 use crate::statistics::{Interval, Intervals, mean};
+use crate::{Answered, Comparison, Evaluation, Scores};
 
 /// The most classes whose coverage is listed.
 const CLASSES_SHOWN: usize = 10;
 
-/// An evaluation, beside its baseline if it has one, as tables of percentages; it is `Display`.
+/// An evaluation, beside its baseline if it has one, as text. It displays as its
+/// [verdict](Self::verdict), and then its [tables](Self::tables) of percentages.
 ///
 /// ```text
 ///               qsvm                     rbf-svm                  difference
@@ -32,22 +37,33 @@ type Figures<'a> = (&'a Metrics, &'a Intervals, bool);
 
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        for model in self.models() {
-            let which = if model.runs.len() > 1 { ", as fitted in the first run" } else { "" };
-            write!(out, "\n{}{which}\n{}", model.model, model.runs[0].diagnostics)?;
-        }
-        self.over_time(out)?;
+        write!(out, "{}\n{}", self.verdict().join("\n"), self.tables())
+    }
+}
+
+impl<'a> Summary<'a> {
+    /// All the figures as text, the most important first.
+    pub fn tables(&self) -> impl fmt::Display {
+        fmt::from_fn(|out| self.write_tables(out))
+    }
+
+    fn write_tables(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "\nConstraints\n{}", self.model.verdicts)?;
+        self.area_under_time(out)?;
         let title = format!("All test rows: {}", extent(&self.model.all));
         self.scores(out, &title, |model| Some(&model.all), |gap| Some(&gap.all))?;
-        self.other_metrics(out)?;
         if self.models().any(|model| model.answered.is_some()) {
             writeln!(
                 out,
                 "  A row without an answer counts as wrong: as missed, or as a false alarm."
             )?;
         }
-        let title = format!("Rows unseen in training: {}", extent(&self.model.unseen));
-        self.scores(out, &title, |model| Some(&model.unseen), |gap| Some(&gap.unseen))?;
+        let models = Vec::from_iter(self.models());
+        write!(out, "{}", details::other_figures(&models))?;
+        if unseen(self.model).is_some() {
+            let title = format!("Rows unseen in training: {}", extent(&self.model.unseen));
+            self.scores(out, &title, |model| Some(&model.unseen), |gap| Some(&gap.unseen))?;
+        }
         if let Some(known) = &self.model.known_classes {
             let novel =
                 mean(self.model.runs.iter().map(|run| run.novel_class_rows as f64)).unwrap_or(0.0);
@@ -58,13 +74,19 @@ impl fmt::Display for Summary<'_> {
             self.scores(out, &title, |model| model.known_classes.as_ref(), |_| None)?;
         }
         self.answered(out)?;
-        write!(out, "\nConstraints\n{}", self.model.verdicts)?;
-        let verdict = self.verdict();
-        if verdict.is_empty() { Ok(()) } else { writeln!(out, "\n{}", verdict.join("\n")) }
+        let tables = [details::causes(self.model), details::groups(self.model)].concat();
+        tables
+            .iter()
+            .chain(&details::evasion(&models))
+            .try_for_each(|table| write!(out, "{table}"))?;
+        for model in self.models().filter(|model| model.runs[0].diagnostics.iter().next().is_some())
+        {
+            let which = if model.runs.len() > 1 { ", as fitted in the first run" } else { "" };
+            write!(out, "\n{}{which}\n{}", model.model, model.runs[0].diagnostics)?;
+        }
+        self.slots(out)
     }
-}
 
-impl<'a> Summary<'a> {
     pub(crate) fn models(&self) -> impl Iterator<Item = &'a Evaluation> + use<'a> {
         [self.model].into_iter().chain(self.baseline.map(|(baseline, _)| baseline))
     }
@@ -100,19 +122,10 @@ impl<'a> Summary<'a> {
         Ok(())
     }
 
-    fn other_metrics(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let mut row = |name, figure: fn(&OtherMetrics) -> Option<f64>| {
-            line(out, name, self.models().map(|model| cell(figure(&model.other), None, false)))
-        };
-        row("roc auc", |other| other.roc_auc)?;
-        row("avg prec", |other| other.average_precision)?;
-        row("mcc", |other| other.mcc)
-    }
-
-    fn over_time(&self, out: &mut Formatter<'_>) -> fmt::Result {
+    fn slots(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Some(timeline) = &self.model.timeline else { return Ok(()) };
         let timelines = || self.models().filter_map(|model| model.timeline.as_ref());
-        if let Some(first) = timeline.slots.first() {
+        if let Some(first) = timeline.slots.first().filter(|first| first.training_rows > 0) {
             writeln!(
                 out,
                 "\nTrained on {} rows from before {}.",
@@ -133,8 +146,12 @@ impl<'a> Summary<'a> {
                 write!(out, "{:>12}", cell(slot.metrics.f1, None, false))?;
             }
         }
-        writeln!(out)?;
+        writeln!(out)
+    }
 
+    fn area_under_time(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let Some(timeline) = &self.model.timeline else { return Ok(()) };
+        let timelines = || self.models().filter_map(|model| model.timeline.as_ref());
         let own = timelines().map(|timeline| (&timeline.aut, &timeline.aut_intervals, false));
         let gap = self
             .baseline
@@ -175,17 +192,6 @@ impl<'a> Summary<'a> {
         self.model.answered.iter().chain(pair.map(|[_, theirs]| theirs)).collect()
     }
 
-    /// A sentence that sets the model's figure under `kfold` beside its timeline.
-    pub fn kfold_sentence(&self, kfold: &Evaluation) -> Option<String> {
-        let (name, f1) = (&self.model.model, 100.0 * kfold.all.metrics.f1?);
-        let unrejected = self.model.timeline.as_ref()?.aut_without_rejection.and_then(|aut| aut.f1);
-        let like_for_like = unrejected.map(|aut| {
-            format!(" K-fold answers every row. If the model did so over time, its AUT(F1) would be {:.2}.", 100.0 * aut)
-        });
-        let like_for_like = like_for_like.unwrap_or_default();
-        Some(format!("Ignoring time, k-fold would report F1 {f1:.2} for {name}.{like_for_like}"))
-    }
-
     fn answered(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let Some(answered) = &self.model.answered else { return Ok(()) };
         let pairs = self.baseline.map_or(&[][..], |(_, gap)| &gap.equal_coverage);
@@ -200,11 +206,15 @@ impl<'a> Summary<'a> {
             &columns,
         )?;
         writeln!(out, "  Share of each class answered")?;
-        for (class, name) in self.classes.names().iter().enumerate().take(CLASSES_SHOWN) {
+        for class in 0..self.classes.count().min(CLASSES_SHOWN) {
             let coverage = |side: &&Answered| {
                 cell(side.class_coverage.get(class).copied().flatten(), None, false)
             };
-            line(out, &format!("{name:.10}"), shown.iter().map(coverage))?;
+            line(
+                out,
+                &format!("{:.12}", class_in_words(self.classes, class)),
+                shown.iter().map(coverage),
+            )?;
         }
         if pairs.len() > 1 {
             writeln!(out, "  F1 on the most confident rows")?;
@@ -215,46 +225,11 @@ impl<'a> Summary<'a> {
             line(out, &format!("{:.1}%", 100.0 * pair[0].coverage), pair.iter().map(f1))
         })
     }
+}
 
-    /// The conclusions, a sentence or two each: which model is no better than one answer, and who won.
-    pub(crate) fn verdict(&self) -> Vec<String> {
-        let findings = self.models().filter_map(|model| model.one_answer.as_ref());
-        let findings = findings.map(|finding| finding.message.clone());
-        findings.chain(self.winner()).chain(self.single_run_note()).collect()
-    }
-
-    fn winner(&self) -> Option<String> {
-        let (baseline, gap) = self.baseline?;
-        let (model, baseline, figure) = (&self.model.model, &baseline.model, gap.headline().name);
-        let relation = match gap.winner {
-            Winner::Model => "beats",
-            Winner::Baseline => "loses to",
-            Winner::Tie => "cannot be told apart from",
-            Winner::Undecided => {
-                return Some(format!(
-                    "On {figure}, no winner is named between {model} and {baseline}."
-                ));
-            }
-        };
-        let (ours, theirs) = (gap.mcnemar.only_model, gap.mcnemar.only_baseline);
-        let p = match gap.mcnemar.p_value {
-            ..0.001 => "< 0.001".to_owned(),
-            p => format!("= {p:.3}"),
-        };
-        Some(format!(
-            "On {figure}, {model} {relation} {baseline}.\nIt alone is right on {ours} rows, the \
-             baseline alone on {theirs} (McNemar's p {p}, allowing for luck in training)."
-        ))
-    }
-
-    /// A warning, if a model's result depends on the seed and was found only once.
-    pub fn single_run_note(&self) -> Option<String> {
-        self.models().any(Evaluation::is_single_random_run).then(|| {
-            "This is a single run, and its result depends on the seed. The intervals leave that \
-             out; with more repeats they cover it."
-                .to_owned()
-        })
-    }
+/// The scores on unseen rows, unless it is not known which those are.
+pub(crate) fn unseen(model: &Evaluation) -> Option<&Scores> {
+    (model.runs[0].knows_training() || model.unseen.rows > 0.0).then_some(&model.unseen)
 }
 
 pub(crate) fn extent(scores: &Scores) -> String {
@@ -265,7 +240,7 @@ pub(crate) fn extent(scores: &Scores) -> String {
 
 fn line(out: &mut Formatter<'_>, name: &str, cells: impl Iterator<Item = String>) -> fmt::Result {
     let cells: String = cells.map(|cell| format!("{cell:<25}")).collect();
-    writeln!(out, "  {name:<11}{}", cells.trim_end())
+    writeln!(out, "  {name:<13}{}", cells.trim_end())
 }
 
 pub(crate) fn cell(value: Option<f64>, interval: Option<Interval>, signed: bool) -> String {
