@@ -3,7 +3,7 @@
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
 use qmal::core::{
-    Audit, Classes, Column, Dataset, Error, Features, Labels, OtherColumn, SettingError,
+    Audit, Classes, Column, Dataset, Error, Families, Features, Labels, OtherColumn, SettingError,
     SparseMatrix, Unlabelled,
 };
 use qmal::data::{holds_hashes, identify_rows, is_id_name, parse_labels, parse_times};
@@ -131,8 +131,8 @@ pub(crate) struct Data(pub(crate) Dataset);
 impl Data {
     #[new]
     #[pyo3(signature = (
-        rows, labels, *, columns=None, weights=None, times=None, groups=None, ids=Vec::new(),
-        keep=Vec::new(), keep_leaks=false,
+        rows, labels, *, columns=None, weights=None, times=None, groups=None, by=None,
+        ids=Vec::new(), keep=Vec::new(), keep_leaks=false,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are keywords in Python")]
     fn new(
@@ -142,6 +142,7 @@ impl Data {
         weights: Option<Vector<'_, f64>>,
         times: Option<Texts<'_>>,
         groups: Option<Vector<'_, usize>>,
+        by: Option<(String, Vec<String>)>,
         ids: Vec<(String, Vec<String>)>,
         keep: Vec<String>,
         keep_leaks: bool,
@@ -162,6 +163,10 @@ impl Data {
             }
             if let Some(groups) = groups {
                 data = data.with_groups(groups.as_array())?;
+            }
+            if let Some((column, cells)) = &by {
+                let values = cells.iter().map(|cell| Some(&**cell).filter(|cell| !cell.is_empty()));
+                data = data.with_families(Families::new(column, values))?;
             }
             if let Some(times) = times {
                 data = data.with_times(times.per_row(&parse_times(&borrowed(&times.0))?))?;

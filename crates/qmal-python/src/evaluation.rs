@@ -4,10 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyType};
 use qmal::core::split::Split;
-use qmal::core::{Error, ensure};
+use qmal::core::{Error, PredictionTable, Result, ensure};
+use qmal::data::{PredictionColumns, PredictionFile, TableOptions, TimeColumn, write_predictions};
 use qmal::tasks::{GridCell, GridTable};
-use qmal::{ExperimentRecipe, Settings};
+use qmal::{ExperimentRecipe, Outcome, ScoreRecipe, Settings};
 
 use crate::arrays::Data;
 use crate::call::{Caller, Run, invalid, raise};
@@ -33,7 +35,66 @@ impl Given {
     }
 }
 
-/// The outcome as JSON, as text and as a page, and its cell of a grid as JSON.
+/// An evaluation's predictions. They become the bytes of a CSV file only when asked for, or pickled.
+#[pyclass(frozen, module = "qmal._native")]
+pub(crate) struct Predictions(PredictionTable);
+
+#[pymethods]
+impl Predictions {
+    fn __bytes__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let mut text = Vec::new();
+        py.detach(|| write_predictions(&mut text, &self.0))?;
+        Ok(PyBytes::new(py, &text))
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyBytes>,))> {
+        Ok((py.get_type::<PyBytes>(), (self.__bytes__(py)?,)))
+    }
+}
+
+/// An outcome as JSON, as text and as a page, and its predictions.
+type Shown = (String, String, String, Predictions);
+
+fn shown(outcome: &Outcome, predictions: PredictionTable) -> Result<Shown> {
+    let json = serde_json::to_string(outcome).map_err(Error::other)?;
+    let page = outcome.report(&outcome.model.model).to_html()?;
+    Ok((json, outcome.to_string(), page, Predictions(predictions)))
+}
+
+/// The outcome of a file of predictions. `named` has its columns and classes, by their options.
+#[pyfunction]
+pub(crate) fn score(
+    py: Python<'_>,
+    path: PathBuf,
+    named: Keywords,
+    keywords: Keywords,
+    run: Run,
+) -> PyResult<Shown> {
+    let recipe = ScoreRecipe::from_settings(&settings::named(&keywords)).map_err(refusal)?;
+    let name = |option: &str| named.get(option).cloned();
+    let options = TableOptions {
+        label: name("label"),
+        positive: name("positive"),
+        unlabelled: name("unlabelled").as_deref().map(Into::into).unwrap_or_default(),
+        time: match name("time") {
+            Some(column) if column == "none" => TimeColumn::None,
+            column => column.map_or(TimeColumn::Automatic, TimeColumn::Named),
+        },
+        id: name("id"),
+        by: name("by"),
+        ..TableOptions::default()
+    };
+    let columns = PredictionColumns { predicted: name("predicted"), score: name("score") };
+    run.call(py, |context, _| {
+        let table = PredictionFile::read(&path, &options, &columns, context)?.table;
+        shown(&recipe.score(&table, context)?, table)
+    })
+}
+
+/// The outcome, and its cell of a grid as JSON.
 ///
 /// A `baseline` replaces the one that `keywords` name. qmal's own models see only the first `width`
 /// features.
@@ -49,7 +110,7 @@ pub(crate) fn evaluate(
     keywords: Keywords,
     cell: (usize, String),
     run: Run,
-) -> PyResult<[String; 4]> {
+) -> PyResult<(Shown, String)> {
     let given = settings::named(&keywords);
     let is_design = |&(name, _): &(&str, &str)| {
         ExperimentRecipe::declarations().iter().any(|each| each.about.name == name)
@@ -82,13 +143,8 @@ pub(crate) fn evaluate(
         let others = experiment.baseline.iter_mut().chain(&mut experiment.control);
         others.chain([&mut experiment.model]).for_each(|learner| learner.limit_to(width));
         let outcome = experiment.run(&data.0, context)?;
-        Ok([
-            serde_json::to_string(&outcome).map_err(Error::other)?,
-            outcome.to_string(),
-            outcome.report(&outcome.model.model).to_html()?,
-            serde_json::to_string(&GridCell::new(cell.0, cell.1, &outcome))
-                .map_err(Error::other)?,
-        ])
+        let cell = serde_json::to_string(&GridCell::new(cell.0, cell.1, &outcome));
+        Ok((shown(&outcome, outcome.predictions(&data.0)?)?, cell.map_err(Error::other)?))
     })
 }
 
@@ -101,6 +157,6 @@ pub(crate) fn merge_grid(cells: Vec<String>) -> PyResult<String> {
 
 /// Writes a file whole or not at all.
 #[pyfunction]
-pub(crate) fn write_text(path: PathBuf, text: &str) -> PyResult<()> {
-    Ok(qmal::data::write_atomically(path, |file| file.write_all(text.as_bytes()))?)
+pub(crate) fn write_bytes(path: PathBuf, bytes: &[u8]) -> PyResult<()> {
+    Ok(qmal::data::write_atomically(path, |file| file.write_all(bytes))?)
 }

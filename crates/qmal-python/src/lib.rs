@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
-        evaluation::{evaluate, merge_grid, write_text},
+        evaluation::{Predictions, evaluate, merge_grid, score, write_bytes},
         model::{Model, fit, resample, select},
         numerics::{cp_als, expectation, kernel, sample, statevector},
         settings::{declarations, models},

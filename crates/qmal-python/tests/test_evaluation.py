@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_curve
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -143,3 +145,32 @@ def test_a_setting_that_would_be_ignored_is_refused(apps):
         qmal.evaluate(LinearSVC(), *apps, test_size=0.5)
     with pytest.raises(ValueError, match="no such setting as `budget`"):
         qmal.evaluate(LinearSVC(), *apps, budget=5)
+
+
+def test_the_predictions_are_a_frame_that_scores_to_the_same_figures(apps):
+    X, y, months = apps
+    X = X.assign(family=np.where(y == "malicious", np.where(X.a > 0, "fusob", "airpush"), None))
+    result = qmal.evaluate(LogisticRegression(), X, y, months, by="family", reject="share:0.1")
+    lines = pickle.loads(pickle.dumps(result)).predictions
+    assert list(lines.truth) == list(y[lines.row]) and lines.rejected.sum() > 0
+    fusob = lines[lines.family == "fusob"]
+    caught = (fusob.label == "malicious") & (fusob.rejected == 0)
+    assert result.by.set_index("value").recall["fusob"] == pytest.approx(caught.mean())
+    assert result.by_slot.rows.sum() == result.slots.rows.sum() == len(lines)
+
+    scored = qmal.score(lines)
+    for key in "metrics", "intervals", "aut", "aut_intervals", "roc_auc", "slots", "by":
+        assert scored[key] == result[key]
+
+
+def test_another_programs_predictions_get_scikit_learns_figures():
+    random = np.random.default_rng(0)
+    y = random.random(3000) < 0.3
+    margin = np.round(2.0 * y - 1 + random.normal(size=3000), 2)
+    result = qmal.score({"y": y, "said": (margin > 0) * 1, "margin": margin}, "y", "said", "margin")
+    fpr, recall, _ = roc_curve(y, margin, drop_intermediate=False)
+    assert result["metrics"]["f1"] == pytest.approx(f1_score(y, margin > 0))
+    assert result["recall_at_1pct_fpr"] == recall[fpr <= 0.01].max()
+    assert result["recall_at_0.1pct_fpr"] == recall[fpr <= 0.001].max()
+    with pytest.raises(ValueError, match="the frame has no column `guess`"):
+        qmal.score({"y": y, "said": y}, "y", "guess")

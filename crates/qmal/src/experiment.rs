@@ -3,9 +3,9 @@
 use std::fmt;
 
 use qmal_core::split::stratified_sample;
-use qmal_core::{Audit, Classes, Classifier, Context, Dataset, Result, ensure};
+use qmal_core::{Audit, Classes, Classifier, Context, Dataset, PredictionTable, Result, ensure};
 use qmal_tesseract::{
-    Comparison, Evaluation, Evaluator, KFold, Protocol, Summary, TestRatio, Winner,
+    Comparison, Evaluation, Evaluator, KFold, Probes, Protocol, Summary, TestRatio, Winner,
 };
 use serde::Serialize;
 
@@ -44,6 +44,8 @@ pub struct Experiment<C, B = C> {
     /// Whether a timeline is set beside 5-fold cross-validation, on a sample of all times whose
     /// folds train on as many rows as the timeline's first window has. It costs five more fits.
     pub kfold_reference: bool,
+    /// How the classifier and the baseline are questioned after their test; `None` for not at all.
+    pub probes: Option<Probes>,
 }
 
 /// What an [`Experiment`] found. It prints as tables, and serialises as the JSON of `qmal evaluate`.
@@ -58,6 +60,9 @@ pub struct Outcome {
     pub baseline: Option<Baseline>,
     /// The control's, and the difference.
     pub control: Option<Control>,
+    /// Further models, in predictions that were [made elsewhere](crate::ScoreRecipe).
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub others: Vec<FurtherModel>,
     /// The classifier's results under k-fold, if that reference was asked for.
     pub kfold: Option<Evaluation>,
     /// The names of the classes; of two, the second is malware.
@@ -71,6 +76,20 @@ pub struct Outcome {
     pub evaluator: Evaluator,
     /// The seed.
     pub seed: u64,
+    /// The rows that the experiment used, if it drew a sample.
+    #[serde(skip)]
+    pub(crate) sample: Option<Vec<usize>>,
+}
+
+/// A model of an [`Outcome`] that is neither the classifier nor its baseline.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FurtherModel {
+    /// Its own results.
+    #[serde(flatten)]
+    pub evaluation: Evaluation,
+    /// The classifier's figures minus its, if the two were tested on the same rows.
+    pub difference: Option<Comparison>,
 }
 
 /// The baseline's side of an [`Outcome`].
@@ -106,6 +125,7 @@ impl<C: Classifier> Experiment<C> {
             test_ratio: TestRatio::default(),
             samples: None,
             kfold_reference: false,
+            probes: Some(Probes::default()),
         }
     }
 }
@@ -113,7 +133,8 @@ impl<C: Classifier> Experiment<C> {
 impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// Sets the baseline.
     pub fn baseline<N: Classifier>(self, baseline: N) -> Experiment<C, N> {
-        let Self { model, control, protocol, test_ratio, samples, kfold_reference, .. } = self;
+        let Self { model, control, protocol, test_ratio, samples, kfold_reference, probes, .. } =
+            self;
         Experiment {
             model,
             baseline: Some(baseline),
@@ -122,6 +143,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             test_ratio,
             samples,
             kfold_reference,
+            probes,
         }
     }
 
@@ -143,11 +165,13 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// data set [keeps](Dataset::keeping) it.
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
         Audit::of(data).check()?;
-        let (evaluator, data) = self.evaluator_and_rows(data, context)?;
+        let sample = self.sample(data, context)?;
+        let (evaluator, data) = self.evaluator_and_rows(data, sample.as_deref());
 
-        let mut model = evaluator.evaluate(&self.model, &data, context)?;
-        let baseline =
-            self.baseline.as_ref().map(|other| evaluator.evaluate(other, &data, context));
+        let probes = self.probes.as_ref();
+        let mut model = evaluator.evaluate_with_probes(&self.model, &data, probes, context)?;
+        let baseline = (self.baseline.as_ref())
+            .map(|other| evaluator.evaluate_with_probes(other, &data, probes, context));
         let mut baseline = baseline.transpose()?;
         let control = self.control.as_ref().map(|other| evaluator.evaluate(other, &data, context));
         let mut control = control.transpose()?;
@@ -165,6 +189,8 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             class_counts: data.class_counts(),
             columns: data.ncols(),
             seed: context.seed().value(),
+            others: Vec::new(),
+            sample,
             evaluator,
             model,
         })
@@ -172,24 +198,24 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
 
     /// Fails where [`run`](Self::run) would refuse to divide the rows. It fits nothing.
     pub fn check_protocol(&self, data: &Dataset, context: &Context) -> Result<()> {
-        let (evaluator, data) = self.evaluator_and_rows(data, context)?;
+        let (evaluator, data) =
+            self.evaluator_and_rows(data, self.sample(data, context)?.as_deref());
         evaluator.check(&data, context)
     }
 
-    fn evaluator_and_rows(
-        &self,
-        data: &Dataset,
-        context: &Context,
-    ) -> Result<(Evaluator, Dataset)> {
-        let mut protocol = self.protocol.clone().unwrap_or_else(|| Protocol::default_for(data));
-        let mut data = data.clone();
-        if let Some(samples) = self.samples {
-            ensure::at_least("the number of samples", samples, 2)?;
-            let rows = stratified_sample(data.labels(), samples, context.seed().child("samples"));
-            protocol = protocol.restricted_to(&rows);
-            data = data.select_rows(&rows);
-        }
-        Ok((Evaluator { protocol, test_ratio: self.test_ratio }, data))
+    fn sample(&self, data: &Dataset, context: &Context) -> Result<Option<Vec<usize>>> {
+        let Some(samples) = self.samples else { return Ok(None) };
+        ensure::at_least("the number of samples", samples, 2)?;
+        Ok(Some(stratified_sample(data.labels(), samples, context.seed().child("samples"))))
+    }
+
+    fn evaluator_and_rows(&self, data: &Dataset, sample: Option<&[usize]>) -> (Evaluator, Dataset) {
+        let protocol = self.protocol.clone().unwrap_or_else(|| Protocol::default_for(data));
+        let (protocol, data) = match sample {
+            Some(rows) => (protocol.restricted_to(rows), data.select_rows(rows)),
+            None => (protocol, data.clone()),
+        };
+        (Evaluator { protocol, test_ratio: self.test_ratio }, data)
     }
 
     fn kfold_reference(
@@ -222,10 +248,44 @@ impl Outcome {
         Summary { classes: &self.classes, model: &self.model, baseline }
     }
 
+    /// Every test row's prediction by the classifier, the baseline and the control, given the `data`
+    /// that the experiment ran on. [`write_predictions`](crate::data::write_predictions) writes them.
+    pub fn predictions(&self, data: &Dataset) -> Result<PredictionTable> {
+        let rows = self.sample.as_deref();
+        let fits = rows.is_none_or(|rows| rows.last() < Some(&data.nrows()));
+        ensure::well_formed("data set", fits, "the experiment ran on other rows")?;
+        let used = rows.map_or(data.clone(), |rows| data.select_rows(rows));
+        let controls = self.control.iter().map(|control| &control.evaluation);
+        let baseline = self.baseline.iter().map(|baseline| &baseline.evaluation);
+        let all = Vec::from_iter([&self.model].into_iter().chain(baseline).chain(controls));
+        let mut table = Evaluation::predictions(&all, &used)?;
+        if self.control.is_some() {
+            table.models[all.len() - 1] = format!("{} without entanglement", self.model.model);
+        }
+        if let Some(rows) = rows {
+            table.lines.iter_mut().for_each(|line| line.row = rows[line.row]);
+        }
+        Ok(table)
+    }
+
+    /// The sentences that follow the verdict of the [summary](Self::summary).
+    pub(crate) fn conclusions(&self) -> impl Iterator<Item = String> {
+        let others = self.others.iter().map(|other| {
+            let own = other.evaluation.headline();
+            let value =
+                own.value.map_or("undefined".into(), |share| format!("{:.1}%", 100.0 * share));
+            format!("{} of {} is {value}.", own.name, other.evaluation.model)
+        });
+        self.control.iter().map(ToString::to_string).chain(others)
+    }
+
     /// A line on the data and a line on the protocol.
     pub(crate) fn introduce(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rows: usize = self.class_counts.iter().sum();
-        write!(out, "Data: {rows} labelled rows, {} columns, ", self.columns)?;
+        match self.evaluator.protocol {
+            Protocol::Scored { .. } => write!(out, "Data: {rows} test rows, ")?,
+            _ => write!(out, "Data: {rows} labelled rows, {} columns, ", self.columns)?,
+        }
         match self.classes.positive() {
             Some(malware) => writeln!(
                 out,
@@ -247,6 +307,7 @@ impl Outcome {
                     write!(out, "; {runs} runs with different seeds")?;
                 }
             }
+            Protocol::Scored { .. } if runs > 1 => write!(out, "; {runs} runs")?,
             _ if runs > 1 => write!(out, "; {runs} splits")?,
             _ => {}
         }
@@ -256,12 +317,15 @@ impl Outcome {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let summary = self.summary();
+        let kfold = self.kfold.as_ref().and_then(|kfold| summary.kfold_sentence(kfold));
+        for sentence in summary.verdict().into_iter().chain(self.conclusions()).chain(kfold) {
+            writeln!(out, "{sentence}")?;
+        }
+        writeln!(out)?;
         self.introduce(out)?;
         writeln!(out, "Figures are percentages, with 95% intervals.")?;
-        write!(out, "{}", self.summary())?;
-        self.control.iter().try_for_each(|control| writeln!(out, "{control}"))?;
-        let kfold = self.kfold.as_ref().and_then(|kfold| self.summary().kfold_sentence(kfold));
-        kfold.iter().try_for_each(|sentence| writeln!(out, "{sentence}"))
+        write!(out, "{}", summary.tables())
     }
 }
 

@@ -68,7 +68,7 @@ pub use qmal_tesseract as tesseract;
 pub use bundle_folder::BundleFolder;
 pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
-pub use experiment::{Baseline, Control, Experiment, Outcome};
+pub use experiment::{Baseline, Control, Experiment, FurtherModel, Outcome};
 pub use explanation::{Explanation, Reason};
 pub use input::{
     Change, CheckedPredictions, ColumnProfile, InputCheck, InputError, InputProfile, InputReport,
@@ -85,7 +85,8 @@ pub use ndarray;
 pub use pipeline::{FittedPipeline, PendingFit, Pipeline, TrivialModel, Tuning};
 #[cfg(feature = "evaluation")]
 pub use recipe::{
-    BaselineChoice, ExperimentRecipe, ProtocolName, ProtocolRecipe, TimelineRecipe, Window,
+    BaselineChoice, ExperimentRecipe, ProtocolName, ProtocolRecipe, ScoreRecipe, TimelineRecipe,
+    Window,
 };
 pub use recipe::{KernelKind, QuantumRecipe, Recipe, TreeRecipe};
 pub use scorer::{Scorer, Verdict};

@@ -27,9 +27,10 @@ impl Outcome {
             .with("protocol", self.evaluator.protocol.to_string())
             .with("seed", self.seed.to_string())
             .with("qmal_version", env!("CARGO_PKG_VERSION"));
-        let sentence = self.control.as_ref().map(ToString::to_string).unwrap_or_default();
         Report {
-            introduction: fmt::from_fn(|out| self.introduce(out)).to_string() + &sentence,
+            introduction: fmt::from_fn(|out| self.introduce(out)).to_string(),
+            conclusions: self.conclusions().collect(),
+            others: self.others.iter().map(|other| &other.evaluation).collect(),
             kfold: self.kfold.iter().collect(),
             settings,
             ..Report::new(title, self.summary())

@@ -11,6 +11,7 @@ mod inspect;
 mod kernel;
 mod predict;
 mod prepare;
+mod score;
 mod simulate;
 mod train;
 
@@ -25,6 +26,8 @@ pub(crate) enum Command {
     Demo(demo::Demo),
     /// Score a model with intervals, beside a classical baseline
     Evaluate(Box<evaluate::Evaluate>),
+    /// Give the figures of evaluate for predictions that any program made
+    Score(Box<score::Score>),
     /// Train a model and save it; rows with an empty label are unlabelled
     Train(Box<train::Train>),
     /// Classify rows with a saved model, as CSV: row, label, score, and a score for each class
@@ -57,6 +60,7 @@ impl Command {
             Self::Demo(command) => command.run(context),
             Self::Kernel(command) => command.run(context),
             Self::Evaluate(command) => command.run(context),
+            Self::Score(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
             Self::Explain(command) => command.run(context),

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use qmal::settings::{Description, Form};
-use qmal::{ExperimentRecipe, Recipe, Settings};
+use qmal::{ExperimentRecipe, Recipe, ScoreRecipe, Settings};
 
 /// The settings that a command offers.
 pub(crate) trait Offer {
@@ -40,6 +40,8 @@ offers! {
     OfProtocol = ExperimentRecipe, "Protocol" | "Timeline",
     /// The baseline and the protocol.
     OfExperiment = ExperimentRecipe, _,
+    /// How predictions from elsewhere are divided.
+    OfScoring = ScoreRecipe, _,
 }
 
 /// A flag for each setting on offer, and the values of those that were given.

@@ -8,7 +8,7 @@ mod table;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub(crate) use declared::{
-    Flags, OfExperiment, OfFeatures, OfKernel, OfMeasurement, OfPipeline, OfProtocol,
+    Flags, OfExperiment, OfFeatures, OfKernel, OfMeasurement, OfPipeline, OfProtocol, OfScoring,
 };
 pub(crate) use pipeline::{PipelineOptions, recipe_of};
 pub(crate) use run::RunOptions;

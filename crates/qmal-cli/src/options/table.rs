@@ -144,8 +144,16 @@ impl TableOptions {
 
     /// Reads a labelled table, perhaps with a `split` column, and says what was noticed in it.
     pub(crate) fn read(&self, split: Option<String>, context: &Context) -> Result<Table> {
-        let table =
-            Table::read(self.files(), &data::TableOptions { split, ..self.options() }, context)?;
+        self.read_with(&data::TableOptions { split, ..self.options() }, context)
+    }
+
+    /// The same, with [`options`](Self::options) to which a command has added its own.
+    pub(crate) fn read_with(
+        &self,
+        options: &data::TableOptions,
+        context: &Context,
+    ) -> Result<Table> {
+        let table = Table::read(self.files(), options, context)?;
         describe(&table);
         Ok(table)
     }

@@ -13,6 +13,7 @@ mod quantum;
 mod real_data;
 mod rfot;
 mod sandbox;
+mod score;
 mod settings;
 mod simulate;
 mod timelines;

@@ -6,7 +6,7 @@ All the work is done in Rust, without the GIL. `qmal.dask` runs large jobs on a 
 from ._circuits import expectation, sample, statevector
 from ._classifiers import HHLSVC, QSVC, VQC, Classical, OneClassSVM, RFoT, load
 from ._estimator import Classifier
-from ._evaluation import Evaluation, evaluate
+from ._evaluation import Evaluation, evaluate, score
 from ._features import Resampler, Selector
 from ._kernel import FidelityKernel
 from ._tensors import CP, cp_als
@@ -29,5 +29,6 @@ __all__ = [
     "expectation",
     "load",
     "sample",
+    "score",
     "statevector",
 ]

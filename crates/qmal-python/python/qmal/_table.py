@@ -181,6 +181,12 @@ def _numbers(cells: Any) -> Floats | None:
     return numbers
 
 
+def holds_codes(cells: Any) -> bool:
+    """Whether a column holds words, or whole numbers other than 0 and 1."""
+    numbers = _numbers(cells)
+    return numbers is None or bool(np.any((numbers % 1 == 0) & ~np.isin(numbers, [0, 1])))
+
+
 def _is_identifier(name: str, cells: Any, numbers: Floats | None) -> bool:
     if numbers is None:
         return _native.is_identifier(name, _convert.cells_as_text(cells))

@@ -108,7 +108,6 @@ pub struct FewLabels {
     /// How many rows of each class keep their label. A smaller class keeps all of them.
     pub labels_per_class: usize,
     /// The splits.
-    #[serde(flatten)]
     pub holdout: Holdout,
 }
 

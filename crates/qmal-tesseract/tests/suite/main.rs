@@ -1,7 +1,9 @@
 //! Tests of the public interface of `qmal-tesseract`.
 
+mod causes;
 mod constraints;
 mod memoriser;
+mod records;
 #[cfg(feature = "report")]
 mod report;
 mod settings;

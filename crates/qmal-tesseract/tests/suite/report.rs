@@ -59,7 +59,7 @@ fn a_violation_stands_above_the_scores_and_the_counts_are_right() {
     let page = page(after_one_month().into(), &monthly(&[&[0, 1], &[0, 1, 1, 3]]));
     assert!(page.find("C3 is violated").unwrap() < page.find("<table>").unwrap());
     let page = page.replace('\n', "");
-    assert!(page.contains("<tr><th>1</th><td>0</td><td>2</td><td>1</td></tr>"), "{page}");
+    assert!(page.contains("<tr><th>malware (1)</th><td>0</td><td>2</td><td>1</td></tr>"), "{page}");
 }
 
 #[test]

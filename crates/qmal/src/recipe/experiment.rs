@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use qmal_core::split::Split;
 use qmal_core::{Classifier, Dataset, Setting};
-use qmal_tesseract::{Protocol, TestRatio};
+use qmal_tesseract::{Probes, Protocol, TestRatio};
 use serde::{Deserialize, Serialize};
 
 use super::{ProtocolRecipe, Recipe, protocol};
@@ -39,6 +39,10 @@ pub struct ExperimentRecipe {
     pub samples: Option<usize>,
     /// The share of malware that test sets should have.
     pub test_ratio: TestRatio,
+    /// Whether the model is asked about nothing but the test rows.
+    pub no_probes: bool,
+    /// Otherwise, how far it is questioned.
+    pub probes: Probes,
     /// How rows are divided.
     pub protocol: ProtocolRecipe,
 }
@@ -76,11 +80,23 @@ static DECLARATIONS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
         Declared::new("thin", flag(), field!(test_ratio.thin))
             .help("Leave test rows out until they have that share"),
     ];
+    let probes = vec![
+        Declared::new("evasion_features", at_least(0), field!(probes.evasion_features))
+            .help("The most features that an attacker may add to malware, or 0 for no attack")
+            .excludes("no_probes"),
+        Declared::optional("evasion_rows", at_least(1), field!(probes.evasion_rows))
+            .help("How many caught malware rows are attacked")
+            .otherwise("1% of the table's rows, from 30 to 400")
+            .excludes("no_probes"),
+        Declared::new("no_probes", flag(), field!(no_probes))
+            .help("Run no attack, and do not look for the features behind a decay"),
+    ];
     section("Comparison", comparison)
         .chain(section("Protocol", rows))
         .chain(
             protocol::declarations().map(|each| each.within::<ExperimentRecipe>(field!(protocol))),
         )
+        .chain(section("Probes", probes))
         .collect()
 });
 
@@ -144,6 +160,7 @@ impl ExperimentRecipe {
             test_ratio: self.test_ratio,
             samples: self.samples,
             kfold_reference: self.kfold_reference,
+            probes: (!self.no_probes).then_some(self.probes),
             ..Experiment::new(model)
         })
     }

@@ -10,6 +10,8 @@ mod pipeline;
 mod protocol;
 mod quantum;
 mod rfot;
+#[cfg(feature = "evaluation")]
+mod score;
 mod trees;
 
 #[cfg(feature = "evaluation")]
@@ -18,4 +20,6 @@ pub use self::pipeline::Recipe;
 #[cfg(feature = "evaluation")]
 pub use self::protocol::{ProtocolName, ProtocolRecipe, TimelineRecipe, Window};
 pub use self::quantum::{KernelKind, QuantumRecipe};
+#[cfg(feature = "evaluation")]
+pub use self::score::ScoreRecipe;
 pub use self::trees::TreeRecipe;

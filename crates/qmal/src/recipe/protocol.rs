@@ -4,14 +4,14 @@ use jiff::civil::Date;
 use qmal_core::split::Split;
 use qmal_core::{Setting, choices};
 use qmal_tesseract::{
-    Budget, Holdout, KFold, Labelling, Length, Protocol, Rejection, SemiSupervised, Timeline,
-    TrainingRatio, Unit, Updates,
+    Budget, FamilyFolds, FewLabels, Holdout, KFold, Labelling, Length, Protocol, Rejection,
+    SemiSupervised, Timeline, TrainingRatio, Unit, Updates,
 };
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
 use crate::settings::values::{
-    at_least, choice, custom, flag, one_of, positive, share, text, whole,
+    Values, at_least, choice, custom, flag, one_of, positive, share, text, whole,
 };
 use crate::settings::{Declaration, SettingsError, field, section};
 
@@ -41,6 +41,8 @@ pub struct ProtocolRecipe {
     pub folds: Option<usize>,
     /// Makes the protocol semi-supervised, with this share of the labels.
     pub labelled_share: Option<f64>,
+    /// Makes a hold-out keep the labels of only this many training rows of each class.
+    pub labels_per_class: Option<usize>,
     /// Whether training sees a given split's test rows, without their labels.
     pub transductive: bool,
     /// The settings of a timeline.
@@ -84,6 +86,8 @@ pub enum ProtocolName {
     KFold,
     /// [`Timeline`].
     Timeline,
+    /// [`FamilyFolds`].
+    Families,
 }
 
 /// Which rows a model trains on as time passes.
@@ -113,27 +117,35 @@ pub(super) fn declarations() -> impl Iterator<Item = Declaration<ProtocolRecipe>
             .otherwise("0.3"),
         Declared::optional("repeats", at_least(1), field!(repeats))
             .help("How often rows are drawn, or a timeline or a given split is fitted with a new seed")
-            .otherwise("5; 1 for kfold, and for fixed rows if the fit is not random"),
+            .otherwise("5; 1 for folds, and for fixed rows if the fit is not random"),
         Declared::optional("folds", at_least(2), field!(folds))
-            .help("The number of folds of kfold")
+            .help("The number of folds of kfold, or of families")
             .otherwise("10"),
         Declared::new("transductive", flag(), field!(transductive))
             .help("With a split of your own, let training see the test rows without their labels"),
         Declared::optional("labelled_share", share(), field!(labelled_share))
             .help("Train on all rows with this share of their labels, and score the rest")
             .excludes("protocol"),
+        Declared::optional("labels_per_class", at_least(1), field!(labels_per_class))
+            .help("In a hold-out, label only this many training rows of each class")
+            .excludes("labelled_share"),
     ];
     let timeline =
         section("Timeline", timeline()).map(|each| each.within::<ProtocolRecipe>(field!(timeline)));
     section("Protocol", all).chain(timeline)
 }
 
-fn timeline() -> Vec<Declaration<TimelineRecipe>> {
-    type Declared = Declaration<TimelineRecipe>;
-    let first_day = |text: &str| match qmal_data::parse_times(&[text]) {
+/// A day, or the first day of a month or a year.
+pub(super) fn first_day() -> Values<Date> {
+    let parse = |text: &str| match qmal_data::parse_times(&[text]) {
         Ok(times) => Ok(times[0].start().date()),
         Err(_) => Err("write it as 2024, 2024-01 or 2024-01-31"),
     };
+    custom("DATE", parse, Date::to_string)
+}
+
+fn timeline() -> Vec<Declaration<TimelineRecipe>> {
+    type Declared = Declaration<TimelineRecipe>;
     let at_random = one_of([("uncertainty", false), ("random", true)]);
     vec![
         Declared::optional("train_window", text("LENGTH"), field!(training))
@@ -147,7 +159,7 @@ fn timeline() -> Vec<Declaration<TimelineRecipe>> {
         Declared::optional("slot", text("LENGTH"), field!(slot))
             .help("The length of a test slot: day, week, month, quarter, year, or \"2 weeks\"")
             .otherwise("month"),
-        Declared::optional("start", custom("DATE", first_day, Date::to_string), field!(start))
+        Declared::optional("start", first_day(), field!(start))
             .help("The first day of training, or its month or year")
             .otherwise("the month of the earliest row"),
         Declared::optional("window", choice(), field!(window))
@@ -180,9 +192,12 @@ impl ProtocolRecipe {
         split: Option<&Split>,
     ) -> Result<Protocol, SettingsError> {
         let repeats = |usual| self.repeats.unwrap_or(usual);
-        let over_time = has_times || self.timeline != TimelineRecipe::default();
+        let over_time = (has_times && self.labels_per_class.is_none())
+            || self.timeline != TimelineRecipe::default();
         let usual = if over_time { ProtocolName::Timeline } else { ProtocolName::Holdout };
         let (holdout, kfold) = (Holdout::default(), KFold::default());
+        let kfold =
+            KFold { folds: self.folds.unwrap_or(kfold.folds), repeats: repeats(kfold.repeats) };
         let protocol = match (split, self.labelled_share, self.name.unwrap_or(usual)) {
             (Some(split), ..) => Protocol::Given {
                 splits: vec![split.clone()],
@@ -194,12 +209,12 @@ impl ProtocolRecipe {
             }
             (.., ProtocolName::Holdout) => {
                 let test_size = self.test_size.unwrap_or(holdout.test_size);
-                Holdout { test_size, repeats: repeats(holdout.repeats) }.into()
+                let holdout = Holdout { test_size, repeats: repeats(holdout.repeats) };
+                let few = |labels_per_class| FewLabels { labels_per_class, holdout }.into();
+                self.labels_per_class.map_or(holdout.into(), few)
             }
-            (.., ProtocolName::KFold) => {
-                KFold { folds: self.folds.unwrap_or(kfold.folds), repeats: repeats(kfold.repeats) }
-                    .into()
-            }
+            (.., ProtocolName::KFold) => kfold.into(),
+            (.., ProtocolName::Families) => FamilyFolds(kfold).into(),
             (.., ProtocolName::Timeline) => {
                 Timeline { repeats: self.repeats, ..self.timeline.timeline()? }.into()
             }
@@ -216,11 +231,18 @@ impl ProtocolRecipe {
         }
         let is_timeline = matches!(protocol, Protocol::Timeline(_));
         let (name, needed) = match protocol {
-            _ if self.test_size.is_some() && !matches!(protocol, Protocol::Holdout(_)) => {
+            _ if self.test_size.is_some()
+                && !matches!(protocol, Protocol::Holdout(_) | Protocol::FewLabels(_)) =>
+            {
                 ("test_size", PROTOCOL.set_to("holdout"))
             }
-            _ if self.folds.is_some() && !matches!(protocol, Protocol::KFold(_)) => {
+            _ if self.folds.is_some()
+                && !matches!(protocol, Protocol::KFold(_) | Protocol::FamilyFolds(_)) =>
+            {
                 ("folds", PROTOCOL.set_to("kfold"))
+            }
+            _ if self.labels_per_class.is_some() && !matches!(protocol, Protocol::FewLabels(_)) => {
+                ("labels_per_class", PROTOCOL.set_to("holdout"))
             }
             _ if self.transductive && !is_given => ("transductive", SPLIT),
             _ if !is_timeline && let Some(name) = self.timeline.first_given() => {
