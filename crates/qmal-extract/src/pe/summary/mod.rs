@@ -19,13 +19,14 @@ use super::image::{Exports, Image, Import, Imports, Section, before_nul, from};
 
 pub(super) fn of_file(image: &Image<'_>) -> Raw {
     let imports = Some(Imports::of(image)).filter(|imports| !imports.is_damaged);
+    let exports = Some(Exports::of(image)).filter(|exports| !exports.is_damaged);
     let holds = |index| f64::from(image.directory(index).is_some());
     let size = |index: usize| image.directories.get(index).map_or(0, |found| found.size);
     Raw {
         general: General {
             file_size: image.bytes.len() as f64,
             virtual_size: virtual_size(image),
-            num_exports: export_count(&Exports::of(image)),
+            num_exports: exports.map_or(f64::NAN, |exports| exports.names().count() as f64),
             num_imports: imports.as_ref().map_or(f64::NAN, import_count),
             num_symbols: symbol_count(image),
             has_debug: holds(pe::IMAGE_DIRECTORY_ENTRY_DEBUG),
@@ -88,15 +89,6 @@ fn import_count(imports: &Imports<'_>) -> f64 {
         library.functions.iter().filter(has_name).count()
     });
     counts.sum::<usize>() as f64
-}
-
-/// LIEF counts each name, and each function that is forwarded once more.
-fn export_count(exports: &Exports<'_>) -> f64 {
-    if exports.is_damaged {
-        return f64::NAN;
-    }
-    let forwarded = exports.functions().filter(|address| exports.directory.contains(address));
-    (exports.names().count() + forwarded.count()) as f64
 }
 
 /// The header's count includes the further entries that some symbols have.
