@@ -22,7 +22,7 @@ pub const MOST_BYTES: u64 = 1 << 30;
 
 /// The columns of [`Layout::Summary`] that qmal once computed from files in another way than EMBER.
 /// Their values in EMBER's records have not changed.
-pub const REDEFINED: [&str; 10] = [
+pub const REDEFINED: [&str; 15] = [
     "num_imports",
     "least_section_entropy",
     "mean_section_entropy",
@@ -33,6 +33,11 @@ pub const REDEFINED: [&str; 10] = [
     "entry_section_is_writable",
     "num_symbols",
     "virtual_size",
+    "has_debug",
+    "has_relocations",
+    "has_resources",
+    "has_signature",
+    "has_tls",
 ];
 
 /// The columns that end thrember's vector. They list the warnings of the pefile library.

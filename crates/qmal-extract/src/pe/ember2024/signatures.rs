@@ -35,10 +35,12 @@ pub(super) fn signatures(image: &Image<'_>) -> Signatures {
     all
 }
 
-/// The PKCS #7 entries of the certificate table, whose address is an offset in the file.
+/// The PKCS #7 entries of the certificate table.
 fn entries<'a>(image: &Image<'a>) -> impl Iterator<Item = &'a [u8]> {
-    let place = image.directory(IMAGE_DIRECTORY_ENTRY_SECURITY);
-    let table = place.and_then(|place| from(image.bytes, place.address).get(..place.size as usize));
+    let index = IMAGE_DIRECTORY_ENTRY_SECURITY;
+    let table = image
+        .directory(index)
+        .and_then(|place| image.stored_table(index).get(..place.size as usize));
     let mut rest = table.unwrap_or_default();
     let next = move || {
         // An entry's length, its revision 2.0 and its kind come before its contents.

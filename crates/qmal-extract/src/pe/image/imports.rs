@@ -6,14 +6,14 @@ use object::pe::{IMAGE_DIRECTORY_ENTRY_IMPORT, ImageImportDescriptor};
 use super::Image;
 
 /// Libraries may share one long list of functions, so the work on them is bounded.
-const MOST_LIBRARIES: u64 = 4_096;
+const MOST_LIBRARIES: usize = 4_096;
 const MOST_FUNCTIONS: usize = 1 << 20;
 
 #[derive(Default)]
 pub(in crate::pe) struct Imports<'a> {
     /// As many as could be read.
     pub libraries: Vec<Library<'a>>,
-    /// Whether a part could not be read, or passes the bounds.
+    /// Whether a part that Windows loads could not be read, or passes the bounds.
     pub is_damaged: bool,
 }
 
@@ -22,6 +22,8 @@ pub(in crate::pe) struct Library<'a> {
     pub functions: Vec<Import>,
     /// Whether the file lists the functions twice: to look them up, and to hold their addresses.
     pub has_two_lists: bool,
+    /// Windows stops at the first library without a name or a list of addresses. pefile reads on.
+    pub is_loaded: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -32,37 +34,34 @@ pub(in crate::pe) enum Import {
 }
 
 impl<'a> Imports<'a> {
+    /// Like Windows, it ignores the directory's size.
     pub(in crate::pe) fn of(image: &Image<'a>) -> Self {
         let mut imports = Self::default();
-        if let Some(directory) = image.directory(IMAGE_DIRECTORY_ENTRY_IMPORT) {
-            let has_ended = imports.read(image, directory.address).is_some();
-            imports.is_damaged |= !has_ended;
-        }
-        imports
-    }
-
-    /// Like Windows, it ignores the directory's size, and ends at a library without a name or addresses.
-    fn read(&mut self, image: &Image<'a>, first: u64) -> Option<()> {
-        let mut allowance = MOST_FUNCTIONS;
-        for at in 0..=MOST_LIBRARIES {
-            let entry: ImageImportDescriptor =
-                image.read(first + at * size_of::<ImageImportDescriptor>() as u64)?;
+        let Some(table) = image.directory(IMAGE_DIRECTORY_ENTRY_IMPORT) else { return imports };
+        let (mut allowance, mut is_loaded) = (MOST_FUNCTIONS, true);
+        let addresses = (table.address..).step_by(size_of::<ImageImportDescriptor>());
+        let entries = addresses.map_while(|address| image.read::<ImageImportDescriptor>(address));
+        for entry in entries.take(MOST_LIBRARIES + 1) {
             let [name, lookups, addresses] =
                 [entry.name, entry.original_first_thunk, entry.first_thunk]
                     .map(|field| u64::from(field.get(LE)));
-            if name == 0 || addresses == 0 {
-                return Some(());
+            is_loaded &= name != 0 && addresses != 0;
+            if lookups == 0 && addresses == 0 {
+                break;
             }
-            let mut list = |address| functions(image, address, &mut allowance);
-            let looked_up = Some(lookups).filter(|&address| address != 0).and_then(&mut list);
-            let looked_up = looked_up.filter(|functions| !functions.is_empty());
+            let mut list = |first| (first != 0).then(|| functions(image, first, &mut allowance))?;
+            let looked_up = list(lookups).filter(|functions| !functions.is_empty());
             let (name, has_two_lists) = (image.name_at(name), looked_up.is_some());
             match looked_up.or_else(|| list(addresses)).filter(|_| !name.is_empty()) {
-                Some(functions) => self.libraries.push(Library { name, functions, has_two_lists }),
-                None => self.is_damaged = true,
+                Some(functions) => {
+                    imports.libraries.push(Library { name, functions, has_two_lists, is_loaded });
+                }
+                None => imports.is_damaged |= is_loaded,
             }
         }
-        None
+        // The table had no end.
+        imports.is_damaged |= is_loaded;
+        imports
     }
 }
 

@@ -18,9 +18,11 @@ use super::flags::{DLL_FLAGS, EXECUTABLE, Named, has, name_of, names_of};
 use super::image::{Exports, Image, Import, Imports, Section, before_nul, from};
 
 pub(super) fn of_file(image: &Image<'_>) -> Raw {
-    let imports = Some(Imports::of(image)).filter(|imports| !imports.is_damaged);
+    let mut imports = Imports::of(image);
+    imports.libraries.retain(|library| library.is_loaded);
+    let imports = Some(imports).filter(|imports| !imports.is_damaged);
     let exports = Some(Exports::of(image)).filter(|exports| !exports.is_damaged);
-    let holds = |index| f64::from(image.directory(index).is_some());
+    let holds = |index| f64::from(!image.stored_table(index).is_empty());
     let size = |index: usize| image.directories.get(index).map_or(0, |found| found.size);
     Raw {
         general: General {

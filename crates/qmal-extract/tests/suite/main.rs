@@ -1,0 +1,3 @@
+//! Tests of qmal-extract.
+
+mod pe;
