@@ -2,6 +2,7 @@
 
 mod batches;
 mod columns;
+mod ember;
 mod executables;
 mod formats;
 mod ids;

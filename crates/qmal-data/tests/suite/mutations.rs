@@ -5,11 +5,11 @@
 use std::fs;
 
 use qmal_core::{Context, MemoryBudget, Seed};
-use qmal_data::{Batches, Executable, Inspection, Table, TableOptions};
+use qmal_data::{Batches, Inspection, Table, TableOptions};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use crate::executables::{PLAIN, ember_record};
+use crate::ember::{of_2017, of_2024};
 use crate::formats::fixture;
 use crate::{file, gzip, lines, names};
 
@@ -85,7 +85,8 @@ fn libsvm_json_and_ember() {
     mutate_table("1 qid:1 1:0.5 30:2 # a\n-1 2:1e3\n1 7:1 8:-1\n", 700, &options);
     let json = r#"[{"features": ["a", "b\"c"], "label": 1, "n": 2.5}, {"label": 0, "features": {"a": true}}]"#;
     mutate_table(json, 700, &options);
-    mutate_table(format!("{}\n{}\n", ember_record(0), ember_record(1)), 700, &options);
+    mutate_table(format!("{}\n{}\n", of_2017(0), of_2017(1)), 700, &options);
+    mutate_table(format!("{}\n{}\n", of_2024(0), of_2024(1)), 100, &options);
 }
 
 #[test]
@@ -137,9 +138,4 @@ fn arff_json_lines_and_each_compression() {
     for name in ["table.csv.bz2", "table.csv.xz", "table.csv.zst"] {
         mutate_table(fs::read(fixture(name)).unwrap(), 300, &options);
     }
-}
-
-#[test]
-fn executables() {
-    mutate(&PLAIN.bytes(), 20_000, |bytes| Executable::parse("a.exe", bytes).is_ok());
 }
