@@ -33,7 +33,7 @@ def calls() -> None:
             ("linear-svm", "all"),
         ]:
             rust = stopwatch("pipeline", rows, labels, name, select)
-            model = qmal.Classical(model=name, select=select)
+            model = qmal.Classical(model=name, select=select, no_calibration=True)
             fit = best_seconds(partial(model.fit, X, y), 5)
             predict = best_seconds(partial(model.predict, X), 9)
             print(

@@ -17,6 +17,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
+    const ABSTAINS: &str = qmal::data::ABSTAINS;
+
+    #[pymodule_export]
     use crate::{
         arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
         evaluation::{Predictions, evaluate, merge_grid, score, write_bytes},

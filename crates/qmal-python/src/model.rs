@@ -7,11 +7,10 @@ use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use qmal::core::{
-    Classifier, Column, Error, Features, Model as _, Resampler, SettingError, Transform,
-    Transformer,
+    Column, Error, Features, Model as _, Resampler, SettingError, Transform, Transformer,
 };
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
-use qmal::{ModelFileError, SavedModel, TrivialModel};
+use qmal::{ModelFileError, SavedModel, Service, TrivialModel};
 
 use crate::arrays::{Borrowed, Data, Rows, numbers};
 use crate::call::{Run, invalid, raise};
@@ -21,9 +20,25 @@ use crate::settings::{self, Keywords, OwnModel};
 #[pyclass(frozen, module = "qmal._native")]
 pub(crate) struct Model(pub(crate) SavedModel);
 
-/// Each row's class number or -1, its scores, and why some rows got no verdict.
+type Floats<'py> = Bound<'py, PyArray2<f64>>;
+/// By row.
+type Reasons = BTreeMap<usize, String>;
+/// Each row's class number or -1, its scores and any probabilities; the rows that have nothing
+/// usable, and those that are rejected.
 type Verdicts<'py> =
-    (Bound<'py, PyArray1<i64>>, Bound<'py, PyArray2<f64>>, BTreeMap<usize, String>);
+    (Bound<'py, PyArray1<i64>>, Floats<'py>, Option<Floats<'py>>, Reasons, Reasons);
+
+/// The rule of rejection, the share of malware, and whether to skip calibration.
+#[derive(FromPyObject, IntoPyObject)]
+pub(crate) struct ServiceKeywords(Option<String>, Option<f64>, bool);
+
+impl ServiceKeywords {
+    pub(crate) fn parse(self) -> PyResult<Service> {
+        let Self(rule, malware_share, no_calibration) = self;
+        let rejection = rule.map(|rule| rule.parse()).transpose().map_err(raise)?;
+        Ok(Service { rejection, malware_share, no_calibration })
+    }
+}
 
 fn file_error(error: ModelFileError) -> PyErr {
     match error {
@@ -88,6 +103,16 @@ impl Model {
         settings::keywords(self.0.settings())
     }
 
+    #[getter]
+    fn service(&self) -> ServiceKeywords {
+        let Service { rejection, malware_share, no_calibration } = self.0.service();
+        ServiceKeywords(rejection.map(|rule| rule.to_string()), malware_share, no_calibration)
+    }
+
+    fn with_malware_share(&self, share: Option<f64>) -> PyResult<Self> {
+        self.0.clone().with_malware_share(share).map(Self).map_err(raise)
+    }
+
     fn predict<'py>(
         &self,
         py: Python<'py>,
@@ -105,13 +130,18 @@ impl Model {
         if let Some(changes) = checked.report.accepted {
             settings::warn(py, changes.spelled(&settings::spell))?;
         }
-        let reasons = checked.reasons.iter().enumerate();
-        let reasons = reasons.filter_map(|(row, reason)| Some((row, reason.as_ref()?.to_string())));
-        let said = &checked.predictions;
+        let qmal::Verdicts { predictions: said, probabilities, reasons, .. } = checked.verdicts;
+        let reasons = |is_unusable: bool| {
+            let all = reasons.iter().enumerate().filter_map(|(row, &reason)| Some((row, reason?)));
+            let chosen = all.filter(|(_, reason)| reason.is_unusable() == is_unusable);
+            chosen.map(|(row, reason)| (row, reason.to_string())).collect()
+        };
         Ok((
             numbers(py, said.labels()),
             said.scores().to_owned().into_pyarray(py),
-            reasons.collect(),
+            probabilities.map(|probabilities| probabilities.into_pyarray(py)),
+            reasons(true),
+            reasons(false),
         ))
     }
 }
@@ -122,13 +152,13 @@ pub(crate) fn fit(
     py: Python<'_>,
     model: OwnModel,
     data: &Data,
+    service: ServiceKeywords,
     allow_trivial: bool,
     run: Run,
 ) -> PyResult<(Model, Option<String>)> {
-    let pipeline = model.pipeline(py)?;
+    let (pipeline, service) = (model.pipeline(py)?, service.parse()?);
     run.call(py, |context, _| {
-        let model = pipeline.fit(&data.0, context)?;
-        model.check_threshold()?;
+        let model = pipeline.train(&data.0, &service, context)?;
         let checked = if allow_trivial {
             Ok(())
         } else {

@@ -49,6 +49,7 @@ mod recipe;
 #[cfg(feature = "report")]
 mod report;
 mod scorer;
+mod service;
 pub mod settings;
 pub mod tasks;
 
@@ -90,4 +91,5 @@ pub use recipe::{
 };
 pub use recipe::{KernelKind, QuantumRecipe, Recipe, TreeRecipe};
 pub use scorer::{Scorer, Verdict};
+pub use service::{Service, Verdicts};
 pub use settings::{Settings, SettingsError};

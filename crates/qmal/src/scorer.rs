@@ -3,11 +3,11 @@
 use std::borrow::Borrow;
 use std::collections::{HashMap, HashSet};
 
-use qmal_core::{Column, Context, Error, Model, Result, SparseMatrix, Transform};
+use qmal_core::{Column, Context, Error, Features, Model, Result, SparseMatrix, Transform};
 use qmal_features::Reduction;
 use serde::Serialize;
 
-use crate::input::{RowCheck, withhold};
+use crate::input::RowCheck;
 use crate::{AnyModel, FittedPipeline, NoVerdict};
 
 /// A trained pipeline for a service: it scores single rows, and can be shared between threads.
@@ -48,14 +48,16 @@ pub struct Scorer<M = AnyModel, S = Reduction> {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Verdict<'a> {
-    /// The class; `None` if the row has nothing usable, or if the model abstains.
+    /// The class; `None` if the row has nothing usable or is rejected, or if the model abstains.
     pub label: Option<&'a str>,
     /// The score of that class or, without a label, of the best.
     pub score: f64,
     /// The score of each of [the model's classes](FittedPipeline::classes). They are equal if the
     /// row has nothing usable.
     pub scores: Vec<f64>,
-    /// Why the row has nothing usable, if so.
+    /// The probability that the label is right, if the model is [calibrated](crate::Pipeline::train).
+    pub probability: Option<f64>,
+    /// Why the row has nothing usable or is rejected, if so.
     pub reason: Option<NoVerdict>,
     /// The missing cells among those that the model uses.
     pub missing_cells: usize,
@@ -166,14 +168,17 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         let mut row = SparseMatrix::new(self.model.columns().len());
         row.push_row(entries)?;
         let checked = self.row_check.check(row.row(0));
-        let reason = reason.or(checked.reason);
-        let said = withhold(self.model.predict(&row.into(), &self.context)?, &[reason])?;
+        let (row, reasons) = (Features::from(row), vec![reason.or(checked.reason)]);
+        let said = self.model.predict(&row, &self.context)?;
+        let verdicts = self.model.judge((&row).into(), said, reasons, &self.row_check)?;
+        let said = &verdicts.predictions;
         let empty_categories = checked.unset_categories.saturating_sub(new_categories);
         Ok(Verdict {
             label: said.labels()[0].map(|class| self.model.classes().names()[class].as_str()),
             score: said.confidence(0),
             scores: said.scores().row(0).to_vec(),
-            reason,
+            probability: verdicts.probability(0),
+            reason: verdicts.reasons[0],
             missing_cells: checked.missing_cells + empty_categories,
             new_categories,
             unknown_names,

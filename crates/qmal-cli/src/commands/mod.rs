@@ -30,7 +30,7 @@ pub(crate) enum Command {
     Score(Box<score::Score>),
     /// Train a model and save it; rows with an empty label are unlabelled
     Train(Box<train::Train>),
-    /// Classify rows with a saved model, as CSV: row, label, score, and a score for each class
+    /// Classify rows with a saved model, as CSV: row, label, score, a score for each class, probability and reason
     Predict(predict::Predict),
     /// List the features behind the verdicts of rfot or a linear model, as CSV: a line for each row and feature
     Explain(explain::Explain),

@@ -44,6 +44,9 @@ pub(crate) struct Predict {
     model: PathBuf,
     /// The rows to classify; columns are matched by name, and others are ignored
     data: PathBuf,
+    /// Give probabilities for rows of which this share is malware [default: the model's own]
+    #[arg(long, value_name = "X")]
+    malware_share: Option<f64>,
     #[command(flatten)]
     input: InputOptions,
 }
@@ -51,13 +54,15 @@ pub(crate) struct Predict {
 impl Predict {
     pub(super) fn run(self, context: &Context) -> Result {
         let model = SavedModel::load(&self.model)?;
+        let share = self.malware_share.or(model.service().malware_share);
+        let model = model.with_malware_share(share)?;
         let batches = self.input.open(&model, &self.data, context)?;
         print_whole(|out| {
             let id = self.input.spelling.id.as_deref();
             let mut writer = PredictionWriter::new(out, model.classes(), id)?;
             let report = batches.for_each(|batch| -> Result {
-                let predictions = batch.predict(&model, context)?;
-                Ok(writer.write_checked(&predictions, batch.ids.as_deref(), &batch.reasons)?)
+                let (verdicts, ids) = (batch.verdicts(&model, context)?, batch.ids.as_deref());
+                Ok(writer.write_with(&verdicts.predictions, ids, |row| verdicts.remarks(row))?)
             })?;
             report.notes().iter().for_each(note);
             Ok(writer.finish()?)

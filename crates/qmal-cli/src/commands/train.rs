@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use qmal::core::{Classifier, Context, Model};
+use qmal::Service;
+use qmal::core::{Classifier, Context, Model, Rejection};
 
 use crate::failure::Result;
 use crate::options::{PipelineOptions, TableOptions};
@@ -20,6 +21,15 @@ pub(crate) struct Train {
     /// Save the model even if it gives one answer, or does no better than that
     #[arg(long)]
     allow_trivial: bool,
+    /// Give a reason in place of a label by confidence:SCORE, share:SHARE, quartile or conformal:LEVEL
+    #[arg(long, value_name = "RULE")]
+    reject: Option<Rejection>,
+    /// Give probabilities for rows of which this share is malware [default: the table's]
+    #[arg(long, value_name = "X", conflicts_with = "no_calibration")]
+    malware_share: Option<f64>,
+    /// Skip the fits on parts of the rows; the model then has no probabilities
+    #[arg(long)]
+    no_calibration: bool,
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
@@ -35,8 +45,9 @@ impl Train {
             true => self.table.read_with_any_labels(context)?.dataset.with_malware_class()?,
             false => self.table.read(None, context)?.dataset,
         };
-        let model = pipeline.fit(&data, context)?;
-        model.check_threshold()?;
+        let Self { reject: rejection, malware_share, no_calibration, .. } = self;
+        let service = Service { rejection, malware_share, no_calibration };
+        let model = pipeline.train(&data, &service, context)?;
         if !self.allow_trivial {
             pipeline.check_not_trivial(&model, &data, context)?;
         }

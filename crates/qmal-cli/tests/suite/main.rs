@@ -17,4 +17,5 @@ mod score;
 mod settings;
 mod simulate;
 mod timelines;
+mod service;
 mod train_and_predict;

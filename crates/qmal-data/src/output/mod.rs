@@ -12,7 +12,7 @@ use ndarray::{ArrayRef, Dimension};
 use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
 
 pub use atomic::{check_writable, write_atomically};
-pub use predictions::{ABSTAINS, PredictionWriter, id_heading};
+pub use predictions::{ABSTAINS, PredictionWriter, Remarks, id_heading};
 pub use records::RecordWriter;
 pub use test_predictions::write_predictions;
 

@@ -9,7 +9,19 @@ use qmal_core::{Classes, Predictions, ensure, printable};
 /// The reason of a row on which the model itself gives no label.
 pub const ABSTAINS: &str = "the model abstains";
 
-/// Writes `row,label,score`, `score_CLASS` for each class, the id column if there is one, and `reason`.
+/// What is written of a row beside its label and scores.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Remarks {
+    /// The probability that the label is right.
+    pub probability: Option<f64>,
+    /// Why the row gets no label, if so.
+    pub reason: Option<String>,
+    /// Whether the row has nothing usable, and so gets no scores either.
+    pub is_unusable: bool,
+}
+
+/// Writes `row,label,score`, `score_CLASS` for each class, the id column if there is one,
+/// `probability` and `reason`.
 ///
 /// Rows count from 0. A row without a label has a reason. Text that a spreadsheet would run as a
 /// formula gets a leading apostrophe, while a number such as `-1` stays as it is. Control characters,
@@ -24,7 +36,7 @@ pub const ABSTAINS: &str = "the model abstains";
 /// let mut writer = PredictionWriter::new(&mut text, &Classes::new(["B", "S"]), None)?;
 /// writer.write(&Predictions::from_scores(array![[0.25, 0.75]]), None)?;
 /// writer.finish()?;
-/// assert_eq!(text, b"row,label,score,score_B,score_S,reason\n0,S,0.75,0.25,0.75,\n");
+/// assert_eq!(text, b"row,label,score,score_B,score_S,probability,reason\n0,S,0.75,0.25,0.75,,\n");
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct PredictionWriter<W: Write> {
@@ -36,10 +48,11 @@ pub struct PredictionWriter<W: Write> {
 impl<W: Write> PredictionWriter<W> {
     /// Writes the header. `id` is the name of the id column, if rows will come with ids.
     pub fn new(writer: W, classes: &Classes, id: Option<&str>) -> io::Result<Self> {
-        let mut header = ["row", "label", "score", "reason"].map(String::from).to_vec();
+        let mut header =
+            ["row", "label", "score", "probability", "reason"].map(String::from).to_vec();
         header.splice(3..3, classes.names().iter().map(|class| format!("score_{class}")));
         if let Some(id) = id {
-            header.insert(header.len() - 1, id_heading(id, &header));
+            header.insert(3 + classes.count(), id_heading(id, &header));
         }
         let header = header.iter().map(|name| inert(name).into_owned());
         let mut csv = csv::WriterBuilder::new().has_headers(false).from_writer(writer);
@@ -53,7 +66,7 @@ impl<W: Write> PredictionWriter<W> {
 
     /// Writes the next rows.
     pub fn write(&mut self, predictions: &Predictions, ids: Option<&[String]>) -> io::Result<()> {
-        self.write_checked(predictions, ids, &vec![None::<&str>; predictions.labels().len()])
+        self.write_with(predictions, ids, |_| Remarks::default())
     }
 
     /// Writes the next rows. One that is `unusable` gets that reason, and neither a label nor scores.
@@ -63,22 +76,36 @@ impl<W: Write> PredictionWriter<W> {
         ids: Option<&[String]>,
         unusable: &[Option<impl Display>],
     ) -> io::Result<()> {
+        let rows = predictions.labels().len();
+        ensure::length("reasons", rows, unusable.len()).map_err(io::Error::other)?;
+        self.write_with(predictions, ids, |row| {
+            let reason = unusable[row].as_ref().map(ToString::to_string);
+            Remarks { is_unusable: reason.is_some(), reason, ..Remarks::default() }
+        })
+    }
+
+    /// Writes the next rows, with the `remarks` on each.
+    pub fn write_with(
+        &mut self,
+        predictions: &Predictions,
+        ids: Option<&[String]>,
+        remarks: impl Fn(usize) -> Remarks,
+    ) -> io::Result<()> {
         let (rows, classes) = predictions.scores().dim();
         ensure::length("scores in a row", self.labels.len(), classes)
             .and(ensure::length("ids", rows, ids.map_or(rows, <[_]>::len)))
-            .and(ensure::length("reasons", rows, unusable.len()))
             .map_err(io::Error::other)?;
         for (row, scores) in predictions.scores().outer_iter().enumerate() {
-            let (label, reason) = match (&unusable[row], predictions.labels()[row]) {
-                (Some(reason), _) => ("", reason.to_string()),
+            let Remarks { probability, reason, is_unusable } = remarks(row);
+            let (label, reason) = match (reason, predictions.labels()[row]) {
+                (Some(reason), _) => ("", reason),
                 (None, None) => ("", ABSTAINS.into()),
                 (None, Some(class)) => (&*self.labels[class], String::new()),
             };
             let scores = [predictions.confidence(row)].into_iter().chain(scores.iter().copied());
-            let scores: Vec<_> =
-                scores.map(|score| unusable[row].is_none().then_some(score)).collect();
+            let scores: Vec<_> = scores.map(|score| (!is_unusable).then_some(score)).collect();
             let id = ids.map(|ids| inert(&ids[row]));
-            let line = (self.rows + row, label, scores, id.as_slice(), inert(&reason));
+            let line = (self.rows + row, label, scores, id.as_slice(), probability, inert(&reason));
             self.csv.serialize(line).map_err(io_error)?;
         }
         self.rows += rows;

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import warnings
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,17 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from . import _convert, _native, _settings, _table
 
 if TYPE_CHECKING:
-    from ._native import Floats, OwnModel, Run, Verdicts
+    from ._native import Floats, OwnModel, Rows, Run
+
+
+class _Verdicts(NamedTuple):
+    """What the native model says, with the classes in its order. The reasons are by row."""
+
+    numbers: NDArray[np.int64]
+    scores: Floats
+    probabilities: Floats | None
+    unusable: dict[int, str]
+    rejected: dict[int, str]
 
 
 @_settings.with_settings(lambda setting: setting.models == _native.models())
@@ -28,6 +38,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     positive : which of two classes is malware; by default a usual name for it
     keep, keep_leaks : columns that give the label away and get no warning, or all of those
     allow_trivial : whether a model that is no better than one answer may be saved
+    reject : the predictions to set aside: "confidence:SCORE", "share:SHARE", "quartile" or
+        "conformal:LEVEL". `predict` then gives -1 for them.
+    malware_share : the share of malware that `probabilities` assume, or None for that of `y`.
+        It may be changed after the fit.
+    no_calibration : whether to skip the fits on parts of the rows, which give the probabilities
     accept_changes : whether to predict rows whose columns hold other values than in training
     random_state : the seed, which fixes the result on any number of threads
     n_jobs : the number of threads, or None for one on each core
@@ -44,6 +59,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
     keep: Any = None
     keep_leaks: bool = False
     allow_trivial: bool = False
+    reject: str | None = None
+    malware_share: float | None = None
+    no_calibration: bool = False
     accept_changes: bool = False
     random_state: Any = 0
     n_jobs: int | None = None
@@ -71,37 +89,75 @@ class Classifier(ClassifierMixin, BaseEstimator):
         column that gives the label away, and of a model that is no better than one answer.
         """
         data, classes = self._data(X, y, sample_weight, times=times, groups=groups, ids=ids)
-        model, triviality = _native.fit(self._settings(), data, self.allow_trivial, self._run())
+        service = self.reject, self.malware_share, self.no_calibration
+        model, triviality = _native.fit(
+            self._settings(), data, service, self.allow_trivial, self._run()
+        )
         return self._adopt(model, classes, triviality)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's class. It raises if a row has nothing that the model can judge."""
-        numbers, scores, reasons = self._verdicts(X)
+        """Each row's class. It raises if a row has nothing that the model can judge.
+
+        With `reject` it is `predict_or_abstain`.
+        """
+        if self.reject:
+            return self.predict_or_abstain(X)
+        numbers, scores, _, reasons, _ = self._verdicts(X)
         if reasons:
             raise ValueError(f"{_first_of(reasons)}; predict_or_abstain answers the other rows")
         return self._classes_of(numbers, scores)
 
     def predict_or_abstain(self, X: Any) -> NDArray[Any]:
         """Each row's class, or -1 where the model cannot tell; None there, if -1 is a class."""
-        numbers, scores, _ = self._verdicts(X)
-        said = self._classes_of(numbers, scores)
-        mark = None if "-1" in self._model.classes else -1
-        said = said if said.dtype.kind in "if" and mark else said.astype(object)
-        said[numbers < 0] = mark
-        return said
+        return self._labels(self._verdicts(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        """A score for each of `classes_`. They sum to 1, but are not calibrated.
+        """A score for each of `classes_`. They sum to 1; `probabilities` calibrates them.
 
         A row that has nothing that the model can judge gets NaN, with a warning.
         """
-        return self._scores(self._verdicts(X))
+        verdicts = self._verdicts(X)
+        return self._by_class(verdicts.scores, verdicts.unusable)
+
+    def probabilities(self, X: Any) -> Floats:
+        """The probability of each of `classes_`, calibrated on rows that the fit did not see.
+
+        The likeliest class need not be the predicted one, which follows the scores.
+        """
+        verdicts = self._verdicts(X)
+        if verdicts.probabilities is None:
+            raise ValueError(
+                "the model has no probabilities; fit it again with calibration, on enough rows of "
+                "two classes"
+            )
+        return self._by_class(verdicts.probabilities, verdicts.unusable)
+
+    def verdicts(self, X: Any) -> dict[str, NDArray[Any]]:
+        """The columns `label`, `score`, `probability` and `reason` of `qmal predict`.
+
+        Labels are those of `predict_or_abstain`. A figure that a row lacks is NaN.
+        """
+        verdicts = self._verdicts(X)
+        numbers, scores, probabilities, unusable, rejected = verdicts
+        rows, has_label = np.arange(len(numbers)), numbers >= 0
+        score = np.where(has_label, scores[rows, numbers], scores.max(axis=1))
+        score[list(unusable)] = np.nan
+        probability = np.nan if probabilities is None else probabilities[rows, numbers]
+        reason = np.where(has_label, "", _native.ABSTAINS).astype(object)
+        for row, text in (unusable | rejected).items():
+            reason[row] = text
+        return {
+            "label": self._labels(verdicts),
+            "score": score,
+            "probability": np.where(has_label, probability, np.nan),
+            "reason": reason,
+        }
 
     def decision_function(self, X: Any) -> Floats:
         """The logarithm of each score. For two classes it is the log-odds of `classes_[1]`, shifted
         by any threshold, so that it is above 0 where that class is predicted."""
         verdicts = self._verdicts(X)
-        logarithms: Floats = _logarithm(self._scores(verdicts))
+        logarithms: Floats = _logarithm(self._by_class(verdicts.scores, verdicts.unusable))
         if len(self.classes_) != 2:
             return logarithms
         threshold = self.diagnostics_.get("threshold", 0.5)
@@ -114,7 +170,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         if self._triviality and not self.allow_trivial:
             raise ValueError(self._triviality)
-        self._model.save(path)
+        self._in_the_field().save(path)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -157,18 +213,34 @@ class Classifier(ClassifierMixin, BaseEstimator):
             warnings.warn(triviality, stacklevel=3)
         return self
 
-    def _verdicts(self, X: Any) -> Verdicts:
+    def _in_the_field(self) -> _native.Model:
+        """The model, with the `malware_share` that is set now."""
+        if self._model.service[1] != self.malware_share:
+            self._model = self._model.with_malware_share(self.malware_share)
+        return self._model
+
+    def _rows(self, X: Any) -> Rows:
+        """New rows, with the model's columns."""
         check_is_fitted(self)
         if hasattr(self, "feature_names_in_") and hasattr(X, "iloc") and not hasattr(X, "sparse"):
             X = _table.columns_by_name(X, self._model.used_columns, self.n_features_in_)
         else:
             X = validate_data(self, X, reset=False, **_convert.ARRAY_CHECKS)
-        rows = _convert.with_infinities_missing(_convert.rows(X))
-        run = _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
-        return self._model.predict(rows, self.accept_changes, run)
+        return _convert.with_infinities_missing(_convert.rows(X))
 
-    def _scores(self, verdicts: Verdicts) -> Floats:
-        _, scores, reasons = verdicts
+    def _verdicts(self, X: Any) -> _Verdicts:
+        rows, run = self._rows(X), _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
+        return _Verdicts(*self._in_the_field().predict(rows, self.accept_changes, run))
+
+    def _labels(self, verdicts: _Verdicts) -> NDArray[Any]:
+        said = self._classes_of(verdicts.numbers, verdicts.scores)
+        mark = None if "-1" in self._model.classes else -1
+        said = said if said.dtype.kind in "if" and mark else said.astype(object)
+        said[verdicts.numbers < 0] = mark
+        return said
+
+    def _by_class(self, scores: Floats, reasons: dict[int, str]) -> Floats:
+        """In the order of `classes_`, with NaN in the rows that have a reason."""
         ordered: Floats = scores[:, np.argsort(self._positions)]
         if reasons:
             warnings.warn(_first_of(reasons), stacklevel=3)

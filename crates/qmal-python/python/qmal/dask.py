@@ -43,7 +43,9 @@ def gram_tiles(
 def fit_rfot(
     client: Client, forest: RFoT, X: Any, y: Any, sample_weight: Any = None, *, threads: int = 1
 ) -> RFoT:
-    """Fits `forest`, with a task for each 25 of its tensors."""
+    """Fits `forest`, with a task for each 25 of its tensors. It is not calibrated."""
+    if forest.reject or forest.malware_share:
+        raise ValueError("`reject` and `malware_share` need the calibration of `forest.fit`")
     (data, classes), settings, run = (
         forest._data(X, y, sample_weight),
         forest._settings(),

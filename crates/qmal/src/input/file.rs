@@ -5,8 +5,8 @@ use qmal_core::{Context, Features, Model, Predictions, Result, SparseMatrix, Tra
 use qmal_data::{Batch, Batches, ModelColumns, TableOptions, TableSource};
 
 use super::row::Use;
-use super::{InputCheck, InputReport, NoVerdict, withhold};
-use crate::FittedPipeline;
+use super::{InputCheck, InputReport, NoVerdict, RowCheck, withhold};
+use crate::{FittedPipeline, Verdicts};
 
 /// Consecutive rows of a file, those with nothing usable included.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,9 +21,19 @@ pub struct CheckedBatch {
 }
 
 impl CheckedBatch {
-    /// The model's predictions. A row with nothing usable has no label, and equal scores.
+    /// The model's predictions, of which none is rejected. A row with nothing usable has no label, and equal scores.
     pub fn predict(&self, model: &impl Model, context: &Context) -> Result<Predictions> {
         withhold(model.predict(&self.features, context)?, &self.reasons)
+    }
+
+    /// The model's verdicts, with their probabilities and after its rejection rule.
+    pub fn verdicts<M: Model, S: Transform>(
+        &self,
+        model: &FittedPipeline<M, S>,
+        context: &Context,
+    ) -> Result<Verdicts> {
+        let said = model.predict(&self.features, context)?;
+        model.judge((&self.features).into(), said, self.reasons.clone(), &RowCheck::of(model))
     }
 }
 
@@ -42,7 +52,7 @@ impl CheckedBatch {
 /// std::fs::write(&path, "SMS,ads\n1,0\n,\n0,1\n")?;
 /// let mut labels = Vec::new();
 /// let report = model.read_checked(&path, &Default::default(), false, &context)?.for_each(|batch| {
-///     labels.extend(batch.predict(&model, &context)?.names(model.classes())?);
+///     labels.extend(batch.verdicts(&model, &context)?.predictions.names(model.classes())?);
 ///     qmal::core::Result::<()>::Ok(())
 /// })?;
 /// assert_eq!(labels, [Some("malware"), None, Some("benign")]);

@@ -7,7 +7,7 @@ mod profile;
 mod report;
 mod row;
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use ndarray::{Array2, ArrayView2};
 use qmal_core::{
@@ -25,7 +25,7 @@ pub(crate) use row::RowCheck;
 
 use self::changes::Comparison;
 use self::profile::{Tally, shares};
-use crate::FittedPipeline;
+use crate::{FittedPipeline, Verdicts};
 
 /// Borrowed rows to check, whose columns are [the model's](FittedPipeline::columns).
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +63,7 @@ impl InputRows<'_> {
         }
     }
 
-    fn map<T>(self, rows: Range<usize>, mut visit: impl FnMut(Row<'_>) -> T) -> Vec<T> {
+    pub(crate) fn map<T>(self, rows: Range<usize>, mut visit: impl FnMut(Row<'_>) -> T) -> Vec<T> {
         match self {
             Self::Features(features) => rows.map(|row| visit(features.row(row))).collect(),
             Self::View(view) => {
@@ -162,12 +162,18 @@ impl InputCheck<'_> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct CheckedPredictions {
-    /// A row with nothing usable has no label, and the same score for every class.
-    pub predictions: Predictions,
-    /// For each such row, why.
-    pub reasons: Vec<Option<NoVerdict>>,
+    /// The labels, scores, probabilities and reasons, whose fields are also reached directly.
+    pub verdicts: Verdicts,
     /// What the rows lacked.
     pub report: InputReport,
+}
+
+impl Deref for CheckedPredictions {
+    type Target = Verdicts;
+
+    fn deref(&self) -> &Verdicts {
+        &self.verdicts
+    }
 }
 
 impl<M: Model, S: Transform> FittedPipeline<M, S> {
@@ -186,7 +192,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     }
 
     /// Classifies new rows after an [`InputCheck`] of them. [`Model::predict`], which an evaluation
-    /// calls on its test rows, answers every row unchecked.
+    /// calls on its test rows, answers every row unchecked and rejects none.
     ///
     /// ```
     /// use qmal::core::{Classifier, Context, Dataset};
@@ -211,12 +217,14 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         context: &Context,
     ) -> Result<CheckedPredictions> {
         let (rows, mut check) = (rows.into(), self.input_check(accept_changes));
-        let (reasons, report) = (check.add(rows)?, check.finish()?);
+        let reasons = check.add(rows)?;
+        check.end_file()?;
         let predictions = match rows {
             InputRows::Features(features) => self.predict(features, context)?,
             InputRows::View(view) => self.predict_view(view, context)?,
         };
-        Ok(CheckedPredictions { predictions: withhold(predictions, &reasons)?, reasons, report })
+        let verdicts = self.judge(rows, predictions, reasons, &check.row_check)?;
+        Ok(CheckedPredictions { verdicts, report: check.report })
     }
 
     /// The name of each new row's class, as [`predict_checked`](Self::predict_checked) finds it.

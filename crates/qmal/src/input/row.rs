@@ -2,11 +2,12 @@
 
 use qmal_core::{Model, Row, Transform};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::profile::categorical_columns;
 use crate::FittedPipeline;
 
-/// Why a row has nothing that the model can use.
+/// Why a row gets no label: it has nothing that the model can use, or its prediction is rejected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -20,6 +21,19 @@ pub enum NoVerdict {
     /// The row names no feature, whereas every training row had one.
     #[error("the row has no features")]
     NoFeatures,
+    /// The model's rejection rule asks for a higher score.
+    #[error("rejected: the model is not confident enough")]
+    LowConfidence,
+    /// Too few held-out rows of the predicted class had a score as low.
+    #[error("rejected: the conformal p-value is below the level")]
+    LowPValue,
+}
+
+impl NoVerdict {
+    /// Whether the row has nothing usable. Otherwise it has scores, though no label.
+    pub fn is_unusable(self) -> bool {
+        !matches!(self, Self::LowConfidence | Self::LowPValue)
+    }
 }
 
 /// How a model uses one of its columns.
@@ -106,6 +120,16 @@ impl RowCheck {
             unset_categories: self.categorical.saturating_sub(levels),
             reason: self.had_empty_row.filter(|_| is_unusable).map(|_| NoVerdict::AllMissing),
         }
+    }
+
+    /// A hash of a row's cells in the columns that the model uses. Model files hold such hashes.
+    pub(crate) fn fingerprint(&self, row: Row<'_>) -> u32 {
+        let used = row.non_zeros().filter(|&(column, _)| self.uses[column] != Use::Unused);
+        let hashes = used.map(|(column, value)| {
+            let bits = if value.is_nan() { u64::MAX } else { value.to_bits() };
+            xxh3_64_with_seed(&bits.to_le_bytes(), column as u64) as u32
+        });
+        hashes.fold(0, u32::wrapping_add)
     }
 
     /// Checks a row that only names what it has, by how many of its names the model knows.

@@ -11,6 +11,7 @@ use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::pipeline::{self, Preparation};
+use crate::service::InService;
 use crate::{ColumnProfile, FittedPipeline, InputProfile};
 
 /// It borrows the parts that can be large when it is written.
@@ -29,6 +30,8 @@ struct Pipeline<'a, M, S> {
     resampling: Vec<Stage>,
     tuning: Option<Tuning>,
     threshold: Option<pipeline::Threshold>,
+    #[serde(default)]
+    service: Cow<'a, InService>,
     seed: u64,
     model: M,
 }
@@ -50,6 +53,7 @@ impl<M: Serialize, S: Serialize> Serialize for FittedPipeline<M, S> {
             resampling: self.stages.clone(),
             tuning: self.tuned.as_ref().map(Into::into),
             threshold: self.threshold,
+            service: Cow::Borrowed(&self.in_service),
             seed: self.seed,
             model: &self.model,
         }
@@ -73,6 +77,7 @@ impl<'de, M: Deserialize<'de>, S: Deserialize<'de>> Deserialize<'de> for FittedP
             stages: stored.resampling,
             tuned: stored.tuning.map(Into::into),
             threshold: stored.threshold,
+            in_service: stored.service.into_owned(),
             seed: stored.seed,
             model: stored.model,
         })

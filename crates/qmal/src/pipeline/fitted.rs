@@ -14,6 +14,7 @@ use super::threshold::Threshold;
 use super::tuning::Tuned;
 use crate::InputProfile;
 use crate::Settings;
+use crate::service::InService;
 
 /// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
 /// are [those of the training table](Self::columns).
@@ -28,6 +29,7 @@ pub struct FittedPipeline<M, S = Reduction> {
     pub(crate) stages: Vec<Stage>,
     pub(crate) tuned: Option<Tuned>,
     pub(crate) threshold: Option<Threshold>,
+    pub(crate) in_service: InService,
     /// Fixes the shots of every prediction, for a model that takes any.
     pub(crate) seed: u64,
     pub(crate) model: M,
@@ -52,6 +54,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             stages,
             tuned,
             threshold: None,
+            in_service: InService::default(),
             seed: seed.value(),
             model,
         }
@@ -159,6 +162,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             stages,
             tuned,
             threshold,
+            in_service,
             seed,
             model,
         } = self;
@@ -171,6 +175,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             stages,
             tuned,
             threshold,
+            in_service,
             seed,
             model: model.into(),
         }
@@ -191,6 +196,7 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
         let preparation = self.preparation.diagnostics(&self.columns);
         let counts = resampling::diagnostics(&self.stages, &self.classes);
         let threshold = self.threshold.as_ref().map(Threshold::diagnostics).unwrap_or_default();
-        self.model.diagnostics().and(threshold).and(tuning).and(preparation).and(counts)
+        let in_service = threshold.and(self.in_service.diagnostics());
+        self.model.diagnostics().and(in_service).and(tuning).and(preparation).and(counts)
     }
 }

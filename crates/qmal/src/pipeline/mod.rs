@@ -2,6 +2,7 @@
 
 mod fitted;
 mod folds;
+mod held_out;
 mod pending;
 mod preparation;
 pub(crate) mod resampling;
@@ -20,6 +21,7 @@ use qmal_core::{
 use qmal_features::{Imputer, Scaler, Selector};
 
 pub use fitted::FittedPipeline;
+pub(crate) use held_out::HeldOut;
 pub use pending::PendingFit;
 pub(crate) use preparation::Preparation;
 pub(crate) use threshold::Threshold;

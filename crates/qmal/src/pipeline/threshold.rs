@@ -31,28 +31,33 @@ pub(crate) struct Threshold {
 }
 
 impl Validation {
-    /// The rows to train on, and the rest: the latest if times can set about so many apart, and
-    /// otherwise a stratified part. Copies, and the rows of one id, stay on one side.
-    pub(super) fn split(
-        data: &Dataset,
-        target_fpr: f64,
-        context: &Context,
-    ) -> Result<(Dataset, Self)> {
+    /// The rows to train on, and the labelled ones of the rest: the latest if times can set about so
+    /// many apart, and otherwise a stratified part. Copies, and the rows of one id, stay on one side.
+    pub(super) fn rows_for(data: &Dataset, target_fpr: f64, context: &Context) -> Result<Split> {
         ensure::share("the target false positive rate", target_fpr)?;
         ensure::length("classes for a target false positive rate", 2, data.classes().count())?;
         let latest = folds::forward(data, PARTS - 1).pop();
         let is_fair =
             |split: &Split| (data.nrows() / 8..=data.nrows() / 2).contains(&split.test.len());
-        let split = match latest.filter(is_fair) {
+        let mut split = match latest.filter(is_fair) {
             Some(split) => split,
             None => {
                 let seed = context.seed().child("threshold");
                 folds::random(data, PARTS, seed)?.pop().unwrap_or_default()
             }
         };
-        let counts = |&row: &usize| data.labels()[row].is_some() && data.weight(row) > 0.0;
-        let rows = data.select_rows(&Vec::from_iter(split.test.into_iter().filter(counts)));
-        let validation = Self { target_fpr, rows };
+        split.test.retain(|&row| data.labels()[row].is_some() && data.weight(row) > 0.0);
+        Ok(split)
+    }
+
+    /// The two sides of [`rows_for`](Self::rows_for), unless they are too few for the target.
+    pub(super) fn split(
+        data: &Dataset,
+        target_fpr: f64,
+        context: &Context,
+    ) -> Result<(Dataset, Self)> {
+        let split = Self::rows_for(data, target_fpr, context)?;
+        let validation = Self { target_fpr, rows: data.select_rows(&split.test) };
         let count = validation.rows.class_counts()[0];
         if validation.alarms_allowed(count).is_none() {
             let least = 1.0 / (count + 1) as f64;

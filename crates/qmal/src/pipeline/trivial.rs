@@ -65,8 +65,8 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     /// gives one answer or does no better than that on held-out rows. In an evaluation that is a
     /// finding, but such a model is not one to put in service.
     ///
-    /// Most models pass on the evidence of tuning's folds, or else of one fit on about 400 rows.
-    /// The others cost up to five more fits. A model with a [threshold](Self::target_fpr) is judged
+    /// Most models pass on the evidence of tuning or of [calibration](Self::calibrate), or else of
+    /// one fit on about 400 rows. The others cost up to five more fits. A model with a [threshold](Self::target_fpr) is judged
     /// by how it ranks the threshold's rows. A model is not refused because rows are too few.
     ///
     /// ```
@@ -97,7 +97,8 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             let class = model.classes().names()[class].clone();
             return Err(Error::of_settings(TrivialModel::OneAnswer { class }));
         }
-        let is_known_good = model.tuned().is_some_and(|tuned| tuned.is_clearly_better);
+        let is_known_good = model.in_service.is_clearly_better
+            || model.tuned().is_some_and(|tuned| tuned.is_clearly_better);
         if is_known_good || !has_enough_rows(labelled.class_counts()) {
             return Ok(());
         }

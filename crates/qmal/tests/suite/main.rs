@@ -9,6 +9,7 @@ mod odd_inputs;
 mod own_types;
 mod pipeline;
 mod plain_data;
+mod service;
 mod settings;
 mod shared_folds;
 mod threshold;

@@ -1,0 +1,38 @@
+"""Probabilities, rejection and the monitor."""
+
+import numpy as np
+import pytest
+import qmal
+
+
+def table(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    is_malware = rng.random(rows) < 0.3
+    X = rng.normal(size=(rows, 3)) + 1.2 * is_malware[:, None]
+    return X, np.where(is_malware, "bad", "good")
+
+
+def logistic(**parameters):
+    return qmal.Classical(model="logistic", C=1, positive="bad", **parameters)
+
+
+def test_probabilities_follow_the_classes_and_the_share_of_malware(tmp_path):
+    model, (X, y) = logistic(class_weight="balanced").fit(*table(3000)), table(3000, 1)
+    assert model.probabilities(X)[:, 0].mean() == pytest.approx((y == "bad").mean(), abs=0.02)
+    scores = model.predict_proba(X)
+    rare = model.set_params(malware_share=0.01).probabilities(X)
+    assert rare[:, 0].mean() < 0.1 and (model.predict_proba(X) == scores).all()
+    model.save(tmp_path / "model")
+    assert (qmal.load(tmp_path / "model").probabilities(X) == rare).all()
+    with pytest.raises(ValueError, match="no probabilities"):
+        logistic(no_calibration=True).fit(X, y).probabilities(X)
+
+
+def test_a_rejected_row_keeps_its_score_and_has_a_reason(tmp_path):
+    X, y = table(500)
+    logistic(reject="confidence:0.8").fit(X, y).save(tmp_path / "model")
+    model = qmal.load(tmp_path / "model")
+    verdicts, is_low = model.verdicts(X), model.predict_proba(X).max(axis=1) < 0.8
+    assert is_low.any() and ((model.predict(X) == -1) == is_low).all()
+    assert (np.isnan(verdicts["probability"]) == is_low).all()
+    assert ((verdicts["reason"] != "") == is_low).all() and not np.isnan(verdicts["score"]).any()

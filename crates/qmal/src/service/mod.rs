@@ -1,0 +1,206 @@
+//! A model in service: its probabilities, and the predictions that it rejects.
+
+mod calibration;
+mod curve;
+mod schema;
+mod verdicts;
+
+use qmal_core::{
+    Classifier, Context, Dataset, Diagnostics, Error, Model, Rejection, Result, Transform,
+    Transformer, ensure,
+};
+use serde::{Deserialize, Serialize};
+
+use self::calibration::{Calibration, LEAST_CLASS_ROWS};
+pub use self::verdicts::Verdicts;
+use crate::input::RowCheck;
+use crate::pipeline::HeldOut;
+use crate::{FittedPipeline, Pipeline};
+
+/// A rule that is set on held-out rows needs this many.
+const LEAST_REJECTION_ROWS: usize = 20;
+
+/// How [`Pipeline::train`] readies a model for service.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Service {
+    /// Which predictions get a reason in place of a label; none by default.
+    pub rejection: Option<Rejection>,
+    /// The share of malware that the probabilities assume; by default that of the training rows.
+    pub malware_share: Option<f64>,
+    /// Saves the fits on parts of the rows. The model then has no probabilities.
+    pub no_calibration: bool,
+}
+
+/// What a model has learned from held-out rows. It is empty after a plain fit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct InService {
+    held_out_rows: usize,
+    calibration: Option<Calibration>,
+    malware_share: Option<f64>,
+    rejection: Option<Rejection>,
+    /// By predicted class, the least score that the rule keeps.
+    thresholds: Vec<f64>,
+    /// Whether the held-out rows leave no doubt that the model is better than one answer.
+    pub(crate) is_clearly_better: bool,
+}
+
+impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
+    /// A [fit](Classifier::fit) on all the rows, which is then [calibrated](Self::calibrate). Its
+    /// labels and scores are those of the plain fit.
+    ///
+    /// ```
+    /// use qmal::core::{Context, Dataset};
+    /// use qmal::ndarray::Array2;
+    /// use qmal::{ModelKind, Recipe, Scorer, Service};
+    ///
+    /// let rows = Array2::from_shape_fn((200, 1), |(row, _)| row as f64);
+    /// let data = Dataset::labelled(rows, (0..200).map(|row| row >= 100))?;
+    /// let service = Service { rejection: Some("confidence:0.6".parse()?), ..Service::default() };
+    /// let pipeline = Recipe::default().pipeline(ModelKind::Logistic);
+    /// let scorer = Scorer::new(pipeline.train(&data, &service, &Context::default())?);
+    ///
+    /// assert!(scorer.score([("x0", 190.0)])?.probability > Some(0.9));
+    /// # Ok::<(), qmal::core::Error>(())
+    /// ```
+    pub fn train(
+        &self,
+        data: &Dataset,
+        service: &Service,
+        context: &Context,
+    ) -> Result<FittedPipeline<C::Model, S::Fitted>> {
+        service.validate()?;
+        self.calibrate(self.fit(data, context)?, data, service, context)
+    }
+
+    /// Gives `model`, which this pipeline fitted on `data` with `context`, its probabilities and any
+    /// rejection rule. It fails if [the threshold catches nothing](FittedPipeline::check_threshold).
+    ///
+    /// Both are set on the answers of fits that did not see the rows: two on half of them each or,
+    /// for a large table, one on most of them. The model has no probabilities unless two classes
+    /// have ten such rows.
+    pub fn calibrate(
+        &self,
+        mut model: FittedPipeline<C::Model, S::Fitted>,
+        data: &Dataset,
+        service: &Service,
+        context: &Context,
+    ) -> Result<FittedPipeline<C::Model, S::Fitted>> {
+        service.validate()?;
+        model.check_threshold()?;
+        let data = &if self.is_one_class() { data.with_malware_class()? } else { data.clone() };
+        let held_out = match service.no_calibration {
+            true => HeldOut::empty(data.classes().count()),
+            false => self.hold_out(&model, data, context)?,
+        };
+        model.in_service = InService::of(&held_out, data, service, &RowCheck::of(&model), context)?;
+        model.with_malware_share(service.malware_share)
+    }
+}
+
+impl<M: Model, S: Transform> FittedPipeline<M, S> {
+    /// The settings with which it was [readied for service](Pipeline::train).
+    pub fn service(&self) -> Service {
+        let InService { rejection, malware_share, .. } = self.in_service;
+        Service { rejection, malware_share, no_calibration: false }
+    }
+
+    /// Whether its [`Verdicts`] have probabilities.
+    pub fn is_calibrated(&self) -> bool {
+        self.in_service.calibration.is_some()
+    }
+
+    /// The same model, with probabilities for rows of which this share is malware, or for rows like
+    /// its training rows. Labels and scores do not change. It needs two classes, and a calibration.
+    pub fn with_malware_share(mut self, share: Option<f64>) -> Result<Self> {
+        if let Some(share) = share {
+            check_share(share)?;
+            ensure::length("classes for a share of malware", 2, self.classes().count())?;
+            self.in_service.calibration("take a share of malware")?;
+        }
+        self.in_service.malware_share = share;
+        Ok(self)
+    }
+}
+
+impl Service {
+    fn validate(&self) -> Result<()> {
+        self.rejection.iter().try_for_each(Rejection::validate)?;
+        self.malware_share.iter().try_for_each(|&share| check_share(share))
+    }
+}
+
+fn check_share(share: f64) -> Result<()> {
+    match share > 0.0 && share < 1.0 {
+        true => Ok(()),
+        false => Err(Error::parameter("the share of malware", share, "above 0 and below 1")),
+    }
+}
+
+impl InService {
+    fn of(
+        held_out: &HeldOut,
+        data: &Dataset,
+        service: &Service,
+        row_check: &RowCheck,
+        context: &Context,
+    ) -> Result<Self> {
+        let unseen = held_out.unseen(data);
+        let thresholds = service.rejection.map(|rule| thresholds(rule, &unseen, data));
+        Ok(Self {
+            held_out_rows: held_out.rows().count(),
+            calibration: Calibration::fit(held_out, data, row_check, context)?,
+            malware_share: None,
+            rejection: service.rejection,
+            thresholds: thresholds.transpose()?.unwrap_or_default(),
+            is_clearly_better: unseen.is_clearly_better(data)?,
+        })
+    }
+
+    /// The calibration, without which the model cannot do this `task`.
+    fn calibration(&self, task: &str) -> Result<&Calibration> {
+        self.calibration.as_ref().ok_or_else(|| {
+            Error::unsuitable(format!(
+                "the model has no probabilities, so it cannot {task}; train it again with \
+                 calibration, on at least {LEAST_CLASS_ROWS} rows of each of two classes"
+            ))
+        })
+    }
+
+    pub(crate) fn diagnostics(&self) -> Diagnostics {
+        let mut facts = Diagnostics::default();
+        if self.calibration.is_some() {
+            facts = facts.with("calibration_rows", self.held_out_rows);
+        } else if self.held_out_rows > 0 {
+            let why = format!("none, as no two classes have {LEAST_CLASS_ROWS} held-out rows each");
+            facts = facts.with("probabilities", why);
+        }
+        if let Some(share) = self.malware_share {
+            facts = facts.with("malware_share", share);
+        }
+        if let Some(rule) = self.rejection {
+            facts = facts.with("reject", rule.to_string());
+        }
+        facts
+    }
+}
+
+/// The rule's thresholds. It refuses a rule that so few rows could never make reject anything.
+fn thresholds(rule: Rejection, unseen: &HeldOut, data: &Dataset) -> Result<Vec<f64>> {
+    let (truth, classes) = (unseen.truth(data), data.classes().count());
+    let of_class = |class| truth.iter().filter(|&&truth| truth == class).count();
+    let (found, needed, rows) = match rule {
+        Rejection::Confidence(_) => (0, 0, ""),
+        Rejection::Conformal(level) => {
+            let commonest = (0..classes).map(of_class).max().unwrap_or(0);
+            (commonest, (1.0 / level) as usize, "held-out rows of a class")
+        }
+        _ => (truth.len(), LEAST_REJECTION_ROWS, "held-out rows"),
+    };
+    if found < needed {
+        return Err(Error::unsuitable(format!(
+            "rejection by {rule} needs {needed} distinct {rows}, but there are {found}"
+        )));
+    }
+    Ok(rule.thresholds(classes, &truth, &unseen.said))
+}

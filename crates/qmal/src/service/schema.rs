@@ -1,0 +1,40 @@
+//! The stored form of what a model has learned from held-out rows.
+
+use qmal_core::{Rejection, schema};
+
+use super::InService;
+use super::calibration::{Calibration, Copies};
+use super::curve::Curve;
+
+schema! {
+    struct StoredService for InService {
+        held_out_rows: usize,
+        calibration: Option<Calibration>,
+        malware_share: Option<f64>,
+        rejection: Option<Rejection>,
+        thresholds: Vec<f64>,
+    } without is_clearly_better
+}
+
+schema! {
+    struct StoredCalibration for Calibration {
+        shares: Vec<f64>,
+        curve: Curve,
+        copies: Option<Copies>,
+    }
+}
+
+schema! {
+    struct StoredCopies for Copies {
+        curve: Curve,
+        fingerprints: Vec<u32>,
+    }
+}
+
+schema! {
+    struct StoredCurve for Curve {
+        margins: Vec<f64>,
+        log_odds: Vec<f64>,
+        offsets: Vec<f64>,
+    } checked by Curve::check
+}
