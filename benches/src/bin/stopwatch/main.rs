@@ -2,6 +2,7 @@
 
 mod devices;
 mod gram;
+mod pe;
 mod pipeline;
 mod reading;
 mod resampling;
@@ -25,6 +26,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 enum Job {
     Devices(devices::Job),
     Gram(gram::Job),
+    Pe(pe::Job),
     Pipeline(pipeline::Job),
     Product(gram::ProductJob),
     Reading(reading::Job),
@@ -41,6 +43,7 @@ fn main() -> Result<()> {
     let report = match Job::parse() {
         Job::Devices(job) => job.run()?,
         Job::Gram(job) => job.run()?,
+        Job::Pe(job) => job.run()?,
         Job::Pipeline(job) => job.run()?,
         Job::Product(job) => job.run()?,
         Job::Reading(job) => job.run()?,
