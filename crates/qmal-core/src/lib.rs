@@ -11,6 +11,7 @@
 //! # Ok::<(), qmal_core::Error>(())
 //! ```
 
+pub mod active;
 mod audit;
 mod choice;
 mod column;

@@ -114,6 +114,11 @@ pub trait Classifier: Clone + Send + Sync {
         false
     }
 
+    /// Whether a refit with a few new labels gains from [pseudo-labels](crate::active::PseudoLabels) too.
+    fn learns_from_pseudo_labels(&self) -> bool {
+        false
+    }
+
     /// Whether every random choice, if there is any, is drawn from the context's seed.
     ///
     /// An evaluation repeats a fit that reads the seed. If the seed goes unread, it fits once more

@@ -41,9 +41,9 @@ mod text;
 pub use batches::{Batch, Batches, ModelColumns, RowNames, UnknownNames};
 pub use error::{Cell, Error, Place, Result};
 pub use executable::{Executable, Extraction, Skipped};
-pub use output::Remarks;
 pub use files::{Files, TableSource};
 pub use options::{DateOrder, DecimalMark, SummaryRows, TableOptions, TimeColumn};
+pub use output::Remarks;
 pub use output::{
     ABSTAINS, PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically,
     write_npy, write_predictions,

@@ -5,6 +5,7 @@ mod arrays;
 mod call;
 mod evaluation;
 mod foreign;
+mod learning;
 mod model;
 mod numerics;
 mod settings;
@@ -23,6 +24,7 @@ mod _native {
     use crate::{
         arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
         evaluation::{Predictions, evaluate, merge_grid, score, write_bytes},
+        learning::{all_columns, explain, suggest, update},
         model::{Model, fit, resample, select},
         numerics::{cp_als, expectation, kernel, sample, statevector},
         settings::{declarations, models},

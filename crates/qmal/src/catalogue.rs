@@ -171,6 +171,13 @@ macro_rules! catalogue {
                 matches!(self, Self::OneClassSvm(_))
             }
 
+            fn learns_from_pseudo_labels(&self) -> bool {
+                match self {
+                    $(Self::$variant(inner) => inner.learns_from_pseudo_labels(),)*
+                    Self::Aligned(_) => false,
+                }
+            }
+
             fn is_fixed_by_seed(&self) -> bool {
                 true
             }

@@ -41,6 +41,7 @@ mod explanation;
 mod input;
 #[cfg(all(feature = "data", feature = "evaluation"))]
 mod inspection;
+mod learning;
 #[cfg(feature = "evaluation")]
 mod lineup;
 mod model_file;
@@ -70,7 +71,7 @@ pub use bundle_folder::BundleFolder;
 pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
 pub use experiment::{Baseline, Control, Experiment, FurtherModel, Outcome};
-pub use explanation::{Explanation, Reason};
+pub use explanation::{Explanation, Reason, Unit};
 pub use input::{
     Change, CheckedPredictions, ColumnProfile, InputCheck, InputError, InputProfile, InputReport,
     InputRows, NoVerdict,
@@ -79,6 +80,7 @@ pub use input::{
 pub use input::{CheckedBatch, CheckedBatches};
 #[cfg(all(feature = "data", feature = "evaluation"))]
 pub use inspection::inspect;
+pub use learning::{ChangedVerdict, Pool, Suggestion, Update, UpdateError, UpdateOptions};
 #[cfg(feature = "evaluation")]
 pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, Savable, SavedModel};

@@ -8,7 +8,7 @@ use qmal_features::Reduction;
 use serde::Serialize;
 
 use crate::input::RowCheck;
-use crate::{AnyModel, FittedPipeline, NoVerdict};
+use crate::{AnyModel, Explanation, FittedPipeline, NoVerdict, Pool};
 
 /// A trained pipeline for a service: it scores single rows, and can be shared between threads.
 ///
@@ -74,6 +74,8 @@ struct Matched {
     entries: Vec<(usize, f64)>,
     new_categories: usize,
     unknown_names: usize,
+    /// Why the names alone allow no verdict, if so.
+    reason: Option<NoVerdict>,
 }
 
 impl Matched {
@@ -110,12 +112,19 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         &self,
         row: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<f64>)>,
     ) -> Result<Verdict<'_>> {
+        self.verdict(self.complete(row)?)
+    }
+
+    fn complete(
+        &self,
+        row: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<f64>)>,
+    ) -> Result<Matched> {
         let matched = self.matched(row);
         if let Some(&absent) = self.needed.iter().find(|&&column| !matched.has(column)) {
             let column = &self.model.columns()[absent];
             return Err(Error::malformed("row", format_args!("it has no value for `{column}`")));
         }
-        self.verdict(matched, None)
+        Ok(matched)
     }
 
     /// Scores a row in which these features are 1 and all others 0, as Drebin describes an app.
@@ -125,14 +134,18 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         &self,
         names: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Verdict<'_>> {
+        self.verdict(self.present(names))
+    }
+
+    fn present(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Matched {
         let mut matched = self.matched(names.into_iter().map(|name| (name, 1.0)));
         let unknown = matched.unknown_names + matched.new_categories;
-        let reason = self.row_check.check_names(matched.entries.len(), unknown);
+        matched.reason = self.row_check.check_names(matched.entries.len(), unknown);
         let absent = self.row_check.never_zero.iter().filter(|&&column| !matched.has(column));
         let missing: Vec<_> = absent.map(|&column| (column, f64::NAN)).collect();
         matched.entries.extend(missing);
         matched.entries.sort_by_key(|&(column, _)| column);
-        self.verdict(matched, reason)
+        matched
     }
 
     /// Of two values for one column, an exact name wins, and then the first.
@@ -163,8 +176,8 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         matched
     }
 
-    fn verdict(&self, matched: Matched, reason: Option<NoVerdict>) -> Result<Verdict<'_>> {
-        let Matched { entries, new_categories, unknown_names } = matched;
+    fn verdict(&self, matched: Matched) -> Result<Verdict<'_>> {
+        let Matched { entries, new_categories, unknown_names, reason } = matched;
         let mut row = SparseMatrix::new(self.model.columns().len());
         row.push_row(entries)?;
         let checked = self.row_check.check(row.row(0));
@@ -183,5 +196,59 @@ impl<M: Model, S: Transform> Scorer<M, S> {
             new_categories,
             unknown_names,
         })
+    }
+}
+
+impl<M: Model + 'static, S: Transform + 'static> Scorer<M, S> {
+    /// [Explains](FittedPipeline::explain) a row that is given as to [`score`](Self::score), by up to
+    /// `most` columns. A row with nothing usable has no class.
+    pub fn explain(
+        &self,
+        row: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<f64>)>,
+        most: usize,
+    ) -> Result<Explanation> {
+        self.explanation(self.complete(row)?, most)
+    }
+
+    /// [`explain`](Self::explain) for a row that is given as to [`score_present`](Self::score_present).
+    pub fn explain_present(
+        &self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+        most: usize,
+    ) -> Result<Explanation> {
+        self.explanation(self.present(names), most)
+    }
+
+    /// Holds rows that are given as to [`score`](Self::score), for the [model](Self::model) to
+    /// [suggest](FittedPipeline::suggest) from and be [updated](FittedPipeline::update) with.
+    pub fn pool(
+        &self,
+        rows: impl IntoIterator<Item: IntoIterator<Item = (impl AsRef<str>, impl Borrow<f64>)>>,
+    ) -> Result<Pool> {
+        self.gathered(&mut rows.into_iter().map(|row| self.complete(row)))
+    }
+
+    /// [`pool`](Self::pool) for rows that are given as to [`score_present`](Self::score_present).
+    pub fn pool_present(
+        &self,
+        rows: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>,
+    ) -> Result<Pool> {
+        self.gathered(&mut rows.into_iter().map(|names| Ok(self.present(names))))
+    }
+
+    fn explanation(&self, matched: Matched, most: usize) -> Result<Explanation> {
+        let usable =
+            self.gathered(&mut std::iter::once(Ok(matched)))?.features(self.model.columns())?;
+        Ok(self.model.explain(&usable, most, &self.context)?.pop().unwrap_or_default())
+    }
+
+    fn gathered(&self, rows: &mut dyn Iterator<Item = Result<Matched>>) -> Result<Pool> {
+        let (mut all, mut reasons) = (SparseMatrix::new(self.model.columns().len()), Vec::new());
+        for matched in rows {
+            let Matched { entries, reason, .. } = matched?;
+            all.push_row(entries)?;
+            reasons.push(reason.or(self.row_check.check(all.row(reasons.len())).reason));
+        }
+        Ok(Pool::new(self.model.columns(), &all.into(), &reasons, Default::default()))
     }
 }

@@ -7,6 +7,7 @@ mod pipeline;
 mod reading;
 mod resampling;
 mod rfot;
+mod shap;
 mod simulator;
 mod svm;
 mod tables;
@@ -32,6 +33,7 @@ enum Job {
     Reading(reading::Job),
     Resampling(resampling::Job),
     Rfot(rfot::Job),
+    Shap(shap::Job),
     Simulator(simulator::Job),
     Svm(svm::Job),
     Tensors(tensors::Job),
@@ -49,6 +51,7 @@ fn main() -> Result<()> {
         Job::Reading(job) => job.run()?,
         Job::Resampling(job) => job.run()?,
         Job::Rfot(job) => job.run()?,
+        Job::Shap(job) => job.run()?,
         Job::Simulator(job) => job.run()?,
         Job::Svm(job) => job.run()?,
         Job::Tensors(job) => job.run()?,

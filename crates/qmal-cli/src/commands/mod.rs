@@ -13,7 +13,9 @@ mod predict;
 mod prepare;
 mod score;
 mod simulate;
+mod suggest;
 mod train;
+mod update;
 
 use clap::Subcommand;
 use qmal::core::Context;
@@ -32,8 +34,12 @@ pub(crate) enum Command {
     Train(Box<train::Train>),
     /// Classify rows with a saved model, as CSV: row, label, score, a score for each class, probability and reason
     Predict(predict::Predict),
-    /// List the features behind the verdicts of rfot or a linear model, as CSV: a line for each row and feature
+    /// List the features behind the verdicts of a saved model, as CSV: a line for each row and feature
     Explain(explain::Explain),
+    /// Pick the rows most worth labelling, as CSV: the best first, and never two copies
+    Suggest(suggest::Suggest),
+    /// Train a saved model again with new labels, and list the verdicts that changed, as CSV
+    Update(Box<update::Update>),
     /// Write a table with its features imputed and selected, and its rows resampled
     Prepare(Box<prepare::Prepare>),
     /// Make a table of the PE files in a folder, without running any
@@ -64,6 +70,8 @@ impl Command {
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
             Self::Explain(command) => command.run(context),
+            Self::Suggest(command) => command.run(context),
+            Self::Update(command) => command.run(context),
             Self::Prepare(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Import(command) => command.run(),

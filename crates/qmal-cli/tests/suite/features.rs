@@ -48,14 +48,20 @@ fn explain_lists_the_features_behind_each_verdict() {
     sandbox.output("train apps.csv --model linear-svm --c 1 --out svm.qmal");
     let reasons = sandbox.output("explain svm.qmal apps.csv --top 1");
     let lines: Vec<_> = reasons.lines().collect();
-    assert_eq!((lines.len(), lines[0]), (21, "row,label,feature,value,contribution,reason"));
+    let header = "row,label,feature,value,contribution,class,base,rest,total,unit,reason";
+    assert_eq!((lines.len(), lines[0]), (21, header));
     assert!(
-        lines[1].starts_with("0,malware,SEND_SMS,1,1.") && lines[5] == "4,benign,,,,",
+        lines[1].starts_with("0,malware,SEND_SMS,1,1.")
+            && lines[5].starts_with("4,benign,,,,benign,"),
         "{reasons}"
     );
 
     sandbox.output("train apps.csv --model tree --out tree.qmal");
-    sandbox.refuses("explain tree.qmal apps.csv", 1, "linear-svm or logistic");
+    let reasons = sandbox.output("explain tree.qmal apps.csv --all");
+    let cells: Vec<_> = reasons.lines().nth(1).unwrap().split(',').collect();
+    assert_eq!(cells[..4], ["0", "malware", "SEND_SMS", "1"]);
+    assert_eq!(cells[5..], ["malware", "0.4", "0", "1", "score", ""]);
+    assert!((cells[4].parse::<f64>().unwrap() - 0.6).abs() < 1e-12);
 }
 
 #[test]

@@ -47,6 +47,14 @@ impl<'a> Row<'a> {
         seed.of_numbers(self.non_zeros().flat_map(|(column, value)| [column as f64, value]))
     }
 
+    /// A hash of these values, however they are stored, which is the same in every release.
+    pub fn fingerprint(self) -> u64 {
+        self.non_zeros().fold(0, |sum: u64, (column, value)| {
+            let value = if value.is_nan() { f64::INFINITY } else { value };
+            sum.wrapping_add(Seed::new(column as u64).of_numbers([value]).value())
+        })
+    }
+
     /// Overwrites `dense` with the row's first `dense.len()` values.
     pub fn copy_to(self, dense: &mut [f64]) {
         match self {

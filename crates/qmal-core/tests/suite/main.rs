@@ -1,5 +1,6 @@
 //! Tests of the public interface of `qmal-core`.
 
+mod active;
 mod audit;
 mod drift;
 mod features;

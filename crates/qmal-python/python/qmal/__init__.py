@@ -9,6 +9,7 @@ from ._estimator import Classifier
 from ._evaluation import Evaluation, evaluate, score
 from ._features import Resampler, Selector
 from ._kernel import FidelityKernel
+from ._learning import Explanation, Update
 from ._tensors import CP, cp_als
 
 __all__ = [
@@ -19,11 +20,13 @@ __all__ = [
     "Classical",
     "Classifier",
     "Evaluation",
+    "Explanation",
     "FidelityKernel",
     "OneClassSVM",
     "RFoT",
     "Resampler",
     "Selector",
+    "Update",
     "cp_als",
     "evaluate",
     "expectation",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 import warnings
 from os import PathLike
@@ -14,6 +15,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from . import _convert, _native, _settings, _table
+from ._learning import ChangedVerdict, Explanation, Reason, Update
 
 if TYPE_CHECKING:
     from ._native import Floats, OwnModel, Rows, Run
@@ -165,6 +167,75 @@ class Classifier(ClassifierMixin, BaseEstimator):
         size = np.maximum(abs(logarithms[:, 1] - logarithms[:, 0]), np.finfo(float).tiny)
         return np.where(self._classes_of(*verdicts[:2]) == self.classes_[1], size, -size)
 
+    def explain(self, X: Any, top: int | None = 5) -> list[Explanation | None]:
+        """For each row, the `top` columns that speak for its class; with None, all for and against.
+
+        A row that the model cannot judge gets None, while a rejected one is explained. Where the
+        contributions are sampled, `random_state` fixes them.
+        """
+        rows = self._rows(X, whole=True)
+        found = _native.explain(self._model, rows, top, self.accept_changes, self._run())
+        labels = self.classes_[self._positions].tolist()
+        return [
+            why and Explanation(labels[why[0]], [Reason(*each) for each in why[1]], *why[2:])
+            for why in found
+        ]
+
+    def suggest(self, X: Any, count: int = 50) -> NDArray[np.intp]:
+        """The positions of up to `count` rows to label next: the best first, and no two equal."""
+        rows = self._rows(X, whole=True)
+        picked = _native.suggest(self._model, rows, count, self.accept_changes, self._run())
+        return np.array(picked, np.intp)
+
+    def update(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        pool: Any = None,
+        label_weight: float | None = None,
+        no_pseudo_labels: bool = False,
+        forget: bool = False,
+        times: Any = None,
+        groups: Any = None,
+        ids: Any = None,
+    ) -> Update:
+        """A new model with this one's settings and seed, and the verdicts that changed.
+
+        `X` and `y` hold all the labelled rows: the old ones, unless it may `forget` some, and the
+        new ones, which count `label_weight` times (10 by default). `pool` has the rows that
+        `suggest` chose from. Boosted trees also learn those that they are sure of. Its verdicts
+        are compared or, without it, those of `X`. This model stays as it is.
+        """
+        rows, labels = self._rows(X, whole=True), _convert.Labels.of(y, self._semi_supervised)
+        data = _convert.data(
+            rows,
+            (_convert.names(labels.classes), labels.numbers),
+            columns=_native.all_columns(self._model),
+            weights=None if sample_weight is None else _check_sample_weight(sample_weight, X),
+            keep=self.keep,
+            keep_leaks=self.keep_leaks,
+            times=times,
+            groups=groups,
+            ids=ids,
+        )
+        if leaks := data.leaks(self._run()):
+            warnings.warn(leaks, stacklevel=2)
+        model, (counts, changed) = _native.update(
+            self._in_the_field(),
+            data,
+            None if pool is None else self._rows(pool, whole=True),
+            (label_weight, no_pseudo_labels, forget, self.allow_trivial),
+            self.accept_changes,
+            self._run(),
+        )
+        classes = self.classes_ if len(self.classes_) == 2 else labels.classes
+        known = np.concatenate([self.classes_, classes])
+        own: dict[str | None, Any] = dict(zip(_convert.names(known), known.tolist(), strict=True))
+        changes = [ChangedVerdict(row, own.get(old), own.get(new)) for row, old, new in changed]
+        return Update(copy.copy(self)._adopt(model, classes), changes, *counts)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model file, which `qmal.load` and `qmal predict` open."""
         check_is_fitted(self)
@@ -219,11 +290,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self._model = self._model.with_malware_share(self.malware_share)
         return self._model
 
-    def _rows(self, X: Any) -> Rows:
-        """New rows, with the model's columns."""
+    def _rows(self, X: Any, whole: bool = False) -> Rows:
+        """New rows, with the model's columns. `whole` also takes a frame's unused ones."""
         check_is_fitted(self)
         if hasattr(self, "feature_names_in_") and hasattr(X, "iloc") and not hasattr(X, "sparse"):
-            X = _table.columns_by_name(X, self._model.used_columns, self.n_features_in_)
+            columns = self._model.used_columns
+            if whole:
+                columns = _table.with_unused(columns, _native.all_columns(self._model), X)
+            X = _table.columns_by_name(X, columns, self.n_features_in_)
         else:
             X = validate_data(self, X, reset=False, **_convert.ARRAY_CHECKS)
         return _convert.with_infinities_missing(_convert.rows(X))

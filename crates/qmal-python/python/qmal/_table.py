@@ -170,6 +170,20 @@ def columns_by_name(X: Any, used: list[tuple[int, str, str | None]], width: int)
     return rows
 
 
+def with_unused(
+    used: list[tuple[int, str, str | None]], columns: list[Column], X: Any
+) -> list[tuple[int, str, str | None]]:
+    """Also the model's other `columns` that a frame has, unless it has words for a number."""
+    kinds, needed = {str(name): dtype.kind for name, dtype in X.dtypes.items()}, set(used)
+    return [
+        (at, name, level)
+        for at, (name, level) in enumerate(columns)
+        if (at, name, level) in needed
+        or kinds.get(name if level is None else f"{name}={level}", "O") in "biuf"
+        or (level is not None and name in kinds)
+    ]
+
+
 def _numbers(cells: Any) -> Floats | None:
     """The cells as numbers, if that is what they are."""
     if cells.dtype.kind in "mM" or cells.dtype == "category":

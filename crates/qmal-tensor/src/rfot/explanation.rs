@@ -18,8 +18,14 @@ use super::{RfotModel, Span};
 pub struct Explanation {
     /// The class with most votes unless two tie, even if it scores too little to be answered.
     pub leader: Option<usize>,
+    /// Its votes less those for all others: `base` plus the weights of all the features.
+    pub lead: f64,
+    /// The part of that lead which every row has.
+    pub base: f64,
     /// The features that speak for that class, the strongest first.
     pub evidence: Vec<Evidence>,
+    /// The features that speak against it, the strongest first.
+    pub against: Vec<Evidence>,
     /// The strongest single votes, for any class.
     pub votes: Vec<Vote>,
 }
@@ -101,9 +107,12 @@ fn explain_row(placed: &RowBlock<'_>, row: usize, limit: usize) -> Explanation {
     let mut evidence: Vec<_> = parts
         .chunk_by(|a, b| a.condition.column == b.condition.column)
         .map(|parts| Evidence { weight: parts.iter().map(|part| part.weight).sum(), ..parts[0] })
-        .filter(|sum| sum.weight > 0.0)
         .collect();
     evidence.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+    let lead = evidence.iter().map(|sum| sum.weight).sum();
+    let against =
+        evidence.iter().rev().filter(|sum| sum.weight < 0.0).take(limit).copied().collect();
+    evidence.retain(|sum| sum.weight > 0.0);
     evidence.truncate(limit);
     evidence.shrink_to_fit();
 
@@ -121,7 +130,14 @@ fn explain_row(placed: &RowBlock<'_>, row: usize, limit: usize) -> Explanation {
             conditions: parts.iter().map(|part| part.condition).collect(),
         }
     };
-    Explanation { leader, evidence, votes: voters.iter().take(limit).map(vote).collect() }
+    Explanation {
+        leader,
+        lead,
+        base: 0.0,
+        evidence,
+        against,
+        votes: voters.iter().take(limit).map(vote).collect(),
+    }
 }
 
 /// A vote's weight, shared among the modes and the entry. The entry gets the mean of the modes'

@@ -64,6 +64,11 @@ impl<'a> SeenRows<'a> {
         self.copies.set_of[row]
     }
 
+    /// Whether a labelled training row has this row's features.
+    pub(crate) fn has_copy(&self, row: usize) -> bool {
+        self.copies.is_seen[self.copy(row)]
+    }
+
     pub(crate) fn contains(&self, row: usize) -> bool {
         [&self.copies].into_iter().chain(&self.ids).any(|marks| marks.is_seen[marks.set_of[row]])
     }

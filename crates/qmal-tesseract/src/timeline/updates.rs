@@ -1,10 +1,10 @@
 //! Active learning: which rows get a label, and when the model sees it.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::str::FromStr;
 
-use qmal_core::{Context, Error, Predictions, Result, ensure};
+use qmal_core::active::{NEW_LABEL_WEIGHT, most_worth_labelling};
+use qmal_core::{Context, Dataset, Error, Predictions, Result, ensure};
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
@@ -22,11 +22,20 @@ pub struct Updates {
     pub weight: f64,
     /// Whether the window slides, so that rows older than its length are forgotten.
     pub sliding: bool,
+    /// Whether a fit also gets the slot's [pseudo-labels](qmal_core::active::PseudoLabels), if the
+    /// classifier learns from them.
+    pub pseudo_labels: bool,
 }
 
 impl Default for Updates {
     fn default() -> Self {
-        Self { labelling: Labelling::All, delay: 0, weight: 1.0, sliding: false }
+        Self {
+            labelling: Labelling::All,
+            delay: 0,
+            weight: 1.0,
+            sliding: false,
+            pseudo_labels: false,
+        }
     }
 }
 
@@ -36,7 +45,7 @@ impl Default for Updates {
 pub enum Labelling {
     /// Every row.
     All,
-    /// The least confident rows. A copy of a row that has a label, or is about to, comes last.
+    /// Doubtful rows that are unlike each other, as [`most_worth_labelling`] picks them.
     Uncertain(Budget),
     /// Rows drawn at random.
     Random(Budget),
@@ -94,11 +103,15 @@ impl fmt::Display for Budget {
 }
 
 impl Updates {
-    /// These labels, at once, in a growing window. Under a budget each counts 10 times, as a few
-    /// rows would otherwise barely move a model of many.
+    /// These labels, at once, in a growing window. Under a budget each counts 10 times, and the
+    /// other rows may be pseudo-labels.
     pub fn new(labelling: Labelling) -> Self {
-        let weight = if labelling == Labelling::All { 1.0 } else { 10.0 };
-        Self { labelling, weight, ..Self::default() }
+        match labelling {
+            Labelling::All => Self::default(),
+            _ => {
+                Self { labelling, weight: NEW_LABEL_WEIGHT, pseudo_labels: true, ..Self::default() }
+            }
+        }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -113,6 +126,7 @@ impl Updates {
     /// The rows to label, of a slot's `rows` with their `predictions`.
     pub(super) fn choose(
         &self,
+        data: &Dataset,
         rows: &[usize],
         predictions: &Predictions,
         seen: &SeenRows<'_>,
@@ -124,12 +138,16 @@ impl Updates {
                 rows.sample(&mut context.seed().rng(), budget.of(rows.len())).copied().collect()
             }
             Labelling::Uncertain(budget) => {
-                let mut asked = HashSet::new();
-                let doubtful = predictions.by_confidence().into_iter().rev().map(|at| rows[at]);
-                let (mut chosen, copies): (Vec<_>, Vec<_>) =
-                    doubtful.partition(|&row| !seen.contains(row) && asked.insert(seen.copy(row)));
-                chosen.extend(copies);
-                chosen.truncate(budget.of(rows.len()));
+                let (features, count) = (data.features().select_rows(rows), budget.of(rows.len()));
+                let picks = most_worth_labelling(
+                    &features,
+                    predictions,
+                    &|at| seen.has_copy(rows[at]),
+                    count,
+                );
+                let mut chosen = Vec::from_iter(picks.iter().map(|pick| rows[pick.row]));
+                // A saved model's update takes its new rows in this order.
+                chosen.sort_by_cached_key(|&row| data.features().row(row).fingerprint());
                 chosen
             }
         }

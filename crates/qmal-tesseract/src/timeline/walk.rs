@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use jiff::civil::DateTime;
 use ndarray::Array2;
+use qmal_core::active::{PseudoLabels, update_context};
 use qmal_core::split::{Together, stratified_holdout};
 use qmal_core::{Classifier, Context, Dataset, Error, Model, Predictions, Result};
 
@@ -37,14 +38,15 @@ pub(super) fn through_slots<'a, C: Classifier>(
         {
             let oldest =
                 timeline.after(partition.start, 0, if updates.sliding { number } else { 0 })?;
-            deployed.learn(&labelled[arrived], updates.weight, oldest.into(), number)?;
+            let pool = updates.pseudo_labels.then_some(&partition.slots[arrived].rows[..]);
+            deployed.learn(&labelled[arrived], updates.weight, pool, oldest.into())?;
         }
         let mut run = deployed.test(&slot.rows)?;
         served += if deployed.first_model.is_none() { slot.rows.len() } else { 0 };
         let labelling = context.child("labelling").nth(number);
-        let chosen = timeline
-            .updates
-            .map(|updates| updates.choose(&slot.rows, &run.predictions, deployed.seen, &labelling));
+        let chosen = timeline.updates.map(|updates| {
+            updates.choose(data, &slot.rows, &run.predictions, deployed.seen, &labelling)
+        });
         labelled.push(chosen.unwrap_or_default());
         let chosen = HashSet::<_>::from_iter(&labelled[number]);
         run.labelled = slot.rows.iter().map(|row| chosen.contains(row)).collect();
@@ -81,6 +83,7 @@ struct Deployed<'a, 'data, C: Classifier> {
     first_model: Option<C::Model>,
     thresholds: Vec<f64>,
     seen: &'a mut SeenRows<'data>,
+    refits: usize,
     training_time: Duration,
 }
 
@@ -106,12 +109,13 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         }
 
         let start = Instant::now();
-        let model = classifier.fit(&data.select_rows(&rows), &context.child("fits").nth(0))?;
+        let model = classifier.fit(&data.select_rows(&rows), context)?;
         let mut deployed = Self {
             training: rows.iter().map(|&row| (row, data.weight(row))).collect(),
             training_time: start.elapsed(),
             rejection: timeline.rejection,
             thresholds: Vec::new(),
+            refits: 0,
             first_model: None,
             classifier,
             data,
@@ -128,13 +132,14 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         self.training.iter().map(|&(row, _)| row).collect()
     }
 
-    /// Adds the rows whose labels `arrived`, forgets those from before `oldest`, and refits.
+    /// Adds the rows whose labels `arrived`, forgets those from before `oldest`, and refits, as a
+    /// saved model's update does. The `pool` may add pseudo-labels.
     fn learn(
         &mut self,
         arrived: &[usize],
         weight: f64,
+        pool: Option<&[usize]>,
         oldest: DateTime,
-        slot: usize,
     ) -> Result<()> {
         let (data, before) = (self.data, self.training.clone());
         self.training.extend(arrived.iter().map(|&row| (row, weight * data.weight(row))));
@@ -146,8 +151,15 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         let (rows, weights): (Vec<_>, Vec<_>) = self.training.iter().copied().unzip();
         let training = data.select_rows(&rows).with_weights(weights)?;
         let start = Instant::now();
-        let refit =
-            || self.classifier.refit(&self.model, &training, &self.context.child("fits").nth(slot));
+        let guessed = match pool.filter(|_| self.classifier.learns_from_pseudo_labels()) {
+            Some(pool) => self.pseudo_labels(pool, arrived)?,
+            None => None,
+        };
+        let training =
+            guessed.map_or(Ok(training.clone()), |guessed| guessed.added_to(&training))?;
+        self.refits += 1;
+        let context = update_context(self.context, self.refits);
+        let refit = || self.classifier.refit(&self.model, &training, &context);
         match training.check_two_classes().and_then(|()| refit()) {
             Ok(model) => {
                 _ = self.first_model.get_or_insert(std::mem::replace(&mut self.model, model))
@@ -158,6 +170,14 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         }
         self.training_time += start.elapsed();
         self.put_in_service(&rows)
+    }
+
+    fn pseudo_labels(&self, pool: &[usize], arrived: &[usize]) -> Result<Option<PseudoLabels>> {
+        let new: HashSet<_> = arrived.iter().map(|&row| self.seen.copy(row)).collect();
+        let has_label =
+            |at: usize| self.seen.has_copy(pool[at]) || new.contains(&self.seen.copy(pool[at]));
+        let rows = self.data.features().select_rows(pool);
+        Ok(PseudoLabels::of(&rows, &self.test(pool)?.predictions, &has_label))
     }
 
     fn put_in_service(&mut self, training: &[usize]) -> Result<()> {

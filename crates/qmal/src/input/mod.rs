@@ -18,6 +18,7 @@ use rayon::prelude::*;
 pub use changes::{Change, InputError};
 #[cfg(feature = "data")]
 pub use file::{CheckedBatch, CheckedBatches};
+pub(crate) use profile::categorical_columns;
 pub use profile::{ColumnProfile, InputProfile};
 pub use report::InputReport;
 pub use row::NoVerdict;

@@ -88,7 +88,7 @@ impl ColumnProfile {
 }
 
 /// The positions of each categorical column's indicators.
-pub(super) fn categorical_columns(columns: &[Column]) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn categorical_columns(columns: &[Column]) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     let are_one = |left: &Column, right: &Column| {
         left.level.is_some() && right.level.is_some() && left.name == right.name

@@ -6,10 +6,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use qmal_core::{Classes, Column, Error, Result, Stage, schema};
+use qmal_core::{Classes, Column, Error, Features, Result, Stage, schema};
 use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use crate::learning::{LabelBatch, TrainingRecord};
 use crate::pipeline::{self, Preparation};
 use crate::service::InService;
 use crate::{ColumnProfile, FittedPipeline, InputProfile};
@@ -21,6 +22,8 @@ struct Pipeline<'a, M, S> {
     columns: Columns<Cow<'a, str>>,
     #[serde(default)]
     input: Option<Cow<'a, InputProfile>>,
+    #[serde(default)]
+    training: Option<Cow<'a, TrainingRecord>>,
     classes: Classes,
     #[serde(default)]
     settings: BTreeMap<String, String>,
@@ -45,6 +48,7 @@ impl<M: Serialize, S: Serialize> Serialize for FittedPipeline<M, S> {
         Pipeline {
             columns: Columns::new(columns),
             input: self.input.as_ref().map(Cow::Borrowed),
+            training: self.record.as_ref().map(Cow::Borrowed),
             classes: self.classes.clone(),
             settings: self.settings.0.clone(),
             imputation: Cow::Borrowed(&self.preparation.imputation),
@@ -67,6 +71,7 @@ impl<'de, M: Deserialize<'de>, S: Deserialize<'de>> Deserialize<'de> for FittedP
         Ok(Self {
             columns: stored.columns.into_list().map_err(de::Error::custom)?,
             input: stored.input.map(Cow::into_owned),
+            record: stored.training.map(Cow::into_owned),
             classes: stored.classes,
             settings: crate::Settings(stored.settings),
             preparation: Preparation {
@@ -135,6 +140,23 @@ schema! {
         fractions: usize,
         smallest: f64,
         largest: f64,
+    }
+}
+
+schema! {
+    /// What explanations, suggestions and updates need of the training rows.
+    struct Training for TrainingRecord {
+        seed: u64,
+        background: Features,
+        batches: Vec<LabelBatch>,
+        unlabelled: Vec<u64>,
+    } checked by |record: &TrainingRecord| qmal_core::ensure::at_least("batches", record.batches.len(), 1)
+}
+
+schema! {
+    struct Batch for LabelBatch {
+        weight: f64,
+        fingerprints: Vec<u64>,
     }
 }
 

@@ -14,6 +14,7 @@ use super::threshold::Threshold;
 use super::tuning::Tuned;
 use crate::InputProfile;
 use crate::Settings;
+use crate::learning::TrainingRecord;
 use crate::service::InService;
 
 /// A trained [`Pipeline`](super::Pipeline). It takes raw rows, missing cells and all, whose columns
@@ -23,6 +24,8 @@ pub struct FittedPipeline<M, S = Reduction> {
     pub(crate) columns: Vec<Column>,
     /// Model files of format 1 have none.
     pub(crate) input: Option<InputProfile>,
+    /// Nor this.
+    pub(crate) record: Option<TrainingRecord>,
     pub(crate) classes: Classes,
     pub(crate) settings: Settings,
     pub(crate) preparation: Preparation<S>,
@@ -48,6 +51,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         Self {
             columns,
             input: Some(InputProfile::of(data)),
+            record: None,
             classes,
             settings: Settings::default(),
             preparation,
@@ -156,6 +160,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         let Self {
             columns,
             input,
+            record,
             classes,
             settings,
             preparation,
@@ -169,6 +174,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         FittedPipeline {
             columns,
             input,
+            record,
             classes,
             settings,
             preparation,

@@ -31,6 +31,7 @@ pub(crate) use tuning::Tuned;
 pub use tuning::Tuning;
 
 use crate::Settings;
+use crate::learning::TrainingRecord;
 
 /// A classifier with the steps that prepare its rows, tuned as a whole.
 ///
@@ -173,8 +174,10 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         if let Some(copies) = validation.as_ref().and_then(|_| folds::copies(&training)) {
             training = training.with_ids(copies.into_iter().map(Some))?;
         }
+        let record = TrainingRecord::of(data, &preparation, context)?;
         let context = context.child("classifier");
         Ok(PendingFit {
+            record,
             classifier,
             training,
             context,
@@ -267,6 +270,11 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
 
     fn is_one_class(&self) -> bool {
         self.classifier.is_one_class()
+    }
+
+    fn learns_from_pseudo_labels(&self) -> bool {
+        // A threshold must be set on true labels.
+        self.classifier.learns_from_pseudo_labels() && self.target_fpr.is_none()
     }
 
     fn is_fixed_by_seed(&self) -> bool {

@@ -6,6 +6,7 @@ use qmal_features::Reduction;
 use super::threshold::Validation;
 use super::tuning::Tuned;
 use super::{Describe, FittedPipeline, Preparation};
+use crate::learning::TrainingRecord;
 
 /// All of a fit but the classifier's own, from [`Pipeline::begin`](super::Pipeline::begin). That
 /// part can then run anywhere, as [a forest's tasks](crate::tasks) do.
@@ -17,6 +18,7 @@ pub struct PendingFit<C, S = Reduction> {
     /// The context for that fit.
     pub context: Context,
     pub(super) given: Dataset,
+    pub(super) record: TrainingRecord,
     pub(super) preparation: Preparation<S>,
     pub(super) stages: Vec<Stage>,
     pub(super) tuned: Option<Tuned>,
@@ -38,6 +40,7 @@ impl<C, S: Transform> PendingFit<C, S> {
             self.context.seed_if(false),
             model,
         );
+        fitted.record = Some(self.record);
         fitted.settings = settings.unwrap_or_default();
         if let Some(validation) = self.validation {
             fitted.threshold = Some(validation.threshold(&fitted, &self.given, &self.context)?);

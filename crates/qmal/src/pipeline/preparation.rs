@@ -1,6 +1,8 @@
 //! The fitted steps between a table's columns and a classifier's.
 
-use qmal_core::{Column, Context, Dataset, Diagnostics, Features, Result, Transform, Transformer};
+use qmal_core::{
+    Column, Context, Dataset, Diagnostics, Features, Result, SparseMatrix, Transform, Transformer,
+};
 use qmal_features::{Imputation, Imputer, Scaler, Scaling};
 
 #[derive(Clone, Debug)]
@@ -32,6 +34,18 @@ impl<S: Transform> Preparation<S> {
             Some(used) => used.iter().filter_map(|&at| varying.get(at).copied()).collect(),
             None => varying.to_vec(),
         }
+    }
+
+    /// Raw rows with their missing cells filled, and 0 in the columns that are not used.
+    pub(crate) fn filled(&self, rows: &Features, context: &Context) -> Result<Features> {
+        let (varying, mut used) = (self.imputation.kept().kept(), self.used_columns());
+        used.sort_unstable();
+        let mut filled = SparseMatrix::new(rows.ncols());
+        for row in self.imputation.transform(rows, context)?.rows() {
+            let cells = row.non_zeros().map(|(at, value)| (varying[at], value));
+            filled.push_row(cells.filter(|(column, _)| used.binary_search(column).is_ok()))?;
+        }
+        Ok(filled.into())
     }
 
     pub(crate) fn diagnostics(&self, input: &[Column]) -> Diagnostics {

@@ -69,6 +69,8 @@ pub struct TimelineRecipe {
     pub label_delay: Option<usize>,
     /// How many times a newly labelled row counts.
     pub label_weight: Option<f64>,
+    /// Whether boosted trees learn from labelled rows alone.
+    pub no_pseudo_labels: bool,
     /// Which predictions are set aside.
     pub rejection: Option<Rejection>,
     /// The share of malware that the training window is thinned to.
@@ -177,6 +179,9 @@ fn timeline() -> Vec<Declaration<TimelineRecipe>> {
         Declared::optional("label_weight", positive(), field!(label_weight))
             .help("How many times a newly labelled row counts")
             .otherwise("10 with a budget, else 1"),
+        Declared::new("no_pseudo_labels", flag(), field!(no_pseudo_labels))
+            .help("Do not let boosted trees learn the unlabelled rows that they are sure of")
+            .needs("label_budget"),
         Declared::optional("reject", text("RULE"), field!(rejection))
             .help("Quarantine predictions by confidence:SCORE, share:SHARE, quartile or conformal:LEVEL"),
         Declared::optional("train_ratio", text("X"), field!(training_ratio))
@@ -303,6 +308,7 @@ impl TimelineRecipe {
             delay: self.label_delay.unwrap_or(usual.delay),
             weight: self.label_weight.unwrap_or(usual.weight),
             sliding: window == Window::Sliding,
+            pseudo_labels: usual.pseudo_labels && !self.no_pseudo_labels,
             ..usual
         }))
     }

@@ -1,6 +1,7 @@
 //! Tests of the public interface of `qmal`, and of the workspace's shape.
 
 mod experiment;
+mod explanations;
 mod first_programs;
 mod input;
 mod layers;

@@ -146,6 +146,10 @@ impl Classifier for BoostedTrees {
         false
     }
 
+    fn learns_from_pseudo_labels(&self) -> bool {
+        true
+    }
+
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         ensure::at_least("rounds", self.round_count(), 1)?;
         ensure::at_least("max_depth", self.depth(), 1)?;
