@@ -58,8 +58,14 @@ pub enum Error {
     Unreadable { reason: String },
     #[error("line {line}, column {column}: {message}")]
     Qasm { line: usize, column: usize, message: String },
-    #[error("instruction {position} of the circuit cannot be written as OpenQASM 2: {reason}")]
-    QasmExport { position: usize, reason: String },
+    #[error(
+        "instruction {position} of the circuit cannot be written as OpenQASM {version}: {reason}"
+    )]
+    QasmExport { position: usize, version: crate::qasm::Version, reason: String },
+    #[error("OpenQASM has the versions 2 and 3, not {text:?}")]
+    QasmVersion { text: String },
+    #[error("the parameter {name:?} {fault}")]
+    Input { name: String, fault: &'static str },
     #[error(
         "a template's angles may have {} steps of arithmetic in all, nested {} deep, and indices below {}",
         crate::qasm::MAX_TEMPLATE_STEPS,

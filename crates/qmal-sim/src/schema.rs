@@ -20,6 +20,7 @@ pub(crate) struct Calibration {
     pub(crate) gates: Vec<NativeGate>,
 }
 
+/// One that no gate names is out of order, and its figures may be 0.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Qubit {
     pub(crate) t1: f64,
@@ -44,6 +45,9 @@ pub(crate) enum Kind {
     X,
     Cx,
     Cz,
+    Ecr,
+    Rx,
+    Rzz,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -80,7 +80,7 @@ impl Angle {
         })
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         require_finite("an angle", self.offset)?;
         self.terms().iter().try_for_each(|term| require_finite("a parameter's factor", term.1))
     }

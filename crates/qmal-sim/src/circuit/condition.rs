@@ -28,6 +28,8 @@ pub enum Condition {
     All(Vec<Condition>),
     /// At least one of these holds.
     Any(Vec<Condition>),
+    /// An odd number of these hold, which is their exclusive or.
+    Odd(Vec<Condition>),
 }
 
 impl Condition {
@@ -59,6 +61,7 @@ impl Condition {
             Self::Not(inner) => !inner.holds(memory),
             Self::All(parts) => parts.iter().all(|part| part.holds(memory)),
             Self::Any(parts) => parts.iter().any(|part| part.holds(memory)),
+            Self::Odd(parts) => parts.iter().filter(|part| part.holds(memory)).count() % 2 == 1,
         }
     }
 
@@ -67,7 +70,7 @@ impl Condition {
         match self {
             Self::Equals(tests) => tests.iter().for_each(|&(bit, _)| visit(bit)),
             Self::Not(inner) => inner.for_each_bit(visit),
-            Self::All(parts) | Self::Any(parts) => {
+            Self::All(parts) | Self::Any(parts) | Self::Odd(parts) => {
                 parts.iter().for_each(|part| part.for_each_bit(visit));
             }
         }
@@ -88,6 +91,7 @@ impl fmt::Display for Condition {
             }
             (Self::All(parts), _) => (bracketed(parts), "&"),
             (Self::Any(parts), _) => (bracketed(parts), "|"),
+            (Self::Odd(parts), _) => (bracketed(parts), "^"),
         };
         formatter.write_str(&parts.join(joint))
     }

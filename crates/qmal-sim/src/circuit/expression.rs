@@ -47,7 +47,7 @@ pub(crate) enum Operator {
 }
 
 /// A sign binds tighter than a product and looser than a power: `-2^2` is -4.
-pub(crate) const SIGN_BINDING: u8 = 3;
+const SIGN_BINDING: u8 = 3;
 /// How tightly a name, a number or a call binds.
 const ATOM_BINDING: u8 = 5;
 
@@ -58,13 +58,13 @@ impl Operator {
             "-" => Self::Subtract,
             "*" => Self::Multiply,
             "/" => Self::Divide,
-            "^" | "**" => Self::Power,
+            "**" => Self::Power,
             _ => return None,
         })
     }
 
     /// How tightly it binds, and how tightly its right operand must.
-    pub(crate) fn binding(self) -> (u8, u8) {
+    fn binding(self) -> (u8, u8) {
         match self {
             Self::Add | Self::Subtract => (1, 2),
             Self::Multiply | Self::Divide => (2, 3),
@@ -82,7 +82,7 @@ impl Operator {
         }
     }
 
-    fn at(self, left: f64, right: f64) -> f64 {
+    pub(crate) fn at(self, left: f64, right: f64) -> f64 {
         match self {
             Self::Add => left + right,
             Self::Subtract => left - right,
@@ -127,7 +127,7 @@ macro_rules! functions {
                 }
             }
 
-            fn at(self, x: f64) -> f64 {
+            pub(crate) fn at(self, x: f64) -> f64 {
                 match self {
                     Self::Negate => -x,
                     $(Self::$variant => x.$method(),)*
@@ -252,6 +252,21 @@ impl Expression {
     /// The number of steps; 0 for a constant.
     pub(crate) fn len(&self) -> usize {
         self.steps().len()
+    }
+
+    /// Whether it is a constant plus multiples of features and weights.
+    pub(crate) fn is_affine(&self) -> bool {
+        // Constant parts are folded, so each is one number.
+        let is_number = |at: usize| matches!(self.steps()[at], Step::Number(_));
+        self.steps().iter().enumerate().all(|(at, step)| match *step {
+            Step::Function(function) => function == Function::Negate,
+            Step::Operator(Operator::Multiply, length) => {
+                is_number(at - 1) || is_number(at - 1 - length)
+            }
+            Step::Operator(Operator::Divide, _) => is_number(at - 1),
+            Step::Operator(Operator::Power, _) => false,
+            _ => true,
+        })
     }
 
     /// Every number that is written in it.

@@ -129,6 +129,12 @@ impl Circuit {
         self.gate(Gate::Swap(first, second), &[])
     }
 
+    /// The echoed cross-resonance gate of IBM's Eagle machines: `X` on `first`, after
+    /// `exp(-i π/4 Z_first X_second)`.
+    pub fn ecr(&mut self, first: usize, second: usize) -> &mut Self {
+        self.unitary(&super::unitary::ECR, &[first, second])
+    }
+
     /// Fredkin's gate: a controlled swap.
     pub fn cswap(&mut self, control: usize, first: usize, second: usize) -> &mut Self {
         self.gate(Gate::Swap(first, second), &[control])

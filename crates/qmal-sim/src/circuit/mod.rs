@@ -151,6 +151,16 @@ impl Circuit {
         self.parameter_count = self.parameter_count.max(count);
     }
 
+    /// The number of instructions.
+    pub(crate) fn len(&self) -> usize {
+        self.instructions.len()
+    }
+
+    /// Takes away the instructions from position `start` on.
+    pub(crate) fn split_off(&mut self, start: usize) -> Vec<Instruction> {
+        self.instructions.drain(start..).collect()
+    }
+
     fn all_qubits(&self) -> Range<usize> {
         0..self.qubit_count.min(Self::MAX_QUBITS)
     }

@@ -46,6 +46,11 @@ impl Gate {
         }
     }
 
+    /// Whether it is [ECR](super::Circuit::ecr).
+    pub fn is_ecr(&self) -> bool {
+        matches!(self, Self::Matrix(unitary, _) if *unitary == *super::unitary::ECR)
+    }
+
     pub(crate) fn angle_mut(&mut self) -> Option<&mut Angle> {
         match self {
             Self::Phase(angle) | Self::Rotation(_, angle) => Some(angle),

@@ -1,8 +1,9 @@
 //! Matrices that are known to be unitary.
 
-use std::sync::Arc;
+use std::f64::consts::FRAC_1_SQRT_2;
+use std::sync::{Arc, LazyLock};
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, array};
 use num_complex::Complex64;
 use rand::RngExt;
 
@@ -10,6 +11,12 @@ use crate::{Error, Result, Seed};
 
 /// Loose enough for a matrix from an eigensolver, tight enough to catch a wrong entry.
 const TOLERANCE: f64 = 1e-8;
+
+/// The echoed cross-resonance gate, `(IX - XY) / sqrt(2)`.
+pub(super) static ECR: LazyLock<Unitary> = LazyLock::new(|| {
+    let (o, r, i) = (Complex64::ZERO, FRAC_1_SQRT_2.into(), Complex64::I * FRAC_1_SQRT_2);
+    Unitary::row_major(array![[o, r, o, i], [r, o, -i, o], [o, i, o, r], [-i, o, r, o]])
+});
 
 /// A unitary matrix on some number of qubits. Clones share the entries.
 #[derive(Clone, Debug, PartialEq)]

@@ -13,8 +13,10 @@
 
 mod calibration;
 mod compile;
+mod expectation;
 mod ibm;
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -22,8 +24,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use self::calibration::Calibration;
+use crate::circuit::Instruction;
 use crate::noise::NoisyCircuit;
-use crate::{Circuit, Context, Error, Pauli, PauliString, PauliSum, Result, bits};
+use crate::{Circuit, Error, Result};
 
 /// A machine's basis gates, coupling map and noise. It is a simulation, never hardware.
 ///
@@ -39,6 +42,8 @@ pub struct Device(Arc<Calibration>);
 impl Device {
     /// The largest calibration file, in bytes.
     pub const MAX_FILE_BYTES: u64 = 64 << 20;
+    /// The most qubits of a machine.
+    pub const MAX_QUBITS: usize = 4096;
 
     /// `ibmq_manila`, five qubits in a line, as IBM calibrated it on 27 May 2024.
     pub fn manila() -> Self {
@@ -54,10 +59,10 @@ impl Device {
         serde_json::from_str(text).expect("the built-in snapshots are valid")
     }
 
-    /// Reads IBM's `BackendProperties` JSON. Of a larger machine, the first 64 qubits are kept.
+    /// Reads IBM's `BackendProperties` JSON, whose two-qubit gate may be CX, CZ or ECR.
     ///
-    /// The two-qubit gate may be CX, CZ or ECR. An ECR is modelled as a CX of the same direction,
-    /// error and length, from which it differs by gates on single qubits.
+    /// A gate that is not operational, or whose error is 1, is left out. So are all gates of a qubit
+    /// that is not operational, has no T1, or has lost SX or X in that way. Qubits keep their numbers.
     pub fn from_ibm_json(json: &[u8]) -> Result<Self> {
         ibm::parse(json)?.try_into()
     }
@@ -80,7 +85,7 @@ impl Device {
         &self.0.name
     }
 
-    /// The number of qubits.
+    /// The number of qubits, with those that are out of order.
     pub fn qubit_count(&self) -> usize {
         self.0.qubits.len()
     }
@@ -88,46 +93,44 @@ impl Device {
     /// The same circuit, up to a global phase, in `rz`, `sx`, `x` and the two-qubit gate on coupled
     /// qubits. Its parameters stay open.
     ///
-    /// The circuit measures only at its end; if it does not, every qubit is measured. Qubits are
+    /// The circuit measures only at its end; if it does not, every qubit is measured. Idle qubits are left out. The others are
     /// placed and swapped for the fewest two-qubit gates that a beam search finds, and then for the
     /// least error. Each measurement follows its qubit, so the classical bits mean what they did.
     pub fn compile(&self, circuit: &Circuit) -> Result<Circuit> {
         compile::compile(circuit, &self.0)
     }
 
-    /// The [compiled](Self::compile) circuit with this device's noise.
-    pub fn run(&self, circuit: &Circuit) -> Result<NoisyCircuit> {
-        NoisyCircuit::new(&self.compile(circuit)?, self)
+    /// Whether every gate is one that the machine has, on qubits that it has that gate for.
+    pub fn fits(&self, circuit: &Circuit) -> bool {
+        let (mut fits, mut measures) = (true, false);
+        let mut visit = |instruction: &Instruction| match *instruction {
+            Instruction::Gate(ref gate) => {
+                fits = fits && (gate.qubits().next().is_none() || self.0.noise_of(gate).is_some());
+            }
+            Instruction::Measure { qubit, .. } | Instruction::Reset(qubit) => {
+                measures |= matches!(instruction, Instruction::Measure { .. });
+                fits &= qubit < self.qubit_count();
+            }
+            Instruction::Barrier(_) | Instruction::If(_) => {}
+        };
+        let Ok(instructions) = circuit.instructions() else { return false };
+        instructions.iter().for_each(|instruction| instruction.walk(&mut visit));
+        fits && (measures || circuit.qubit_count() <= self.qubit_count())
     }
 
-    /// The mean that measuring `observable` on this device would give, readout errors included.
-    /// Each of its strings takes a circuit, in which it replaces the final measurements.
-    pub fn expectation(
-        &self,
-        circuit: &Circuit,
-        values: &[f64],
-        observable: &PauliSum,
-        context: &Context,
-    ) -> Result<f64> {
-        observable.check(circuit.qubit_count())?;
-        let of_term = |&(weight, ref string): &(f64, PauliString)| {
-            let mut measured = circuit.unitary_part()?.into_owned();
-            for (bit, (qubit, letter)) in string.factors().enumerate() {
-                match letter {
-                    Pauli::X => measured.h(qubit),
-                    Pauli::Y => measured.sdg(qubit).h(qubit),
-                    Pauli::I | Pauli::Z => &mut measured,
-                }
-                .measure(qubit, bit);
-            }
-            let outcomes = (0..).zip(self.run(&measured)?.probabilities(values, context)?);
-            let read = bits::lowest(string.factors().count());
-            let signed = outcomes.map(
-                |(outcome, chance)| if bits::is_odd(outcome & read) { -chance } else { chance },
-            );
-            Ok(weight * signed.sum::<f64>())
-        };
-        observable.terms().iter().map(of_term).sum()
+    /// What the machine runs: a circuit that [fits](Self::fits) as it is written, on its own qubits,
+    /// and any other [compiled](Self::compile).
+    pub fn prepare<'c>(&self, circuit: &'c Circuit) -> Result<Cow<'c, Circuit>> {
+        if self.fits(circuit) {
+            Ok(Cow::Borrowed(circuit))
+        } else {
+            self.compile(circuit).map(Cow::Owned)
+        }
+    }
+
+    /// The [prepared](Self::prepare) circuit with this device's noise.
+    pub fn run(&self, circuit: &Circuit) -> Result<NoisyCircuit> {
+        NoisyCircuit::new(&*self.prepare(circuit)?, self)
     }
 }
 

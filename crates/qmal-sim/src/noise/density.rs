@@ -18,7 +18,7 @@ pub(super) fn probabilities(
     let (qubits, runs) = (circuit.qubit_count, values.nrows());
     let lanes = if runs > 1 && qubits <= NoisyCircuit::MAX_EXACT_QUBITS { LANES } else { 1 };
     let each = ((16 * lanes) as u128).saturating_mul(1 << (2 * qubits).min(120));
-    let results = (8 * runs as u128) << circuit.measured.len();
+    let results = (8 * runs as u128) << circuit.measured.len().min(60);
     let what = format_args!("a density matrix of {qubits} qubits");
     context.budget().require(what, each.saturating_add(results))?;
 

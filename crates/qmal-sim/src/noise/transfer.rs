@@ -34,9 +34,8 @@ pub(super) struct Entry {
 impl Transfer {
     pub(super) fn new(gate: &Operation, noise: &GateNoise) -> Result<Self> {
         let qubits: Vec<_> = gate.qubits().collect();
-        let mut places = [0; 64];
-        qubits.iter().enumerate().for_each(|(place, &qubit)| places[qubit] = place);
-        let (local, channel) = (gate.moved(&places), channel(noise));
+        let place = |qubit| qubits.iter().take_while(|&&other| other != qubit).count();
+        let (local, channel) = (gate.moved_by(&place), channel(noise));
         let at = |angle: Option<f64>| {
             let mut bound = local.clone();
             bound.gate.angle_mut().into_iter().zip(angle).for_each(|(old, new)| *old = new.into());

@@ -1,16 +1,16 @@
-//! Exact rewriting of an operation that `qelib1.inc` has no name for.
+//! Exact rewriting of an operation that a language or a device has no name for.
 //!
 //! Each rule gives simpler operations, which may need rewriting in turn. The rules for many
 //! controls are those of Barenco et al. (1995): `n` controls take `O(n^3)` gates and no clean
 //! ancilla.
 
-use std::f64::consts::{FRAC_PI_2, PI};
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
 use ndarray::Array2;
 use num_complex::Complex64;
 
 use crate::circuit::{Controls, Gate, OneQubit, Operation};
-use crate::{Circuit, Pauli, PauliString, bits};
+use crate::{Angle, Circuit, Pauli, PauliString, bits};
 
 type TwoByTwo = [[Complex64; 2]; 2];
 
@@ -33,11 +33,16 @@ pub(crate) fn decompose(operation: &Operation, qubit_count: usize) -> Circuit {
         &Gate::OneQubit(gate, target) => {
             one_qubit(&mut circuit, gate.matrix(), &controls, &[], target)
         }
-        Gate::Phase(angle) => many_controlled_phase(&mut circuit, angle.offset(), &controls),
-        Gate::Rotation(string, angle) => rotation(&mut circuit, string, angle.offset(), &controls),
+        Gate::Phase(angle) => many_controlled_phase(&mut circuit, angle, &controls),
+        Gate::Rotation(string, angle) => rotation(&mut circuit, string, angle, &controls),
         &Gate::Swap(first, second) => {
             let controls = [&controls[..], &[first]].concat();
             circuit.cx(second, first).mcx(&controls, second).cx(second, first);
+        }
+        Gate::Matrix(_, on) if operation.gate.is_ecr() => {
+            circuit.controlled(&controls, &[], |body| {
+                body.s(on[0]).sx(on[1]).cx(on[0], on[1]).x(on[0]).global_phase(-FRAC_PI_4)
+            });
         }
         Gate::Matrix(unitary, targets) => {
             two_level(&mut circuit, unitary.inverse().matrix().clone(), &controls, targets);
@@ -58,16 +63,16 @@ fn many_controlled_x(circuit: &mut Circuit, controls: &[usize], target: usize) {
     circuit.mcx(first, idle).mcx(&second, target).mcx(first, idle).mcx(&second, target);
 }
 
-fn many_controlled_phase(circuit: &mut Circuit, angle: f64, qubits: &[usize]) {
+fn many_controlled_phase(circuit: &mut Circuit, angle: &Angle, qubits: &[usize]) {
     if let [ref rest @ .., pivot, last] = *qubits {
         let half = angle / 2.0;
-        circuit.cp(half, pivot, last).mcx(rest, pivot).cp(-half, pivot, last).mcx(rest, pivot);
+        circuit.cp(&half, pivot, last).mcx(rest, pivot).cp(-&half, pivot, last).mcx(rest, pivot);
         circuit.controlled(rest, &[], |body| body.p(half, last));
     }
 }
 
 /// Turns each letter into Z, and gathers the parity on the highest qubit.
-fn rotation(circuit: &mut Circuit, string: &PauliString, angle: f64, controls: &[usize]) {
+fn rotation(circuit: &mut Circuit, string: &PauliString, angle: &Angle, controls: &[usize]) {
     let mut gather = Circuit::new(circuit.qubit_count());
     let mut highest = None;
     for (qubit, letter) in string.factors() {

@@ -1,102 +1,81 @@
-//! The gates that a program knows, what each costs to expand, and their expansion.
+//! The gates that a program knows, and what each costs to expand.
 
-use std::collections::HashMap;
+use foldhash::HashMap;
+use ndarray::Array2;
+use num_complex::Complex64;
 
 use super::MAX_NESTING;
-use super::expression::{Angles, Arguments, Scope, TooLong};
-use super::lexer::{Lexer, Parsed, Token};
+use super::budget::Cost;
+use super::call::Call;
+use super::expansion::Expansion;
+use super::lexer::{Kind, Parsed, Token};
 use super::library::{self, Build, Entry};
-use crate::circuit::Instruction;
-use crate::{Angle, Circuit, Expression, Parameter};
+use super::parser::Parser;
+use super::power::matrix_of;
+use super::term::{Step, Term};
+use crate::Circuit;
 
-const KEYWORDS: [&str; 11] = [
-    "OPENQASM", "include", "qreg", "creg", "gate", "opaque", "measure", "reset", "barrier", "if",
-    "pi",
-];
-
-/// What an expansion takes, known before it starts.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Cost {
-    pub(super) instructions: u64,
-    /// Counts calls of empty gates and long expressions too, which add no instruction.
-    pub(super) steps: u64,
-}
-
-impl Cost {
-    pub(super) const ONE_INSTRUCTION: Self = Self { instructions: 1, steps: 1 };
-
-    pub(super) fn add(&mut self, other: Self, times: usize) {
-        let sum = |total: u64, each: u64| total.saturating_add(each.saturating_mul(times as u64));
-        self.instructions = sum(self.instructions, other.instructions);
-        self.steps = sum(self.steps, other.steps);
-    }
-}
+/// The angles at which a definition is compared with the library's gate of its name.
+const PROBES: [[f64; 4]; 3] =
+    [[0.7, -1.9, 2.3, 0.4], [-2.6, 0.3, -1.1, -2.9], [9.1, 7.7, 8.2, 6.6]];
+/// A definition that is wider or costs more is not compared.
+const MAX_COMPARED: (usize, Cost) = (3, Cost { instructions: 64, steps: 10_000 });
+/// Entries and phases that differ by less are equal.
+const TOLERANCE: f64 = 1e-13;
 
 /// A gate's position in [`Gates`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct GateId(usize);
 
-struct Definition<'a> {
-    angle_count: usize,
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Signature {
+    pub(super) angle_count: usize,
     /// Zero for a gate that takes any number.
-    qubit_count: usize,
+    pub(super) qubit_count: usize,
+    /// Whether its arguments are Qiskit's `_gate_p_0` and so on, which the body never uses. Calls
+    /// then pass whatever the gate was made from, such as `0.8j` or `XY`.
+    pub(super) has_placeholders: bool,
+}
+
+struct Definition<'a> {
+    signature: Signature,
     body: Body<'a>,
     cost: Cost,
     depth: usize,
     may_be_redefined: bool,
 }
 
-enum Body<'a> {
-    Library(Build),
-    Calls(Vec<Call>),
+pub(super) enum Body<'a> {
+    /// A gate of the library, times `e^{i phase}`.
+    Library {
+        build: Build,
+        phase: f64,
+    },
+    /// Calls, each with the positions of its qubits among the gate's.
+    Calls(Vec<(Call, Vec<usize>)>),
     Opaque(Token<'a>),
 }
 
-struct Call {
-    gate: GateId,
-    arguments: Arguments,
-    qubits: Vec<usize>,
-}
-
-/// The angles and qubits of the calls that are being expanded, innermost last.
+/// A definition that is being read.
 #[derive(Default)]
-pub(super) struct Stacks {
-    pub(super) angles: Angles,
-    pub(super) qubits: Vec<usize>,
-    /// What each parameter of a template's circuit stands for.
-    pub(super) parameters: Vec<Expression>,
-    /// The angles of one gate of the library.
-    of_gate: Vec<Angle>,
+pub(super) struct Draft<'a> {
+    qubits: HashMap<&'a str, usize>,
+    calls: Vec<(Call, Vec<usize>)>,
+    cost: Cost,
 }
 
-impl Stacks {
-    /// Makes a gate's angles of those from `first` on. Each that is not constant becomes a parameter.
-    fn prepare_gate(&mut self, first: usize) -> Result<(), TooLong> {
-        self.of_gate.clear();
-        for position in first..self.angles.stack.len() {
-            let angle = self.angles.copy(position)?;
-            self.of_gate.push(match angle.constant() {
-                Some(value) => value.into(),
-                None => {
-                    self.parameters.push(angle);
-                    Parameter(self.parameters.len() - 1).into()
-                }
-            });
+impl Draft<'_> {
+    pub(super) fn qubit(&self, name: Token<'_>) -> Parsed<usize> {
+        match self.qubits.get(name.text) {
+            Some(&position) => Ok(position),
+            None if name.kind == Kind::End => name.unexpected("a qubit"),
+            None => name.fault(format!("{name} is not a qubit of this gate")),
         }
-        Ok(())
     }
-}
 
-/// Why a call cannot be expanded.
-pub(super) enum Refusal<'a> {
-    /// It reaches the opaque gate of this name.
-    Opaque(Token<'a>),
-    TooLong,
-}
-
-impl From<TooLong> for Refusal<'_> {
-    fn from(_: TooLong) -> Self {
-        Self::TooLong
+    pub(super) fn push(&mut self, call: Call, qubits: Vec<usize>, cost: Cost) {
+        self.calls.push((call, qubits));
+        self.cost = self.cost.plus(cost);
     }
 }
 
@@ -110,39 +89,46 @@ impl<'a> Gates<'a> {
     pub(super) fn new() -> Self {
         let mut gates = Self::default();
         gates.add_library(library::PRIMITIVE, false);
-        gates.add_library(&[("barrier", 0, 0, barrier)], false);
         gates
     }
 
     pub(super) fn include_qelib(&mut self) {
         self.add_library(library::STANDARD, false);
         self.add_library(library::EXTENDED, true);
-        self.add_library(&[library::GLOBAL_PHASE], true);
+        self.add_library(library::PENNYLANE, true);
     }
 
-    pub(super) fn include_stdgates(&mut self) {
-        self.add_library(library::VERSION_3, true);
-        // That file lacks some gates of version 2, such as `cu1`, so Qiskit writes their definitions.
-        self.add_library(library::STANDARD, true);
-        self.include_qelib();
+    /// Braket includes no file, and Qiskit may define any gate or leave it undefined.
+    pub(super) fn include_version_3(&mut self) {
+        for entries in [library::VERSION_3, library::STANDARD, library::EXTENDED, library::BRAKET] {
+            self.add_library(entries, true);
+        }
     }
 
     fn add_library(&mut self, entries: &[Entry], may_be_redefined: bool) {
         for &(name, angle_count, qubit_count, build) in entries {
             if !self.ids.contains_key(name) {
-                let cost = Cost { instructions: library::instruction_count(name), steps: 1 };
-                let body = Body::Library(build);
-                self.add(
-                    name,
-                    Definition { angle_count, qubit_count, body, cost, depth: 0, may_be_redefined },
-                );
+                let definition = Definition {
+                    signature: Signature { angle_count, qubit_count, has_placeholders: false },
+                    body: Body::Library { build, phase: 0.0 },
+                    cost: Cost::instructions(library::instruction_count(name)),
+                    depth: 0,
+                    may_be_redefined,
+                };
+                self.add(name, definition);
             }
         }
     }
 
-    fn add(&mut self, name: &'a str, definition: Definition<'a>) {
-        self.ids.insert(name, GateId(self.definitions.len()));
+    fn add(&mut self, name: &'a str, definition: Definition<'a>) -> GateId {
+        let id = GateId(self.definitions.len());
+        self.ids.insert(name, id);
         self.definitions.push(definition);
+        id
+    }
+
+    pub(super) fn knows(&self, name: Token<'_>) -> bool {
+        self.ids.contains_key(name.text)
     }
 
     pub(super) fn find(&self, name: Token<'_>) -> Parsed<GateId> {
@@ -151,159 +137,134 @@ impl<'a> Gates<'a> {
         }
         let mut included = library::STANDARD.iter().chain(library::EXTENDED);
         let in_library = included.any(|entry| entry.0 == name.text);
-        let hint = if in_library { "; it needs include \"qelib1.inc\";" } else { "" };
+        let hint =
+            if in_library { "; it needs include \"qelib1.inc\"; or \"stdgates.inc\";" } else { "" };
         name.fault(format!("{name} is not a defined gate{hint}"))
     }
 
-    /// Checks the numbers of a call's angles and qubits, and returns its cost.
-    pub(super) fn check_call(
-        &self,
-        name: Token<'_>,
-        id: GateId,
-        arguments: &Arguments,
-        qubit_count: usize,
-    ) -> Parsed<Cost> {
-        let gate = &self.definitions[id.0];
-        let (angles, qubits) = (gate.angle_count, gate.qubit_count);
-        if arguments.count() != angles {
-            return name
-                .fault(format!("{name} takes {angles} angle(s), not {}", arguments.count()));
-        }
-        if qubits != 0 && qubit_count != qubits {
-            return name.fault(format!("{name} takes {qubits} qubit(s), not {qubit_count}"));
-        }
-        let own_steps = (1 + arguments.step_count() + qubit_count) as u64;
-        Ok(Cost { steps: gate.cost.steps.saturating_add(own_steps), ..gate.cost })
+    pub(super) fn signature(&self, id: GateId) -> Signature {
+        self.definitions[id.0].signature
     }
 
+    pub(super) fn body(&self, id: GateId) -> &Body<'a> {
+        &self.definitions[id.0].body
+    }
+
+    /// What one call on so many qubits takes. Its modifiers are paid for as they are applied.
+    pub(super) fn cost(&self, call: &Call, qubit_count: usize) -> Cost {
+        let gate = &self.definitions[call.gate.0];
+        let operands = match gate.signature.qubit_count {
+            0 => Cost::wires(qubit_count),
+            _ => Cost::steps(qubit_count),
+        };
+        gate.cost.plus(Cost::steps(1 + call.steps.len())).plus(operands)
+    }
+
+    /// Makes `own` the library's gate `known` if they differ by a global phase at most. So an ECR
+    /// or SX that a file spells out stays one gate, as a device must see it.
+    fn recognise(&mut self, own: GateId, known: GateId) -> Option<()> {
+        let Body::Library { build, .. } = *self.body(known) else { return None };
+        let signature = self.signature(known);
+        if self.signature(own) != signature || signature.qubit_count > MAX_COMPARED.0 {
+            return None;
+        }
+        let mut factor = None;
+        for angles in PROBES {
+            let (ours, theirs) = (self.matrix(own, &angles)?, self.matrix(known, &angles)?);
+            let overlap = (theirs.mapv(|entry| entry.conj()) * &ours).sum() / ours.nrows() as f64;
+            let difference = ours - theirs * *factor.get_or_insert(overlap);
+            difference.iter().all(|entry| entry.norm() < TOLERANCE).then_some(())?;
+        }
+        let phase = Some(factor?.arg()).filter(|phase| phase.abs() > TOLERANCE).unwrap_or(0.0);
+        self.definitions[own.0].body = Body::Library { build, phase };
+        self.definitions[own.0].cost = self.definitions[known.0].cost.plus(Cost::instructions(1));
+        Some(())
+    }
+
+    fn matrix(&self, gate: GateId, angles: &[f64]) -> Option<Array2<Complex64>> {
+        let Signature { angle_count, qubit_count, .. } = self.signature(gate);
+        let steps = angles.get(..angle_count)?.iter().map(|&angle| Step::Value(angle.into()));
+        let call = Call { gate, steps: steps.collect(), ..Call::default() };
+        let mut scratch = Expansion::new(MAX_COMPARED.1.minus(self.cost(&call, qubit_count)).ok()?);
+        (scratch.circuit, scratch.qubits) = (Circuit::new(qubit_count), (0..qubit_count).collect());
+        scratch.start_call(&call.steps, 0).and_then(|()| scratch.call(self, &call, (0, 0))).ok()?;
+        matrix_of(&Vec::from_iter(scratch.circuit.operations().ok()?.cloned()), &scratch.qubits)
+    }
+}
+
+impl<'a> Parser<'a> {
     /// Reads what follows `gate` or `opaque`.
-    pub(super) fn define(&mut self, lexer: &mut Lexer<'a>, is_opaque: bool) -> Parsed<()> {
-        let name = new_name(lexer)?;
-        let known = self.ids.get(name.text).map(|id| &self.definitions[id.0]);
-        if known.is_some_and(|gate| !gate.may_be_redefined) {
+    pub(super) fn define(&mut self, is_opaque: bool) -> Parsed<()> {
+        let name = self.new_name()?;
+        let known = self.gates.ids.get(name.text).copied();
+        if known.is_some_and(|id| !self.gates.definitions[id.0].may_be_redefined) {
             return name.fault(format!("{name} is already defined"));
         }
-        let angles = if lexer.accept("(") { scope(lexer, ")")? } else { Scope::new() };
-        let qubits = scope(lexer, if is_opaque { ";" } else { "{" })?;
-        if qubits.is_empty() {
-            return name.fault(format!("{name} needs at least one qubit"));
+        let mut angles = Vec::new();
+        if self.lexer.accept("(") {
+            angles = self.new_names(")")?;
+            self.lexer.expect(")")?;
         }
-        // Qiskit declares `delay` as opaque, and its meaning is known all the same.
-        if is_opaque && known.is_some() {
-            return Ok(());
-        }
+        let qubits = self.new_names(if is_opaque { ";" } else { "{" })?;
+        let has_placeholders = angles.first().is_some_and(|first| first.text == "_gate_p_0");
         let mut definition = Definition {
-            angle_count: angles.len(),
-            qubit_count: qubits.len(),
+            signature: Signature {
+                angle_count: angles.len(),
+                qubit_count: qubits.len(),
+                has_placeholders,
+            },
             body: Body::Opaque(name),
             cost: Cost::default(),
             depth: 0,
             may_be_redefined: false,
         };
-        if !is_opaque {
-            let mut calls = Vec::new();
-            while !lexer.accept("}") {
-                let (call, cost) = self.read_call(lexer, &angles, &qubits)?;
-                definition.cost.add(cost, 1);
-                definition.depth = definition.depth.max(self.definitions[call.gate.0].depth + 1);
-                calls.push(call);
-            }
-            definition.body = Body::Calls(calls);
+        if is_opaque {
+            // Qiskit declares `delay` as opaque, and its meaning is known all the same.
+            known.unwrap_or_else(|| self.gates.add(name.text, definition));
+            return self.lexer.expect(";");
         }
+        let Draft { calls, cost, .. } =
+            self.draft(if has_placeholders { &[] } else { &angles }, &qubits)?;
+        let depths = calls.iter().map(|(call, _)| self.gates.definitions[call.gate.0].depth + 1);
+        (definition.depth, definition.cost) = (depths.max().unwrap_or(0), cost);
         if definition.depth > MAX_NESTING {
             return name
                 .fault(format!("{name} nests gates deeper than the limit of {MAX_NESTING}"));
         }
-        self.add(name.text, definition);
+        definition.body = Body::Calls(calls);
+        let own = self.gates.add(name.text, definition);
+        known.and_then(|known| self.gates.recognise(own, known));
         Ok(())
     }
 
-    fn read_call(
-        &self,
-        lexer: &mut Lexer<'a>,
-        angles: &Scope<'_>,
-        qubits: &Scope<'_>,
-    ) -> Parsed<(Call, Cost)> {
-        let name = lexer.name("a gate or '}'")?;
-        let mut call =
-            Call { gate: self.find(name)?, arguments: Arguments::default(), qubits: Vec::new() };
-        call.arguments.read(lexer, angles, None)?;
-        lexer.list(";", |lexer| {
-            let operand = lexer.name("a qubit")?;
-            let Some(&position) = qubits.get(operand.text) else {
-                return operand.fault(format!("{operand} is not a qubit of this gate"));
-            };
-            if call.qubits.contains(&position) {
-                return operand.fault(format!("{operand} is named twice"));
+    /// Reads the body of a definition with these angles and qubits.
+    fn draft(&mut self, angles: &[Token<'a>], qubits: &[Token<'a>]) -> Parsed<Draft<'a>> {
+        if self.lexer.peek().text != "{" {
+            return self.lexer.peek().unexpected("'{'");
+        }
+        let qubits = qubits.iter().map(|name| name.text).zip(0..).collect();
+        self.draft = Some(Draft { qubits, ..Draft::default() });
+        self.in_block(&mut |parser| {
+            for (position, &name) in angles.iter().enumerate() {
+                parser.bind(name, Term::Steps(vec![Step::Argument(position)]))?;
             }
-            call.qubits.push(position);
-            Ok(())
+            parser.body()
         })?;
-        let cost = self.check_call(name, call.gate, &call.arguments, call.qubits.len())?;
-        Ok((call, cost))
+        Ok(self.draft.take().unwrap_or_default())
     }
 
-    /// Adds a gate to `circuit`. Its angles and qubits are what `stacks` hold from these two
-    /// positions on.
-    pub(super) fn expand(
-        &self,
-        id: GateId,
-        stacks: &mut Stacks,
-        (first_angle, first_qubit): (usize, usize),
-        circuit: &mut Circuit,
-    ) -> Result<(), Refusal<'a>> {
-        match &self.definitions[id.0].body {
-            Body::Opaque(name) => return Err(Refusal::Opaque(*name)),
-            Body::Library(build) => {
-                stacks.prepare_gate(first_angle)?;
-                build(circuit, &stacks.of_gate, &stacks.qubits[first_qubit..]);
+    /// Reads the names of a definition's angles or qubits.
+    fn new_names(&mut self, end: &str) -> Parsed<Vec<Token<'a>>> {
+        let (mut names, mut seen) = (Vec::new(), foldhash::HashSet::default());
+        self.list(end, |parser| {
+            let name = parser.new_name()?;
+            names.push(name);
+            if seen.insert(name.text) {
+                Ok(())
+            } else {
+                name.fault(format!("{name} is named twice"))
             }
-            Body::Calls(calls) => {
-                let tops = (stacks.angles.stack.len(), stacks.qubits.len());
-                for call in calls {
-                    call.arguments.evaluate(&mut stacks.angles, first_angle)?;
-                    for position in &call.qubits {
-                        stacks.qubits.push(stacks.qubits[first_qubit + position]);
-                    }
-                    self.expand(call.gate, stacks, tops, circuit)?;
-                    stacks.angles.stack.truncate(tops.0);
-                    stacks.qubits.truncate(tops.1);
-                }
-            }
-        }
-        Ok(())
+        })?;
+        Ok(names)
     }
-}
-
-/// A barrier inside a definition.
-fn barrier<'c>(circuit: &'c mut Circuit, _: &[Angle], qubits: &[usize]) -> &'c mut Circuit {
-    circuit.push(Instruction::Barrier(
-        std::collections::BTreeSet::from_iter(qubits).into_iter().copied().collect(),
-    ))
-}
-
-/// Reads a name that is being declared.
-pub(super) fn new_name<'a>(lexer: &mut Lexer<'a>) -> Parsed<Token<'a>> {
-    let name = lexer.name("a name")?;
-    if KEYWORDS.contains(&name.text) {
-        name.fault(format!("{name} is a keyword"))
-    } else {
-        Ok(name)
-    }
-}
-
-/// Reads the names of a definition's angles or qubits.
-fn scope<'a>(lexer: &mut Lexer<'a>, end: &str) -> Parsed<Scope<'a>> {
-    let mut scope = Scope::new();
-    lexer.list(end, |lexer| {
-        let name = new_name(lexer)?;
-        if end != ")" && scope.len() == Circuit::MAX_QUBITS {
-            return name.fault(format!("a gate has at most {} qubits", Circuit::MAX_QUBITS));
-        }
-        match scope.insert(name.text, scope.len()) {
-            Some(_) => name.fault(format!("{name} is named twice")),
-            None => Ok(()),
-        }
-    })?;
-    Ok(scope)
 }

@@ -1,177 +1,180 @@
-//! Arithmetic on a gate's arguments, compiled to postfix so that evaluating it never recurses.
+//! Reading expressions: angles, whole numbers and conditions.
 
-use std::collections::HashMap;
-use std::f64::consts::PI;
+use std::f64::consts::{E, PI, TAU};
 
 use super::MAX_NESTING;
-use super::inputs::Inputs;
-use super::lexer::{Kind, Lexer, Parsed};
-use crate::Expression;
-use crate::circuit::expression::{Function, Operator, SIGN_BINDING};
+use super::budget::Cost;
+use super::lexer::{Kind, Parsed, Token};
+use super::parser::Parser;
+use super::registers::Wire;
+use super::term::{MAX_EXACT, Step, Term};
+use crate::Bits;
+use crate::circuit::expression::Function;
 
-/// The position of each name in a definition's list of parameters or qubits.
-pub(super) type Scope<'a> = HashMap<&'a str, usize>;
+/// How tightly a sign binds: `-2 ** 2` is -4.
+const SIGN_BINDING: u8 = 11;
 
-enum Step {
-    Value(Expression),
-    Argument(usize),
-    Unary(Function),
-    Binary(Operator),
+/// Where an expression stands, which decides what `/`, `^` and a name mean.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
+    /// In an angle or an exponent `1 / 2` is a half, as every exporter means it, and `^` a power.
+    Angle,
+    /// In a size, an index, a range or a condition `1 / 2` is 0, and `^` is exclusive or.
+    Classical,
 }
 
-/// The expressions of a template have grown past [their limit](super::MAX_TEMPLATE_STEPS).
-pub(super) struct TooLong;
-
-/// The angles of the calls that are being expanded, innermost last.
-#[derive(Default)]
-pub(super) struct Angles {
-    pub(super) stack: Vec<Expression>,
-    /// The steps that were copied. Each nested definition can double them.
-    copied: usize,
+/// How tightly a binary operator binds.
+fn binding(symbol: &str) -> Option<u8> {
+    Some(match symbol {
+        "||" => 1,
+        "&&" => 2,
+        "|" => 3,
+        "^" => 4,
+        "&" => 5,
+        "==" | "!=" => 6,
+        "<" | "<=" | ">" | ">=" => 7,
+        "<<" | ">>" => 8,
+        "+" | "-" => 9,
+        "*" | "/" | "%" => 10,
+        "**" => 12,
+        _ => return None,
+    })
 }
 
-impl Angles {
-    #[inline]
-    pub(super) fn copy(&mut self, position: usize) -> Result<Expression, TooLong> {
-        self.copied += self.stack[position].len();
-        (self.copied <= super::MAX_TEMPLATE_STEPS)
-            .then(|| self.stack[position].clone())
-            .ok_or(TooLong)
+impl<'a> Parser<'a> {
+    pub(super) fn expression(&mut self, place: Place) -> Parsed<Term> {
+        self.operators(place, 0)
     }
-}
 
-/// The expressions between the parentheses of a call.
-#[derive(Default)]
-pub(super) struct Arguments {
-    steps: Vec<Step>,
-    count: usize,
-}
-
-impl Arguments {
-    /// Replaces these by the list that `lexer` is at, which may be absent. With `inputs`, they may
-    /// name features and weights.
-    pub(super) fn read<'a>(
-        &mut self,
-        lexer: &mut Lexer<'a>,
-        scope: &Scope<'_>,
-        mut inputs: Option<&mut Inputs<'a>>,
-    ) -> Parsed<()> {
-        self.steps.clear();
-        self.count = 0;
-        if !lexer.accept("(") {
+    /// Reads an angle, and appends its steps.
+    pub(super) fn angle(&mut self, steps: &mut Vec<Step>) -> Parsed<()> {
+        if let Some(value) = self.lexer.lone_number::<f64>() {
+            steps.push(Step::Value(value.into()));
             return Ok(());
         }
-        lexer.list(")", |lexer| {
-            self.count += 1;
-            Reader { lexer, scope, inputs: inputs.as_deref_mut(), steps: &mut self.steps }
-                .expression(0, 0)
-        })
+        let first = self.lexer.peek();
+        let pushed = self.expression(Place::Angle)?.push_steps(steps);
+        pushed.map_or_else(|| first.unexpected("an angle"), Ok)
     }
 
-    pub(super) fn count(&self) -> usize {
-        self.count
+    /// Reads a number that is known before the circuit runs.
+    pub(super) fn constant(&mut self, place: Place) -> Parsed<f64> {
+        let first = self.lexer.peek();
+        let number = self.expression(place)?.number();
+        number
+            .map_or_else(|| first.fault(format!("the expression at {first} must be constant")), Ok)
     }
 
-    pub(super) fn step_count(&self) -> usize {
-        self.steps.len()
-    }
-
-    /// Pushes the values on `angles`, where the enclosing gate's own arguments start at `frame`.
-    pub(super) fn evaluate(&self, angles: &mut Angles, frame: usize) -> Result<(), TooLong> {
-        for step in &self.steps {
-            let mut pop = || angles.stack.pop().expect("an operator follows its operands");
-            let value = match *step {
-                Step::Value(ref value) => {
-                    angles.copied += value.len();
-                    value.clone()
-                }
-                Step::Argument(position) => angles.copy(frame + position)?,
-                Step::Unary(function) => pop().apply(function),
-                Step::Binary(operator) => {
-                    let right = pop();
-                    pop().join(operator, right)
-                }
-            };
-            angles.copied += usize::from(value.constant().is_none());
-            angles.stack.push(value);
+    /// Reads a constant whole number. One that is past the range of `i64` becomes its end.
+    pub(super) fn whole(&mut self) -> Parsed<i64> {
+        if let Some(value) = self.lexer.lone_number() {
+            return Ok(value);
         }
-        Ok(())
+        let first = self.lexer.peek();
+        match self.constant(Place::Classical)? {
+            value if value.fract() == 0.0 => Ok(value as i64),
+            value => first.fault(format!("expected a whole number, found {value:?}")),
+        }
     }
-}
 
-/// Reads a text that is one expression of free names.
-pub(super) fn parse(text: &str) -> Parsed<Expression> {
-    let (lexer, mut steps) = (&mut Lexer::new(text), Vec::new());
-    let mut free_names = Inputs::default();
-    let inputs = Some(&mut free_names);
-    Reader { lexer, scope: &Scope::new(), inputs, steps: &mut steps }.expression(0, 0)?;
-    let mut angles = Angles::default();
-    match (lexer.peek().kind, Arguments { steps, count: 1 }.evaluate(&mut angles, 0)) {
-        (Kind::End, Ok(())) => Ok(angles.stack.remove(0)),
-        _ => lexer.peek().unexpected("an operator"),
-    }
-}
-
-struct Reader<'r, 'a> {
-    lexer: &'r mut Lexer<'a>,
-    scope: &'r Scope<'r>,
-    inputs: Option<&'r mut Inputs<'a>>,
-    steps: &'r mut Vec<Step>,
-}
-
-impl Reader<'_, '_> {
-    /// Reads operators that bind at least as tightly as `least_power`, by precedence climbing.
-    fn expression(&mut self, least_power: u8, depth: usize) -> Parsed<()> {
-        if depth > MAX_NESTING {
+    /// Reads operators that bind at least as tightly as `least`, by precedence climbing.
+    fn operators(&mut self, place: Place, least: u8) -> Parsed<Term> {
+        if self.expression_depth > MAX_NESTING {
             let message = format!("the expression nests deeper than the limit of {MAX_NESTING}");
             return self.lexer.peek().fault(message);
         }
-        self.operand(depth + 1)?;
+        self.expression_depth += 1;
+        let mut left = self.operand(place)?;
         loop {
-            let Some(operator) = Operator::named(self.lexer.peek().text) else { return Ok(()) };
-            let (power, right_power) = operator.binding();
-            if power < least_power {
-                return Ok(());
-            }
+            let token = self.lexer.peek();
+            let symbol = if token.text == "^" && place == Place::Angle { "**" } else { token.text };
+            let Some(power) = binding(symbol).filter(|&power| power >= least) else { break };
             self.lexer.take();
-            self.expression(right_power, depth + 1)?;
-            self.steps.push(Step::Binary(operator));
+            let right = self.operators(place, power + u8::from(symbol != "**"))?;
+            self.spend(token, Cost::wires(left.bits_to_test(symbol, &right)))?;
+            left = applied(token, left.join(symbol, right, place == Place::Classical))?;
+        }
+        self.expression_depth -= 1;
+        Ok(left)
+    }
+
+    fn operand(&mut self, place: Place) -> Parsed<Term> {
+        let token = self.lexer.take();
+        match (token.kind, token.text) {
+            (Kind::Number | Kind::String, _) => self.literal(token),
+            (Kind::Name, _) => self.named(token, place),
+            (_, "(") => self.rest_of_group(place),
+            (_, "+") => self.operators(place, SIGN_BINDING),
+            (_, "-") => {
+                applied(token, self.operators(place, SIGN_BINDING)?.apply(Function::Negate))
+            }
+            (_, "!" | "~") => {
+                applied(token, self.operators(place, SIGN_BINDING)?.inverted(token.text))
+            }
+            _ => token.unexpected("an expression"),
         }
     }
 
-    fn operand(&mut self, depth: usize) -> Parsed<()> {
-        let token = self.lexer.take();
-        let step = match (token.kind, token.text) {
-            (Kind::Number, text) => {
-                Step::Value(text.parse::<f64>().or_else(|_| token.unexpected("a number"))?.into())
-            }
-            (_, "pi" | "π") => Step::Value(PI.into()),
-            (_, "(") => return self.rest_of_group(depth),
-            (_, "+") => return self.expression(SIGN_BINDING, depth),
-            (_, "-") => {
-                self.expression(SIGN_BINDING, depth)?;
-                Step::Unary(Function::Negate)
-            }
-            (Kind::Name, name) => match (self.scope.get(name), Function::named(name)) {
-                (Some(&position), _) => Step::Argument(position),
-                (None, Some(function)) => {
-                    self.lexer.expect("(")?;
-                    self.rest_of_group(depth)?;
-                    Step::Unary(function)
-                }
-                (None, None) => match &mut self.inputs {
-                    Some(inputs) => Step::Value(inputs.read(token, self.lexer)?),
-                    None => return token.fault(format!("{token} is not a parameter here")),
-                },
-            },
-            _ => return token.unexpected("an expression"),
-        };
-        self.steps.push(step);
-        Ok(())
+    fn rest_of_group(&mut self, place: Place) -> Parsed<Term> {
+        let term = self.expression(place)?;
+        self.lexer.expect(")").and(Ok(term))
     }
 
-    fn rest_of_group(&mut self, depth: usize) -> Parsed<()> {
-        self.expression(0, depth)?;
-        self.lexer.expect(")")
+    fn named(&mut self, name: Token<'a>, place: Place) -> Parsed<Term> {
+        if let Some(term) = self.values.get(name.text) {
+            return Ok(term.clone());
+        }
+        if place == Place::Classical && self.registers.holds(name, Wire::Bit) {
+            let bits = self.wires_of(name, Wire::Bit)?.wires;
+            return self.spend(name, Cost::wires(bits.len())).and(Ok(Term::Register(bits)));
+        }
+        Ok(match (name.text, Function::named(name.text)) {
+            ("pi" | "π", _) => Term::Real(PI),
+            ("tau" | "τ", _) => Term::Real(TAU),
+            ("euler" | "ℇ", _) => Term::Real(E),
+            ("true", _) => Term::Whole(1.0),
+            ("false", _) => Term::Whole(0.0),
+            (_, Some(function)) => {
+                self.lexer.expect("(")?;
+                applied(name, self.rest_of_group(Place::Angle)?.apply(function))?
+            }
+            _ if self.lexer.peek().text == "(" => {
+                return name.fault(format!("the function {name} is not supported"));
+            }
+            _ if place == Place::Classical => {
+                return name.fault(format!("{name} is not a constant or a classical register"));
+            }
+            _ => Term::Steps(vec![Step::Value(self.free_name(name)?)]),
+        })
     }
+
+    /// A number in any base, or a string of bits.
+    fn literal(&mut self, token: Token<'_>) -> Parsed<Term> {
+        let is_digits = |text: &str| text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'_'));
+        let (digits, radix) = match (token.text.parse::<f64>(), token.text.split_at_checked(2)) {
+            (Ok(value), _) if !is_digits(token.text) => return Ok(Term::Real(value)),
+            (Ok(value), _) if value < MAX_EXACT => return Ok(Term::Whole(value)),
+            (_, Some(("0x" | "0X", digits))) => (digits, 16),
+            (_, Some(("0o", digits))) => (digits, 8),
+            (_, Some(("0b" | "0B", digits))) => (digits, 2),
+            _ if token.kind == Kind::String => (token.text.trim_matches(['"', '\'']), 2),
+            _ if is_digits(token.text) => (token.text, 10),
+            _ => {
+                let real = token.text.replace('_', "").parse().map(Term::Real);
+                return real.or_else(|_| token.unexpected("a number"));
+            }
+        };
+        // Converting the digits takes a time that is quadratic in their words.
+        self.spend(token, Cost::steps(digits.len() / 64).times(digits.len() as u64 / 64))?;
+        let Some(bits) = Bits::parse(digits, radix) else { return token.unexpected("a number") };
+        Ok(match bits.ones().fold(0.0, |value, bit| value + (bit as f64).exp2()) {
+            value if value < MAX_EXACT => Term::Whole(value),
+            value => Term::Wide(bits, value),
+        })
+    }
+}
+
+fn applied(operator: Token<'_>, result: Option<Term>) -> Parsed<Term> {
+    result
+        .map_or_else(|| operator.fault(format!("{operator} is not supported on such operands")), Ok)
 }

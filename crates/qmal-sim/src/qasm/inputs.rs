@@ -1,9 +1,8 @@
-//! The names of a template's features and weights.
+//! The names of a program's inputs, and of a template's features and weights.
 
-use std::collections::HashMap;
-
-use super::definition::new_name;
-use super::lexer::{Lexer, Parsed, Token};
+use super::lexer::{Parsed, Token};
+use super::parser::Parser;
+use super::term::{Step, Term};
 use crate::{Expression, Template};
 
 /// What a free name starts with if it is a weight.
@@ -11,51 +10,62 @@ const WEIGHT_STEMS: [&str; 3] = ["w", "theta", "θ"];
 
 #[derive(Default)]
 pub(super) struct Inputs<'a> {
-    declared: HashMap<&'a str, Expression>,
-    weight_count: usize,
+    /// The declared inputs that are weights, in order. Outside a template, all are.
+    pub(super) weights: Vec<&'a str>,
+    is_template: bool,
+    has_declared_names: bool,
     has_free_names: bool,
 }
 
-impl<'a> Inputs<'a> {
+impl Inputs<'_> {
+    pub(super) fn of_template() -> Self {
+        Self { is_template: true, ..Self::default() }
+    }
+
+    pub(super) fn is_template(&self) -> bool {
+        self.is_template
+    }
+}
+
+impl Parser<'_> {
     /// Reads what follows `input`.
-    pub(super) fn declare(&mut self, lexer: &mut Lexer<'a>) -> Parsed<()> {
-        let kind = lexer.take();
+    pub(super) fn declare_input(&mut self) -> Parsed<()> {
+        let kind = self.lexer.take();
         if !matches!(kind.text, "float" | "angle") {
             return kind.unexpected("'float' or 'angle'");
         }
-        if lexer.accept("[") {
-            lexer.integer()?;
-            lexer.expect("]")?;
-        }
-        let name = new_name(lexer)?;
-        if self.has_free_names {
+        self.size()?;
+        let (name, inputs) = (self.new_name()?, &mut self.inputs);
+        if inputs.has_free_names {
             return name.fault(format!("{name} is declared after a gate that uses a free name"));
         }
+        inputs.has_declared_names = true;
         let input = match stem_and_number(name) {
-            ("x", number) => Expression::feature(index(name, number.unwrap_or(0))?),
+            ("x", number) if inputs.is_template => {
+                Expression::feature(index(name, number.unwrap_or(0))?)
+            }
             _ => {
-                self.weight_count += 1;
-                Expression::weight(self.weight_count - 1)
+                inputs.weights.push(name.text);
+                Expression::weight(inputs.weights.len() - 1)
             }
         };
-        if self.declared.insert(name.text, input).is_some() {
-            return name.fault(format!("{name} is already declared"));
-        }
-        lexer.expect(";")
+        self.bind(name, Term::Steps(vec![Step::Value(input)]))?;
+        self.lexer.expect(";")
     }
 
-    /// The feature or weight that starts with `name`, which was just taken.
-    pub(super) fn read(&mut self, name: Token<'_>, lexer: &mut Lexer<'_>) -> Parsed<Expression> {
-        if !self.declared.is_empty() {
-            let input = self.declared.get(name.text).cloned();
-            return input.map_or_else(|| name.fault(format!("{name} is not a declared input")), Ok);
+    /// The feature or weight that starts with `name`, which was just taken and is not declared.
+    pub(super) fn free_name(&mut self, name: Token<'_>) -> Parsed<Expression> {
+        if self.inputs.has_declared_names {
+            return name.fault(format!("{name} is not a declared input"));
         }
-        let (stem, mut number) = stem_and_number(name);
-        if number.is_none() && lexer.accept("[") {
-            number = Some(lexer.integer()?.0);
-            lexer.expect("]")?;
+        if !self.inputs.is_template || self.draft.is_some() {
+            return name.fault(format!("{name} is not a parameter here"));
         }
-        self.has_free_names = true;
+        let (stem, number) = match stem_and_number(name) {
+            (stem, None) => (stem, self.size()?.map(|number| number as u64)),
+            numbered => numbered,
+        };
+        self.inputs.has_free_names = true;
         match number {
             Some(number) if stem == "x" => index(name, number).map(Expression::feature),
             Some(number) if WEIGHT_STEMS.contains(&stem) => {

@@ -11,6 +11,8 @@ pub(super) type Parsed<T> = Result<T, Box<Fault>>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Name,
+    /// A qubit of a machine, such as `$3`.
+    Physical,
     Number,
     String,
     /// Punctuation, or a character that the language does not use.
@@ -48,6 +50,8 @@ impl std::fmt::Display for Token<'_> {
     }
 }
 
+/// A clone reads the same tokens again, as each round of a loop does.
+#[derive(Clone)]
 pub(super) struct Lexer<'a> {
     text: &'a str,
     next: Token<'a>,
@@ -60,6 +64,7 @@ impl<'a> Lexer<'a> {
         Self { text, next: scan(text, 0), taken: 0 }
     }
 
+    #[inline]
     pub(super) fn peek(&self) -> Token<'a> {
         self.next
     }
@@ -93,26 +98,35 @@ impl<'a> Lexer<'a> {
         if self.next.kind == Kind::Name { Ok(self.take()) } else { self.next.unexpected(what) }
     }
 
-    pub(super) fn integer(&mut self) -> Parsed<(u64, Token<'a>)> {
-        let token = self.take();
-        let value =
-            token.text.parse().or_else(|_| token.unexpected("a whole number below 2^64"))?;
-        Ok((value, token))
+    /// Takes a number that `]`, `)` or `,` follows at once. Nearly every index and angle is one,
+    /// and needs no search for operators.
+    #[inline]
+    pub(super) fn lone_number<T: std::str::FromStr>(&mut self) -> Option<T> {
+        let after = self.text.as_bytes().get(self.next.offset + self.next.text.len());
+        if self.next.kind != Kind::Number || !matches!(after, Some(b']' | b')' | b',')) {
+            return None;
+        }
+        self.next.text.parse().ok().inspect(|_| _ = self.take())
     }
 
-    /// Reads items that commas separate, up to and including `end`.
-    pub(super) fn list(
-        &mut self,
-        end: &str,
-        mut item: impl FnMut(&mut Self) -> Parsed<()>,
-    ) -> Parsed<()> {
-        while !self.accept(end) {
-            item(self)?;
-            if !self.accept(",") {
-                return self.expect(end);
+    /// Whether the next token is on the line of the last one.
+    pub(super) fn is_on_same_line(&self) -> bool {
+        self.next.kind != Kind::End && !self.text[self.taken..self.next.offset].contains('\n')
+    }
+
+    /// Passes over tokens, up to and including the first `end` that is outside all brackets.
+    pub(super) fn skip_past(&mut self, end: &str) -> Parsed<()> {
+        let mut depth = 0_usize;
+        loop {
+            let token = self.take();
+            match token.text {
+                text if text == end && depth == 0 => return Ok(()),
+                "(" | "[" | "{" => depth += 1,
+                ")" | "]" | "}" if depth > 0 => depth -= 1,
+                ")" | "]" | "}" | "" => return token.unexpected(&format!("'{end}'")),
+                _ => {}
             }
         }
-        Ok(())
     }
 }
 
@@ -124,31 +138,49 @@ fn scan(text: &str, mut offset: usize) -> Token<'_> {
             [] => break (Kind::End, offset),
             [b' ' | b'\t' | b'\r' | b'\n', ..] => offset += 1,
             [b'/', b'/', ..] => offset = skip(bytes, offset, |byte| !matches!(byte, b'\n' | b'\r')),
-            // The last two start the Greek letters, which Qiskit names weights by.
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_' | 0xce | 0xcf, ..] => {
-                let is_word = |byte: u8| {
-                    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | 0xce | 0xcf | 0x80..=0xbf)
-                };
-                break (Kind::Name, skip(bytes, offset, is_word));
+            [b'/', b'*', ..] => match text[offset + 2..].find("*/") {
+                Some(length) => offset += length + 4,
+                None => break (Kind::Symbol, text.len()),
+            },
+            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => break (Kind::Name, name_end(text, offset)),
+            [0x80..=0xff, ..] if text[offset..].starts_with(char::is_alphabetic) => {
+                break (Kind::Name, name_end(text, offset));
+            }
+            [b'$', b'0'..=b'9', ..] => break (Kind::Physical, name_end(text, offset + 1)),
+            [b'0', b'x' | b'X' | b'o' | b'b' | b'B', ..] => {
+                break (Kind::Number, name_end(text, offset));
             }
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => {
                 break (Kind::Number, number_end(bytes, offset));
             }
-            [b'"', ..] => {
-                let close = skip(bytes, offset + 1, |byte| !matches!(byte, b'"' | b'\n'));
-                break (Kind::String, close + usize::from(bytes.get(close) == Some(&b'"')));
+            &[quote @ (b'"' | b'\''), ..] => {
+                let close = skip(bytes, offset + 1, |byte| byte != quote && byte != b'\n');
+                break (Kind::String, close + usize::from(bytes.get(close) == Some(&quote)));
             }
-            [b'-', b'>', ..] | [b'=', b'=', ..] | [b'*', b'*', ..] => {
-                break (Kind::Symbol, offset + 2);
-            }
+            [b'-', b'>', ..]
+            | [b'=' | b'!' | b'<' | b'>', b'=', ..]
+            | [b'*', b'*', ..]
+            | [b'&', b'&', ..]
+            | [b'|', b'|', ..]
+            | [b'<', b'<', ..]
+            | [b'>', b'>', ..] => break (Kind::Symbol, offset + 2),
             _ => break (Kind::Symbol, text.ceil_char_boundary(offset + 1)),
         }
     };
     Token { kind, text: &text[offset..end], offset }
 }
 
+fn name_end(text: &str, start: usize) -> usize {
+    let end = skip(text.as_bytes(), start, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if text.as_bytes().get(end).is_none_or(u8::is_ascii) {
+        return end;
+    }
+    let length = text[end..].find(|letter: char| !(letter.is_alphanumeric() || letter == '_'));
+    length.map_or(text.len(), |length| end + length)
+}
+
 fn number_end(bytes: &[u8], start: usize) -> usize {
-    let end = skip(bytes, start, |byte| byte.is_ascii_digit() || byte == b'.');
+    let end = skip(bytes, start, |byte| matches!(byte, b'0'..=b'9' | b'.' | b'_'));
     match &bytes[end..] {
         [b'e' | b'E', b'+' | b'-' | b'0'..=b'9', ..] => {
             skip(bytes, end + 2, |b| b.is_ascii_digit())

@@ -1,4 +1,4 @@
-//! OpenQASM 2 in and out, as Qiskit, Cirq and PennyLane write it.
+//! OpenQASM 2 and 3 in and out, as Qiskit, Braket, Cirq and PennyLane write them.
 //!
 //! ```
 //! use qmal_sim::qasm;
@@ -11,13 +11,22 @@
 //! # Ok::<(), qmal_sim::Error>(())
 //! ```
 
+mod budget;
+mod call;
+mod control;
 mod decompose;
 mod definition;
+mod expansion;
 mod expression;
 mod inputs;
 mod lexer;
 mod library;
 mod parser;
+mod power;
+mod pragma;
+mod program;
+mod registers;
+mod term;
 mod writer;
 
 use std::fs::File;
@@ -27,37 +36,48 @@ use std::str::FromStr;
 
 pub(crate) use self::decompose::decompose;
 use self::inputs::Inputs;
-use self::lexer::Parsed;
+use self::lexer::{Kind, Parsed};
+use self::parser::Parser;
+pub use self::program::Program;
+pub use self::writer::Version;
 use crate::{Circuit, Error, Expression, Result, Template};
 
 /// The longest program, in bytes.
 pub const MAX_BYTES: usize = 256 << 20;
 /// The most instructions that a program may expand to.
 pub const MAX_INSTRUCTIONS: u64 = 5_000_000;
-/// The most calls, operands and steps of arithmetic that expanding a program may take.
+/// The most calls, operands, steps of arithmetic and bytes of loops that expanding a program may take.
 pub const MAX_EXPANSION_STEPS: u64 = 200_000_000;
-/// The most steps of arithmetic in the angles of a template, once its defined gates are expanded.
+/// The most steps of arithmetic in the angles that depend on inputs, once defined gates are expanded.
 pub const MAX_TEMPLATE_STEPS: usize = 5_000_000;
-/// How deep an expression, or gates defined by other gates, may nest.
+/// How deep an expression, blocks, or gates defined by other gates, may nest.
 pub const MAX_NESTING: usize = 128;
-/// The most qubits of a matrix gate that [`write`](fn@write) decomposes.
+/// The most qubits of a matrix gate that [`write`](fn@write) decomposes, and of a gate under a
+/// fractional `pow`.
 pub const MAX_MATRIX_QUBITS: usize = 5;
 
-/// Reads a program. Qubits and classical bits are numbered in the order of their declaration.
+/// Reads a program of either version. Qubits, classical bits and inputs are numbered in the order of
+/// their declaration, and the inputs become the circuit's parameters.
 ///
-/// Defined gates are expanded. No file is opened: `qelib1.inc` is built in, with Qiskit's
-/// matrices. A program past one of this module's limits is refused before the statement that
-/// passes it is expanded.
+/// Defined gates and loops are expanded. No file is opened: `qelib1.inc` and `stdgates.inc` are built
+/// in, with Qiskit's matrices. A circuit's angles are affine in its parameters, so a product of
+/// inputs or the sine of one is refused here. A [`Program`] takes those, and keeps the inputs' names.
+///
+/// ```
+/// let text = "OPENQASM 3; input float t; qubit[3] q; for int k in [1:2] { ctrl @ ry(k * t) q[0], q[k]; }";
+/// let circuit = qmal_sim::qasm::parse(text)?;
+/// assert_eq!((circuit.parameter_count(), circuit.operations()?.count()), (1, 2));
+/// # Ok::<(), qmal_sim::Error>(())
+/// ```
 pub fn parse(text: &str) -> Result<Circuit> {
-    Ok(located(text, |text| parser::parse(text, None))?.0)
+    located(text, |text| program::affine(Parser::new(text, Inputs::default())?.program()?))
 }
 
 /// Reads a program of gates alone, whose angles may name features and weights.
 ///
 /// Without declarations, `x[k]` is a feature, and `w[k]`, `theta[k]` or `θ[k]` is a weight. With
 /// OpenQASM 3's `input float[64] name;`, an input called `x` and a number is that feature, and the
-/// others are the weights in their order. `x3`, `x_3` and `_x_3_` all mean `x[3]`. The rest of what
-/// Qiskit's `qasm3.dumps` writes for such a circuit is read too.
+/// others are the weights in their order. `x3`, `x_3` and `_x_3_` all mean `x[3]`.
 ///
 /// ```
 /// let text = r#"include "qelib1.inc"; qreg q[2]; ry(w[0] * x[1]) q[0]; rzz(x[0] * x[1]) q[0], q[1];"#;
@@ -66,20 +86,27 @@ pub fn parse(text: &str) -> Result<Circuit> {
 /// # Ok::<(), qmal_sim::Error>(())
 /// ```
 pub fn parse_template(text: &str) -> Result<Template> {
-    let (circuit, angles) = located(text, |text| parser::parse(text, Some(Inputs::default())))?;
-    Template::new(&circuit, angles)
+    let read = located(text, |text| Parser::new(text, Inputs::of_template())?.program())?.expansion;
+    Template::new(&read.circuit, read.parameters)
 }
 
 impl FromStr for Expression {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        located(text, expression::parse)
+        located(text, |text| {
+            let (mut parser, mut steps) = (Parser::new(text, Inputs::of_template())?, Vec::new());
+            parser.angle(&mut steps)?;
+            match (parser.lexer.peek().kind, parser.expansion.start_call(&steps, 0)) {
+                (Kind::End, Ok(())) => Ok(parser.expansion.pop_angle()),
+                _ => parser.lexer.peek().unexpected("an operator"),
+            }
+        })
     }
 }
 
 /// What `parse` makes of a text, with the line and the column of any fault.
-fn located<T>(text: &str, parse: impl FnOnce(&str) -> Parsed<T>) -> Result<T> {
+fn located<'a, T>(text: &'a str, parse: impl FnOnce(&'a str) -> Parsed<T>) -> Result<T> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     parse(text).map_err(|fault| {
         let before = &text[..text.floor_char_boundary(fault.offset)];
@@ -110,10 +137,29 @@ fn read_with<T>(path: &Path, parse: fn(&str) -> Result<T>) -> Result<T> {
         .map_err(|cause| Error::File { path: path.to_owned(), cause: Box::new(cause) })
 }
 
-/// Writes a circuit, whose parameters must be [bound](Circuit::bind), for `qelib1.inc`.
+/// Writes a circuit as OpenQASM 2, which Qiskit loads in strict mode. Its parameters must be
+/// [bound](Circuit::bind).
 ///
-/// What has no name there is decomposed exactly, with no extra qubit. The language has no
-/// global phase, so the state may differ by one.
+/// What `qelib1.inc` has no name for is defined, or decomposed exactly with no extra qubit. The
+/// language has no global phase, so the state may differ by one.
 pub fn write(circuit: &Circuit) -> Result<String> {
-    writer::write(circuit)
+    write_as(circuit, Version::Two)
+}
+
+/// Writes a circuit in either version. Version 3 keeps the global phase and every condition, and
+/// parameter `k` becomes the input `pk`.
+///
+/// ```
+/// use qmal_sim::qasm::{self, Version};
+/// use qmal_sim::{Circuit, Parameter};
+///
+/// let mut circuit = Circuit::new(3);
+/// circuit.controlled(&[0], &[1], |body| body.ry(2.0 * Parameter(0), 2));
+/// let text = qasm::write_as(&circuit, Version::Three)?;
+/// assert!(text.ends_with("ctrl @ negctrl @ ry(2.0*p0) q[0],q[1],q[2];\n"));
+/// assert_eq!(qasm::parse(&text)?, circuit);
+/// # Ok::<(), qmal_sim::Error>(())
+/// ```
+pub fn write_as(circuit: &Circuit, version: Version) -> Result<String> {
+    writer::write(circuit, version)
 }

@@ -1,334 +1,257 @@
-//! The statements of a program, each added to the circuit as it is read.
+//! The statements of both versions, each added to the circuit as it is read.
+//!
+//! There is one grammar, and no syntax tree. The version decides only which gates are built in.
 
-use std::collections::HashMap;
-use std::ops::Range;
+use foldhash::HashMap;
 
-use super::definition::{Cost, Gates, Refusal, Stacks, new_name};
-use super::expression::{Arguments, Scope};
+use super::budget::Cost;
+use super::call::Call;
+use super::definition::{Draft, Gates};
+use super::expansion::Expansion;
+use super::expression::Place;
 use super::inputs::Inputs;
 use super::lexer::{Kind, Lexer, Parsed, Token};
-use super::{MAX_BYTES, MAX_EXPANSION_STEPS, MAX_INSTRUCTIONS, MAX_TEMPLATE_STEPS};
-use crate::circuit::Instruction;
-use crate::{Circuit, Error, Expression, bits};
+use super::registers::{Operand, Registers, Wire};
+use super::term::Term;
+use super::{MAX_BYTES, MAX_NESTING};
 
-/// The circuit, and what its parameters stand for. Only a template, which has `inputs`, has any.
-pub(super) fn parse<'a>(
-    text: &'a str,
-    inputs: Option<Inputs<'a>>,
-) -> Parsed<(Circuit, Vec<Expression>)> {
-    let mut parser = Parser {
-        lexer: Lexer::new(text),
-        inputs,
-        gates: Gates::new(),
-        registers: Registers::default(),
-        spent: Cost::default(),
-        arguments: Arguments::default(),
-        operands: Vec::new(),
-        stacks: Stacks::default(),
-    };
-    if text.len() > MAX_BYTES {
-        return parser
-            .lexer
-            .peek()
-            .fault(format!("the text is over the limit of {MAX_BYTES} bytes"));
-    }
-    parser.header()?;
-    let mut circuit = Circuit::new(0);
-    while parser.lexer.peek().kind != Kind::End {
-        parser.statement(&mut circuit)?;
-    }
-    Ok((circuit, parser.stacks.parameters))
-}
+const KEYWORDS: [&str; 11] = [
+    "OPENQASM", "include", "qreg", "creg", "gate", "opaque", "measure", "reset", "barrier", "if",
+    "pi",
+];
 
-struct Parser<'a> {
-    lexer: Lexer<'a>,
-    inputs: Option<Inputs<'a>>,
-    gates: Gates<'a>,
-    registers: Registers<'a>,
-    spent: Cost,
+pub(super) struct Parser<'a> {
+    pub(super) lexer: Lexer<'a>,
+    pub(super) inputs: Inputs<'a>,
+    pub(super) gates: Gates<'a>,
+    pub(super) registers: Registers<'a>,
+    /// Constants, inputs, loop variables, and the arguments of the gate that is being defined.
+    pub(super) values: HashMap<&'a str, Term>,
+    /// The names that the open blocks have declared, each with the value that it hides.
+    hidden: Vec<(&'a str, Option<Term>)>,
+    /// The gate that is being defined, which takes the calls in place of the circuit.
+    pub(super) draft: Option<Draft<'a>>,
+    pub(super) expansion: Expansion,
+    block_depth: usize,
+    pub(super) expression_depth: usize,
     // Buffers that every call reuses.
-    arguments: Arguments,
-    operands: Vec<Operand<'a>>,
-    stacks: Stacks,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Wire {
-    Qubit,
-    Bit,
-}
-
-#[derive(Default)]
-struct Registers<'a>(HashMap<&'a str, (Wire, Range<usize>)>);
-
-/// A register, or one element of it.
-struct Operand<'a> {
-    name: Token<'a>,
-    wires: Range<usize>,
-    is_whole: bool,
-}
-
-impl Operand<'_> {
-    /// Its wire in this repeat of a broadcast statement.
-    fn wire(&self, repeat: usize) -> usize {
-        self.wires.start + if self.is_whole { repeat } else { 0 }
-    }
-}
-
-impl<'a> Registers<'a> {
-    fn operand(&self, lexer: &mut Lexer<'a>, wire: Wire) -> Parsed<Operand<'a>> {
-        let what = if wire == Wire::Qubit { "a quantum register" } else { "a classical register" };
-        let name = lexer.name(what)?;
-        let Some((_, wires)) = self.0.get(name.text).filter(|register| register.0 == wire) else {
-            return name.fault(format!("{name} is not {what}"));
-        };
-        if !lexer.accept("[") {
-            return Ok(Operand { name, wires: wires.clone(), is_whole: true });
-        }
-        let (index, token) = lexer.integer()?;
-        if index >= wires.len() as u64 {
-            return token
-                .fault(format!("{name} has size {}, so it has no index {index}", wires.len()));
-        }
-        lexer.expect("]")?;
-        let start = wires.start + index as usize;
-        Ok(Operand { name, wires: start..start + 1, is_whole: false })
-    }
+    pub(super) call: Call,
+    pub(super) operands: Vec<Operand<'a>>,
 }
 
 impl<'a> Parser<'a> {
-    /// Reads the version, which may be left out, as Qiskit allows.
+    pub(super) fn new(text: &'a str, inputs: Inputs<'a>) -> Parsed<Self> {
+        if text.len() > MAX_BYTES {
+            let start = Lexer::new("").peek();
+            return start.fault(format!("the text is over the limit of {MAX_BYTES} bytes"));
+        }
+        Ok(Self {
+            lexer: Lexer::new(text),
+            inputs,
+            gates: Gates::new(),
+            registers: Registers::default(),
+            values: HashMap::default(),
+            hidden: Vec::new(),
+            draft: None,
+            expansion: Expansion::new(Cost::LIMIT),
+            block_depth: 0,
+            expression_depth: 0,
+            call: Call::default(),
+            operands: Vec::new(),
+        })
+    }
+
+    /// Reads the whole text as a program.
+    pub(super) fn program(mut self) -> Parsed<Self> {
+        self.header()?;
+        while self.lexer.peek().kind != Kind::End {
+            self.statement()?;
+        }
+        Ok(self)
+    }
+
+    /// Reads the version, which may be left out.
     fn header(&mut self) -> Parsed<()> {
         if self.lexer.peek().kind == Kind::End {
-            return self.lexer.peek().unexpected("an OpenQASM 2 program");
+            return self.lexer.peek().unexpected("an OpenQASM program");
         }
         if !self.lexer.accept("OPENQASM") {
             return Ok(());
         }
         let version = self.lexer.take();
-        let number = version.text.parse::<f64>();
-        let is_template_of_3 =
-            self.inputs.is_some() && number.as_ref().is_ok_and(|n| n.floor() == 3.0);
-        if number != Ok(2.0) && !is_template_of_3 {
-            return version.fault(format!("only OpenQASM 2.0 can be read, not version {version}"));
+        match version.text.parse::<f64>() {
+            Ok(2.0) => {}
+            Ok(3.0..4.0) => self.gates.include_version_3(),
+            _ => return version.fault(format!("only OpenQASM 2 and 3 can be read, not {version}")),
         }
         self.lexer.expect(";")
     }
 
-    fn statement(&mut self, circuit: &mut Circuit) -> Parsed<()> {
-        if self.lexer.accept(";") {
-            return Ok(());
-        }
-        let first = self.lexer.name("a statement")?;
-        if let Some(inputs) = &mut self.inputs {
-            match first.text {
-                "input" => return inputs.declare(&mut self.lexer),
-                "qubit" => return self.declare_qubits(circuit),
-                "measure" | "reset" | "if" | "bit" => {
-                    return first.fault(format!(
-                        "a feature map has only gates, so {first} has no place in it"
-                    ));
-                }
-                _ => {}
-            }
+    pub(super) fn statement(&mut self) -> Parsed<()> {
+        let first = self.lexer.take();
+        let next = self.lexer.peek().text;
+        let is_assignment = matches!(next, "=" | "[") && self.registers.holds(first, Wire::Bit);
+        let is_classical =
+            is_assignment || matches!(first.text, "measure" | "reset" | "if" | "bit");
+        if is_classical && (self.draft.is_some() || self.inputs.is_template()) {
+            let whole = if self.draft.is_some() { "a definition" } else { "a feature map" };
+            return first.fault(format!("{whole} has only gates, so {first} has no place in it"));
         }
         match first.text {
+            _ if is_assignment => self.assignment(first),
+            ";" => Ok(()),
+            "barrier" => self.barrier(first),
+            "delay" if next == "[" => self.delay(first),
+            // Version 2 may give a gate the name of a later keyword.
+            _ if self.gates.knows(first) => self.gate_call(first),
+            "measure" => self.measurement(first),
+            "reset" => self.reset(first),
+            "if" => self.conditional(first),
+            "for" => self.for_loop(first),
+            "box" => self.skip_duration().and_then(|()| self.body()),
+            "#" | "pragma" => self.pragma(first),
+            "const" => self.declare_constant(),
+            "include" | "qreg" | "creg" | "qubit" | "bit" | "input" | "gate" | "opaque"
+                if self.block_depth > 0 =>
+            {
+                first.fault(format!("{first} cannot stand inside a block"))
+            }
             "include" => self.include(),
-            "qreg" => self.declare(Wire::Qubit, circuit),
-            "creg" => self.declare(Wire::Bit, circuit),
-            "gate" | "opaque" => self.gates.define(&mut self.lexer, first.text == "opaque"),
-            "if" => self.conditional(circuit),
-            _ => self.action(first, circuit),
+            "qreg" | "creg" | "qubit" | "bit" => self.declare(first),
+            "input" => self.declare_input(),
+            "gate" | "opaque" => self.define(first.text == "opaque"),
+            "int" | "uint" | "float" | "angle" | "bool" | "complex" | "array" | "duration"
+            | "stretch" => self.refuse_variable(first),
+            "while" | "switch" | "break" | "continue" | "end" | "return" | "def" | "extern"
+            | "let" | "output" | "defcal" | "defcalgrammar" | "cal" | "nop" => {
+                first.fault(format!("{first} is not supported"))
+            }
+            "@" => first.fault(format!("the annotation {} is not supported", self.lexer.peek())),
+            _ if first.kind == Kind::Name => self.gate_call(first),
+            _ => {
+                first.unexpected(if self.draft.is_some() { "a gate or '}'" } else { "a statement" })
+            }
         }
     }
 
-    fn include(&mut self) -> Parsed<()> {
-        let file = self.lexer.take();
-        match file.text {
-            "\"qelib1.inc\"" => self.gates.include_qelib(),
-            "\"stdgates.inc\"" if self.inputs.is_some() => self.gates.include_stdgates(),
-            _ => return file.fault(format!("only \"qelib1.inc\" can be included, not {file}")),
-        }
-        self.lexer.expect(";")
+    /// Reads one statement, or any number of them in braces.
+    pub(super) fn body(&mut self) -> Parsed<()> {
+        self.in_block(&mut |parser| {
+            if !parser.lexer.accept("{") {
+                return parser.statement();
+            }
+            while !parser.lexer.accept("}") {
+                parser.statement()?;
+            }
+            Ok(())
+        })
     }
 
-    fn declare(&mut self, wire: Wire, circuit: &mut Circuit) -> Parsed<()> {
-        let name = new_name(&mut self.lexer)?;
-        self.lexer.expect("[")?;
-        let size = self.lexer.integer()?;
-        self.add_register(name, wire, size, circuit)?;
-        self.lexer.expect("]")?;
-        self.lexer.expect(";")
-    }
-
-    /// Reads OpenQASM 3's `qubit[n] name;` or `qubit name;`.
-    fn declare_qubits(&mut self, circuit: &mut Circuit) -> Parsed<()> {
-        let mut size = (1, self.lexer.peek());
-        if self.lexer.accept("[") {
-            size = self.lexer.integer()?;
-            self.lexer.expect("]")?;
+    /// Runs `read` one level deeper, and then forgets the names that it declared.
+    pub(super) fn in_block(&mut self, read: &mut dyn FnMut(&mut Self) -> Parsed<()>) -> Parsed<()> {
+        if self.block_depth >= MAX_NESTING {
+            let message = format!("blocks nest deeper than the limit of {MAX_NESTING}");
+            return self.lexer.peek().fault(message);
         }
-        let name = new_name(&mut self.lexer)?;
-        self.add_register(name, Wire::Qubit, size, circuit)?;
-        self.lexer.expect(";")
-    }
-
-    fn add_register(
-        &mut self,
-        name: Token<'a>,
-        wire: Wire,
-        (size, token): (u64, Token<'a>),
-        circuit: &mut Circuit,
-    ) -> Parsed<()> {
-        let (start, limit, unit) = match wire {
-            Wire::Qubit => (circuit.qubit_count(), Circuit::MAX_QUBITS, "qubits"),
-            Wire::Bit => (circuit.bit_count(), Circuit::MAX_BITS, "classical bits"),
-        };
-        let total = u128::from(size) + start as u128;
-        if total > limit as u128 {
-            return token.fault(format!("{total} {unit} are more than the limit of {limit}"));
-        }
-        let end = total as usize;
-        if self.registers.0.insert(name.text, (wire, start..end)).is_some() {
-            return name.fault(format!("{name} is already declared"));
-        }
-        match wire {
-            Wire::Qubit => circuit.widen(end, 0),
-            Wire::Bit => circuit.widen(0, end),
-        }
-        Ok(())
-    }
-
-    fn conditional(&mut self, circuit: &mut Circuit) -> Parsed<()> {
-        self.lexer.expect("(")?;
-        // PennyLane tests single bits, which the specification does not allow.
-        let tested = self.registers.operand(&mut self.lexer, Wire::Bit)?.wires;
-        self.lexer.expect("==")?;
-        let (value, _) = self.lexer.integer()?;
-        self.lexer.expect(")")?;
-        let first = self.lexer.name("a gate, measure or reset")?;
-        let mut body = Circuit::new(circuit.qubit_count());
-        self.action(first, &mut body)?;
-        if value <= bits::lowest(tested.len()) {
-            match tested.is_empty() {
-                true => circuit.append(&body),
-                false => circuit.when(tested, value, |scope| scope.append(&body)),
+        let outer = self.hidden.len();
+        self.block_depth += 1;
+        read(self)?;
+        self.block_depth -= 1;
+        for (name, value) in self.hidden.drain(outer..).rev() {
+            match value {
+                Some(value) => self.values.insert(name, value),
+                None => self.values.remove(name),
             };
         }
         Ok(())
     }
 
-    /// Reads a statement that adds instructions.
-    fn action(&mut self, first: Token<'a>, circuit: &mut Circuit) -> Parsed<()> {
-        match first.text {
-            "measure" => self.measure(first, circuit),
-            "reset" => {
-                let qubits = self.registers.operand(&mut self.lexer, Wire::Qubit)?.wires;
-                self.spend(first, Cost::ONE_INSTRUCTION, qubits.len())?;
-                qubits.fold(circuit, Circuit::reset);
-                self.lexer.expect(";")
+    /// Gives a name a value until the end of the block.
+    pub(super) fn bind(&mut self, name: Token<'a>, value: Term) -> Parsed<()> {
+        match self.values.insert(name.text, value) {
+            Some(_) if self.block_depth == 0 => {
+                return name.fault(format!("{name} is already declared"));
             }
-            "barrier" => {
-                self.read_operands()?;
-                self.spend(first, Cost::ONE_INSTRUCTION, 1)?;
-                let qubits = self.operands.iter().flat_map(|operand| operand.wires.clone());
-                match Vec::from_iter(std::collections::BTreeSet::from_iter(qubits)) {
-                    none if none.is_empty() => circuit.barrier(),
-                    qubits => circuit.push(Instruction::Barrier(qubits)),
-                };
-                Ok(())
-            }
-            _ => self.call(first, circuit),
+            outer => self.hidden.push((name.text, outer)),
+        }
+        Ok(())
+    }
+
+    /// Reads a name that is being declared.
+    pub(super) fn new_name(&mut self) -> Parsed<Token<'a>> {
+        match self.lexer.name("a name")? {
+            name if KEYWORDS.contains(&name.text) => name.fault(format!("{name} is a keyword")),
+            name => Ok(name),
         }
     }
 
-    fn measure(&mut self, first: Token<'a>, circuit: &mut Circuit) -> Parsed<()> {
-        let qubits = self.registers.operand(&mut self.lexer, Wire::Qubit)?.wires;
-        self.lexer.expect("->")?;
-        let Operand { name, wires: bits, .. } =
-            self.registers.operand(&mut self.lexer, Wire::Bit)?;
-        if qubits.len() != bits.len() {
-            return name.fault(format!(
-                "cannot measure {} qubit(s) into {} bit(s)",
-                qubits.len(),
-                bits.len()
-            ));
+    /// Reads items that commas separate, up to `end`, which it leaves.
+    pub(super) fn list(
+        &mut self,
+        end: &str,
+        mut item: impl FnMut(&mut Self) -> Parsed<()>,
+    ) -> Parsed<()> {
+        while self.lexer.peek().text != end {
+            item(self)?;
+            if !self.lexer.accept(",") {
+                break;
+            }
         }
-        self.spend(first, Cost::ONE_INSTRUCTION, qubits.len())?;
-        qubits.zip(bits).fold(circuit, |circuit, (qubit, bit)| circuit.measure(qubit, bit));
-        self.lexer.expect(";")
+        Ok(())
     }
 
-    fn call(&mut self, name: Token<'a>, circuit: &mut Circuit) -> Parsed<()> {
-        let gate = self.gates.find(name)?;
-        self.arguments.read(&mut self.lexer, &Scope::new(), self.inputs.as_mut())?;
-        self.read_operands()?;
-        let cost = self.gates.check_call(name, gate, &self.arguments, self.operands.len())?;
-        let repeats = self.broadcast_size()?;
-        self.spend(name, cost, repeats)?;
-        let refuse = |refusal| match refusal {
-            Refusal::Opaque(opaque) => {
-                name.fault(format!("{opaque} is opaque, so it cannot be simulated"))
-            }
-            Refusal::TooLong => name.fault(format!(
-                "{name} takes the angles past the limit of {MAX_TEMPLATE_STEPS} steps of arithmetic"
-            )),
+    pub(super) fn spend(&mut self, statement: Token<'_>, cost: Cost) -> Parsed<()> {
+        self.expansion.spend(cost).or_else(|refusal| refusal.at(statement))
+    }
+
+    /// Passes over `[duration]`, if it is there: a circuit has no clock.
+    pub(super) fn skip_duration(&mut self) -> Parsed<()> {
+        if self.lexer.accept("[") { self.lexer.skip_past("]") } else { Ok(()) }
+    }
+
+    /// Reads a type of number, whose width is not kept, and says where its values stand.
+    pub(super) fn number_type(&mut self) -> Parsed<Place> {
+        let kind = self.lexer.take();
+        let place = match kind.text {
+            "int" | "uint" | "bool" => Place::Classical,
+            "float" | "angle" => Place::Angle,
+            _ => return kind.unexpected("'int', 'uint', 'bool', 'float' or 'angle'"),
         };
-        self.stacks.angles.stack.clear();
-        self.arguments
-            .evaluate(&mut self.stacks.angles, 0)
-            .map_err(Refusal::from)
-            .or_else(refuse)?;
-        for repeat in 0..repeats {
-            self.stacks.qubits.clear();
-            for operand in &self.operands {
-                let qubit = operand.wire(repeat);
-                if self.stacks.qubits.contains(&qubit) {
-                    return operand.name.fault(format!("{name} is given the same qubit twice"));
-                }
-                self.stacks.qubits.push(qubit);
-            }
-            self.gates.expand(gate, &mut self.stacks, (0, 0), circuit).or_else(refuse)?;
-        }
-        match circuit.instructions() {
-            Err(Error::Instruction { cause, .. }) => name.fault(cause),
-            _ => Ok(()),
-        }
+        self.size().and(Ok(place))
     }
 
-    fn read_operands(&mut self) -> Parsed<()> {
-        self.operands.clear();
-        self.lexer.list(";", |lexer| {
-            if self.operands.len() == Circuit::MAX_QUBITS {
-                let message = format!("a statement has at most {} operands", Circuit::MAX_QUBITS);
-                return lexer.peek().fault(message);
-            }
-            self.operands.push(self.registers.operand(lexer, Wire::Qubit)?);
-            Ok(())
+    /// Reads a constant of a type that stands in this place.
+    pub(super) fn typed_constant(&mut self, place: Place) -> Parsed<Term> {
+        Ok(match (self.constant(place)?, place) {
+            (value, Place::Angle) => Term::Real(value),
+            (value, Place::Classical) => Term::Whole(value.trunc()),
         })
     }
 
-    /// How often a call repeats: the size that its whole registers share.
-    fn broadcast_size(&self) -> Parsed<usize> {
-        let mut whole = self.operands.iter().filter(|operand| operand.is_whole);
-        let Some(first) = whole.next() else { return Ok(1) };
-        match whole.find(|other| other.wires.len() != first.wires.len()) {
-            Some(Operand { name, .. }) => {
-                name.fault(format!("{name} differs in size from {}", first.name))
-            }
-            None => Ok(first.wires.len()),
-        }
+    fn declare_constant(&mut self) -> Parsed<()> {
+        let (place, name) = (self.number_type()?, self.new_name()?);
+        self.lexer.expect("=")?;
+        let value = self.typed_constant(place)?;
+        self.bind(name, value).and_then(|()| self.lexer.expect(";"))
     }
 
-    fn spend(&mut self, statement: Token<'_>, cost: Cost, repeats: usize) -> Parsed<()> {
-        self.spent.add(cost, repeats);
-        let (limit, unit) = if self.spent.instructions > MAX_INSTRUCTIONS {
-            (MAX_INSTRUCTIONS, "instructions")
-        } else if self.spent.steps > MAX_EXPANSION_STEPS {
-            (MAX_EXPANSION_STEPS, "steps")
-        } else {
-            return Ok(());
-        };
-        statement.fault(format!("{statement} expands the program past the limit of {limit} {unit}"))
+    fn refuse_variable(&mut self, kind: Token<'_>) -> Parsed<()> {
+        let name = self.skip_duration().map(|()| self.lexer.peek())?;
+        kind.fault(format!(
+            "the {kind} variable {name} is not supported; a number must be a 'const' or an 'input'"
+        ))
+    }
+
+    fn include(&mut self) -> Parsed<()> {
+        let file = self.lexer.take();
+        match file.text {
+            "\"qelib1.inc\"" | "'qelib1.inc'" => self.gates.include_qelib(),
+            "\"stdgates.inc\"" | "'stdgates.inc'" => self.gates.include_version_3(),
+            _ => {
+                let known = "\"qelib1.inc\" and \"stdgates.inc\"";
+                return file.fault(format!("only {known} can be included, not {file}"));
+            }
+        }
+        self.lexer.expect(";")
     }
 }

@@ -3,7 +3,7 @@
 use qmal_sim::circuit::Operation;
 use qmal_sim::device::Device;
 use qmal_sim::noise::{NoisyCircuit, UniformNoise};
-use qmal_sim::{Circuit, Context, Error, qasm};
+use qmal_sim::{Circuit, Context, Error, Parameter, qasm};
 use serde_json::{Value, json};
 
 use crate::noise::{assert_close, numbers};
@@ -142,8 +142,97 @@ fn what_does_not_fit_is_refused_by_name() {
     );
     assert!("manilla".parse::<Device>().map_err(message).unwrap_err().contains("manilla"));
 
-    let mut broken = properties(2, "cx", &[[0, 1]]);
-    broken["qubits"][1][0]["name"] = "other".into();
-    assert!(read(&broken).map_err(message).unwrap_err().contains("T1 of qubit 1 is missing"));
+    let mut old = properties(2, "cx", &[[0, 1]]).to_string().replace("\"sx\"", "\"u2\"");
+    old = Device::from_ibm_json(old.as_bytes()).map_err(message).unwrap_err();
+    assert!(old.contains("older basis"));
     assert!(read(&properties(2, "cx", &[[0, 2]])).is_err() && read(&json!([1])).is_err());
+}
+
+fn line(qubits: usize, gate: &str) -> Value {
+    properties(qubits, gate, &Vec::from_iter((1..qubits).map(|qubit| [qubit, qubit - 1])))
+}
+
+fn chances(device: &Device, circuit: &Circuit) -> Vec<f64> {
+    device.run(circuit).unwrap().probabilities(&[], &Context::default()).unwrap()
+}
+
+#[test]
+fn a_circuit_that_fits_runs_as_written() {
+    for (device, case) in device_cases() {
+        let circuit = qasm::parse(case["qasm"].as_str().unwrap()).unwrap();
+        let expected = numbers(&case["probabilities_asymmetric_readout"]);
+        assert_close(&chances(&device, &circuit), &expected, 1e-10);
+    }
+    let (device, mut idle) = (Device::manila(), Circuit::new(5));
+    (0..40).fold(&mut idle, |circuit, _| circuit.cx(1, 2));
+    let parity = device.expectation(&idle, &[], &"IIZZI".parse().unwrap(), &Context::default());
+    let found = chances(&device, idle.measure(1, 0).measure(2, 1));
+    assert!(found[0] < 0.84, "compiling would cancel the gates, and leave {found:?}");
+    assert_close(&[parity.unwrap()], &[found[0] - found[1] - found[2] + found[3]], 1e-12);
+    assert!(!device.fits(Circuit::new(3).cx(0, 2)) && !device.fits(Circuit::new(1).h(0)));
+}
+
+#[test]
+fn a_large_machine_has_all_its_qubits_and_ecr_as_it_is() {
+    let device = read(&line(127, "ecr")).unwrap();
+    let text = "OPENQASM 3.0; gate ecr a, b { s a; sx b; cx a, b; x a; } bit[2] c;
+        sx $126; ecr $126, $125; c[0] = measure $126; c[1] = measure $125;";
+    let native = qasm::parse(text).unwrap();
+    assert!(device.fits(&native) && !device.fits(Circuit::new(2).ecr(0, 1)));
+    assert!(device.fits(&qasm::parse(&qasm::write(&native).unwrap()).unwrap()));
+    assert_close(&chances(&device, &native), &chances(&Device::manila(), &native), 0.05);
+
+    let mut ghz = Circuit::new(70);
+    (1..70).fold(ghz.h(0), |circuit, qubit| circuit.cx(qubit - 1, qubit));
+    let compiled = device.compile(&ghz).unwrap();
+    assert!(device.fits(&compiled) && compiled.active_qubits().unwrap().len() >= 70);
+
+    let mut flipped = Circuit::new(127);
+    (0..127).fold(&mut flipped, Circuit::x);
+    let counts = device.run(&flipped).unwrap().sample(&[], 200, &Context::default()).unwrap();
+    let ones: u64 = counts.iter().map(|(bits, count)| bits.ones().count() as u64 * count).sum();
+    assert_close(&[ones as f64 / (127.0 * 200.0)], &[0.97], 0.005);
+}
+
+#[test]
+fn qubits_that_are_out_of_order_are_passed_over() {
+    let breakages: [fn(&mut Value); 4] = [
+        |file| file["qubits"][2][0]["name"] = "other".into(),
+        |file| file["qubits"][2][0]["value"] = Value::Null,
+        |file| file["qubits"][2][1] = json!({ "name": "operational", "value": 0 }),
+        |file| file["gates"][4]["parameters"][0]["value"] = 1.into(),
+    ];
+    for breakage in breakages {
+        let mut file = line(6, "cz");
+        breakage(&mut file);
+        let device = read(&file).unwrap();
+        let placed = device.prepare(Circuit::new(3).x(2).cz(0, 1)).map(|c| c.active_qubits());
+        assert_eq!(placed.unwrap().unwrap(), [3, 4, 5]);
+        assert!(device.fits(Circuit::new(3).cz(0, 1)));
+        assert_eq!(serde_json::from_value::<Device>(json!(device)).unwrap(), device);
+    }
+}
+
+#[test]
+fn a_native_circuit_may_measure_along_the_way() {
+    let mut reset = Circuit::new(1);
+    reset.x(0).measure(0, 0).when(0..1, 1, |body| body.x(0)).measure(0, 1).reset(0).measure(0, 2);
+    let counts = Device::manila().run(&reset).unwrap().sample(&[], 20_000, &Context::default());
+    // Qubit 0 reads 1 for 0, and 0 for 1, by these chances.
+    let (rise, fall) = (0.0158, 0.0548);
+    let counts = counts.unwrap();
+    let found = [0b001, 0b010].map(|outcome| counts.frequency(outcome) / (1.0 - rise));
+    assert_close(&found, &[(1.0 - fall) * (1.0 - rise), fall * (1.0 - fall)], 0.006);
+}
+
+#[test]
+fn a_gradient_on_a_device_is_the_slope_of_its_expectation() {
+    let mut circuit = Circuit::new(3);
+    circuit.ry(Parameter(0), 0).crx(2.0 * Parameter(1), 0, 2).rzz(Parameter(0), 1, 2);
+    let (device, observable) = (Device::quito(), "ZIX - 0.5*YIZ + III".parse().unwrap());
+    let at =
+        |a, b| device.expectation(&circuit, &[a, b], &observable, &Context::default()).unwrap();
+    let slopes = [at(0.7001, 0.4) - at(0.6999, 0.4), at(0.7, 0.4001) - at(0.7, 0.3999)];
+    let found = device.gradient(&circuit, &[0.7, 0.4], &observable, &Context::default()).unwrap();
+    assert_close(&found.derivatives, &slopes.map(|rise| rise / 2e-4), 1e-7);
 }

@@ -9,6 +9,7 @@ mod mps;
 mod naive;
 mod noise;
 mod openqasm;
+mod openqasm3;
 mod plan;
 mod random;
 mod reference;

@@ -1,7 +1,7 @@
 //! Reading and writing OpenQASM 2.
 
 use ndarray::Array2;
-use qmal_sim::circuit::Unitary;
+use qmal_sim::circuit::{Condition, Unitary};
 use qmal_sim::{Circuit, Complex64, Error, Parameter, Seed, qasm};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -37,9 +37,10 @@ fn every_statement_is_read() {
     use qmal_sim::circuit::Instruction::Barrier;
     let mut expected = Circuit::new(4);
     expected.h(0).h(1).cx(0, 2).cx(1, 3).cz(0, 2).cz(0, 3);
-    expected.rz(2.0, 1).push(Barrier(vec![1, 2])).cx(1, 2).id(0).push(Barrier(vec![0, 1, 3]));
+    expected.rz(2.0, 1).push(Barrier(vec![2, 1])).cx(1, 2).id(0).push(Barrier(vec![0, 1, 3]));
     expected.measure(0, 0).measure(2, 1).measure(3, 2).reset(2).reset(3);
-    expected.when(1..3, 2, |body| body.x(0).x(1)).when(2..3, 1, |body| body.reset(0));
+    expected.if_else(Condition::equals(1..3, 2).unwrap(), |then| then.x(0).x(1), |rest| rest);
+    expected.when(2..3, 1, |body| body.reset(0));
     assert_eq!(qasm::parse(EVERY_STATEMENT).unwrap(), expected);
 }
 
@@ -91,7 +92,7 @@ fn errors_give_line_and_column() {
         assert!(message.starts_with(&format!("line {expected}")), "{message}");
     }
     for (text, expected) in
-        [("", "program"), ("OPENQASM 3.0;", "2.0"), ("qreg q[1]; h q;", "include")]
+        [("", "program"), ("OPENQASM 4.0;", "2 and 3"), ("qreg q[1]; h q;", "include")]
     {
         assert!(qasm::parse(text).unwrap_err().to_string().contains(expected));
     }
@@ -125,16 +126,18 @@ fn programs_past_a_limit_are_refused_before_expansion() {
 
 #[test]
 fn mutated_programs_are_read_or_refused_and_never_panic() {
-    let exports = reference::cases("openqasm.json");
-    let mut corpus = vec![EVERY_STATEMENT; exports.len()];
+    let exports = ["openqasm.json", "openqasm3.json"].map(reference::cases).concat();
+    let mut corpus = [EVERY_STATEMENT, crate::openqasm3::EVERY_STATEMENT].repeat(exports.len());
     corpus.extend(exports.iter().map(|case| case["qasm"].as_str().unwrap()));
     let insertions: Vec<&str> = "; , ( ) [ ] { } -> == - ^ / \" \n \0 é 0 63 1e999 \
-        99999999999999999999 pi gate opaque if measure reset barrier qreg creg gphase(1) a q"
+        99999999999999999999 pi gate opaque if measure reset barrier qreg creg gphase(1) a q \
+        @ : = ! && % << < ** /* # $1 0x ' for else box const input bit inv@ ctrl@ pow(.5)@ pow(9)@ c"
         .split(' ')
         .collect();
     let rng = &mut Seed::new(1).rng();
+    let rounds = std::env::var("QMAL_FUZZ_ROUNDS").map_or(20_000, |text| text.parse().unwrap());
     let mut accepted = 0;
-    for _ in 0..20_000 {
+    for _ in 0..rounds {
         let mut text = corpus.choose(rng).unwrap().to_string();
         for _ in 0..rng.random_range(1..4) {
             let mut span = || {
@@ -147,12 +150,22 @@ fn mutated_programs_are_read_or_refused_and_never_panic() {
             text.replace_range(replaced, &replacement);
         }
         match qasm::parse(&text) {
-            Ok(circuit) => accepted += usize::from(circuit.instructions().expect(&text).len() > 1),
+            Ok(circuit) => {
+                accepted += usize::from(circuit.instructions().expect(&text).len() > 1);
+                let written = qasm::write_as(&circuit, qasm::Version::Three).expect(&text);
+                assert_eq!(
+                    qasm::parse(&written).expect(&text).qubit_count(),
+                    circuit.qubit_count()
+                );
+            }
             Err(Error::Qasm { line, .. }) => assert!(line <= text.split('\n').count(), "{text}"),
             Err(other) => panic!("{other} from {text}"),
         }
     }
-    assert!((500..19_500).contains(&accepted), "{accepted} mutants were accepted");
+    assert!(
+        (rounds / 40..rounds * 39 / 40).contains(&accepted),
+        "{accepted} mutants were accepted"
+    );
 }
 
 #[test]
@@ -179,10 +192,25 @@ fn named_gates_and_classical_instructions_are_written_as_they_are() {
         .rzz(1e-9, 0, 2)
         .cp(0.1 + 0.2, 0, 1)
         .cswap(2, 0, 1)
+        .sxdg(1)
+        .csx(0, 1)
+        .crx(0.3, 1, 2)
+        .rxx(0.4, 0, 1)
+        .ryy(0.5, 1, 2)
+        .swap(0, 2)
         .u(1e300, -0.5, 3.0, 1)
         .barrier();
     circuit.measure(0, 3).reset(0).when(1..3, 2, |body| body.cry(0.5, 2, 0).measure(1, 0));
-    assert_eq!(qasm::parse(&qasm::write(&circuit).unwrap()).unwrap(), circuit);
+    circuit.ecr(2, 0);
+    let text = qasm::write(&circuit).unwrap();
+    assert_eq!(qasm::parse(&text).unwrap(), circuit);
+    // The specification's `qelib1.inc` lacks these.
+    for name in "sx sxdg csx crx cry rxx ryy rzz swap cswap ecr".split(' ') {
+        assert!(
+            [' ', '('].iter().any(|next| text.contains(&format!("gate {name}{next}"))),
+            "{name}"
+        );
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Circuits whose states Qiskit, Cirq and PennyLane computed.
+//! Circuits whose states Qiskit, Braket, Cirq and PennyLane computed.
 
 use qmal_sim::{Circuit, Complex64, Simulator, qasm};
 use serde_json::Value;
@@ -50,7 +50,7 @@ fn the_fourier_transform_agrees() {
 
 #[test]
 fn exports_of_other_libraries_give_their_states() {
-    for case in cases("openqasm.json") {
+    for case in ["openqasm.json", "openqasm3.json"].into_iter().flat_map(cases) {
         let check =
             if case["exact_phase"] == true { assert_close } else { assert_close_up_to_phase };
         check(&naive::run(&circuit(&case), &[]), &amplitudes(&case["statevector"]), 1e-12);

@@ -1,5 +1,7 @@
 //! A device as a graph, and the layouts worth starting from.
 
+use std::collections::VecDeque;
+
 use ndarray::Array2;
 use rand::seq::SliceRandom;
 
@@ -9,6 +11,8 @@ use crate::device::calibration::Calibration;
 
 /// Up to this many layouts, all are tried; past it, this many are drawn.
 const LAYOUTS: usize = 720;
+/// Drawing a layout takes `wires^2 x qubits` steps, so a wide circuit gets fewer.
+const DRAWING_STEPS: usize = 100_000_000;
 const UNCONNECTED: usize = 1 << 16;
 
 pub(super) struct Coupling {
@@ -26,28 +30,39 @@ impl Coupling {
         let mut distances =
             Array2::from_shape_fn((size, size), |(a, b)| if a == b { 0 } else { UNCONNECTED });
         let (mut edges, mut errors) = (Vec::new(), Array2::zeros((size, size)));
-        for gate in &device.gates {
+        let mut neighbours = vec![Vec::new(); size];
+        for gate in device.gates.iter().filter(|gate| gate.kind.is_link()) {
             if let [a, b] = gate.qubits[..]
                 && distances[[a, b]] != 1
             {
                 edges.push([a, b]);
                 for edge in [[a, b], [b, a]] {
                     (distances[edge], errors[edge]) = (1, gate.error);
+                    neighbours[edge[0]].push(edge[1]);
                 }
             }
         }
-        for (via, a, b) in ndarray::indices((size, size, size)) {
-            distances[[a, b]] = distances[[a, b]].min(distances[[a, via]] + distances[[via, b]]);
+        for (start, mut from_start) in distances.rows_mut().into_iter().enumerate() {
+            let mut reached = VecDeque::from(neighbours[start].clone());
+            while let Some(qubit) = reached.pop_front() {
+                for &next in &neighbours[qubit] {
+                    if from_start[next] == UNCONNECTED {
+                        from_start[next] = from_start[qubit] + 1;
+                        reached.push_back(next);
+                    }
+                }
+            }
         }
         let part = |a: usize| (0..size).filter(|&b| distances[[a, b]] < UNCONNECTED).collect();
-        let usable = (0..size).map(part).max_by_key(Vec::len).unwrap_or_default();
+        let working = (0..size).filter(|&qubit| device.works(qubit));
+        let usable = working.map(part).max_by_key(Vec::len).unwrap_or_default();
         let readout_errors = device.qubits.iter().map(|qubit| qubit.readout);
         let readout_errors =
             readout_errors.map(|error| (error.one_for_zero + error.zero_for_one) / 2.0).collect();
         Self { edges, distances, errors, readout_errors, usable }
     }
 
-    /// The largest connected set of qubits.
+    /// The largest connected set of working qubits.
     pub(super) fn usable(&self) -> &[usize] {
         &self.usable
     }
@@ -55,15 +70,15 @@ impl Coupling {
     /// Physical qubits for the wires.
     pub(super) fn layouts(&self, order: &Order) -> Vec<Vec<usize>> {
         let mut layouts = vec![Vec::new()];
-        for _ in &order.blocks {
+        for placed in 0..order.blocks.len() {
+            if layouts.len() * (self.usable.len() - placed) > LAYOUTS {
+                return self.greedy_layouts(order);
+            }
             let longer = |layout: &Vec<usize>| -> Vec<_> {
                 let free = self.usable.iter().filter(|qubit| !layout.contains(qubit));
                 free.map(|&qubit| [layout, &[qubit][..]].concat()).collect()
             };
             layouts = layouts.iter().flat_map(longer).collect();
-            if layouts.len() > LAYOUTS {
-                return self.greedy_layouts(order);
-            }
         }
         layouts
     }
@@ -97,7 +112,8 @@ impl Coupling {
             }
             layout
         };
-        (0..LAYOUTS).map(layout).collect()
+        let count = DRAWING_STEPS / (wires * wires * self.usable.len());
+        (0..count.clamp(1, LAYOUTS)).map(layout).collect()
     }
 }
 

@@ -20,6 +20,9 @@ use crate::{Circuit, Error, Result};
 
 pub(super) fn compile(circuit: &Circuit, device: &Calibration) -> Result<Circuit> {
     let (measurements, bit_count) = circuit.final_measurements()?;
+    let mut whole = circuit.unitary_part()?.into_owned();
+    measurements.iter().fold(&mut whole, |whole, &(qubit, bit)| whole.measure(qubit, bit));
+    let (circuit, active) = whole.without_idle_qubits()?;
     let (needed, coupling) = (circuit.qubit_count(), Coupling::new(device));
     if needed > coupling.usable().len() {
         let (device, available) = (device.name.clone(), coupling.usable().len());
@@ -32,11 +35,10 @@ pub(super) fn compile(circuit: &Circuit, device: &Calibration) -> Result<Circuit
 
     let mut compiled = native::write(placed, device);
     compiled.widen(0, bit_count);
-    while compiled.parameter_count() < circuit.parameter_count() {
-        compiled.parameter();
-    }
+    compiled.reserve_parameters(circuit.parameter_count());
     for (qubit, bit) in measurements {
-        compiled.measure(layout[wire_of[qubit]], bit);
+        let wire = wire_of[active.partition_point(|&other| other < qubit)];
+        compiled.measure(layout[wire], bit);
     }
     Ok(compiled)
 }

@@ -85,21 +85,32 @@ impl Writer {
 
     /// A CX by whichever gate and direction the pair has, between Hadamard gates where needed.
     fn link(&mut self, control: usize, target: usize, device: &Calibration) {
-        let has = |kind, pair: [usize; 2]| device.gate(kind, &pair).is_some();
         let (forward, backward) = ([control, target], [target, control]);
-        let (kind, [first, second], conjugated) = if has(Kind::Cx, forward) {
-            (Kind::Cx, forward, &forward[..0])
-        } else if has(Kind::Cx, backward) {
-            (Kind::Cx, backward, &forward[..])
-        } else {
-            (Kind::Cz, if has(Kind::Cz, forward) { forward } else { backward }, &forward[1..])
+        let choices =
+            [Kind::Cx, Kind::Ecr, Kind::Cz].map(|kind| [(kind, forward), (kind, backward)]);
+        let chosen =
+            choices.into_iter().flatten().find(|(kind, on)| device.gate(*kind, on).is_some());
+        let (kind, [first, second]) = chosen.expect("the qubits of a placed CX are coupled");
+        let conjugated = match kind {
+            Kind::Cz => &forward[1..],
+            _ if first == control => &[],
+            _ => &forward[..],
         };
         conjugated.iter().for_each(|&qubit| self.hold(qubit, matrix_of(OneQubit::H)));
+        // ECR is S and SX, then CX, and then X on the control.
+        if kind == Kind::Ecr {
+            self.hold(first, matrix_of(OneQubit::Sdg));
+            self.hold(second, matrix_of(OneQubit::Sxdg));
+        }
         forward.into_iter().for_each(|qubit| self.release(qubit));
         match kind {
             Kind::Cx => self.circuit.cx(first, second),
+            Kind::Ecr => self.circuit.ecr(first, second),
             _ => self.circuit.cz(first, second),
         };
+        if kind == Kind::Ecr {
+            self.hold(first, matrix_of(OneQubit::X));
+        }
         conjugated.iter().for_each(|&qubit| self.hold(qubit, matrix_of(OneQubit::H)));
     }
 }

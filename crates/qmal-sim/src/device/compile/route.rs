@@ -55,8 +55,11 @@ pub(super) fn route(order: &Order, coupling: &Coupling) -> (Vec<usize>, Vec<Even
         }
         for route in routes {
             let waiting = search.front(&route).flat_map(|node| search.places(&route, node));
-            let waiting = bits::of(waiting);
-            for &edge in coupling.edges.iter().filter(|&&edge| bits::of(edge) & waiting != 0) {
+            let mut is_waiting = vec![false; coupling.readout_errors.len()];
+            waiting.for_each(|qubit| is_waiting[qubit] = true);
+            for &edge in
+                coupling.edges.iter().filter(|edge| edge.iter().any(|&end| is_waiting[end]))
+            {
                 let mut child = Route { last_swap: Some(swaps.len()), ..route.clone() };
                 swaps.push((route.last_swap, edge));
                 by_cost[search.swap(&mut child, edge, &mut |_| {}) - 1].push(child);
@@ -165,8 +168,9 @@ impl Search<'_> {
 
     /// Swaps and advances, and returns the number of CX gates that this adds.
     fn swap(&self, route: &mut Route, edge: [usize; 2], record: &mut dyn FnMut(Event)) -> usize {
-        let shared = |node: usize| bits::of(self.places(route, node)) & bits::of(edge);
-        let gate = route.movable.iter().copied().rfind(|&node| shared(node).count_ones() == 2);
+        let shared =
+            |node: usize| self.places(route, node).iter().filter(|end| edge.contains(end)).count();
+        let gate = route.movable.iter().copied().rfind(|&node| shared(node) == 2);
         route.movable = route.movable.iter().copied().filter(|&node| shared(node) == 0).collect();
         let added = if gate.is_some() { 1 } else { 3 };
         route.error += added as f64 * self.coupling.errors[edge];
