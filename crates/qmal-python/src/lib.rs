@@ -3,6 +3,7 @@
 mod aligned;
 mod arrays;
 mod call;
+mod circuits;
 mod evaluation;
 mod foreign;
 mod learning;
@@ -23,10 +24,11 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
+        circuits::{expectation, gradient, sample, statevector, to_qasm},
         evaluation::{Predictions, evaluate, merge_grid, score, write_bytes},
         learning::{all_columns, explain, suggest, update},
         model::{Model, fit, resample, select},
-        numerics::{cp_als, expectation, kernel, sample, statevector},
+        numerics::{cp_als, kernel},
         settings::{declarations, models},
         tasks::{ForestFit, Tiling, fit_grove, gram_tile},
     };

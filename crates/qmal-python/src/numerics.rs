@@ -1,16 +1,13 @@
-//! Kernels, tensors and circuits.
+//! Kernels and tensors.
 
-use numpy::{Complex64, IntoPyArray, PyArray1, PyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
-use qmal::core::Error;
 use qmal::quantum::Kernel;
-use qmal::sim::device::Device;
-use qmal::sim::{PauliSum, Simulator, qasm};
 use qmal::tensor::{CpAls, DenseTensor, SparseTensor};
 
 use crate::aligned::{Aligned, Vector};
 use crate::arrays::Rows;
-use crate::call::{Run, invalid};
+use crate::call::Run;
 use crate::settings::{self, Keywords};
 
 /// The Gram matrix of `left`, or its block with `right`.
@@ -66,61 +63,4 @@ pub(crate) fn cp_als<'py>(
     let (weights, factors) = found.model.into_parts();
     let factors = factors.into_iter().map(|factor| factor.into_pyarray(py)).collect();
     Ok((weights.into_pyarray(py), factors, found.fit, found.sweeps))
-}
-
-fn simulate<T: Send>(
-    py: Python<'_>,
-    text: &str,
-    run: Run,
-    work: impl FnOnce(&qmal::sim::Circuit, &qmal::core::Context) -> qmal::sim::Result<T> + Send,
-) -> PyResult<T> {
-    run.call(py, |context, _| {
-        qasm::parse(text).and_then(|circuit| work(&circuit, context)).map_err(|error| match error {
-            qmal::sim::Error::OverBudget(refusal) => refusal.into(),
-            other => Error::other(other),
-        })
-    })
-}
-
-#[pyfunction]
-pub(crate) fn statevector<'py>(
-    py: Python<'py>,
-    text: &str,
-    run: Run,
-) -> PyResult<Bound<'py, PyArray1<Complex64>>> {
-    let amplitudes: Vec<_> = simulate(py, text, run, |circuit, context| {
-        Ok(Simulator::new(context.clone()).state(circuit, &[])?.amplitudes().collect())
-    })?;
-    Ok(amplitudes.into_pyarray(py))
-}
-
-#[pyfunction]
-pub(crate) fn expectation(
-    py: Python<'_>,
-    text: &str,
-    paulis: &str,
-    device: Option<&str>,
-    run: Run,
-) -> PyResult<f64> {
-    let observable: PauliSum = paulis.parse().map_err(invalid)?;
-    simulate(py, text, run, |circuit, context| match device {
-        Some(device) => device.parse::<Device>()?.expectation(circuit, &[], &observable, context),
-        None => Simulator::new(context.clone()).expectation(circuit, &[], &observable),
-    })
-}
-
-/// The counts as JSON.
-#[pyfunction]
-pub(crate) fn sample(
-    py: Python<'_>,
-    text: &str,
-    shots: u64,
-    device: Option<&str>,
-    run: Run,
-) -> PyResult<String> {
-    let counts = simulate(py, text, run, |circuit, context| match device {
-        Some(device) => device.parse::<Device>()?.run(circuit)?.sample(&[], shots, context),
-        None => Simulator::new(context.clone()).sample(circuit, &[], shots),
-    })?;
-    Ok(counts.to_string())
 }

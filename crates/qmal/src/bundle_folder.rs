@@ -6,6 +6,7 @@ use std::path::Path;
 
 use qmal_core::{Classes, Context, Error, Features, Result, ensure};
 use qmal_quantum::{Bundle, BundleCounts, BundleResult, FidelityKernel, Manifest, Measurement};
+use qmal_sim::qasm::Version;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -87,7 +88,20 @@ impl BundleFolder {
         path: &Path,
         context: &Context,
     ) -> Result<Self> {
-        Self::write(&Bundle::of_kernel(kernel, rows)?, None, &[], path, context)
+        Self::export_kernel_as(kernel, rows, Version::default(), path, context)
+    }
+
+    /// The same in either version of OpenQASM.
+    pub fn export_kernel_as(
+        kernel: &FidelityKernel,
+        rows: &Features,
+        version: Version,
+        path: &Path,
+        context: &Context,
+    ) -> Result<Self> {
+        let mut bundle = Bundle::of_kernel(kernel, rows)?;
+        bundle.version = version;
+        Self::write(&bundle, None, &[], path, context)
     }
 
     /// Writes the circuits with which a trained VQC classifies raw `rows`, after
@@ -102,15 +116,17 @@ impl BundleFolder {
     ) -> Result<Self> {
         let mut check = model.input_check(false);
         let (reasons, _) = (check.add(rows)?, check.finish()?);
-        Self::export_checked_vqc(model, rows, &reasons, changes, path, context)
+        Self::export_checked_vqc(model, rows, &reasons, changes, Version::default(), path, context)
     }
 
-    /// The same for rows that have been checked. One that has a reason gets no verdict on import.
+    /// The same for rows that have been checked, in either version of OpenQASM. A row that has a
+    /// reason gets no verdict on import.
     pub fn export_checked_vqc(
         model: &SavedModel,
         rows: &Features,
         reasons: &[Option<NoVerdict>],
         changes: Measurement,
+        version: Version,
         path: &Path,
         context: &Context,
     ) -> Result<Self> {
@@ -128,13 +144,9 @@ impl BundleFolder {
             mitigate_readout: changes.mitigate_readout || own.mitigate_readout,
             ..changes
         })?;
-        Self::write(
-            &Bundle::of_vqc(&vqc, &model.prepare(rows, context)?)?,
-            Some(model),
-            reasons,
-            path,
-            context,
-        )
+        let mut bundle = Bundle::of_vqc(&vqc, &model.prepare(rows, context)?)?;
+        bundle.version = version;
+        Self::write(&bundle, Some(model), reasons, path, context)
     }
 
     /// Reads a folder's manifest.

@@ -7,6 +7,7 @@ use clap::Args;
 use qmal::core::{Context, Features, SparseMatrix};
 use qmal::data::{PredictionWriter, write_npy};
 use qmal::quantum::{Bundle, BundleResult};
+use qmal::sim::qasm::Version;
 use qmal::{BundleFolder, Recipe, SavedModel};
 
 use super::predict::InputOptions;
@@ -27,6 +28,9 @@ pub(crate) struct Export {
     /// The new folder for the circuits and their manifest
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
+    /// The version of OpenQASM to write, 2 or 3
+    #[arg(long, value_name = "VERSION", default_value_t)]
+    qasm_version: Version,
     #[command(flatten)]
     input: InputOptions,
     #[command(flatten)]
@@ -69,8 +73,15 @@ impl Export {
         })?;
         report.notes().iter().for_each(note);
         let given = Recipe::from_settings(&self.measurement.given)?.quantum.measurement;
-        let folder =
-            BundleFolder::export_checked_vqc(&model, &rows, &reasons, given, &self.out, context)?;
+        let folder = BundleFolder::export_checked_vqc(
+            &model,
+            &rows,
+            &reasons,
+            given,
+            self.qasm_version,
+            &self.out,
+            context,
+        )?;
         announce(&folder, &self.out);
         Ok(())
     }

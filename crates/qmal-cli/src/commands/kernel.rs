@@ -7,6 +7,7 @@ use qmal::core::{Context, Transform, Transformer};
 use qmal::data::write_npy;
 use qmal::features::Imputer;
 use qmal::quantum::Kernel;
+use qmal::sim::qasm::Version;
 use qmal::{BundleFolder, ModelKind};
 
 use crate::failure::Result;
@@ -30,6 +31,9 @@ pub(crate) struct GramMatrix {
     /// Write the circuits to this new folder instead, to run on any back end; see `qmal import`
     #[arg(long, value_name = "DIR", conflicts_with = "out")]
     export: Option<PathBuf>,
+    /// The version of OpenQASM that --export writes, 2 or 3
+    #[arg(long, value_name = "VERSION", default_value_t, requires = "export")]
+    qasm_version: Version,
     #[command(flatten)]
     table: TableOptions,
     #[command(flatten)]
@@ -45,7 +49,13 @@ impl GramMatrix {
         let rows = imputation.transform(data.features(), context)?;
         if let Some(folder) = &self.export {
             super::bundle::announce(
-                &BundleFolder::export_kernel(&kernel, &rows, folder, context)?,
+                &BundleFolder::export_kernel_as(
+                    &kernel,
+                    &rows,
+                    self.qasm_version,
+                    folder,
+                    context,
+                )?,
                 folder,
             );
         }

@@ -52,7 +52,7 @@ pub(crate) enum Command {
     Export(bundle::Export),
     /// Finish an exported job from its circuits' counts
     Import(bundle::Import),
-    /// Run an OpenQASM 2 file, for an expectation, the state or counts
+    /// Run an OpenQASM 2 or 3 file, for an expectation, the state or counts
     Simulate(simulate::Simulate),
     /// Find the CP factors of a sparse tensor in a .tns file
     Decompose(decompose::Decompose),

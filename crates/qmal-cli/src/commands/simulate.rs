@@ -6,7 +6,9 @@ use clap::{Args, ValueEnum, value_parser};
 use qmal::core::Context;
 use qmal::data::write_atomically;
 use qmal::sim::device::Device;
-use qmal::sim::{Circuit, PauliSum, Real, Simulator, qasm};
+use qmal::sim::gradient::Gradient;
+use qmal::sim::qasm::{self, Program, Version};
+use qmal::sim::{Circuit, PauliSum, Real, Simulator};
 
 use crate::failure::Result;
 use crate::output::{check_destination, note, print};
@@ -16,24 +18,38 @@ const DEFAULT_SHOTS: u64 = 1024;
 #[derive(Args)]
 #[command(after_help = "Examples:
   qmal simulate bell.qasm --shots 1000
-  qmal simulate bell.qasm --expect \"ZZ - 0.5*XX\" --state bell.npy")]
+  qmal simulate bell.qasm --expect \"ZZ - 0.5*XX\" --state bell.npy
+  qmal simulate ansatz.qasm --parameter a=0.3,b=1 --expect ZZ --gradient")]
 pub(crate) struct Simulate {
-    /// An OpenQASM 2 file
+    /// An OpenQASM 2 or 3 file
     file: PathBuf,
+    /// The value of one of the file's inputs; repeat it, or separate several by commas
+    #[arg(long, value_name = "NAME=VALUE", value_delimiter = ',', value_parser = named_value)]
+    parameter: Vec<(String, f64)>,
     /// Print the expectation of a Pauli label or sum, before the final measurements; the rightmost
     /// letter acts on qubit 0
     #[arg(long, value_name = "PAULIS", allow_hyphen_values = true)]
     expect: Option<PauliSum>,
+    /// Also print the expectation's derivative by each input, as JSON
+    #[arg(long, requires = "expect")]
+    gradient: bool,
     /// Write the state before the final measurements
     #[arg(long, value_name = "FILE.npy")]
     state: Option<PathBuf>,
     /// Print counts of the classical bits as JSON, or of the qubits if none is measured
-    /// [default: 1024, unless --expect or --state is given]
+    /// [default: 1024, unless --expect, --state or --export is given]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     shots: Option<u64>,
-    /// Compile for a simulated device and add its noise: manila, quito, or IBM's calibration JSON
+    /// Add a simulated device's noise, compiling the circuit unless it fits: manila, quito, or IBM's
+    /// calibration JSON
     #[arg(long, value_name = "DEVICE", conflicts_with = "state")]
     device: Option<Device>,
+    /// Write the circuit as it is run: expanded, at the given values, and for any --device
+    #[arg(long, value_name = "FILE.qasm")]
+    export: Option<PathBuf>,
+    /// The version of OpenQASM that --export writes, 2 or 3
+    #[arg(long, value_name = "VERSION", default_value_t, requires = "export")]
+    qasm_version: Version,
     /// f32 takes half the memory, and gives about six digits
     #[arg(long, value_enum, default_value_t = Precision::F64)]
     precision: Precision,
@@ -45,48 +61,111 @@ enum Precision {
     F64,
 }
 
+fn named_value(text: &str) -> std::result::Result<(String, f64), &'static str> {
+    let pair = text.split_once('=').map(|(name, value)| (name.trim(), value.trim().parse()));
+    let Some((name, Ok(value))) = pair else {
+        return Err("expected a name and a number, as in a=0.5");
+    };
+    Ok((name.to_owned(), value))
+}
+
 impl Simulate {
     pub(super) fn run(self, context: &Context) -> Result {
-        if let Some(path) = &self.state {
+        for path in self.state.iter().chain(&self.export) {
             check_destination(path, [&self.file])?;
         }
-        let (circuit, simulator) = (qasm::read(&self.file)?, Simulator::new(context.clone()));
-        if let Some(device) = &self.device {
-            return self.report_noisy(&circuit, device, context);
-        }
-        match self.precision {
-            Precision::F32 => self.report(&circuit, &simulator.with_precision::<f32>()),
-            Precision::F64 => self.report(&circuit, &simulator),
+        let (program, simulator) = (Program::read(&self.file)?, Simulator::new(context.clone()));
+        let circuit = program.bind(&program.values(&self.parameter)?)?;
+        match (&self.device, self.precision) {
+            (Some(device), _) => self.report_noisy(&program, &circuit, device, context),
+            (_, Precision::F32) => {
+                self.report(&program, &circuit, &simulator.with_precision::<f32>())
+            }
+            (_, Precision::F64) => self.report(&program, &circuit, &simulator),
         }
     }
 
-    fn report_noisy(&self, circuit: &Circuit, device: &Device, context: &Context) -> Result {
-        note(format_args!("This is a simulation of {}, not hardware.", device.name()));
+    fn report_noisy(
+        &self,
+        program: &Program,
+        circuit: &Circuit,
+        device: &Device,
+        context: &Context,
+    ) -> Result {
+        let how = if device.fits(circuit) { "runs as written" } else { "is compiled for it" };
+        note(format_args!(
+            "This is a simulation of {}, not hardware. The circuit {how}.",
+            device.name()
+        ));
+        if self.export.is_some() {
+            self.export(&*device.prepare(circuit)?)?;
+        }
         if let Some(observable) = &self.expect {
             print(format_args!("{:?}\n", device.expectation(circuit, &[], observable, context)?))?;
+            self.print_gradient(program, &|circuit, angles| {
+                device.gradient(circuit, angles, observable, context)
+            })?;
         }
-        if let Some(shots) = self.shots.or(self.expect.is_none().then_some(DEFAULT_SHOTS)) {
+        if let Some(shots) = self.shots() {
             print(format_args!("{}\n", device.run(circuit)?.sample(&[], shots, context)?))?;
         }
         Ok(())
     }
 
-    fn report<T: Real>(&self, circuit: &Circuit, simulator: &Simulator<T>) -> Result {
+    fn report<T: Real>(
+        &self,
+        program: &Program,
+        circuit: &Circuit,
+        simulator: &Simulator<T>,
+    ) -> Result {
         if let Some(observable) = &self.expect {
             observable.check(circuit.qubit_count())?;
         }
-        let needs_state = self.expect.is_some() || self.state.is_some();
-        if needs_state {
-            let state = simulator.state(circuit, &[])?;
-            if let Some(path) = &self.state {
-                write_atomically(path, |writer| state.write_npy(writer))?;
-            }
-            if let Some(observable) = &self.expect {
-                print(format_args!("{:?}\n", state.expectation(observable)?))?;
-            }
+        self.export(circuit)?;
+        let state = self.state.as_ref().map(|_| simulator.state(circuit, &[])).transpose()?;
+        if let Some((path, state)) = self.state.as_ref().zip(state.as_ref()) {
+            write_atomically(path, |writer| state.write_npy(writer))?;
         }
-        if let Some(shots) = self.shots.or((!needs_state).then_some(DEFAULT_SHOTS)) {
+        if let Some(observable) = &self.expect {
+            let mean = match state {
+                Some(state) => state.expectation(observable)?,
+                None => simulator.expectation(circuit, &[], observable)?,
+            };
+            print(format_args!("{mean:?}\n"))?;
+            self.print_gradient(program, &|circuit, angles| {
+                simulator.gradient(circuit, angles, observable)
+            })?;
+        }
+        if let Some(shots) = self.shots() {
             print(format_args!("{}\n", simulator.sample(circuit, &[], shots)?))?;
+        }
+        Ok(())
+    }
+
+    fn shots(&self) -> Option<u64> {
+        let has_other_result =
+            self.expect.is_some() || self.state.is_some() || self.export.is_some();
+        self.shots.or((!has_other_result).then_some(DEFAULT_SHOTS))
+    }
+
+    fn export(&self, circuit: &Circuit) -> Result {
+        if let Some(path) = &self.export {
+            let text = qasm::write_as(circuit, self.qasm_version)?;
+            write_atomically(path, |writer| writer.write_all(text.as_bytes()))?;
+        }
+        Ok(())
+    }
+
+    fn print_gradient(
+        &self,
+        program: &Program,
+        by_angles: &dyn Fn(&Circuit, &[f64]) -> qmal::sim::Result<Gradient>,
+    ) -> Result {
+        if self.gradient {
+            let gradient = program.gradient(&program.values(&self.parameter)?, by_angles)?;
+            let named =
+                serde_json::Value::from_iter(program.inputs.iter().zip(gradient.derivatives));
+            print(format_args!("{named}\n"))?;
         }
         Ok(())
     }

@@ -64,3 +64,17 @@ fn faults_are_named() {
     sandbox_with("h q[3];").refuses("simulate a.qasm", 1, "a.qasm: line 2, column 5");
     sandbox_with("qreg r[47];").refuses("simulate a.qasm", 1, "--memory");
 }
+
+#[test]
+fn inputs_take_values_by_name_and_have_derivatives() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.qasm", "OPENQASM 3; input float a; input float b; qubit q; ry(a * b) q;");
+    let printed = sandbox.output("simulate a.qasm --parameter b=3,a=0.5 --expect Z --gradient");
+    let slopes: serde_json::Value = serde_json::from_str(printed.lines().last().unwrap()).unwrap();
+    assert!((slopes["a"].as_f64().unwrap() + 3.0 * 1.5f64.sin()).abs() < 1e-12);
+    sandbox.refuses("simulate a.qasm --parameter a=1", 1, "\"b\" needs a value");
+    sandbox.refuses("simulate a.qasm --parameter a", 2, "a name and a number");
+    sandbox.output("simulate a.qasm --parameter a=2,b=2 --export b.qasm --qasm-version 3");
+    let exported = std::fs::read_to_string(sandbox.path("b.qasm")).unwrap();
+    assert!(exported.ends_with("qubit[1] q;\nry(4.0) q[0];\n"), "{exported}");
+}

@@ -3,7 +3,7 @@
 All the work is done in Rust, without the GIL. `qmal.dask` runs large jobs on a cluster.
 """
 
-from ._circuits import expectation, sample, statevector
+from ._circuits import expectation, gradient, sample, statevector, to_qasm
 from ._classifiers import HHLSVC, QSVC, VQC, Classical, OneClassSVM, RFoT, load
 from ._estimator import Classifier
 from ._evaluation import Evaluation, evaluate, score
@@ -30,8 +30,10 @@ __all__ = [
     "cp_als",
     "evaluate",
     "expectation",
+    "gradient",
     "load",
     "sample",
     "score",
     "statevector",
+    "to_qasm",
 ]

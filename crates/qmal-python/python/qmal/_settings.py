@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from . import _convert, _native
+from . import _convert, _native, _qiskit
 
 T = TypeVar("T", bound=type)
 
@@ -82,6 +82,8 @@ def as_text(settings: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _text(value: Any) -> str:
+    if _qiskit.is_circuit(value):
+        return _qiskit.as_qasm(value)
     if isinstance(value, Mapping):
         classes = _convert.names(np.array(list(value)))
         return ",".join(map("{}:{}".format, classes, value.values())) or "equal"

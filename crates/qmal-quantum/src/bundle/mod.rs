@@ -17,7 +17,7 @@ use crate::{FidelityKernel, Measurement, VqcModel, nearest_positive_semidefinite
 /// The shots that a manifest asks for, unless the measurement names some.
 const USUAL_SHOTS: u64 = 1024;
 
-/// The OpenQASM 2 circuits of a Gram matrix or of a trained VQC's predictions, with a [`Manifest`]
+/// The OpenQASM circuits of a Gram matrix or of a trained VQC's predictions, with a [`Manifest`]
 /// that turns their counts into the result. Equal rows share their circuits.
 ///
 /// If the kernel's or the model's [`Measurement`] has a device, the circuits are compiled for it.
@@ -41,6 +41,8 @@ const USUAL_SHOTS: u64 = 1024;
 pub struct Bundle {
     /// What to run, and how to finish.
     pub manifest: Manifest,
+    /// The language of the texts, which is version 2 unless it is changed here.
+    pub version: qasm::Version,
     template: Circuit,
     values: Vec<Vec<f64>>,
 }
@@ -146,13 +148,16 @@ impl Bundle {
             readout_errors,
             job,
         };
-        Ok(Self { manifest, template, values })
+        Ok(Self { manifest, version: qasm::Version::default(), template, values })
     }
 
     /// Each circuit's name and text.
     pub fn circuits(&self) -> impl Iterator<Item = Result<(&str, String)>> {
         self.manifest.circuits.iter().zip(&self.values).map(|(name, values)| {
-            let text = self.template.bind(values).and_then(|circuit| qasm::write(&circuit));
+            let text = self
+                .template
+                .bind(values)
+                .and_then(|circuit| qasm::write_as(&circuit, self.version));
             Ok((name.as_str(), text?))
         })
     }
