@@ -22,7 +22,7 @@ pub const MOST_BYTES: u64 = 1 << 30;
 
 /// The columns of [`Layout::Summary`] that qmal once computed from files in another way than EMBER.
 /// Their values in EMBER's records have not changed.
-pub const REDEFINED: [&str; 15] = [
+pub const REDEFINED: [&str; 16] = [
     "num_imports",
     "least_section_entropy",
     "mean_section_entropy",
@@ -31,6 +31,7 @@ pub const REDEFINED: [&str; 15] = [
     "entry_section_size",
     "entry_section_is_text",
     "entry_section_is_writable",
+    "num_exports",
     "num_symbols",
     "virtual_size",
     "has_debug",

@@ -1,5 +1,7 @@
 //! The functions that a file offers.
 
+use std::ops::Range;
+
 use object::LittleEndian as LE;
 use object::pe::{IMAGE_DIRECTORY_ENTRY_EXPORT, ImageExportDirectory};
 
@@ -10,6 +12,8 @@ use super::Image;
 pub(in crate::pe) struct Exports<'a> {
     /// The ordinal of the first function.
     pub base: u64,
+    /// A function at one of these addresses is forwarded to another library.
+    pub directory: Range<u64>,
     /// Whether a list is shorter than it is said to be.
     pub is_damaged: bool,
     functions: &'a [[u8; 4]],
@@ -32,6 +36,7 @@ impl<'a> Exports<'a> {
         let positions = list(image, header.address_of_name_ordinals.get(LE), name_count);
         Self {
             base: header.base.get(LE).into(),
+            directory: place.address..place.address + place.size,
             is_damaged: functions.len() < function_count
                 || names.len().min(positions.len()) < name_count,
             functions,

@@ -85,14 +85,14 @@ impl<'a> Image<'a> {
         self.directories.get(index).copied().filter(|directory| directory.address != 0)
     }
 
-    /// What the file holds from the start of a directory's table on.
+    /// The rest of the file from where a directory's table starts.
     pub(super) fn stored_table(&self, index: usize) -> &'a [u8] {
         match self.directory(index) {
             // Signatures are not mapped, so their address is an offset in the file.
             Some(table) if index == pe::IMAGE_DIRECTORY_ENTRY_SECURITY => {
                 from(self.bytes, table.address)
             }
-            Some(table) => self.stored_at(table.address),
+            Some(table) => from(self.bytes, self.offset_of(table.address)),
             None => &[],
         }
     }

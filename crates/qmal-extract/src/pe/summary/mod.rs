@@ -3,6 +3,7 @@
 mod ordinals;
 mod record;
 
+use foldhash::HashSet;
 use memchr::memmem::find_iter;
 use object::LittleEndian as LE;
 use object::pe::{self, ImageSectionHeader};
@@ -21,14 +22,13 @@ pub(super) fn of_file(image: &Image<'_>) -> Raw {
     let mut imports = Imports::of(image);
     imports.libraries.retain(|library| library.is_loaded);
     let imports = Some(imports).filter(|imports| !imports.is_damaged);
-    let exports = Some(Exports::of(image)).filter(|exports| !exports.is_damaged);
     let holds = |index| f64::from(!image.stored_table(index).is_empty());
     let size = |index: usize| image.directories.get(index).map_or(0, |found| found.size);
     Raw {
         general: General {
             file_size: image.bytes.len() as f64,
             virtual_size: virtual_size(image),
-            num_exports: exports.map_or(f64::NAN, |exports| exports.names().count() as f64),
+            num_exports: export_count(&Exports::of(image)),
             num_imports: imports.as_ref().map_or(f64::NAN, import_count),
             num_symbols: symbol_count(image),
             has_debug: holds(pe::IMAGE_DIRECTORY_ENTRY_DEBUG),
@@ -91,6 +91,18 @@ fn import_count(imports: &Imports<'_>) -> f64 {
         library.functions.iter().filter(has_name).count()
     });
     counts.sum::<usize>() as f64
+}
+
+/// The names. A forwarded function that has none takes that of its target.
+fn export_count(exports: &Exports<'_>) -> f64 {
+    if exports.is_damaged {
+        return f64::NAN;
+    }
+    let named: HashSet<_> = exports.names().map(|(_, position)| position).collect();
+    let forwarded = exports.functions().enumerate().filter(|(position, address)| {
+        exports.directory.contains(address) && !named.contains(position)
+    });
+    (exports.names().count() + forwarded.count()) as f64
 }
 
 /// The header's count includes the further entries that some symbols have.

@@ -68,6 +68,14 @@ fn only_the_ordinals_that_lief_names_are_imports() {
 }
 
 #[test]
+fn an_export_without_a_name_counts_only_if_it_is_forwarded() {
+    let mut program = Program::new(false);
+    let (size, forwarded) = (program.directory(0) + 4, 0x2800);
+    program.export(&[forwarded, 0x1000, forwarded], &["Start"]).set(size, &[0x1000]);
+    Values::of(&program.bytes()).assert(&[("num_exports", 2.0)]);
+}
+
+#[test]
 fn the_entry_section_is_the_first_executable_one() {
     let mut packed = Program::new(false);
     packed.store(&Vec::from_iter(0..=255));
