@@ -24,7 +24,7 @@ pub struct PredictionTable {
 }
 
 /// One line of a [`PredictionTable`], apart from its classes and scores.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct PredictionLine {
     /// The model's position among the table's.
     pub model: usize,
@@ -42,6 +42,8 @@ pub struct PredictionLine {
     pub seen: bool,
     /// Whether training lacked the row's class.
     pub new_class: bool,
+    /// How little the row looks like any training class, if that was measured.
+    pub novelty: Option<f64>,
     /// Whether training lacked the row's family.
     pub new_family: bool,
     /// The number of rows that the model had been trained on, or 0 if that is not known.

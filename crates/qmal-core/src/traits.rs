@@ -165,6 +165,11 @@ pub trait Model: Send + Sync {
         Ok(Diagnostics::default())
     }
 
+    /// The positions of the columns on which its answers depend, unless that may be all of them.
+    fn columns_in_use(&self) -> Option<Vec<usize>> {
+        None
+    }
+
     /// This model on other columns, for a [refit](Classifier::refit) to start from, if it can move.
     ///
     /// Each of the `sources` is the position that a new column had in training, if it had one.

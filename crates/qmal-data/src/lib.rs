@@ -45,8 +45,8 @@ pub use files::{Files, TableSource};
 pub use options::{DateOrder, DecimalMark, SummaryRows, TableOptions, TimeColumn};
 pub use output::Remarks;
 pub use output::{
-    ABSTAINS, PredictionWriter, RecordWriter, check_writable, id_heading, write_atomically,
-    write_npy, write_predictions,
+    ABSTAINS, PredictionWriter, RecordWriter, check_writable, create_folder, id_heading,
+    write_atomically, write_npy, write_predictions,
 };
 pub use qmal_core::Suspect;
 pub use qmal_core::Unlabelled;

@@ -78,6 +78,7 @@ pub(crate) mod prediction_columns {
     /// The length of a slot where the protocol was no timeline.
     pub(crate) const NO_SLOTS: &str = "none";
     pub(crate) const FIRST_SLOT: &str = "first_slot";
+    pub(crate) const NOVELTY: &str = "novelty";
     pub(crate) const NEW_FAMILY: &str = "new_family";
 }
 

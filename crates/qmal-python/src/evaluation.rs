@@ -6,13 +6,12 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 use qmal::core::split::Split;
-use qmal::core::{Error, PredictionTable, Result, ensure};
+use qmal::core::{Dataset, Error, PredictionTable, Result, ensure};
 use qmal::data::{PredictionColumns, PredictionFile, TableOptions, TimeColumn, write_predictions};
-use qmal::tasks::{GridCell, GridTable};
 use qmal::{ExperimentRecipe, Outcome, ScoreRecipe, Settings};
 
 use crate::arrays::Data;
-use crate::call::{Caller, Run, invalid, raise};
+use crate::call::{Caller, Run, raise};
 use crate::foreign::{Callback, Learner};
 use crate::settings::{self, Keywords, OwnModel, refusal};
 
@@ -24,12 +23,12 @@ pub(crate) enum Given {
 }
 
 impl Given {
-    fn own(&self) -> Option<&OwnModel> {
+    pub(crate) fn own(&self) -> Option<&OwnModel> {
         if let Self::Own(own) = self { Some(own) } else { None }
     }
 
     /// `pipeline` is the model's, if it is one of qmal's.
-    fn learner(self, pipeline: Option<Learner>, caller: &Caller) -> Option<Learner> {
+    pub(crate) fn learner(self, pipeline: Option<Learner>, caller: &Caller) -> Option<Learner> {
         let Self::Foreign(name, fit) = self else { return pipeline };
         Some(Learner::Foreign(name, Callback { function: Arc::new(fit), caller: caller.clone() }))
     }
@@ -37,7 +36,7 @@ impl Given {
 
 /// An evaluation's predictions. They become the bytes of a CSV file only when asked for, or pickled.
 #[pyclass(frozen, module = "qmal._native")]
-pub(crate) struct Predictions(PredictionTable);
+pub(crate) struct Predictions(pub(crate) PredictionTable);
 
 #[pymethods]
 impl Predictions {
@@ -56,9 +55,9 @@ impl Predictions {
 }
 
 /// An outcome as JSON, as text and as a page, and its predictions.
-type Shown = (String, String, String, Predictions);
+pub(crate) type Shown = (String, String, String, Predictions);
 
-fn shown(outcome: &Outcome, predictions: PredictionTable) -> Result<Shown> {
+pub(crate) fn shown(outcome: &Outcome, predictions: PredictionTable) -> Result<Shown> {
     let json = serde_json::to_string(outcome).map_err(Error::other)?;
     let page = outcome.report(&outcome.model.model).to_html()?;
     Ok((json, outcome.to_string(), page, Predictions(predictions)))
@@ -94,7 +93,7 @@ pub(crate) fn score(
     })
 }
 
-/// The outcome, and its cell of a grid as JSON.
+/// The outcome of one model.
 ///
 /// A `baseline` replaces the one that `keywords` name. qmal's own models see only the first `width`
 /// features.
@@ -108,9 +107,8 @@ pub(crate) fn evaluate(
     width: usize,
     is_test: Option<Vec<bool>>,
     keywords: Keywords,
-    cell: (usize, String),
     run: Run,
-) -> PyResult<(Shown, String)> {
+) -> PyResult<Shown> {
     let given = settings::named(&keywords);
     let is_design = |&(name, _): &(&str, &str)| {
         ExperimentRecipe::declarations().iter().any(|each| each.about.name == name)
@@ -127,11 +125,7 @@ pub(crate) fn evaluate(
     let own_baseline = baseline.as_ref().and_then(Given::own);
     let own_baseline = own_baseline.map(|own| own.pipeline(py)).transpose()?;
 
-    let split = is_test.map(|is_test| {
-        ensure::length("entries of split", data.0.nrows(), is_test.len())?;
-        Ok(Split::by(is_test.len(), |row| is_test[row]))
-    });
-    let split = split.transpose().map_err(raise)?;
+    let split = split_of(is_test, &data.0)?;
     run.call(py, |context, caller| {
         let model = model.learner(kind.map(|kind| recipe.pipeline(kind).into()), &caller);
         let model = model.expect("qmal's own model has a kind");
@@ -143,16 +137,14 @@ pub(crate) fn evaluate(
         let others = experiment.baseline.iter_mut().chain(&mut experiment.control);
         others.chain([&mut experiment.model]).for_each(|learner| learner.limit_to(width));
         let outcome = experiment.run(&data.0, context)?;
-        let cell = serde_json::to_string(&GridCell::new(cell.0, cell.1, &outcome));
-        Ok((shown(&outcome, outcome.predictions(&data.0)?)?, cell.map_err(Error::other)?))
+        shown(&outcome, outcome.predictions(&data.0)?)
     })
 }
 
-/// The table of a grid's cells.
-#[pyfunction]
-pub(crate) fn merge_grid(cells: Vec<String>) -> PyResult<String> {
-    let parsed: Result<_, _> = cells.iter().map(|cell| serde_json::from_str(cell)).collect();
-    Ok(GridTable::merge(cells.len(), parsed.map_err(invalid)?).map_err(raise)?.to_string())
+pub(crate) fn split_of(is_test: Option<Vec<bool>>, data: &Dataset) -> PyResult<Option<Split>> {
+    let Some(is_test) = is_test else { return Ok(None) };
+    ensure::length("entries of split", data.nrows(), is_test.len()).map_err(raise)?;
+    Ok(Some(Split::by(is_test.len(), |row| is_test[row])))
 }
 
 /// Writes a file whole or not at all.

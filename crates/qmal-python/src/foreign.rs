@@ -118,6 +118,10 @@ impl Model for Learned {
         })
     }
 
+    fn columns_in_use(&self) -> Option<Vec<usize>> {
+        self.own()?.columns_in_use()
+    }
+
     fn diagnostics(&self) -> Diagnostics {
         self.own().map(Model::diagnostics).unwrap_or_default()
     }

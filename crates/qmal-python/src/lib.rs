@@ -4,6 +4,7 @@ mod aligned;
 mod arrays;
 mod call;
 mod circuits;
+mod comparison;
 mod evaluation;
 mod foreign;
 mod learning;
@@ -25,8 +26,9 @@ mod _native {
     use crate::{
         arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
         circuits::{expectation, gradient, sample, statevector, to_qasm},
-        evaluation::{Predictions, evaluate, merge_grid, score, write_bytes},
         learning::{all_columns, explain, suggest, update},
+        comparison::{Compared, compare, count_cells, merge_cells, run_cell},
+        evaluation::{Predictions, evaluate, score, write_bytes},
         model::{Model, fit, resample, select},
         numerics::{cp_als, kernel},
         settings::{declarations, models},

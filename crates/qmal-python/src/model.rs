@@ -23,20 +23,26 @@ pub(crate) struct Model(pub(crate) SavedModel);
 type Floats<'py> = Bound<'py, PyArray2<f64>>;
 /// By row.
 type Reasons = BTreeMap<usize, String>;
-/// Each row's class number or -1, its scores and any probabilities; the rows that have nothing
+/// Each row's class number or -1, its scores any probabilities, and its novelty or NaN; the rows that have nothing
 /// usable, and those that are rejected.
-type Verdicts<'py> =
-    (Bound<'py, PyArray1<i64>>, Floats<'py>, Option<Floats<'py>>, Reasons, Reasons);
+type Verdicts<'py> = (
+    Bound<'py, PyArray1<i64>>,
+    Floats<'py>,
+    Option<Floats<'py>>,
+    Bound<'py, PyArray1<f64>>,
+    Reasons,
+    Reasons,
+);
 
-/// The rule of rejection, the share of malware, and whether to skip calibration.
+/// The rule of rejection, the share of malware, the rate of false "unknown", and whether to skip calibration.
 #[derive(FromPyObject, IntoPyObject)]
-pub(crate) struct ServiceKeywords(Option<String>, Option<f64>, bool);
+pub(crate) struct ServiceKeywords(Option<String>, Option<f64>, Option<f64>, bool);
 
 impl ServiceKeywords {
     pub(crate) fn parse(self) -> PyResult<Service> {
-        let Self(rule, malware_share, no_calibration) = self;
+        let Self(rule, malware_share, unknown, no_calibration) = self;
         let rejection = rule.map(|rule| rule.parse()).transpose().map_err(raise)?;
-        Ok(Service { rejection, malware_share, no_calibration })
+        Ok(Service { rejection, malware_share, unknown, no_calibration })
     }
 }
 
@@ -105,8 +111,13 @@ impl Model {
 
     #[getter]
     fn service(&self) -> ServiceKeywords {
-        let Service { rejection, malware_share, no_calibration } = self.0.service();
-        ServiceKeywords(rejection.map(|rule| rule.to_string()), malware_share, no_calibration)
+        let Service { rejection, malware_share, unknown, no_calibration } = self.0.service();
+        ServiceKeywords(
+            rejection.map(|rule| rule.to_string()),
+            malware_share,
+            unknown,
+            no_calibration,
+        )
     }
 
     fn with_malware_share(&self, share: Option<f64>) -> PyResult<Self> {
@@ -130,6 +141,8 @@ impl Model {
         if let Some(changes) = checked.report.accepted {
             settings::warn(py, changes.spelled(&settings::spell))?;
         }
+        let rows = 0..checked.reasons.len();
+        let novelty = Vec::from_iter(rows.map(|row| checked.novelty(row).unwrap_or(f64::NAN)));
         let qmal::Verdicts { predictions: said, probabilities, reasons, .. } = checked.verdicts;
         let reasons = |is_unusable: bool| {
             let all = reasons.iter().enumerate().filter_map(|(row, &reason)| Some((row, reason?)));
@@ -140,6 +153,7 @@ impl Model {
             numbers(py, said.labels()),
             said.scores().to_owned().into_pyarray(py),
             probabilities.map(|probabilities| probabilities.into_pyarray(py)),
+            novelty.into_pyarray(py),
             reasons(true),
             reasons(false),
         ))

@@ -102,6 +102,12 @@ pub(crate) fn kernel(py: Python<'_>, keywords: &Keywords) -> PyResult<FidelityKe
 #[derive(FromPyObject)]
 pub(crate) struct OwnModel(String, pub(crate) Keywords);
 
+impl From<ModelKind> for OwnModel {
+    fn from(kind: ModelKind) -> Self {
+        Self(kind.name().into(), Keywords::new())
+    }
+}
+
 impl OwnModel {
     pub(crate) fn kind(&self) -> PyResult<ModelKind> {
         self.0.parse().map_err(raise)

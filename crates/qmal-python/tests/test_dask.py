@@ -62,9 +62,9 @@ def test_a_forest_equals_the_local_one(client, apps):
     assert np.array_equal(forest.predict_proba(X), local.predict_proba(X))
 
 
-def test_a_grid_equals_the_local_evaluations(client, apps):
-    models = {f"C = {c}": qmal.QSVC(C=c) for c in (0.5, 2.0, 8.0)} | {"own": LogisticRegression()}
-    grid = qmal.dask.evaluate_grid(client, models, *apps, slot="quarter")
-    for name, model in models.items():
-        assert grid.cells[name].figures == qmal.evaluate(model, *apps, slot="quarter").figures
-    assert [line[:7].strip() for line in str(grid).splitlines()[1:]] == list(models)
+def test_a_grid_equals_the_local_comparison(client, apps):
+    models = {f"C = {c}": qmal.QSVC(C=c) for c in (0.5, 8.0)} | {"own": LogisticRegression()}
+    options = {"slot": "quarter", "label_budgets": [0, 10], "repeats": 2}
+    grid = qmal.dask.evaluate_grid(client, models, *apps, **options)
+    assert grid.figures == qmal.compare(models, *apps, **options).figures
+    assert list(grid.table["model"]) == [*models, *models]

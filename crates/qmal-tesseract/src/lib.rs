@@ -21,6 +21,7 @@
 //! }
 //! ```
 
+mod comparison_table;
 mod constraints;
 mod error;
 #[cfg(feature = "report")]
@@ -35,6 +36,9 @@ mod summary;
 mod thinning;
 mod timeline;
 
+pub use comparison_table::{
+    ComparisonTable, Difference, Sheet, TableEntry, TableFormat, TableRow, budget_as_typed,
+};
 pub use constraints::{Constraint, Place, TestRatio, Verdicts, Violation};
 pub use error::ProtocolError;
 pub use probes::{Evasion, EvasionStep, MovedFeature, Probes};

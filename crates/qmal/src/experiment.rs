@@ -165,7 +165,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// data set [keeps](Dataset::keeping) it.
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
         Audit::of(data).check()?;
-        let sample = self.sample(data, context)?;
+        let (whole, sample) = (data, self.sample(data, context)?);
         let (evaluator, data) = self.evaluator_and_rows(data, sample.as_deref());
 
         let probes = self.probes.as_ref();
@@ -185,6 +185,23 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             baseline: baseline.map(|(difference, evaluation)| Baseline { evaluation, difference }),
             control: control.map(|(difference, evaluation)| Control { evaluation, difference }),
             kfold: self.kfold_reference(&model, &data, context)?,
+            ..self.outcome_of(model, whole, context)?
+        })
+    }
+
+    /// The outcome in which the model, alone, has this evaluation on `data`.
+    pub(crate) fn outcome_of(
+        &self,
+        model: Evaluation,
+        data: &Dataset,
+        context: &Context,
+    ) -> Result<Outcome> {
+        let sample = self.sample(data, context)?;
+        let (evaluator, data) = self.evaluator_and_rows(data, sample.as_deref());
+        Ok(Outcome {
+            baseline: None,
+            control: None,
+            kfold: None,
             classes: data.classes().clone(),
             class_counts: data.class_counts(),
             columns: data.ncols(),
@@ -251,17 +268,27 @@ impl Outcome {
     /// Every test row's prediction by the classifier, the baseline and the control, given the `data`
     /// that the experiment ran on. [`write_predictions`](crate::data::write_predictions) writes them.
     pub fn predictions(&self, data: &Dataset) -> Result<PredictionTable> {
+        let controls = self.control.iter().map(|control| &control.evaluation);
+        let baseline = self.baseline.iter().map(|baseline| &baseline.evaluation);
+        let all = Vec::from_iter([&self.model].into_iter().chain(baseline).chain(controls));
+        let mut table = self.predictions_of(&all, data)?;
+        if self.control.is_some() {
+            table.models[all.len() - 1] = format!("{} without entanglement", self.model.model);
+        }
+        Ok(table)
+    }
+
+    /// The same for any evaluations of this experiment's rows.
+    pub(crate) fn predictions_of(
+        &self,
+        all: &[&Evaluation],
+        data: &Dataset,
+    ) -> Result<PredictionTable> {
         let rows = self.sample.as_deref();
         let fits = rows.is_none_or(|rows| rows.last() < Some(&data.nrows()));
         ensure::well_formed("data set", fits, "the experiment ran on other rows")?;
         let used = rows.map_or(data.clone(), |rows| data.select_rows(rows));
-        let controls = self.control.iter().map(|control| &control.evaluation);
-        let baseline = self.baseline.iter().map(|baseline| &baseline.evaluation);
-        let all = Vec::from_iter([&self.model].into_iter().chain(baseline).chain(controls));
-        let mut table = Evaluation::predictions(&all, &used)?;
-        if self.control.is_some() {
-            table.models[all.len() - 1] = format!("{} without entanglement", self.model.model);
-        }
+        let mut table = Evaluation::predictions(all, &used)?;
         if let Some(rows) = rows {
             table.lines.iter_mut().for_each(|line| line.row = rows[line.row]);
         }

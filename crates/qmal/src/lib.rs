@@ -2,8 +2,8 @@
 //! baseline, and does it still work next year?
 //!
 //! This crate joins the others. A [`Pipeline`] prepares columns for a classifier and tunes it, an
-//! [`Experiment`] evaluates one beside its baseline, and a [`SavedModel`] is a trained one as a file.
-//! A [`Recipe`] builds a pipeline from the [settings] that the command line and Python take.
+//! [`Experiment`] evaluates one beside its baseline, a [`Grid`] compares many, and a [`SavedModel`] is a
+//! trained one as a file. A [`Recipe`] builds a pipeline from the [settings] that the command line and Python take.
 //!
 //! ```
 //! use qmal::core::{Classifier, Context, Model};
@@ -38,12 +38,12 @@ mod catalogue;
 #[cfg(feature = "evaluation")]
 mod experiment;
 mod explanation;
+#[cfg(feature = "evaluation")]
+mod grid;
 mod input;
 #[cfg(all(feature = "data", feature = "evaluation"))]
 mod inspection;
 mod learning;
-#[cfg(feature = "evaluation")]
-mod lineup;
 mod model_file;
 mod pipeline;
 mod recipe;
@@ -72,6 +72,8 @@ pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
 pub use experiment::{Baseline, Control, Experiment, FurtherModel, Outcome};
 pub use explanation::{Explanation, Reason, Unit};
+#[cfg(feature = "evaluation")]
+pub use grid::{CellError, CellOutcome, CellRecord, Grid, GridModel, GridOutcome};
 pub use input::{
     Change, CheckedPredictions, ColumnProfile, InputCheck, InputError, InputProfile, InputReport,
     InputRows, NoVerdict,
@@ -81,15 +83,13 @@ pub use input::{CheckedBatch, CheckedBatches};
 #[cfg(all(feature = "data", feature = "evaluation"))]
 pub use inspection::inspect;
 pub use learning::{ChangedVerdict, Pool, Suggestion, Update, UpdateError, UpdateOptions};
-#[cfg(feature = "evaluation")]
-pub use lineup::Lineup;
 pub use model_file::{FORMAT_VERSION, ModelFileError, Savable, SavedModel};
 pub use ndarray;
 pub use pipeline::{FittedPipeline, PendingFit, Pipeline, TrivialModel, Tuning};
 #[cfg(feature = "evaluation")]
 pub use recipe::{
-    BaselineChoice, ExperimentRecipe, ProtocolName, ProtocolRecipe, ScoreRecipe, TimelineRecipe,
-    Window,
+    BaselineChoice, ExperimentRecipe, GridRecipe, ProtocolName, ProtocolRecipe, ScoreRecipe,
+    TimelineRecipe, Window,
 };
 pub use recipe::{KernelKind, QuantumRecipe, Recipe, TreeRecipe};
 pub use scorer::{Scorer, Verdict};

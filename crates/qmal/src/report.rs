@@ -1,11 +1,13 @@
 //! An experiment as a page.
 
 use std::fmt;
+use std::path::Path;
 
-use qmal_core::Diagnostics;
-use qmal_tesseract::Report;
+use qmal_core::{Diagnostics, Result};
+use qmal_data::{create_folder, write_atomically};
+use qmal_tesseract::{Report, plots};
 
-use crate::{Lineup, Outcome};
+use crate::{CellOutcome, GridOutcome, Outcome};
 
 impl Outcome {
     /// The report of this experiment. Add to its settings what only the caller knows, such as the
@@ -38,13 +40,31 @@ impl Outcome {
     }
 }
 
-impl Lineup {
-    /// The report of the first classifier beside the baseline, with all the others.
+impl GridOutcome {
+    /// One page for the whole comparison. After its tables, it goes into the first model under the first
+    /// budget, beside the other models.
     pub fn report(&self, title: impl Into<String>) -> Report<'_> {
+        let entries = Vec::from_iter(self.results.iter().map(CellOutcome::entry));
+        let first = || entries.iter().filter(|entry| entry.label_budget == entries[0].label_budget);
         Report {
-            others: self.outcomes.iter().skip(1).map(|outcome| &outcome.model).collect(),
-            kfold: self.all().filter_map(|outcome| outcome.kfold.as_ref()).collect(),
-            ..self.outcomes.first().unwrap_or(&self.baseline).report(title)
+            introduction: fmt::from_fn(|out| self.introduce(out)).to_string(),
+            others: first().skip(1).map(|entry| entry.evaluation).collect(),
+            kfold: first().filter_map(|entry| entry.kfold).collect(),
+            comparison: Some((&self.table, entries)),
+            ..self.results[0].outcome.report(title)
         }
+    }
+
+    /// Writes the [tables](Self::TABLE_FILES), and each [plot](plots::comparison) as an SVG file, into
+    /// a folder that is made if need be.
+    pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let entries = Vec::from_iter(self.results.iter().map(CellOutcome::entry));
+        let figures = plots::comparison(&self.table, &entries)?;
+        let tables = Self::TABLE_FILES.into_iter().map(String::from).zip(self.table_texts()?);
+        create_folder(&folder)?;
+        for (name, text) in tables.chain(figures) {
+            write_atomically(folder.as_ref().join(name), |file| file.write_all(text.as_bytes()))?;
+        }
+        Ok(())
     }
 }

@@ -57,6 +57,8 @@ pub struct Verdict<'a> {
     pub scores: Vec<f64>,
     /// The probability that the label is right, if the model is [calibrated](crate::Pipeline::train).
     pub probability: Option<f64>,
+    /// How little the row [looks like any training class](qmal_core::Prototypes).
+    pub novelty: Option<f64>,
     /// Why the row has nothing usable or is rejected, if so.
     pub reason: Option<NoVerdict>,
     /// The missing cells among those that the model uses.
@@ -191,6 +193,7 @@ impl<M: Model, S: Transform> Scorer<M, S> {
             score: said.confidence(0),
             scores: said.scores().row(0).to_vec(),
             probability: verdicts.probability(0),
+            novelty: verdicts.novelty(0),
             reason: verdicts.reasons[0],
             missing_cells: checked.missing_cells + empty_categories,
             new_categories,

@@ -49,10 +49,7 @@ impl Decompose {
     pub(super) fn run(self, context: &Context) -> Result {
         let tensor = tns::read(&self.file, context)
             .map_err(|error| io::Error::other(format!("{}: {error}", self.file.display())))?;
-        if let Some(folder) = &self.out {
-            fs::create_dir_all(folder)
-                .map_err(|error| io::Error::other(format!("{}: {error}", folder.display())))?;
-        }
+        self.out.iter().try_for_each(qmal::data::create_folder)?;
         let found = self.fit(&tensor, context)?;
         if let Some(folder) = &self.out {
             write_npy(folder.join("weights.npy"), &found.model.weights())?;

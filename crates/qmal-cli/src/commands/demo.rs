@@ -6,13 +6,13 @@ use clap::Args;
 use qmal::core::Context;
 use qmal::data::Synthetic;
 use qmal::tesseract::{TestRatio, Timeline};
-use qmal::{Lineup, ModelKind, Recipe, Tuning};
+use qmal::{Grid, ModelKind, Recipe, Tuning};
 
 use crate::failure::Result;
 use crate::output::{check_destination, note, print, write_report};
 
-const MODELS: [ModelKind; 4] =
-    [ModelKind::Qsvm, ModelKind::Vqc, ModelKind::HhlSvm, ModelKind::Rfot];
+const MODELS: [ModelKind; 5] =
+    [ModelKind::Qsvm, ModelKind::Vqc, ModelKind::HhlSvm, ModelKind::Rfot, ModelKind::RbfSvm];
 const NOTICE: &str = "This table is synthetic: no row describes a real app.
 Its malware takes on benign habits as time passes, which k-fold cross-validation does not see.";
 
@@ -40,23 +40,24 @@ impl Demo {
         recipe.quantum.vqc.iterations = Some(24);
         recipe.quantum.max_rows = Some(127);
         recipe.rfot.tensors = 40;
-        let lineup = Lineup::run(
-            &MODELS.map(|kind| recipe.pipeline(kind)),
-            recipe.pipeline(ModelKind::RbfSvm),
-            Timeline { slot: "quarter".parse()?, ..Timeline::default() },
-            TestRatio { thin: true, ..TestRatio::default() },
-            &table.generate(context)?,
-            context,
-        )?;
+        let grid = Grid {
+            baseline: Some(ModelKind::RbfSvm.name().into()),
+            protocol: Some(Timeline { slot: "quarter".parse()?, ..Timeline::default() }.into()),
+            test_ratio: TestRatio { thin: true, ..TestRatio::default() },
+            kfold_reference: true,
+            probes: None,
+            ..Grid::new(MODELS.map(|kind| recipe.grid_model(kind)))
+        };
+        let outcome = grid.run(&table.generate(context)?, context)?;
         match &self.report {
             Some(path) => {
                 let mut report =
-                    lineup.report("Quantum and tensor classifiers on a synthetic table");
+                    outcome.report("Quantum and tensor classifiers on a synthetic table");
                 report.introduction = format!("{NOTICE}\n{}", report.introduction);
                 write_report(path, report)?;
             }
             None => note("For the plots, run: qmal demo --report demo.html"),
         }
-        Ok(print(format_args!("{NOTICE}\n{lineup}"))?)
+        Ok(print(format_args!("{NOTICE}\n{outcome}"))?)
     }
 }

@@ -1,6 +1,7 @@
 //! One module for each command.
 
 mod bundle;
+mod compare;
 mod completions;
 mod decompose;
 mod demo;
@@ -28,6 +29,8 @@ pub(crate) enum Command {
     Demo(demo::Demo),
     /// Score a model with intervals, beside a classical baseline
     Evaluate(Box<evaluate::Evaluate>),
+    /// Rank several models, under several label budgets, in one table
+    Compare(Box<compare::Compare>),
     /// Give the figures of evaluate for predictions that any program made
     Score(Box<score::Score>),
     /// Train a model and save it; rows with an empty label are unlabelled
@@ -67,6 +70,7 @@ impl Command {
             Self::Kernel(command) => command.run(context),
             Self::Evaluate(command) => command.run(context),
             Self::Score(command) => command.run(context),
+            Self::Compare(command) => command.run(context),
             Self::Train(command) => command.run(context),
             Self::Predict(command) => command.run(context),
             Self::Explain(command) => command.run(context),

@@ -27,6 +27,9 @@ pub(crate) struct Train {
     /// Give probabilities for rows of which this share is malware [default: the table's]
     #[arg(long, value_name = "X", conflicts_with = "no_calibration")]
     malware_share: Option<f64>,
+    /// Answer "unknown" for rows that look like no class, with this share of false alarms
+    #[arg(long, value_name = "X", conflicts_with = "no_calibration")]
+    unknown: Option<f64>,
     /// Skip the fits on parts of the rows; the model then has no probabilities
     #[arg(long)]
     no_calibration: bool,
@@ -45,8 +48,8 @@ impl Train {
             true => self.table.read_with_any_labels(context)?.dataset.with_malware_class()?,
             false => self.table.read(None, context)?.dataset,
         };
-        let Self { reject: rejection, malware_share, no_calibration, .. } = self;
-        let service = Service { rejection, malware_share, no_calibration };
+        let Self { reject: rejection, malware_share, unknown, no_calibration, .. } = self;
+        let service = Service { rejection, malware_share, unknown, no_calibration };
         let model = pipeline.train(&data, &service, context)?;
         if !self.allow_trivial {
             pipeline.check_not_trivial(&model, &data, context)?;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 use qmal::settings::{Description, Form};
-use qmal::{ExperimentRecipe, Recipe, ScoreRecipe, Settings};
+use qmal::{ExperimentRecipe, GridRecipe, Recipe, ScoreRecipe, Settings};
 
 /// The settings that a command offers.
 pub(crate) trait Offer {
@@ -40,6 +40,10 @@ offers! {
     OfProtocol = ExperimentRecipe, "Protocol" | "Timeline",
     /// The baseline and the protocol.
     OfExperiment = ExperimentRecipe, _,
+    /// What a comparison of many models shows.
+    OfGrid = GridRecipe, _,
+    /// How each of them is tested.
+    OfCells = ExperimentRecipe, "Protocol" | "Timeline" | "Probes",
     /// How predictions from elsewhere are divided.
     OfScoring = ScoreRecipe, _,
 }

@@ -8,9 +8,10 @@ mod table;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub(crate) use declared::{
-    Flags, OfExperiment, OfFeatures, OfKernel, OfMeasurement, OfPipeline, OfProtocol, OfScoring,
+    Flags, OfCells, OfExperiment, OfFeatures, OfGrid, OfKernel, OfMeasurement, OfPipeline,
+    OfProtocol, OfScoring,
 };
-pub(crate) use pipeline::{PipelineOptions, recipe_of};
+pub(crate) use pipeline::{PipelineOptions, model_kind, recipe_of};
 pub(crate) use run::RunOptions;
 pub(crate) use table::{SpellingOptions, TableOptions};
 

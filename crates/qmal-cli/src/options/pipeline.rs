@@ -1,6 +1,7 @@
 //! The model, and the steps before it.
 
 use clap::Args;
+use clap::builder::TypedValueParser;
 use qmal::core::SettingError;
 use qmal::{ModelKind, Recipe, Settings};
 
@@ -13,7 +14,7 @@ use crate::output::note;
 pub(crate) struct PipelineOptions {
     /// The classifier
     #[arg(long, value_name = "MODEL", default_value = "qsvm")]
-    #[arg(value_parser = one_of(ModelKind::ALL.iter().map(|&kind| (kind.name(), kind))))]
+    #[arg(value_parser = model_kind())]
     pub(crate) model: ModelKind,
     #[command(flatten)]
     settings: Flags<OfPipeline>,
@@ -24,6 +25,10 @@ impl PipelineOptions {
     pub(crate) fn recipe(&self, baseline: Option<ModelKind>) -> Result<Recipe> {
         recipe_of(&self.settings.given, &Vec::from_iter([self.model].into_iter().chain(baseline)))
     }
+}
+
+pub(crate) fn model_kind() -> impl TypedValueParser<Value = ModelKind> {
+    one_of(ModelKind::ALL.iter().map(|&kind| (kind.name(), kind)))
 }
 
 /// It warns of the settings that none of the `models` has.

@@ -23,7 +23,7 @@ pub(crate) struct RunOptions {
     /// The number of threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = count)]
     threads: Option<usize>,
-    /// Keep finished pieces of quantum kernels and VQC training here, and resume from them
+    /// Keep finished pieces of comparisons, quantum kernels and VQC training here, and resume from them
     #[arg(long, global = true, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     /// Show no progress

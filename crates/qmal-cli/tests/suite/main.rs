@@ -2,6 +2,7 @@
 
 mod audit;
 mod circuit_maps;
+mod compare;
 mod decompose;
 mod evaluate;
 mod extract;

@@ -3,11 +3,12 @@
 pub(crate) mod axes;
 mod centres;
 
+use ndarray::ArrayView1;
 use rand::seq::IndexedRandom;
 use rayon::prelude::*;
 
 use self::axes::Axis;
-use crate::{Context, Dataset, Features, Predictions, Result, Row, Seed, ensure};
+use crate::{Dataset, Features, Predictions, Result, Row, Seed, ensure};
 
 /// The centres that all classes share. Each class has at least one.
 const CENTRES: f64 = 512.0;
@@ -32,7 +33,7 @@ const LEVELS: f32 = u8::MAX as f32;
 ///
 /// ```
 /// use ndarray::array;
-/// use qmal_core::{Context, Dataset, Predictions, Prototypes};
+/// use qmal_core::{Dataset, Predictions, Prototypes};
 ///
 /// let rows = array![[1., 1., 0., 0.], [1., 0., 0., 0.], [0., 0., 1., 1.], [0., 0., 0., 1.]];
 /// let data = Dataset::labelled(rows, ["adware", "adware", "spyware", "spyware"])?;
@@ -40,7 +41,7 @@ const LEVELS: f32 = u8::MAX as f32;
 ///
 /// let new = array![[1., 1., 0., 0.], [0., 1., 1., 0.]].into();
 /// let said = Predictions::from_scores(array![[0.9, 0.1], [0.9, 0.1]]);
-/// let novelty = prototypes.novelty(&new, &said, &Context::default())?;
+/// let novelty = prototypes.novelty(&new, &said)?;
 /// assert!(novelty[1] > 10.0 * novelty[0]);
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
@@ -110,36 +111,26 @@ impl Prototypes {
         })
     }
 
-    /// The novelty of each row, given what a model `said` of them. A missing cell counts as typical.
-    pub fn novelty(
-        &self,
-        features: &Features,
-        said: &Predictions,
-        context: &Context,
-    ) -> Result<Vec<f64>> {
-        const ROWS_PER_TASK: usize = 256;
+    /// The novelty of each row, given what a model `said` of them.
+    pub fn novelty(&self, features: &Features, said: &Predictions) -> Result<Vec<f64>> {
         ensure::length("predictions, one for each row", features.nrows(), said.labels().len())?;
-        let mut novelty = vec![0.0; features.nrows()];
-        let fill = |(block, found): (usize, &mut [f64])| {
-            let (mut point, mut products) = (Vec::new(), Vec::new());
-            for (row, found) in (block * ROWS_PER_TASK..).zip(found) {
-                axes::place(features.row(row), &self.axes, &mut point);
-                let best =
-                    said.scores().row(row).fold(f64::EPSILON, |best, &score| best.max(score));
-                *found = f64::from(self.remoteness(&point, &mut products)) / best;
-            }
-            context.check_cancelled()
-        };
-        match novelty.len() {
-            ..=ROWS_PER_TASK => fill((0, &mut novelty))?,
-            _ => novelty.par_chunks_mut(ROWS_PER_TASK).enumerate().try_for_each(fill)?,
-        }
-        Ok(novelty)
+        let of_row = |row| self.novelty_of(features.row(row), said.scores().row(row));
+        Ok((0..features.nrows()).into_par_iter().with_min_len(64).map(of_row).collect())
+    }
+
+    /// The novelty of a row to which a model gives these scores. A missing cell counts as typical.
+    pub fn novelty_of(&self, row: Row<'_>, scores: ArrayView1<'_, f64>) -> f64 {
+        let mut point = Vec::new();
+        axes::place(row, &self.axes, &mut point);
+        f64::from(self.remoteness(&point))
+            / scores.fold(f64::EPSILON, |best, &score| best.max(score))
     }
 
     /// `d1 (d1 / d2)`, or `d1` if there is only one class.
-    fn remoteness(&self, point: &[f32], products: &mut Vec<f32>) -> f32 {
-        let length = centres::products(point, &self.by_axis, self.squared_lengths.len(), products);
+    fn remoteness(&self, point: &[f32]) -> f32 {
+        let mut products = Vec::new();
+        let length =
+            centres::products(point, &self.by_axis, self.squared_lengths.len(), &mut products);
         let mut distances = (products.iter().zip(&self.squared_lengths))
             .map(|(&product, &other)| centres::distance(product, length, other));
         let (mut first, mut second) = (1.0_f32, 1.0_f32);

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, array};
 use qmal_core::metrics::roc_auc;
-use qmal_core::{Context, Dataset, Features, Predictions, Prototypes, Seed};
+use qmal_core::{Dataset, Features, Predictions, Prototypes, Seed};
 use rand::RngExt;
 
 const WIDTH: usize = 6;
@@ -26,7 +26,7 @@ fn fitted(rows: impl Into<Features>) -> Prototypes {
 fn novelty(prototypes: &Prototypes, rows: impl Into<Features>, best: f64) -> Vec<f64> {
     let rows = rows.into();
     let scores = Array2::from_shape_fn((rows.nrows(), 2), |(_, class)| [best, 1.0 - best][class]);
-    prototypes.novelty(&rows, &Predictions::from_scores(scores), &Context::default()).unwrap()
+    prototypes.novelty(&rows, &Predictions::from_scores(scores)).unwrap()
 }
 
 #[test]

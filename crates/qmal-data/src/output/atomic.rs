@@ -67,6 +67,11 @@ fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     Ok(Some((draft, target)))
 }
 
+/// Makes a folder for output, and any folders above it, unless it exists.
+pub fn create_folder(path: impl AsRef<Path>) -> io::Result<()> {
+    fs::create_dir_all(&path).map_err(naming(path.as_ref()))
+}
+
 fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
 }

@@ -14,6 +14,8 @@ pub const ABSTAINS: &str = "the model abstains";
 pub struct Remarks {
     /// The probability that the label is right.
     pub probability: Option<f64>,
+    /// How little the row looks like any training class.
+    pub novelty: Option<f64>,
     /// Why the row gets no label, if so.
     pub reason: Option<String>,
     /// Whether the row has nothing usable, and so gets no scores either.
@@ -21,7 +23,7 @@ pub struct Remarks {
 }
 
 /// Writes `row,label,score`, `score_CLASS` for each class, the id column if there is one,
-/// `probability` and `reason`.
+/// `probability`, `novelty` and `reason`.
 ///
 /// Rows count from 0. A row without a label has a reason. Text that a spreadsheet would run as a
 /// formula gets a leading apostrophe, while a number such as `-1` stays as it is. Control characters,
@@ -36,7 +38,7 @@ pub struct Remarks {
 /// let mut writer = PredictionWriter::new(&mut text, &Classes::new(["B", "S"]), None)?;
 /// writer.write(&Predictions::from_scores(array![[0.25, 0.75]]), None)?;
 /// writer.finish()?;
-/// assert_eq!(text, b"row,label,score,score_B,score_S,probability,reason\n0,S,0.75,0.25,0.75,,\n");
+/// assert_eq!(text, b"row,label,score,score_B,score_S,probability,novelty,reason\n0,S,0.75,0.25,0.75,,,\n");
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub struct PredictionWriter<W: Write> {
@@ -48,8 +50,9 @@ pub struct PredictionWriter<W: Write> {
 impl<W: Write> PredictionWriter<W> {
     /// Writes the header. `id` is the name of the id column, if rows will come with ids.
     pub fn new(writer: W, classes: &Classes, id: Option<&str>) -> io::Result<Self> {
-        let mut header =
-            ["row", "label", "score", "probability", "reason"].map(String::from).to_vec();
+        let mut header = ["row", "label", "score", "probability", "novelty", "reason"]
+            .map(String::from)
+            .to_vec();
         header.splice(3..3, classes.names().iter().map(|class| format!("score_{class}")));
         if let Some(id) = id {
             header.insert(3 + classes.count(), id_heading(id, &header));
@@ -96,7 +99,7 @@ impl<W: Write> PredictionWriter<W> {
             .and(ensure::length("ids", rows, ids.map_or(rows, <[_]>::len)))
             .map_err(io::Error::other)?;
         for (row, scores) in predictions.scores().outer_iter().enumerate() {
-            let Remarks { probability, reason, is_unusable } = remarks(row);
+            let Remarks { probability, novelty, reason, is_unusable } = remarks(row);
             let (label, reason) = match (reason, predictions.labels()[row]) {
                 (Some(reason), _) => ("", reason),
                 (None, None) => ("", ABSTAINS.into()),
@@ -105,7 +108,15 @@ impl<W: Write> PredictionWriter<W> {
             let scores = [predictions.confidence(row)].into_iter().chain(scores.iter().copied());
             let scores: Vec<_> = scores.map(|score| (!is_unusable).then_some(score)).collect();
             let id = ids.map(|ids| inert(&ids[row]));
-            let line = (self.rows + row, label, scores, id.as_slice(), probability, inert(&reason));
+            let line = (
+                self.rows + row,
+                label,
+                scores,
+                id.as_slice(),
+                probability,
+                novelty,
+                inert(&reason),
+            );
             self.csv.serialize(line).map_err(io_error)?;
         }
         self.rows += rows;

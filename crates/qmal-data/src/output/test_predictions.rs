@@ -26,6 +26,8 @@ pub fn write_predictions(writer: impl Write, table: &PredictionTable) -> io::Res
     header.extend(
         [column::SLOT_LENGTH, column::FIRST_SLOT][..slots.len()].iter().map(|&name| name.into()),
     );
+    let has_novelty = lines.iter().any(|line| line.novelty.is_some());
+    header.extend(has_novelty.then(|| column::NOVELTY.into()));
     if let Some(families) = families {
         header.extend([id_heading(families.column(), &header), column::NEW_FAMILY.into()]);
     }
@@ -60,8 +62,10 @@ pub fn write_predictions(writer: impl Write, table: &PredictionTable) -> io::Res
             let name = families.of(at).map(|family| families.names()[family].clone());
             [name.unwrap_or_default(), flag(line.new_family)]
         });
-        writer
-            .write(always.into_iter().chain(by_class).chain(slots.iter().cloned()).chain(family))?;
+        let novelty =
+            has_novelty.then(|| line.novelty.map_or(String::new(), |it| format!("{it:?}")));
+        let optional = slots.iter().cloned().chain(novelty).chain(family);
+        writer.write(always.into_iter().chain(by_class).chain(optional))?;
     }
     writer.finish()
 }

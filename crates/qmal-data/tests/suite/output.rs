@@ -51,8 +51,8 @@ fn predictions_count_on_across_batches_and_hold_no_formula() {
         writer.write(&predictions, Some(&[id.to_owned()])).unwrap();
     }
     writer.finish().unwrap();
-    let expected = "row,label,score,score_-1,score_=A1,'@id,probability,reason\n0,-1,0.25,0.25,0.75,'-2+3,,\n\
-                    1,'=A1,0.75,0.25,0.75,\"a,b\",,\n2,,0.75,0.25,0.75,7,,the model abstains\n";
+    let expected = "row,label,score,score_-1,score_=A1,'@id,probability,novelty,reason\n0,-1,0.25,0.25,0.75,'-2+3,,,\n\
+                    1,'=A1,0.75,0.25,0.75,\"a,b\",,,\n2,,0.75,0.25,0.75,7,,,the model abstains\n";
     assert_eq!(String::from_utf8(text).unwrap(), expected);
 }
 
@@ -64,7 +64,7 @@ fn ids_and_class_names_cannot_steer_a_terminal() {
     let ids = ["x\u{1b}]0;\u{7}".to_owned(), "y\rz".to_owned()];
     writer.write_checked(&predictions, Some(&ids), &[None, Some("it is empty")]).unwrap();
     writer.finish().unwrap();
-    let expected = "row,label,score,score_a?[2J,score_b?1m,input_reason,probability,reason\n\
-                    0,a?[2J,1.0,1.0,0.0,x?]0;?,,\n1,,,,,y?z,,it is empty\n";
+    let expected = "row,label,score,score_a?[2J,score_b?1m,input_reason,probability,novelty,reason\n\
+                    0,a?[2J,1.0,1.0,0.0,x?]0;?,,,\n1,,,,,y?z,,,it is empty\n";
     assert_eq!(String::from_utf8(text).unwrap().replace('\u{fffd}', "?"), expected);
 }

@@ -5,6 +5,7 @@ All the work is done in Rust, without the GIL. `qmal.dask` runs large jobs on a 
 
 from ._circuits import expectation, gradient, sample, statevector, to_qasm
 from ._classifiers import HHLSVC, QSVC, VQC, Classical, OneClassSVM, RFoT, load
+from ._comparison import Comparison, compare
 from ._estimator import Classifier
 from ._evaluation import Evaluation, evaluate, score
 from ._features import Resampler, Selector
@@ -19,6 +20,7 @@ __all__ = [
     "VQC",
     "Classical",
     "Classifier",
+    "Comparison",
     "Evaluation",
     "Explanation",
     "FidelityKernel",
@@ -27,6 +29,7 @@ __all__ = [
     "Resampler",
     "Selector",
     "Update",
+    "compare",
     "cp_als",
     "evaluate",
     "expectation",

@@ -156,7 +156,7 @@ def load(path: str | PathLike[str]) -> Classifier:
     loaded = known.get(model.kind, Classical(model=model.kind))
     for keyword, text in model.settings.items():
         setattr(loaded, keyword, DECLARATIONS[keyword].parse(text))
-    loaded.reject, loaded.malware_share, _ = model.service
+    loaded.reject, loaded.malware_share, loaded.unknown, _ = model.service
     loaded.n_features_in_ = len(model.columns)
     if model.columns != [f"x{number}" for number in range(len(model.columns))]:
         loaded.feature_names_in_ = np.array(model.columns, object)

@@ -27,6 +27,7 @@ class _Verdicts(NamedTuple):
     numbers: NDArray[np.int64]
     scores: Floats
     probabilities: Floats | None
+    novelty: Floats
     unusable: dict[int, str]
     rejected: dict[int, str]
 
@@ -44,6 +45,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         "conformal:LEVEL". `predict` then gives -1 for them.
     malware_share : the share of malware that `probabilities` assume, or None for that of `y`.
         It may be changed after the fit.
+    unknown : the rate of false alarms at which rows that look like no class get -1, or None
     no_calibration : whether to skip the fits on parts of the rows, which give the probabilities
     accept_changes : whether to predict rows whose columns hold other values than in training
     random_state : the seed, which fixes the result on any number of threads
@@ -63,6 +65,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     allow_trivial: bool = False
     reject: str | None = None
     malware_share: float | None = None
+    unknown: float | None = None
     no_calibration: bool = False
     accept_changes: bool = False
     random_state: Any = 0
@@ -91,7 +94,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         column that gives the label away, and of a model that is no better than one answer.
         """
         data, classes = self._data(X, y, sample_weight, times=times, groups=groups, ids=ids)
-        service = self.reject, self.malware_share, self.no_calibration
+        service = self.reject, self.malware_share, self.unknown, self.no_calibration
         model, triviality = _native.fit(
             self._settings(), data, service, self.allow_trivial, self._run()
         )
@@ -100,11 +103,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. It raises if a row has nothing that the model can judge.
 
-        With `reject` it is `predict_or_abstain`.
+        With `reject` or `unknown` it is `predict_or_abstain`.
         """
-        if self.reject:
+        if self.reject or self.unknown:
             return self.predict_or_abstain(X)
-        numbers, scores, _, reasons, _ = self._verdicts(X)
+        numbers, scores, _, _, reasons, _ = self._verdicts(X)
         if reasons:
             raise ValueError(f"{_first_of(reasons)}; predict_or_abstain answers the other rows")
         return self._classes_of(numbers, scores)
@@ -135,12 +138,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self._by_class(verdicts.probabilities, verdicts.unusable)
 
     def verdicts(self, X: Any) -> dict[str, NDArray[Any]]:
-        """The columns `label`, `score`, `probability` and `reason` of `qmal predict`.
+        """The columns `label`, `score`, `probability`, `novelty` and `reason` of `qmal predict`.
 
         Labels are those of `predict_or_abstain`. A figure that a row lacks is NaN.
         """
         verdicts = self._verdicts(X)
-        numbers, scores, probabilities, unusable, rejected = verdicts
+        numbers, scores, probabilities, novelty, unusable, rejected = verdicts
         rows, has_label = np.arange(len(numbers)), numbers >= 0
         score = np.where(has_label, scores[rows, numbers], scores.max(axis=1))
         score[list(unusable)] = np.nan
@@ -152,6 +155,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "label": self._labels(verdicts),
             "score": score,
             "probability": np.where(has_label, probability, np.nan),
+            "novelty": novelty,
             "reason": reason,
         }
 
@@ -253,6 +257,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _run(self) -> Run:
         return _convert.run(self.random_state, self.n_jobs, self.memory, self.checkpoint)
+
+    def _run_with(self, random_state: Any, n_jobs: int | None, memory: int | str | None) -> Run:
+        """The same, with those of these that are given in place of its own."""
+        seed = self.random_state if random_state is _convert.UNSET else random_state
+        return _convert.run(seed, n_jobs or self.n_jobs, memory or self.memory, self.checkpoint)
 
     def _data(
         self, X: Any, y: Any, sample_weight: Any, **facts: Any

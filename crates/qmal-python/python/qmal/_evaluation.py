@@ -12,17 +12,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsBytes
+from typing import Any, SupportsBytes
 
-import numpy as np
-
-from . import _convert, _native, _settings, _table
+from . import _convert, _experiment, _native, _settings
 from ._classifiers import Classical
 from ._estimator import Classifier
-from ._foreign import Foreign
-
-if TYPE_CHECKING:
-    from ._native import Given
 
 
 @dataclass(frozen=True)
@@ -37,7 +31,6 @@ class Evaluation:
     _text: str = field(repr=False)
     _page: str = field(repr=False)
     _predictions: SupportsBytes = field(repr=False, compare=False)
-    _cell: str = field(default="", repr=False)
 
     @cached_property
     def figures(self) -> dict[str, Any]:
@@ -51,9 +44,7 @@ class Evaluation:
         return self._text
 
     def _repr_html_(self) -> str:
-        # A frame keeps the page's style out of the notebook.
-        page, style = html.escape(self._page), "width: 100%; height: 800px; border: 0"
-        return f'<iframe sandbox srcdoc="{page}" style="{style}"></iframe>'
+        return framed(self._page)
 
     def save_report(self, path: str | PathLike[str]) -> None:
         """Writes the report: one self-contained page."""
@@ -66,11 +57,7 @@ class Evaluation:
     @cached_property
     def predictions(self) -> Any:
         """A line for each model, run and test row. `row` is the position in `X`."""
-        import pandas as pd
-
-        text = io.BytesIO(bytes(self._predictions))
-        exactly = {"float_precision": "round_trip", "keep_default_na": False, "na_values": [""]}
-        return pd.read_csv(text, dtype={"time": str, "trained_until": str}, **exactly)
+        return frame_of(bytes(self._predictions))
 
     @property
     def slots(self) -> Any:
@@ -126,6 +113,20 @@ class Evaluation:
         return pd.json_normalize(lines)
 
 
+def framed(page: str) -> str:
+    """A report for a notebook. The frame keeps the page's style out of it."""
+    style = "width: 100%; height: 800px; border: 0"
+    return f'<iframe sandbox srcdoc="{html.escape(page)}" style="{style}"></iframe>'
+
+
+def frame_of(csv: bytes) -> Any:
+    """One of the library's CSV files as a pandas frame, with every digit."""
+    import pandas as pd
+
+    exactly = {"float_precision": "round_trip", "keep_default_na": False, "na_values": [""]}
+    return pd.read_csv(io.BytesIO(csv), dtype={"time": str, "trained_until": str}, **exactly)
+
+
 def _values(model: dict[str, Any]) -> list[dict[str, Any]]:
     return list((model["by"] or {}).get("values", []))
 
@@ -156,7 +157,6 @@ def evaluate(
     random_state: Any = _convert.UNSET,
     n_jobs: int | None = None,
     memory: int | str | None = None,
-    _cell: tuple[int, str] = (0, ""),
     **settings: Any,
 ) -> Evaluation:
     """Trains and tests a model by TESSERACT's timeline if rows have `times`, else by hold-outs.
@@ -190,72 +190,42 @@ def evaluate(
     if baseline is None or isinstance(baseline, str):
         settings["baseline"], baseline = baseline or "none", None
 
-    roles = [y, times, groups, ids, split]
-    named = [role for role in roles if isinstance(role, str)]
-    y, times, groups, ids, split = (_per_row(X, role) for role in roles)
-    keep = [*_convert.listed(keep), *_convert.listed(own.keep)]
-    by_name, by = by if isinstance(by, str) else None, _per_row(X, by)
-    if by_name not in [None, *keep, *_convert.listed(categorical)] and _table.holds_codes(by):
-        named.append(str(by_name))
-    if by is not None:
-        by = str(_convert.column_name(by) or "family"), _convert.cells_as_text(by)
-    models = [model] if baseline is None else [model, baseline]
-    needs = _table.Needs(
-        by_own_model=any(isinstance(each, Classifier) for each in models)
-        or settings.get("baseline", "usual") not in ("usual", "none"),
-        by_python_model=not all(isinstance(each, Classifier) for each in models),
-        has_times=times is not None,
-        keep=keep,
-    )
-    table = _table.read(X, {*named, *_convert.listed(drop)}, _convert.listed(categorical), needs)
-    labels = _convert.Labels.of(y, own._semi_supervised and unlabelled is None)
-    positive = own.positive if positive is None else positive
-    numbered = labels.as_a_table_has_them(positive, unlabelled)
-    data = _convert.data(
-        table.rows,
-        numbered,
-        columns=table.columns,
-        keep=keep,
-        keep_leaks=keep_leaks or own.keep_leaks,
-        times=times,
-        groups=groups,
-        by=by,
-        ids=ids,
-        id_columns=table.id_columns,
-    )
-
-    def given(model: Any, fit_params: dict[str, Any]) -> Given:
-        if isinstance(model, Classifier):
-            return model._settings()
-        classes, order = np.unique(labels.behind(numbered), return_inverse=True)
-        foreign = Foreign(model, fit_params, table.restore, classes, order)
-        return foreign.name, foreign
-
     if fit_params and isinstance(model, Classifier):
         raise ValueError("fit_params= is for a Python model; qmal's own have parameters")
-    run = _convert.run(
-        own.random_state if random_state is _convert.UNSET else random_state,
-        n_jobs or own.n_jobs,
-        memory or own.memory,
-        own.checkpoint,
+    run = own._run_with(random_state, n_jobs, memory)
+    rows = _experiment.read(
+        [model] if baseline is None else [model, baseline],
+        own,
+        settings.get("baseline", "usual") not in ("usual", "none"),
+        run,
+        X,
+        y,
+        times,
+        groups=groups,
+        ids=ids,
+        split=split,
+        by=by,
+        positive=positive,
+        unlabelled=unlabelled,
+        drop=drop,
+        keep=keep,
+        keep_leaks=keep_leaks,
+        categorical=categorical,
     )
-    if table.bookkeeping:
-        data.audit(table.bookkeeping, run)
     if isinstance(baseline, Classifier) and baseline.random_state not in (0, run[0]):
         warnings.warn(
             "the baseline follows the evaluation's random_state, not its own", stacklevel=2
         )
-    shown, cell = _native.evaluate(
-        given(model, fit_params or {}),
-        None if baseline is None else given(baseline, {}),
-        data,
-        table.width,
-        None if split is None else _is_test(split),
+    shown = _native.evaluate(
+        rows.given(model, fit_params or {}),
+        None if baseline is None else rows.given(baseline, {}),
+        rows.data,
+        rows.width,
+        rows.is_test,
         _settings.as_text(settings),
-        _cell,
         run,
     )
-    return Evaluation(*shown, cell)
+    return Evaluation(*shown)
 
 
 def score(
@@ -304,21 +274,3 @@ def score(
             return Evaluation(*_native.score(path, *arguments))
         except ValueError as error:
             raise ValueError(str(error).replace(str(path), "the frame")) from None
-
-
-def _per_row(X: Any, values: Any) -> Any:
-    if not isinstance(values, str):
-        return values
-    if values not in getattr(X, "columns", ()):
-        raise ValueError(f"X has no column {values!r}")
-    return X[values]
-
-
-def _is_test(split: Any) -> list[bool]:
-    sides = np.asarray(split)
-    if sides.dtype == bool:
-        return list(sides.tolist())
-    sides = np.char.lower(sides.astype(str))
-    if not np.isin(sides, ["train", "test"]).all():
-        raise ValueError("split= must hold 'train' and 'test', or be True for the test rows")
-    return list((sides == "test").tolist())

@@ -34,7 +34,7 @@ class Foreign:
 
     @property
     def name(self) -> str:
-        return str(getattr(self.model, "__name__", type(self.model).__name__))
+        return name_of(self.model)
 
     def __call__(self, data: _native.Data, seed: int) -> Callable[[Rows], Answers]:
         rows, numbers, weights = data.parts()
@@ -127,3 +127,8 @@ def _copies(weights: Floats) -> NDArray[np.intp]:
     """Each row as often as its weight says; what a fraction leaves over goes to the next row."""
     counts = np.diff(np.round(np.cumsum(weights)), prepend=0).astype(np.intp)
     return np.repeat(np.arange(len(weights)), counts)
+
+
+def name_of(model: Any) -> str:
+    """That of a function or a class, or else of the model's class."""
+    return str(getattr(model, "__name__", type(model).__name__))

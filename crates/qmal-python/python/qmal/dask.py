@@ -7,8 +7,7 @@ the results equal those of a local run.
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from dask import delayed
@@ -17,7 +16,7 @@ from sklearn.utils import check_array
 
 from . import _convert, _native
 from ._classifiers import RFoT
-from ._evaluation import Evaluation, evaluate
+from ._comparison import Comparison, Plan
 from ._kernel import FidelityKernel
 
 if TYPE_CHECKING:
@@ -61,33 +60,21 @@ def fit_rfot(
     return forest._adopt(fit.merge(client.gather(_start(client, groves)), run), classes)
 
 
-@dataclass(frozen=True)
-class Grid:
-    """The evaluations of a grid by name. It prints as one table."""
-
-    cells: dict[str, Evaluation]
-
-    def __repr__(self) -> str:
-        return _native.merge_grid([cell._cell for cell in self.cells.values()])
-
-
 def evaluate_grid(
     client: Client,
-    models: Mapping[str, Any],
+    models: Iterable[Any] | Mapping[str, Any],
     X: Any,
     y: Any,
     times: Any = None,
     *,
     threads: int = 1,
     **options: Any,
-) -> Grid:
-    """`qmal.evaluate` with these `options` for each named model, as a task of its own."""
-    shared, task = _shared((X, y, times, options)), delayed(_evaluate, pure=False)
-    cells = [
-        task(_shared((model,)), shared, (number, name), threads)
-        for number, (name, model) in enumerate(models.items())
-    ]
-    return Grid(dict(zip(models, client.gather(_start(client, cells)), strict=True)))
+) -> Comparison:
+    """`qmal.compare` with these `options`, with a task for each model under each label budget."""
+    plan = Plan.of(models, X, y, times, options).on_threads(threads)
+    job, shared, task = plan.job(), _shared((plan,)), delayed(_run_cell, pure=False)
+    cells = [task(shared, cell) for cell in range(_native.count_cells(job, plan.run))]
+    return Comparison(_native.merge_cells(job, client.gather(_start(client, cells)), plan.run))
 
 
 def _shared(value: Any) -> Any:
@@ -123,6 +110,6 @@ def _fit_grove(settings: OwnModel, training: Any, number: int, run: Run) -> str:
     return _native.fit_grove(settings, data, number, run)
 
 
-def _evaluate(model: Any, shared: Any, cell: tuple[int, str], threads: int) -> Evaluation:
-    X, y, times, options = shared
-    return evaluate(model[0], X, y, times, n_jobs=threads, _cell=cell, **options)
+def _run_cell(shared: tuple[Plan], cell: int) -> str:
+    (plan,) = shared
+    return _native.run_cell(plan.job(), cell, plan.run)

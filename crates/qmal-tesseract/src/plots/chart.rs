@@ -66,6 +66,7 @@ pub(super) enum Ticks {
 }
 
 pub(super) struct Series {
+    /// Without one, the legend leaves it out.
     pub(super) name: String,
     pub(super) colour: RGBColor,
     pub(super) mark: Mark,
@@ -173,7 +174,9 @@ impl Chart {
         canvas: &Canvas<'_>,
     ) -> std::result::Result<i32, DrawingAreaErrorKind<std::io::Error>> {
         let (left, mut x, mut y) = (64, 64, LEGEND_LINE / 2);
-        for Series { name, colour, mark, .. } in &self.series {
+        for Series { name, colour, mark, .. } in
+            self.series.iter().filter(|each| !each.name.is_empty())
+        {
             let width = 44 + LETTER_WIDTH * name.chars().count() as i32;
             if x > left && x + width > self.size.0 as i32 {
                 (x, y) = (left, y + LEGEND_LINE);

@@ -7,12 +7,14 @@
 //! ```
 
 mod chart;
+mod comparison;
 mod heat_map;
 
 use qmal_core::Result;
 use qmal_core::metrics::roc_curve;
 
 use self::chart::{Axis, COLOURS, Chart, HALF, Mark, Series, Ticks, WIDE};
+pub use self::comparison::{comparison, headlines};
 pub use self::heat_map::heat_map;
 use crate::{Evaluation, ProtocolError, Run, SlotResult, TimelineResult};
 

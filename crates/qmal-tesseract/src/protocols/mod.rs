@@ -320,7 +320,7 @@ fn run_splits<C: Classifier>(
         let training_time = start.elapsed();
         let test = data.features().select_rows(&split.test);
         let predictions = Predictions::of(&model, &test, data.classes().count(), &context)?;
-        seen.set_training(&split.train);
+        seen.set_training(&split.train, &model)?;
         let mut facts = model.diagnostics();
         if let Some(context) = examining.take() {
             facts = facts.and(model.examine(&training, &context.child("fits").nth(0))?);

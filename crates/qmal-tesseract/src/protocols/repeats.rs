@@ -23,7 +23,7 @@ pub(crate) enum Pass {
 /// By default there is one pass if they do not, and otherwise [`DEFAULT_REPEATS`]. A pass that reads
 /// its seed is random, even if two happen to agree, as tunings that pick one candidate do. A pass
 /// that does not is probed for other randomness, unless the classifier rules that out.
-pub(crate) fn over_seeds<T>(
+pub(crate) fn over_seeds<T: Clone>(
     classifier: &impl Classifier,
     repeats: Option<usize>,
     context: &Context,
@@ -45,6 +45,10 @@ pub(crate) fn over_seeds<T>(
         }
     }
     let count = repeats.unwrap_or(if is_random { DEFAULT_REPEATS } else { 1 });
+    if !is_random && classifier.is_fixed_by_seed() {
+        // Another seed would give the same run.
+        results.resize(count, results[0].clone());
+    }
     if results.len() < count {
         let task = context.task(&format!("{}: repeats", classifier.name()), count - results.len());
         for number in results.len()..count {

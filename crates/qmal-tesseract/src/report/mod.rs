@@ -8,7 +8,7 @@ use qmal_core::{Diagnostics, Result, Value};
 use self::page::Html;
 use self::tables::Figures;
 use crate::summary::{details, extent, unseen};
-use crate::{Comparison, Evaluation, Scores, Summary, plots};
+use crate::{Comparison, ComparisonTable, Evaluation, Scores, Sheet, Summary, TableEntry, plots};
 
 /// One self-contained page for any protocol: the verdict, the constraints, the scores with their
 /// intervals, the [plots], what each model says of itself, and how to repeat the run.
@@ -26,6 +26,8 @@ pub struct Report<'a> {
     pub summary: Summary<'a>,
     /// Further models that were tested on the same rows.
     pub others: Vec<&'a Evaluation>,
+    /// A comparison with its entries, which then opens the page and gives the verdict.
+    pub comparison: Option<(&'a ComparisonTable, Vec<TableEntry<'a>>)>,
     /// Beside a timeline, what k-fold found: for the model first, then for any others.
     pub kfold: Vec<&'a Evaluation>,
     /// What it takes to repeat the run, such as the seed and the data's hash.
@@ -36,7 +38,16 @@ impl<'a> Report<'a> {
     /// The report of a summary alone.
     pub fn new(title: impl Into<String>, summary: Summary<'a>) -> Self {
         let (introduction, conclusions, others, kfold, settings) = Default::default();
-        Self { title: title.into(), introduction, conclusions, summary, others, kfold, settings }
+        Self {
+            title: title.into(),
+            comparison: None,
+            introduction,
+            conclusions,
+            summary,
+            others,
+            kfold,
+            settings,
+        }
     }
 
     /// The page.
@@ -49,6 +60,7 @@ impl<'a> Report<'a> {
             self.verdict(),
             Html::text(&self.introduction).inside("p"),
             tables::constraints(&self.summary.model.verdicts),
+            self.compared()?.section("The comparison"),
             self.over_time(&models)?.section("Over time"),
             tables::details(details::causes(self.summary.model)).section("Why it decayed"),
             (self.scores(&models).and(tables::details([details::other_figures(&models)])))
@@ -64,12 +76,51 @@ impl<'a> Report<'a> {
     }
 
     fn verdict(&self) -> Html {
-        let mut sentences = [self.summary.verdict(), self.conclusions.clone()].concat();
-        let findings = self.others.iter().filter_map(|model| model.one_answer.as_ref());
-        sentences.extend(findings.map(|finding| finding.message.clone()));
+        let mut sentences = match &self.comparison {
+            Some((table, _)) => table.verdict(),
+            None => {
+                let findings = self.others.iter().filter_map(|model| model.one_answer.as_ref());
+                let findings = findings.map(|finding| finding.message.clone()).collect();
+                [self.summary.verdict(), self.conclusions.clone(), findings].concat()
+            }
+        };
         sentences.extend(self.kfold.first().and_then(|kfold| self.summary.kfold_sentence(kfold)));
         let paragraphs = sentences.iter().map(|sentence| Html::words(sentence).inside("p"));
         Html::from_iter(paragraphs).inside("div class=\"verdict\"")
+    }
+
+    /// The comparison's tables, and its plots but for those of the first budget, which follow.
+    fn compared(&self) -> Result<Html> {
+        let Some((table, entries)) = &self.comparison else { return Ok(Html::default()) };
+        let shown = |sheet: Sheet| {
+            let cells = |cells: &Vec<String>| cells.iter().map(|cell| Html::words(cell)).collect();
+            Html::table(&sheet.headings, sheet.rows.iter().map(cells))
+        };
+        let mut parts = vec![shown(table.means()).wide(&table.caption())];
+        parts.push(
+            Html::picture(plots::headlines(table)?)
+                .half(&format!("{} with 95% intervals", table.headline)),
+        );
+        if !table.differences.is_empty() {
+            parts.push(shown(table.paired_differences()).wide("Paired differences, in points"));
+        }
+        for &budget in table.label_budgets().iter().skip(1) {
+            let own = entries.iter().filter(|entry| entry.label_budget == budget);
+            let picture = plots::decay(&Vec::from_iter(own.map(|entry| entry.evaluation)), None)?;
+            parts.push(
+                Html::picture(picture)
+                    .wide(&format!("F1 in each slot, with {budget} labels a slot")),
+            );
+        }
+        let under = match table.label_budgets()[..] {
+            [first, _, ..] => format!(" Each has {first} labels a slot."),
+            _ => String::new(),
+        };
+        let rest = format!(
+            "The rest of this page is about {}, beside the other models.{under}",
+            self.summary.model.model
+        );
+        Ok(Html::from_iter(parts).and(Html::text(rest).inside("p")))
     }
 
     fn over_time(&self, models: &[&Evaluation]) -> Result<Html> {

@@ -7,7 +7,7 @@ use qmal_core::{Result, ensure};
 use serde::Serialize;
 
 use super::{Answered, Evaluation, Headline, RunSet, Scores, Subset};
-use crate::statistics::{Interval, Intervals, McNemar};
+use crate::statistics::{Interval, Intervals, McNemar, UPPER_QUANTILE};
 
 /// The shares of rows at which a model that abstains is set beside its baseline.
 const COVERAGES: [f64; 3] = [0.7, 0.8, 0.9];
@@ -57,40 +57,52 @@ pub enum Winner {
 impl Comparison {
     /// Compares two evaluations that had the same evaluator, data and seed.
     pub fn new(model: &Evaluation, baseline: &Evaluation) -> Result<Self> {
-        let has_runs = !model.runs.is_empty() && !baseline.runs.is_empty();
-        ensure::well_formed("comparison", has_runs, "one of the two has no run")?;
-        let set = RunSet::new([&model.runs, &baseline.runs]);
-        let same_rows = set.runs().iter().all(|[ours, theirs]| {
-            (&ours.test_rows, &ours.truth, ours.classes())
-                == (&theirs.test_rows, &theirs.truth, theirs.classes())
-        });
-        ensure::well_formed("comparison", same_rows, "the two were not tested on the same rows")?;
-
-        let all = model.all.minus(&baseline.all, &set, Subset::All, model.seed);
+        let set = paired(model, baseline)?;
+        let all = model.all.minus(&baseline.all, &set, Subset::All, UPPER_QUANTILE, model.seed);
         let timelines = model.timeline.as_ref().zip(baseline.timeline.as_ref());
-        let (aut, aut_intervals) =
-            timelines.map(|(ours, theirs)| ours.minus(theirs, &set, model.seed)).unzip();
+        let (aut, aut_intervals) = timelines
+            .map(|(ours, theirs)| ours.minus(theirs, &set, UPPER_QUANTILE, model.seed))
+            .unzip();
         let gaps: Vec<_> = all.splits.iter().filter_map(|gap| gap.accuracy).collect();
         let tallies = [set.tally(Subset::All)];
         let allowance = set.training_allowance(&tallies);
         let comparison = Self {
             all,
-            unseen: model.unseen.minus(&baseline.unseen, &set, Subset::Unseen, model.seed),
+            unseen: model.unseen.minus(
+                &baseline.unseen,
+                &set,
+                Subset::Unseen,
+                UPPER_QUANTILE,
+                model.seed,
+            ),
             aut,
             aut_intervals,
             winner: Winner::Undecided,
             mcnemar: McNemar::over_runs(&tallies[0], &gaps, set.repetition(), allowance),
             equal_coverage: equal_coverage(model, baseline),
         };
-        let winner = match comparison.headline().interval.map(Interval::side_of_zero) {
-            _ if model.is_single_random_run() || baseline.is_single_random_run() => {
-                Winner::Undecided
+        Ok(Self { winner: Winner::of(comparison.headline(), model, baseline), ..comparison })
+    }
+
+    /// The headline difference and its winner, as one of `count` that are to hold together.
+    pub(crate) fn one_of_many(
+        model: &Evaluation,
+        baseline: &Evaluation,
+        count: usize,
+    ) -> Result<(Headline, Winner)> {
+        let (set, seed) = (paired(model, baseline)?, model.seed);
+        let quantile = 1.0 - (1.0 - UPPER_QUANTILE) / count as f64;
+        let timelines = model.timeline.as_ref().zip(baseline.timeline.as_ref());
+        let gap = match timelines.map(|(ours, theirs)| ours.minus(theirs, &set, quantile, seed)) {
+            Some((aut, intervals)) if aut.f1.is_some() => {
+                Headline::new(Some((aut.f1, intervals.f1)), &model.all)
             }
-            Some(Ordering::Greater) => Winner::Model,
-            Some(Ordering::Less) => Winner::Baseline,
-            _ => Winner::Tie,
+            _ => Headline::new(
+                None,
+                &model.all.minus(&baseline.all, &set, Subset::All, quantile, seed),
+            ),
         };
-        Ok(Self { winner, ..comparison })
+        Ok((gap, Winner::of(gap, model, baseline)))
     }
 
     /// The difference that the verdict rests on.
@@ -98,6 +110,29 @@ impl Comparison {
         let aut = self.aut.zip(self.aut_intervals).map(|(aut, intervals)| (aut.f1, intervals.f1));
         Headline::new(aut, &self.all)
     }
+}
+
+impl Winner {
+    fn of(difference: Headline, model: &Evaluation, baseline: &Evaluation) -> Self {
+        match difference.interval.map(Interval::side_of_zero) {
+            _ if model.is_single_random_run() || baseline.is_single_random_run() => Self::Undecided,
+            Some(Ordering::Greater) => Self::Model,
+            Some(Ordering::Less) => Self::Baseline,
+            _ => Self::Tie,
+        }
+    }
+}
+
+fn paired<'a>(model: &'a Evaluation, baseline: &'a Evaluation) -> Result<RunSet<'a, 2>> {
+    let has_runs = !model.runs.is_empty() && !baseline.runs.is_empty();
+    ensure::well_formed("comparison", has_runs, "one of the two has no run")?;
+    let set = RunSet::new([&model.runs, &baseline.runs]);
+    let same_rows = set.runs().iter().all(|[ours, theirs]| {
+        (&ours.test_rows, &ours.truth, ours.classes())
+            == (&theirs.test_rows, &theirs.truth, theirs.classes())
+    });
+    ensure::well_formed("comparison", same_rows, "the two were not tested on the same rows")?;
+    Ok(set)
 }
 
 fn equal_coverage(model: &Evaluation, baseline: &Evaluation) -> Vec<[Answered; 2]> {

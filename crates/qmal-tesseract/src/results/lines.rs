@@ -45,6 +45,7 @@ impl Evaluation {
                     rejected: run.is_rejected(at),
                     seen: run.seen[at],
                     new_class: run.novel[at],
+                    novelty: run.novelty[at],
                     new_family: run.new_family[at],
                     training_rows: schedule.map_or(run.training_rows, |slots| {
                         run.training_rows_by_slot[slots.slot_of(at)]
@@ -232,6 +233,7 @@ fn run(table: &PredictionTable, slots: &[Vec<usize>], row_of: &[usize]) -> Run {
         predictions: said.abstaining_on(rejected),
         seen: flags(|line| line.seen),
         novel: flags(|line| line.new_class),
+        novelty: lines().map(|line| line.novelty).collect(),
         new_family: flags(|line| line.new_family),
         labelled: flags(|line| line.labelled),
         training_time: Default::default(),

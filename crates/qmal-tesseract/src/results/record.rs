@@ -73,7 +73,11 @@ impl Record {
         for run in &self.runs {
             let rows = run.truth.len();
             let flags = [&run.seen, &run.novel, &run.new_family, &run.labelled].map(Vec::len);
-            let mut lengths = flags.into_iter().chain([run.test_rows.len(), run.answers.len()]);
+            let mut lengths = flags.into_iter().chain([
+                run.test_rows.len(),
+                run.answers.len(),
+                run.novelty.len(),
+            ]);
             let is_whole = lengths.all(|length| length == rows)
                 && [0, rows].contains(&run.ids.len())
                 && run.predictions.scores().dim() == (rows, classes);

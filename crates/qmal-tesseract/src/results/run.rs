@@ -44,6 +44,8 @@ pub struct Run {
     pub seen: Vec<bool>,
     /// Whether each is of a class that had no training row.
     pub novel: Vec<bool>,
+    /// How little each looks like any training class, where training lacked a class of the data set.
+    pub novelty: Vec<Option<f64>>,
     /// Whether each is of a family that had no training row in its class.
     pub new_family: Vec<bool>,
     /// How long training took, tuning included.
@@ -65,6 +67,12 @@ pub struct OtherMetrics {
     /// The same at 0.1%, which needs 1,000 goodware rows.
     #[serde(rename = "recall_at_0.1pct_fpr")]
     pub recall_at_tenth_percent: Option<f64>,
+    /// ROC-AUC with which [novelty](qmal_core::Prototypes) tells the rows of classes that training lacked
+    /// from the others, if there are both.
+    pub novelty_roc_auc: Option<f64>,
+    /// The share of those rows above a novelty that at most 5% of the others pass.
+    #[serde(rename = "novelty_recall_at_5pct_fpr")]
+    pub novelty_recall: Option<f64>,
     /// Matthews' correlation coefficient.
     pub mcc: Option<f64>,
     /// The headline figures as plain means over the classes.
@@ -101,6 +109,7 @@ impl Run {
         self.truth.extend(later.truth);
         self.seen.extend(later.seen);
         self.novel.extend(later.novel);
+        self.novelty.extend(later.novelty);
         self.predictions.append(&later.predictions)
     }
 
@@ -213,7 +222,12 @@ impl Run {
         };
         let confusion = self.confusion();
         let recall_at = |fpr| recall_at_fpr((self.classes() == 2).then(|| self.ranking(1))?, fpr);
+        let novelty = || {
+            self.novelty.iter().zip(&self.novel).filter_map(|(&it, &is_new)| Some((it?, is_new)))
+        };
         OtherMetrics {
+            novelty_roc_auc: roc_auc(Vec::from_iter(novelty())),
+            novelty_recall: recall_at_fpr(novelty(), 0.05),
             recall_at_1_percent: recall_at(0.01),
             recall_at_tenth_percent: recall_at(0.001),
             roc_auc: over_classes(roc_auc),
@@ -236,6 +250,8 @@ impl OtherMetrics {
             average_precision: of_scores(|run| run.average_precision),
             recall_at_1_percent: of_scores(|run| run.recall_at_1_percent),
             recall_at_tenth_percent: of_scores(|run| run.recall_at_tenth_percent),
+            novelty_roc_auc: mean(all.iter().filter_map(|run| run.novelty_roc_auc)),
+            novelty_recall: mean(all.iter().filter_map(|run| run.novelty_recall)),
             mcc: mean(all.iter().filter_map(|run| run.mcc)),
             macro_average: mean_metrics(&Vec::from_iter(all.iter().map(|run| run.macro_average))),
         }

@@ -1,9 +1,10 @@
 //! The runs of one model, or of two side by side.
 
+use qmal_core::Seed;
 use qmal_core::metrics::Metrics;
 
 use super::run::{Run, Subset};
-use crate::statistics::{Repetition, Tally, mean};
+use crate::statistics::{Intervals, Repetition, Tally, mean, paired_bootstrap};
 
 /// The variance that other training rows would add to a difference, as a share of that of as many
 /// test rows. It is a rule of thumb: in `examples/equal_models.rs` it covers even nearest neighbours.
@@ -89,6 +90,23 @@ impl<'a, const MODELS: usize> RunSet<'a, MODELS> {
             (runs[0].id(at), (runs[0].truth[at], runs.map(|run| run.counted_label(at))))
         };
         Tally::new(self.0[0][0].classes(), rows.into_iter().map(outcome))
+    }
+}
+
+impl RunSet<'_, 2> {
+    /// The intervals around the `means` of the differences in the `runs`, up to this `quantile`. `gap`
+    /// gives the differences on a resample of the `tallies`.
+    pub(crate) fn paired_intervals(
+        &self,
+        (means, runs): (&Metrics, &[Metrics]),
+        tallies: &[Tally<2>],
+        gap: impl Fn(&[Tally<2>]) -> Metrics + Sync,
+        quantile: f64,
+        seed: Seed,
+    ) -> Intervals {
+        let allowance = self.training_allowance(tallies);
+        let of_rows = (gap(tallies), paired_bootstrap(tallies, allowance, quantile, seed, gap));
+        self.repetition().intervals(means, runs, of_rows, -1.0, quantile)
     }
 }
 

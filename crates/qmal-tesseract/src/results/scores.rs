@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::run::{Run, Subset};
 use super::run_set::{RunSet, paired_differences};
-use crate::statistics::{Interval, Intervals, Tally, bootstrap, mean_metrics, paired_bootstrap};
+use crate::statistics::{Interval, Intervals, Tally, UPPER_QUANTILE, bootstrap, mean_metrics};
 
 /// The headline figures on some of the test rows, as means over the runs, with 95% intervals.
 ///
@@ -47,7 +47,13 @@ impl Scores {
             _ => None,
         });
         Self {
-            intervals: set.repetition().intervals(&metrics, &splits, (of_rows, row_intervals), 0.0),
+            intervals: set.repetition().intervals(
+                &metrics,
+                &splits,
+                (of_rows, row_intervals),
+                0.0,
+                UPPER_QUANTILE,
+            ),
             rows: rows as f64 / runs.len() as f64,
             malware_share: malware.sum(),
             metrics,
@@ -61,17 +67,14 @@ impl Scores {
         theirs: &Self,
         set: &RunSet<'_, 2>,
         subset: Subset,
+        quantile: f64,
         seed: Seed,
     ) -> Self {
         let metrics = self.metrics.minus(&theirs.metrics);
         let splits = paired_differences(&self.splits, &theirs.splits);
         let gap = |tallies: &[Tally<2>]| tallies[0].metrics(0).minus(&tallies[0].metrics(1));
         let tallies = [set.tally(subset)];
-        let of_rows = (
-            gap(&tallies),
-            paired_bootstrap(&tallies, set.training_allowance(&tallies), seed, gap),
-        );
-        let intervals = set.repetition().intervals(&metrics, &splits, of_rows, -1.0);
+        let intervals = set.paired_intervals((&metrics, &splits), &tallies, gap, quantile, seed);
         Self { metrics, intervals, splits, ..*self }
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use qmal_core::{Dataset, Diagnostics, DistinctRows, Predictions};
+use qmal_core::{Dataset, Diagnostics, DistinctRows, Model, Predictions, Prototypes, Result};
+use rayon::prelude::*;
 
 use super::Run;
 
@@ -17,6 +18,8 @@ pub(crate) struct SeenRows<'a> {
     /// Each family with the class that it was seen in.
     families: HashSet<(usize, usize)>,
     training_rows: usize,
+    /// The typical training rows, if training lacks a class.
+    prototypes: Option<Prototypes>,
 }
 
 /// Sets of rows, and whether training had a row of each.
@@ -40,10 +43,11 @@ impl<'a> SeenRows<'a> {
             classes: vec![false; data.classes().count()],
             families: HashSet::new(),
             training_rows: 0,
+            prototypes: None,
         }
     }
 
-    pub(crate) fn set_training(&mut self, rows: &[usize]) {
+    pub(crate) fn set_training(&mut self, rows: &[usize], model: &dyn Model) -> Result<()> {
         let labelled = || rows.iter().filter_map(|&row| Some((row, self.data.labels()[row]?)));
         for marks in [&mut self.copies].into_iter().chain(&mut self.ids) {
             marks.is_seen.fill(false);
@@ -53,6 +57,14 @@ impl<'a> SeenRows<'a> {
         labelled().for_each(|(_, class)| self.classes[class] = true);
         self.families = rows.iter().filter_map(|&row| self.family(row)).collect();
         self.training_rows = rows.len();
+
+        self.prototypes = None;
+        if self.data.labels().iter().flatten().any(|&class| !self.classes[class]) {
+            let columns =
+                model.columns_in_use().unwrap_or_else(|| (0..self.data.ncols()).collect());
+            self.prototypes = Some(Prototypes::fit(&self.data.select_rows(rows), &columns)?);
+        }
+        Ok(())
     }
 
     fn family(&self, row: usize) -> Option<(usize, usize)> {
@@ -80,7 +92,15 @@ impl<'a> SeenRows<'a> {
         let ids = self.ids.iter().flat_map(|ids| test_rows.iter().map(|&row| ids.set_of[row]));
         let is_new =
             |&row: &usize| self.family(row).is_some_and(|family| !self.families.contains(&family));
+        let novelty = |(at, &row): (usize, &usize)| {
+            Some(
+                self.prototypes
+                    .as_ref()?
+                    .novelty_of(self.data.features().row(row), predictions.scores().row(at)),
+            )
+        };
         Run {
+            novelty: test_rows.par_iter().enumerate().with_min_len(256).map(novelty).collect(),
             answers: predictions.labels().to_vec(),
             labelled: vec![false; test_rows.len()],
             new_family: test_rows.iter().map(is_new).collect(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 
 /// The upper quantile of a two-sided 95% interval.
-pub(super) const UPPER_QUANTILE: f64 = 0.975;
+pub(crate) const UPPER_QUANTILE: f64 = 0.975;
 
 /// An interval for each headline figure that has one.
 pub type Intervals = Metrics<Option<Interval>>;

@@ -5,6 +5,7 @@ mod mcnemar;
 mod repetition;
 mod tally;
 
+pub(crate) use interval::UPPER_QUANTILE;
 pub use interval::{Interval, Intervals, mean};
 pub use mcnemar::McNemar;
 pub(crate) use repetition::{Repetition, mean_metrics};

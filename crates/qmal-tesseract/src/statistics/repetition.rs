@@ -2,7 +2,7 @@
 
 use qmal_core::metrics::Metrics;
 
-use super::interval::{UPPER_QUANTILE, student_margin};
+use super::interval::student_margin;
 use super::{Interval, Intervals, mean};
 
 /// What differs between the runs of an evaluation.
@@ -30,13 +30,15 @@ impl Repetition {
     }
 
     /// Intervals around `means`, from each of the `runs`' figures and from the figures of the tested
-    /// rows with their intervals. `floor` is the least value of a figure.
+    /// rows with their intervals. `floor` is the least value of a figure, and the upper end is at
+    /// `quantile`.
     pub(crate) fn intervals(
         self,
         means: &Metrics,
         runs: &[Metrics],
         (of_rows, row_intervals): (Metrics, Intervals),
         floor: f64,
+        quantile: f64,
     ) -> Intervals {
         Metrics::from_fn(|figure| {
             let mean = (*means.each()[figure])?;
@@ -48,7 +50,7 @@ impl Repetition {
                 let sides = rows.map(|(found, ends)| [found - ends.low, ends.high - found]);
                 let sides = sides.or((values.len() > 1).then_some([0.0; 2]))?;
                 let [below, above] =
-                    sides.map(|side| self.margin(&values, side.max(0.0), UPPER_QUANTILE));
+                    sides.map(|side| self.margin(&values, side.max(0.0), quantile));
                 Interval { low: mean - below, high: mean + above }
             };
             Some(interval.map(|end| end.clamp(floor, 1.0)))

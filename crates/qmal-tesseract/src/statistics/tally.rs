@@ -111,19 +111,20 @@ pub(crate) fn bootstrap(
 
 /// Intervals of the `differences` between two models: `s (1.96 + 1 / sqrt(d))` to each side, where
 /// `s` is their standard deviation over 1,000 resamples, and the models disagree on `d` samples.
-/// That is multiplied by `allowance`.
+/// That is multiplied by `allowance`, and 1.96 stands for the normal distribution's `quantile`.
 ///
 /// The second term is what one such sample changes, like the continuity correction of McNemar's
 /// test. Percentiles would name a winner on four rows to none, which happens to equals one time in 8.
 pub(crate) fn paired_bootstrap(
     tallies: &[Tally<2>],
     allowance: f64,
+    quantile: f64,
     seed: Seed,
     differences: impl Fn(&[Tally<2>]) -> Metrics + Sync,
 ) -> Intervals {
     let disagree = |tally: &Tally<2>| tally.sum_of_sizes(0, |(_, [ours, theirs])| ours != theirs);
     let disagreements = tallies.iter().map(disagree).sum::<usize>().max(1) as f64;
-    let deviations = normal_quantile(UPPER_QUANTILE) + disagreements.sqrt().recip();
+    let deviations = normal_quantile(quantile) + disagreements.sqrt().recip();
     let (found, resampled) = (differences(tallies), resample(tallies, seed, differences));
     Metrics::from_fn(|figure| {
         let margin = allowance * deviations * variance(resampled.each()[figure])?.sqrt();

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
-use qmal_core::{Classes, ColumnSummary, Value, names_malware, printable};
+use qmal_core::{Classes, ColumnSummary, Value, names_malware};
 
 use super::cell;
 use crate::{
-    Breakdown, ClassResult, Evaluation, FamilyResult, Group, MovedFeature, OtherMetrics, WorstSlot,
+    Breakdown, ClassResult, Evaluation, FamilyResult, Group, MovedFeature, OtherMetrics, Sheet,
+    TableFormat, WorstSlot,
 };
 
 /// The rows of a table that the text shows.
@@ -50,20 +51,8 @@ impl Table {
 
 impl fmt::Display for Table {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lines = || [&self.headings].into_iter().chain(self.rows.iter().take(ROWS_PRINTED));
-        let width =
-            |column: usize| lines().map(|cells| cells[column].chars().count()).max().unwrap_or(0);
-        writeln!(out, "\n{}", self.title)?;
-        for cells in lines() {
-            let padded = |(column, cell): (usize, &String)| {
-                format!("  {cell}{}", " ".repeat(width(column) - cell.chars().count()))
-            };
-            writeln!(
-                out,
-                "{}",
-                printable(String::from_iter(cells.iter().enumerate().map(padded)).trim_end())
-            )?;
-        }
+        let sheet = Sheet::new(&self.headings, self.rows.iter().take(ROWS_PRINTED));
+        write!(out, "\n{}\n{}", self.title, sheet.to_text(TableFormat::Text))?;
         self.notes(ROWS_PRINTED).try_for_each(|note| writeln!(out, "  {note}"))
     }
 }
@@ -83,7 +72,7 @@ fn among_many(class: &str) -> String {
 }
 
 /// `a, b and c`.
-pub(super) fn listed(names: impl Iterator<Item = impl AsRef<str>>) -> String {
+pub(crate) fn listed(names: impl Iterator<Item = impl AsRef<str>>) -> String {
     match &Vec::from_iter(names.map(|name| name.as_ref().to_owned()))[..] {
         [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
         fewer => fewer.concat(),
@@ -108,6 +97,12 @@ pub(crate) fn other_figures(models: &[&Evaluation]) -> Table {
     let headings = [""].into_iter().chain(models.iter().map(|model| &*model.model));
     let mut table =
         Table::new("More figures on all test rows", headings, [row("MCC", |other| other.mcc)]);
+    if models.iter().any(|model| model.other.novelty_roc_auc.is_some()) {
+        table.rows.push(row("new classes by novelty: ROC-AUC", |other| other.novelty_roc_auc));
+        table.rows.push(row("new classes by novelty: recall at 5% false alarms", |other| {
+            other.novelty_recall
+        }));
+    }
     if !models[0].setup.has_scores {
         return table.noting("ROC and the figures that rest on it need a score for each class.");
     }

@@ -32,7 +32,9 @@ impl Summary<'_> {
         if let Some(worst) = model.worst_slots.first() {
             sentences.extend(worst_slot(model, worst).into_iter().chain(moved_features(worst)));
         }
-        sentences.extend(new_families(model).into_iter().chain(evasion(model)));
+        sentences.extend(
+            new_classes(model).into_iter().chain(new_families(model)).chain(evasion(model)),
+        );
         sentences
     }
 
@@ -148,6 +150,18 @@ fn moved_features(worst: &WorstSlot) -> Option<String> {
     let names = worst.moved_features.iter().take(NAMED).map(|moved| printable(&moved.feature));
     let names = Some(listed(names)).filter(|names| !names.is_empty())?;
     Some(format!("Of the features that moved there since training, it relies most on {names}."))
+}
+
+fn new_classes(model: &Evaluation) -> Option<String> {
+    let auc = percent(model.other.novelty_roc_auc?);
+    let found = model
+        .other
+        .novelty_recall
+        .map(|recall| format!(", and finds {} of them at 5% false alarms", percent(recall)));
+    Some(format!(
+        "Novelty tells rows of classes that training lacked from the others with ROC-AUC {auc}{}.",
+        found.unwrap_or_default()
+    ))
 }
 
 fn new_families(model: &Evaluation) -> Option<String> {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Length, RatioTrial, Slot};
 use crate::Run;
 use crate::results::{RunSet, paired_differences};
-use crate::statistics::{Intervals, Tally, bootstrap, mean_metrics, paired_bootstrap};
+use crate::statistics::{Intervals, Tally, UPPER_QUANTILE, bootstrap, mean_metrics};
 
 /// The area under time of one figure over N equally spaced slots:
 /// `sum of (f[k] + f[k + 1]) / 2, divided by N - 1`. Fewer than two slots have none.
@@ -203,7 +203,13 @@ impl TimelineResult {
         let any_unanswered = slots_by_run.iter().flatten().any(|slot| slot.quarantined_rows > 0);
         Self {
             aut,
-            aut_intervals: set.repetition().intervals(&aut, &aut_runs, of_rows, 0.0),
+            aut_intervals: set.repetition().intervals(
+                &aut,
+                &aut_runs,
+                of_rows,
+                0.0,
+                UPPER_QUANTILE,
+            ),
             aut_runs,
             aut_slots: Metrics::from_fn(|figure| {
                 slots.iter().filter_map(|slot| *slot.metrics.each()[figure]).count()
@@ -227,17 +233,14 @@ impl TimelineResult {
         &self,
         theirs: &Self,
         set: &RunSet<'_, 2>,
+        quantile: f64,
         seed: Seed,
     ) -> (Metrics, Intervals) {
         let difference = self.aut.minus(&theirs.aut);
         let tallies = set.tallies_by_slot(&ends(&self.slots));
         let gap = |slots: &[Tally<2>]| aut_of_model(slots, 0).minus(&aut_of_model(slots, 1));
-        let of_rows = (
-            gap(&tallies),
-            paired_bootstrap(&tallies, set.training_allowance(&tallies), seed, gap),
-        );
         let runs = paired_differences(&self.aut_runs, &theirs.aut_runs);
-        (difference, set.repetition().intervals(&difference, &runs, of_rows, -1.0))
+        (difference, set.paired_intervals((&difference, &runs), &tallies, gap, quantile, seed))
     }
 }
 

@@ -181,7 +181,7 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
     }
 
     fn put_in_service(&mut self, training: &[usize]) -> Result<()> {
-        self.seen.set_training(training);
+        self.seen.set_training(training, &self.model)?;
         let Some(rule) = self.rejection else { return Ok(()) };
         // A later copy of a calibration row may have been labelled since. If that leaves no row, the
         // last thresholds stay.

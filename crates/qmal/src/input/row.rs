@@ -27,12 +27,15 @@ pub enum NoVerdict {
     /// Too few held-out rows of the predicted class had a score as low.
     #[error("rejected: the conformal p-value is below the level")]
     LowPValue,
+    /// Its novelty is above the model's threshold.
+    #[error("unknown: the row looks like no class of training")]
+    Unknown,
 }
 
 impl NoVerdict {
     /// Whether the row has nothing usable. Otherwise it has scores, though no label.
     pub fn is_unusable(self) -> bool {
-        !matches!(self, Self::LowConfidence | Self::LowPValue)
+        !matches!(self, Self::LowConfidence | Self::LowPValue | Self::Unknown)
     }
 }
 

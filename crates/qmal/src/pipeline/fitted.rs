@@ -197,6 +197,10 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
         self.model.examine(&self.preparation.transform_dataset(training, context)?, context)
     }
 
+    fn columns_in_use(&self) -> Option<Vec<usize>> {
+        Some(self.used_columns())
+    }
+
     fn diagnostics(&self) -> Diagnostics {
         let tuning = self.tuned.as_ref().map(Tuned::diagnostics).unwrap_or_default();
         let preparation = self.preparation.diagnostics(&self.columns);

@@ -141,14 +141,7 @@ impl ExperimentRecipe {
         data: &Dataset,
         split: Option<&Split>,
     ) -> Result<Experiment<C>, SettingsError> {
-        let protocol = self.protocol.protocol(data.times().is_some(), split)?;
-        if self.kfold_reference && !matches!(protocol, Protocol::Timeline(_)) {
-            return Err(SettingsError::OtherProtocol {
-                setting: Setting::named("kfold_reference"),
-                needed: Setting::named("protocol").set_to("timeline"),
-                protocol: protocol.to_string(),
-            });
-        }
+        let protocol = self.protocol_for(data, split)?;
         let has_control = !self.no_control && self.baseline != BaselineChoice::None;
         Ok(Experiment {
             baseline: self.baseline_of(kind).map(|kind| recipe.pipeline(kind).into()),
@@ -163,5 +156,21 @@ impl ExperimentRecipe {
             probes: (!self.no_probes).then_some(self.probes),
             ..Experiment::new(model)
         })
+    }
+
+    pub(super) fn protocol_for(
+        &self,
+        data: &Dataset,
+        split: Option<&Split>,
+    ) -> Result<Protocol, SettingsError> {
+        let protocol = self.protocol.protocol(data.times().is_some(), split)?;
+        if self.kfold_reference && !matches!(protocol, Protocol::Timeline(_)) {
+            return Err(SettingsError::OtherProtocol {
+                setting: Setting::named("kfold_reference"),
+                needed: Setting::named("protocol").set_to("timeline"),
+                protocol: protocol.to_string(),
+            });
+        }
+        Ok(protocol)
     }
 }

@@ -5,6 +5,8 @@
 
 #[cfg(feature = "evaluation")]
 mod experiment;
+#[cfg(feature = "evaluation")]
+mod grid;
 mod pipeline;
 #[cfg(feature = "evaluation")]
 mod protocol;
@@ -16,6 +18,8 @@ mod trees;
 
 #[cfg(feature = "evaluation")]
 pub use self::experiment::{BaselineChoice, ExperimentRecipe};
+#[cfg(feature = "evaluation")]
+pub use self::grid::GridRecipe;
 pub use self::pipeline::Recipe;
 #[cfg(feature = "evaluation")]
 pub use self::protocol::{ProtocolName, ProtocolRecipe, TimelineRecipe, Window};

@@ -2,6 +2,7 @@
 
 mod calibration;
 mod curve;
+mod novelty;
 mod schema;
 mod verdicts;
 
@@ -12,6 +13,7 @@ use qmal_core::{
 use serde::{Deserialize, Serialize};
 
 use self::calibration::{Calibration, LEAST_CLASS_ROWS};
+use self::novelty::Novelty;
 pub use self::verdicts::Verdicts;
 use crate::input::RowCheck;
 use crate::pipeline::HeldOut;
@@ -28,6 +30,9 @@ pub struct Service {
     pub rejection: Option<Rejection>,
     /// The share of malware that the probabilities assume; by default that of the training rows.
     pub malware_share: Option<f64>,
+    /// Answers "unknown" for rows of high [novelty](qmal_core::Prototypes), with this share of false
+    /// alarms among new rows of the known classes; by default it never does.
+    pub unknown: Option<f64>,
     /// Saves the fits on parts of the rows. The model then has no probabilities.
     pub no_calibration: bool,
 }
@@ -41,6 +46,7 @@ pub(crate) struct InService {
     rejection: Option<Rejection>,
     /// By predicted class, the least score that the rule keeps.
     thresholds: Vec<f64>,
+    novelty: Option<Novelty>,
     /// Whether the held-out rows leave no doubt that the model is better than one answer.
     pub(crate) is_clearly_better: bool,
 }
@@ -94,6 +100,9 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             false => self.hold_out(&model, data, context)?,
         };
         model.in_service = InService::of(&held_out, data, service, &RowCheck::of(&model), context)?;
+        let novelty =
+            Novelty::fit(&held_out.unseen(data), data, &model.used_columns(), service.unknown);
+        model.in_service.novelty = Some(novelty?);
         model.with_malware_share(service.malware_share)
     }
 }
@@ -102,7 +111,8 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// The settings with which it was [readied for service](Pipeline::train).
     pub fn service(&self) -> Service {
         let InService { rejection, malware_share, .. } = self.in_service;
-        Service { rejection, malware_share, no_calibration: false }
+        let unknown = self.in_service.unknown_rate();
+        Service { rejection, malware_share, unknown, no_calibration: false }
     }
 
     /// Whether its [`Verdicts`] have probabilities.
@@ -126,6 +136,13 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
 impl Service {
     fn validate(&self) -> Result<()> {
         self.rejection.iter().try_for_each(Rejection::validate)?;
+        if let Some(rate) = self.unknown.filter(|rate| !(*rate > 0.0 && *rate < 1.0)) {
+            return Err(Error::parameter(
+                "the rate of false \"unknown\" answers",
+                rate,
+                "above 0 and below 1",
+            ));
+        }
         self.malware_share.iter().try_for_each(|&share| check_share(share))
     }
 }
@@ -151,6 +168,7 @@ impl InService {
             held_out_rows: held_out.rows().count(),
             calibration: Calibration::fit(held_out, data, row_check, context)?,
             malware_share: None,
+            novelty: None,
             rejection: service.rejection,
             thresholds: thresholds.transpose()?.unwrap_or_default(),
             is_clearly_better: unseen.is_clearly_better(data)?,
@@ -167,6 +185,10 @@ impl InService {
         })
     }
 
+    fn unknown_rate(&self) -> Option<f64> {
+        Some(self.novelty.as_ref()?.unknown?.false_alarm_rate)
+    }
+
     pub(crate) fn diagnostics(&self) -> Diagnostics {
         let mut facts = Diagnostics::default();
         if self.calibration.is_some() {
@@ -177,6 +199,11 @@ impl InService {
         }
         if let Some(share) = self.malware_share {
             facts = facts.with("malware_share", share);
+        }
+        if let Some(unknown) = self.novelty.as_ref().and_then(|novelty| novelty.unknown) {
+            facts = facts
+                .with("unknown", unknown.false_alarm_rate)
+                .with("unknown_above", unknown.threshold);
         }
         if let Some(rule) = self.rejection {
             facts = facts.with("reject", rule.to_string());

@@ -6,7 +6,7 @@
 //! |---|---|---|---|
 //! | A Gram matrix | [`GramTiling::new`] | [`gram_tile`] | [`GramTiling::merge`] |
 //! | A forest of tensors | [`Pipeline::begin`](crate::Pipeline::begin) | [`Rfot::fit_groves`] | [`Rfot::merge`], then [`PendingFit::finish`](crate::PendingFit::finish) |
-//! | A grid of experiments | | [`Experiment::run`](crate::Experiment::run), then [`GridCell::new`] | [`GridTable::merge`] |
+//! | A comparison of models | [`Grid::check`](crate::Grid::check) | [`Grid::run_cell`](crate::Grid::run_cell) | [`Grid::merge`](crate::Grid::merge) |
 //!
 //! ```
 //! use qmal::core::{Classifier, Context, Model};
@@ -28,9 +28,5 @@
 //! [`Rfot::merge`]: qmal_tensor::rfot::Rfot::merge
 
 mod gram;
-#[cfg(feature = "evaluation")]
-mod grid;
 
 pub use self::gram::{GramTiling, gram_tile};
-#[cfg(feature = "evaluation")]
-pub use self::grid::{GridCell, GridTable};

@@ -6,7 +6,7 @@ use qmal::core::{Classifier, Context, Dataset, Features, LeakError, Model, Predi
 use qmal::data::Synthetic;
 use qmal::learn::trees::DecisionTree;
 use qmal::tesseract::{Budget, Holdout, Labelling, Timeline, Updates};
-use qmal::{Experiment, Lineup, ModelKind, Pipeline, Recipe};
+use qmal::{Experiment, Grid, ModelKind, Pipeline, Recipe};
 
 use crate::quick_recipe;
 
@@ -47,14 +47,16 @@ fn only_random_pipelines_are_repeated() {
 }
 
 #[test]
-fn a_single_random_run_names_no_winner_in_a_lineup_or_for_the_control() {
+fn a_single_random_run_names_no_winner_in_a_grid_or_for_the_control() {
     let (data, context) = (synthetic(Some(16)), Context::default());
     let [forest, linear] =
         [ModelKind::Forest, ModelKind::LinearSvm].map(|kind| quick_recipe().pipeline(kind));
     let once = Timeline { repeats: Some(1), ..Timeline::default() };
-    let models = [forest.clone()];
-    let lineup = Lineup::run(&models, linear.clone(), once, Default::default(), &data, &context);
-    assert!(lineup.unwrap().to_string().contains("undecided"));
+    let grid = Grid {
+        protocol: Some(once.into()),
+        ..Grid::new([forest.clone().into(), linear.clone().into()])
+    };
+    assert!(grid.run(&data, &context).unwrap().to_string().contains("undecided"));
 
     let experiment = Experiment { control: Some(linear), ..Experiment::new(forest) };
     let outcome =

@@ -3,9 +3,11 @@
 mod experiment;
 mod explanations;
 mod first_programs;
+mod grid;
 mod input;
 mod layers;
 mod model_files;
+mod novelty;
 mod odd_inputs;
 mod own_types;
 mod pipeline;

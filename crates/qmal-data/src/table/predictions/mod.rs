@@ -97,7 +97,8 @@ impl Named {
 
     fn readings(&self, header: &Header) -> Vec<Reading> {
         let is_known = |name: &str| {
-            let optional = [column::SLOT_LENGTH, column::FIRST_SLOT, column::NEW_FAMILY];
+            let optional =
+                [column::SLOT_LENGTH, column::FIRST_SLOT, column::NEW_FAMILY, column::NOVELTY];
             column::ALWAYS.iter().chain(&optional).any(|known| known.eq_ignore_ascii_case(name))
                 || name.starts_with(column::CLASS_SCORE)
         };
@@ -222,9 +223,11 @@ fn lines(
     let ids = named.id.map(|column| keys(cells, column));
     let rows = find(column::ROW).map(|column| keys(cells, column));
     let rows = rows.or_else(|| ids.clone()).unwrap_or_else(|| rows_by_order(&lines, truth));
+    let novelty = find(column::NOVELTY).map(|column| cells.numbers(column));
     let until = times(cells, find(column::TRAINED_UNTIL), &TableOptions::default())?;
     for (at, line) in lines.iter_mut().enumerate() {
         (line.row, line.sample) = (rows[at], ids.as_ref().unwrap_or(&rows)[at]);
+        line.novelty = novelty.as_ref().map(|all| all[at]).filter(|novelty| novelty.is_finite());
         line.trained_until = until.as_ref().map(|until| until[at]);
     }
     Ok((models, lines))

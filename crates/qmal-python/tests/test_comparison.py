@@ -1,0 +1,35 @@
+"""Many models in one table, and rows of new classes."""
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+import qmal
+
+
+def test_each_cell_has_the_figures_of_its_own_evaluation(apps, tmp_path):
+    models = ["tree", LogisticRegression()]
+    found = qmal.compare(models, *apps, label_budgets=[0, 10], slot="quarter", baseline="knn")
+    assert list(found.table["model"]) == ["tree", "LogisticRegression", "knn"] * 2
+    assert list(found.table["label_budget"]) == [0] * 3 + [10] * 3
+    assert len(found.differences) == 2 + 2 + 3
+    for model, name in zip(models, ["tree", "LogisticRegression"], strict=True):
+        alone = qmal.evaluate(model, *apps, slot="quarter", label_budget=10)
+        assert found.cells[f"{name} with 10 labels"]["slots"] == alone["slots"]
+    assert found.predictions["model"].nunique() == 6
+    assert "\\toprule" in found.to_latex()
+    found.save(tmp_path / "paper")
+    assert (tmp_path / "paper" / "decay-10.svg").read_text().startswith("<svg")
+    with pytest.raises(ValueError, match="listed twice"):
+        qmal.compare(["tree", "tree"], *apps)
+
+
+def test_a_row_like_no_class_is_unknown():
+    rng = np.random.default_rng(0)
+    y = np.arange(300) % 3
+    X = rng.normal(size=(300, 6)) + 6 * np.eye(6)[y]
+    model = qmal.Classical(model="logistic", unknown=0.05).fit(X, y)
+    verdicts = model.verdicts(np.array([X[0], [0, 0, 0, 0, 0, 40]]))
+    assert list(verdicts["label"]) == [0, -1]
+    assert verdicts["novelty"][0] < verdicts["novelty"][1]
+    assert verdicts["reason"][1].startswith("unknown")
