@@ -26,9 +26,9 @@ mod _native {
     use crate::{
         arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
         circuits::{expectation, gradient, sample, statevector, to_qasm},
-        learning::{all_columns, explain, suggest, update},
         comparison::{Compared, compare, count_cells, merge_cells, run_cell},
         evaluation::{Predictions, evaluate, score, write_bytes},
+        learning::{all_columns, explain, suggest, update},
         model::{Model, fit, resample, select},
         numerics::{cp_als, kernel},
         settings::{declarations, models},

@@ -138,7 +138,7 @@ impl Model {
                 self.0.predict_checked(&Features::from(rows), accept_changes, context)
             }
         })?;
-        if let Some(changes) = checked.report.accepted {
+        if let Some(changes) = &checked.report.accepted {
             settings::warn(py, changes.spelled(&settings::spell))?;
         }
         let rows = 0..checked.reasons.len();

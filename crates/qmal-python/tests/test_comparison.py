@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
-
 import qmal
+from sklearn.linear_model import LogisticRegression
 
 
 def test_each_cell_has_the_figures_of_its_own_evaluation(apps, tmp_path):

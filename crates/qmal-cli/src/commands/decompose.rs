@@ -1,7 +1,7 @@
 //! `qmal decompose`
 
+use std::io;
 use std::path::PathBuf;
-use std::{fs, io};
 
 use clap::{Args, ValueEnum};
 use qmal::core::Context;

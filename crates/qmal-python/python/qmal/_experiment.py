@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from ._native import Given, Run
 
 # The keywords of `read` that `evaluate` and `compare` share.
-OPTIONS = "groups ids split by positive unlabelled drop keep keep_leaks categorical".split()
+OPTIONS = ["groups", "ids", "split", "by", "positive", "unlabelled", "drop", "keep", "keep_leaks", "categorical"]
 
 
 class Rows(NamedTuple):

@@ -75,7 +75,7 @@ impl GridRecipe {
 
     /// The default comparison with these settings, whose names and ranges are checked.
     pub fn from_settings(given: &Settings) -> Result<Self, SettingsError> {
-        let is_own = |name| DECLARATIONS.iter().any(|each| each.about.name == name);
+        let is_own = |name: &str| DECLARATIONS.iter().any(|each| each.about.name == name);
         let is_shared = |&(name, _): &(&str, &str)| Self::has_setting(name) && !is_own(name);
         let own: Self = settings::apply(
             &DECLARATIONS,
