@@ -15,7 +15,18 @@ if TYPE_CHECKING:
     from ._native import Given, Run
 
 # The keywords of `read` that `evaluate` and `compare` share.
-OPTIONS = ["groups", "ids", "split", "by", "positive", "unlabelled", "drop", "keep", "keep_leaks", "categorical"]
+OPTIONS = [
+    "groups",
+    "ids",
+    "split",
+    "by",
+    "positive",
+    "unlabelled",
+    "drop",
+    "keep",
+    "keep_leaks",
+    "categorical",
+]
 
 
 class Rows(NamedTuple):
