@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     readme "../README.md"
     baselines "../docs/baselines.md"
+    comparing "../docs/comparing.md"
     evaluation "../docs/evaluation.md"
     feature_maps "../docs/feature-maps.md"
     features "../docs/features.md"
