@@ -7,7 +7,7 @@ mod sampled;
 use std::any::Any;
 use std::fmt;
 
-use qmal_core::{Column, Context, Features, Model, Result, Transform};
+use qmal_core::{Column, Context, Features, Model, Result, Transform, ensure};
 use qmal_features::Reduction;
 use qmal_tensor::rfot::Span;
 
@@ -161,6 +161,7 @@ impl<M: Model + 'static, S: Transform + 'static> FittedPipeline<M, S> {
         listing: Listing,
         context: &Context,
     ) -> Result<Vec<Explanation>> {
+        ensure::length("feature columns", self.columns.len(), features.ncols())?;
         let (said, distinct) = (self.predict(features, context)?, features.distinct_rows());
         let (table, sources) = (TableColumns::of(&self.columns), self.used_columns());
         let class_of = |group: usize| said.labels()[distinct.first[group]];

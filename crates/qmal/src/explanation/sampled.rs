@@ -5,6 +5,8 @@
 //! Each order is also walked backwards, which is exact where columns act together only in pairs
 //! (Mitchell et al., JMLR 23, 2022).
 
+use std::collections::BTreeMap;
+
 use qmal_core::{Context, Features, Model, Result, Row, SparseMatrix, ensure};
 use qmal_runtime::Task;
 use rayon::prelude::*;
@@ -81,17 +83,19 @@ impl Sampler<'_> {
 
         let scores = self.scores_on_the_way(row, &walks, context)?;
         let (total, mut between) = (scores[0], scores[1..].iter().copied());
-        let mut parts = Vec::new();
+        let mut sums = BTreeMap::<usize, f64>::new();
         for (way, start, order) in &walks {
             let mut before = *start;
             let afters = between.by_ref().take(order.len().saturating_sub(1)).chain([total]);
             for (&change, after) in order.iter().zip(afters) {
-                parts.push(Part::new(way.columns[change], (after - before) / walks.len() as f64));
+                *sums.entry(way.columns[change]).or_default() += after - before;
                 before = after;
             }
         }
+        let parts =
+            sums.into_iter().map(|(column, sum)| Part::new(column, sum / walks.len() as f64));
         let base = starts.iter().sum::<f64>() / starts.len() as f64;
-        Ok(Breakdown { base, parts, total, unit: Unit::Score })
+        Ok(Breakdown { base, parts: parts.collect(), total, unit: Unit::Score })
     }
 
     fn way(&self, start: Row<'_>, end: Row<'_>) -> Way {

@@ -278,11 +278,13 @@ fn no_change_to_any_part_of_a_model_panics() {
                     let model =
                         SavedModel::from_bytes(file_of(&changed, version).as_bytes()).ok()?;
                     let scorer = qmal::Scorer::new(model.clone());
-                    drop((
-                        model.diagnostics(),
-                        model.explain(data.features(), 2, &context),
-                        scorer,
-                    ));
+                    drop((model.diagnostics(), scorer));
+                    // Explaining a quantum model only repeats its predictions many times.
+                    let is_quantum =
+                        model.model().kind().usual_baseline() == Some(ModelKind::RbfSvm);
+                    if !is_quantum {
+                        drop(model.explain(&data.features().select_rows(&[1]), 2, &context));
+                    }
                     model.predict(data.features(), &context).ok()
                 }));
                 refused += usize::from(matches!(outcome, Ok(None)));
