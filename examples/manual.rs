@@ -12,6 +12,7 @@ pages! {
     baselines "../docs/baselines.md"
     comparing "../docs/comparing.md"
     evaluation "../docs/evaluation.md"
+    executables "../docs/executables.md"
     feature_maps "../docs/feature-maps.md"
     features "../docs/features.md"
     hhl "../docs/hhl.md"

@@ -52,6 +52,11 @@ pub(crate) fn note(message: impl Display) {
     let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
+/// Tells the user of a file that gives no row.
+pub(crate) fn note_skipped(path: &Path, reason: qmal::extract::Error) {
+    note(format_args!("Skipped {}: {reason}", qmal::core::printable(&path.to_string_lossy())));
+}
+
 /// Refuses, before any long work, a file that cannot be written or that is one of the `inputs`.
 pub(crate) fn check_destination(
     destination: &Path,

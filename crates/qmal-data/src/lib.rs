@@ -6,7 +6,7 @@
 //! records, NumPy's `.npy` and `.npz` and, with the `parquet` feature, Parquet. Any may be compressed,
 //! and several [`Files`] may be one table.
 //!
-//! [`Extraction`] makes a table of Windows executables, and [`Synthetic`] makes one up.
+//! [`TextTable`] reads a list of labels, and [`Synthetic`] makes a table up.
 //! [`write_atomically`], [`write_npy`] and [`PredictionWriter`] write results.
 //!
 //! ```
@@ -40,12 +40,13 @@ mod text;
 
 pub use batches::{Batch, Batches, ModelColumns, RowNames, UnknownNames};
 pub use error::{Cell, Error, Place, Result};
-pub use executable::{Executable, Extraction, Skipped};
+pub use executable::Executable;
 pub use files::{Files, TableSource};
+pub use names::composed;
 pub use options::{DateOrder, DecimalMark, SummaryRows, TableOptions, TimeColumn};
 pub use output::Remarks;
 pub use output::{
-    ABSTAINS, PredictionWriter, RecordWriter, check_writable, create_folder, id_heading,
+    ABSTAINS, PredictionWriter, RecordWriter, check_writable, create_folder, id_heading, is_draft,
     write_atomically, write_npy, write_predictions,
 };
 pub use qmal_core::Suspect;
@@ -55,7 +56,7 @@ pub use read::is_catching_panics;
 pub use synthetic::Synthetic;
 pub use table::{
     ClassSize, ColumnFacts, ColumnKind, Inspection, PredictionColumns, PredictionFile, Summary,
-    Table, TimeSpan, are_numeric_dates, holds_hashes, identify_rows, is_bookkeeping, is_id_name,
-    parse_labels,
+    Table, TextColumn, TextTable, TimeSpan, are_numeric_dates, holds_hashes, identify_rows,
+    is_bookkeeping, is_id_name, parse_labels,
 };
 pub use text::parse_times;

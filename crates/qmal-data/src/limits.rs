@@ -21,9 +21,6 @@ pub const NESTING: usize = 3;
 /// The most arrays in an `.npz` file, and the most files in a zip archive.
 pub const ARRAYS: usize = 256;
 
-/// The most bytes in an executable.
-pub const EXECUTABLE_BYTES: u64 = qmal_extract::pe::MOST_BYTES;
-
 pub(crate) fn past(path: &Path, limit: usize, what: &'static str) -> Error {
     Error::PastLimit { path: path.into(), limit: limit as u64, what }
 }

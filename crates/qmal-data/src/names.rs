@@ -111,7 +111,7 @@ impl NameKey {
 }
 
 /// Text in Unicode's composed form (NFC).
-pub(crate) fn composed(text: &str) -> Cow<'_, str> {
+pub fn composed(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 

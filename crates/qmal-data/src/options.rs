@@ -86,6 +86,17 @@ pub enum TimeColumn {
     None,
 }
 
+impl TimeColumn {
+    /// As users give it: a column's name, `none`, or nothing.
+    pub fn of(name: Option<&str>) -> Self {
+        match name {
+            None => Self::Automatic,
+            Some("none") => Self::None,
+            Some(name) => Self::Named(name.into()),
+        }
+    }
+}
+
 /// Which of the small numbers in a date is the day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
 #[strum(serialize_all = "kebab-case")]

@@ -2,13 +2,11 @@
 //!
 //! [`Imputer`], [`Selector`], [`Pca`] and [`Scaler`] are [transformers](qmal_core::Transformer):
 //! fitted on training rows, then applied to any. A [`Resampling`] changes the training rows alone.
-//! Sparse features stay sparse, and give the same values as dense ones. [`MarkovChain`] makes
-//! features from call graphs.
+//! Sparse features stay sparse, and give the same values as dense ones.
 
 mod class_weight;
 mod distribution;
 mod impute;
-mod markov;
 mod pca;
 mod resample;
 mod scale;
@@ -17,7 +15,6 @@ mod select;
 
 pub use class_weight::ClassWeight;
 pub use impute::{Imputation, Imputer};
-pub use markov::MarkovChain;
 pub use pca::{Pca, Projection};
 pub use resample::{
     Adasyn, Bits, Centroids, Cleaned, Enn, Keep, RandomOver, RandomUnder, Resampling, Smote, Step,

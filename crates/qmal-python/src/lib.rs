@@ -6,6 +6,7 @@ mod call;
 mod circuits;
 mod comparison;
 mod evaluation;
+mod extraction;
 mod foreign;
 mod learning;
 mod model;
@@ -28,6 +29,7 @@ mod _native {
         circuits::{expectation, gradient, sample, statevector, to_qasm},
         comparison::{Compared, compare, count_cells, merge_cells, run_cell},
         evaluation::{Predictions, evaluate, score, write_bytes},
+        extraction::{Extraction, Walk, extract_files, lacking_columns, predict_files},
         learning::{all_columns, explain, suggest, update},
         model::{Model, fit, resample, select},
         numerics::{cp_als, kernel},

@@ -98,6 +98,11 @@ impl Model {
         self.0.used_columns().into_iter().map(described).collect()
     }
 
+    #[getter]
+    fn earlier_extraction_warning(&self) -> Option<String> {
+        self.0.earlier_extraction_warning()
+    }
+
     /// As JSON.
     #[getter]
     fn diagnostics(&self) -> PyResult<String> {

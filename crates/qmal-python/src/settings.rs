@@ -68,6 +68,7 @@ pub(crate) fn keywords(settings: &Settings) -> Keywords {
 pub(crate) fn spell(setting: &Setting) -> String {
     let keyword = if setting.name == "group" { "groups" } else { keyword_of(setting.name) };
     match setting.value.as_deref() {
+        None if keyword == "extractable" => "the columns from qmal.extractable()".into(),
         None => format!("the parameter `{keyword}`"),
         Some(list) if matches!(setting.name, "keep" | "drop") => {
             format!("{keyword}={:?}", Vec::from_iter(list.split(',')))

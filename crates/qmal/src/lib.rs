@@ -30,6 +30,7 @@
 //! | [`tensor`] | Tensors and their CP decompositions | |
 //! | [`features`] | Imputation, scaling, selection, resampling | |
 //! | [`data`] | Reading tables, writing files | `data` |
+//! | [`extract`] | Features of APKs and PE files | `extract` |
 //! | [`tesseract`] | Protocols, constraints, intervals; plots and the report | `evaluation`; `report` |
 
 #[cfg(feature = "data")]
@@ -38,6 +39,8 @@ mod catalogue;
 #[cfg(feature = "evaluation")]
 mod experiment;
 mod explanation;
+#[cfg(feature = "extract")]
+mod extraction;
 #[cfg(feature = "evaluation")]
 mod grid;
 mod input;
@@ -54,10 +57,18 @@ mod service;
 pub mod settings;
 pub mod tasks;
 
+/// Steps that make features, and that prepare a table for a classifier.
+pub mod features {
+    #[cfg(feature = "extract")]
+    pub use qmal_extract::MarkovChain;
+    pub use qmal_features::*;
+}
+
 pub use qmal_core as core;
 #[cfg(feature = "data")]
 pub use qmal_data as data;
-pub use qmal_features as features;
+#[cfg(feature = "extract")]
+pub use qmal_extract as extract;
 pub use qmal_learn as learn;
 pub use qmal_quantum as quantum;
 pub use qmal_runtime as runtime;
@@ -72,6 +83,11 @@ pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
 pub use experiment::{Baseline, Control, Experiment, FurtherModel, Outcome};
 pub use explanation::{Explanation, Reason, Unit};
+#[cfg(feature = "extract")]
+pub use extraction::{
+    ExtractOptions, Extraction, ExtractionError, ExtractionSummary, LackingColumns, ModelExtractor,
+    OnSkip, extractable_columns, holds_executables, read_permission_map,
+};
 #[cfg(feature = "evaluation")]
 pub use grid::{CellError, CellOutcome, CellRecord, Grid, GridModel, GridOutcome};
 pub use input::{

@@ -150,6 +150,26 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         matched
     }
 
+    /// Scores the bytes of an APK or a PE file, with the model's [extractor](FittedPipeline::extractor).
+    /// A file that cannot be read gets a reason and no label.
+    ///
+    /// ```no_run
+    /// let scorer = qmal::Scorer::new(qmal::SavedModel::load("drebin.qmal")?);
+    /// let extractor = scorer.model().extractor(None, false, &Default::default())?;
+    /// let verdict = scorer.score_bytes(&extractor, &std::fs::read("app.apk")?)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "extract")]
+    pub fn score_bytes(
+        &self,
+        extractor: &crate::ModelExtractor,
+        file: &[u8],
+    ) -> Result<Verdict<'_>> {
+        let (entries, reason) =
+            extractor.row(&extractor.extractor().extract(file), &self.row_check);
+        self.verdict(Matched { entries, reason, ..Matched::default() })
+    }
+
     /// Of two values for one column, an exact name wins, and then the first.
     fn matched(
         &self,

@@ -1,5 +1,6 @@
 //! qmal's side of the comparisons in `benches/peers`: times one job and prints a JSON object.
 
+mod apk;
 mod devices;
 mod gram;
 mod pe;
@@ -25,6 +26,7 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 /// Times one job. The printed object has `seconds`, and what else the job reports.
 #[derive(Parser)]
 enum Job {
+    Apk(apk::Job),
     Devices(devices::Job),
     Gram(gram::Job),
     Pe(pe::Job),
@@ -43,6 +45,7 @@ enum Job {
 
 fn main() -> Result<()> {
     let report = match Job::parse() {
+        Job::Apk(job) => job.run()?,
         Job::Devices(job) => job.run()?,
         Job::Gram(job) => job.run()?,
         Job::Pe(job) => job.run()?,

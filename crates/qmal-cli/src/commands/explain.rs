@@ -48,7 +48,7 @@ impl Explain {
                 "unit",
                 "reason",
             ];
-            let id = self.input.spelling.id.as_ref().map(|id| id_heading(id, &header));
+            let id = batches.id_name().map(|id| id_heading(&id, &header));
             let (before_id, after_id) = header.split_at(5);
             writer.write(before_id.iter().chain(&id.as_deref()).chain(after_id))?;
             let name = |class: usize| model.classes().names()[class].clone();

@@ -45,7 +45,7 @@ pub(crate) enum Command {
     Update(Box<update::Update>),
     /// Write a table with its features imputed and selected, and its rows resampled
     Prepare(Box<prepare::Prepare>),
-    /// Make a table of the PE files in a folder, without running any
+    /// Make a table of the APKs or PE files in a folder, without running any
     Extract(extract::Extract),
     /// Say what is in a table, and what is suspect
     Inspect(Box<inspect::Inspect>),

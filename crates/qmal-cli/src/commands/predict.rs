@@ -16,7 +16,7 @@ use crate::output::{note, print_whole};
 pub(super) struct InputOptions {
     #[command(flatten)]
     pub(super) spelling: SpellingOptions,
-    /// Go on although a column is empty, or holds another kind of value than in training
+    /// Go on although a column is empty, cannot be extracted, or holds another kind of value than in training
     #[arg(long)]
     accept_changes: bool,
 }
@@ -28,12 +28,17 @@ impl InputOptions {
         data: &Path,
         context: &Context,
     ) -> Result<CheckedBatches<'m>> {
-        Ok(model.read_checked(
-            self.spelling.files(data),
-            &self.spelling.options(),
-            self.accept_changes,
-            context,
-        )?)
+        let (files, options) = (self.spelling.files(data), self.spelling.options());
+        Ok(match self.spelling.permission_map(context)?.filter(|_| qmal::holds_executables(data)) {
+            None => model.read_checked(files, &options, self.accept_changes, context)?,
+            map => model.extract_checked(
+                files,
+                options.id.as_deref(),
+                map,
+                self.accept_changes,
+                context,
+            )?,
+        })
     }
 }
 
@@ -42,7 +47,7 @@ impl InputOptions {
 pub(crate) struct Predict {
     /// A file from `qmal train`
     model: PathBuf,
-    /// The rows to classify; columns are matched by name, and others are ignored
+    /// The rows to classify; columns are matched by name, and others are ignored. Or an APK, a PE file or a folder of them
     data: PathBuf,
     /// Give probabilities for rows of which this share is malware [default: the model's own]
     #[arg(long, value_name = "X")]
@@ -58,8 +63,8 @@ impl Predict {
         let model = model.with_malware_share(share)?;
         let batches = self.input.open(&model, &self.data, context)?;
         print_whole(|out| {
-            let id = self.input.spelling.id.as_deref();
-            let mut writer = PredictionWriter::new(out, model.classes(), id)?;
+            let id = batches.id_name();
+            let mut writer = PredictionWriter::new(out, model.classes(), id.as_deref())?;
             let report = batches.for_each(|batch| -> Result {
                 let (verdicts, ids) = (batch.verdicts(&model, context)?, batch.ids.as_deref());
                 Ok(writer.write_with(&verdicts.predictions, ids, |row| verdicts.remarks(row))?)

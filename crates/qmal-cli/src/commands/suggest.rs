@@ -40,7 +40,7 @@ impl Suggest {
         print_whole(|out| {
             let (mut writer, header) =
                 (RecordWriter::new(out), ["row", "label", "score", "copies"]);
-            let id = self.input.spelling.id.as_ref().map(|id| id_heading(id, &header));
+            let id = pool.id_name.as_ref().map(|id| id_heading(id, &header));
             writer.write(header.iter().chain(&id.as_deref()))?;
             for each in suggestions {
                 let label = each.class.map(|class| model.classes().names()[class].clone());

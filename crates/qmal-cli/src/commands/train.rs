@@ -54,6 +54,8 @@ impl Train {
         if !self.allow_trivial {
             pipeline.check_not_trivial(&model, &data, context)?;
         }
+        let model = model.with_extraction_verified(self.table.files(), context);
+        model.earlier_extraction_warning().inspect(|warning| note(warning));
         model.save(&self.out)?;
         let (kind, out) = (self.pipeline.model, self.out.display());
         let rows = match pipeline.is_one_class() {

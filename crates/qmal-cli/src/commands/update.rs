@@ -75,10 +75,11 @@ impl Update {
             .with("changed_verdicts", update.changes.len());
         let facts = update.model.diagnostics().and(facts);
         note(format_args!("{facts}Saved the updated model to {}", self.out.display()));
-        let ids = pool.map_or(table.ids, |pool| pool.ids);
+        let of_table = (self.table.spelling.id.clone(), table.ids);
+        let (id_name, ids) = pool.map_or(of_table, |pool| (pool.id_name, pool.ids));
         print_whole(|out| {
             let (mut writer, header) = (RecordWriter::new(out), ["row", "before", "after"]);
-            let id = self.table.spelling.id.as_ref().map(|id| id_heading(id, &header));
+            let id = id_name.as_ref().map(|id| id_heading(id, &header));
             writer.write(header.iter().chain(&id.as_deref()))?;
             for ChangedVerdict { row, before, after, .. } in update.changes {
                 let cells =

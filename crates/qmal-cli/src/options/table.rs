@@ -1,19 +1,22 @@
 //! The table to read, and the roles of its columns.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use qmal::core::{Choice, Context, Diagnostics};
 use qmal::data::{self, DateOrder, DecimalMark, Encoding, Files, SummaryRows, Table, TimeColumn};
+use qmal::extract::{FeatureSet, PermissionMap};
+use qmal::{ExtractOptions, Extraction};
 
-use crate::failure::Result;
-use crate::output::{check_destination, note};
+use crate::failure::{Failure, Result};
+use crate::output::{check_destination, note, note_skipped};
 
 #[derive(Args)]
 #[command(next_help_heading = "Table")]
 pub(crate) struct TableOptions {
-    /// CSV, TSV, ARFF, LIBSVM, JSON, JSON Lines, .npy, .npz or Parquet, perhaps compressed; - is standard input
+    /// CSV, TSV, ARFF, LIBSVM, JSON, JSON Lines, .npy, .npz or Parquet, perhaps compressed; - is standard input; a folder of executables needs --labels
     #[arg(value_name = "DATA", help_heading = None)]
     pub(crate) path: PathBuf,
     /// The label column [default: the one with a usual name, such as label or class, or the only one of benign and malware]
@@ -44,6 +47,12 @@ pub(crate) struct TableOptions {
     #[arg(long, value_name = "ORDER")]
     #[arg(value_parser = choice::<DateOrder>())]
     date_order: Option<DateOrder>,
+    /// Use only the columns that can be extracted from an APK or a PE file, so that the model applies to such files
+    #[arg(long)]
+    extractable: bool,
+    /// What to extract, if DATA is a folder [default: drebin if most executables are APKs, otherwise pe]
+    #[arg(long, value_name = "SET", value_parser = choice::<FeatureSet>())]
+    features: Option<FeatureSet>,
     #[command(flatten)]
     pub(crate) spelling: SpellingOptions,
 }
@@ -83,15 +92,24 @@ pub(crate) struct SpellingOptions {
     /// Read cells such as 2(1) in a column of numbers as missing
     #[arg(long)]
     coerce: bool,
+    /// Android's methods with their permissions, for Drebin's restricted calls and used permissions
+    #[arg(long, value_name = "FILE")]
+    permission_map: Option<PathBuf>,
 }
 
 /// Parses the name of a choice. `--help` lists them all.
-fn choice<T: Choice + Clone + Send + Sync + 'static>() -> impl TypedValueParser<Value = T> {
+pub(crate) fn choice<T: Choice + Clone + Send + Sync + 'static>() -> impl TypedValueParser<Value = T>
+{
     let names = T::choices().into_iter().map(|choice| &*choice.to_string().leak());
     PossibleValuesParser::new(names).try_map(|name| T::from_name(&name))
 }
 
 impl SpellingOptions {
+    pub(crate) fn permission_map(&self, context: &Context) -> Result<Option<Arc<PermissionMap>>> {
+        let read = |path| qmal::read_permission_map(path, context);
+        Ok(self.permission_map.as_deref().map(read).transpose()?)
+    }
+
     /// The file `first`, and those that were given after it.
     pub(crate) fn files(&self, first: &Path) -> Files {
         Files::new([first].into_iter().chain(self.more.iter().map(PathBuf::as_path)))
@@ -123,11 +141,7 @@ impl TableOptions {
             label: self.label.clone(),
             positive: self.positive.clone(),
             unlabelled: self.unlabelled.as_deref().map(Into::into).unwrap_or_default(),
-            time: match &self.time {
-                None => TimeColumn::Automatic,
-                Some(name) if name == "none" => TimeColumn::None,
-                Some(name) => TimeColumn::Named(name.clone()),
-            },
+            time: TimeColumn::of(self.time.as_deref()),
             keep: self.keep.clone(),
             keep_leaks: self.keep_leaks,
             categorical: self.categorical.clone(),
@@ -153,13 +167,53 @@ impl TableOptions {
         options: &data::TableOptions,
         context: &Context,
     ) -> Result<Table> {
-        let table = Table::read(self.files(), options, context)?;
+        let table = match self.path.is_dir() {
+            true => self.extract(options, context)?,
+            false => Table::read(self.files(), options, context)?,
+        };
+        self.finish(table, context)
+    }
+
+    fn extract(&self, options: &data::TableOptions, context: &Context) -> Result<Table> {
+        let data::TableOptions { labels, label, time, encoding, .. } = options.clone();
+        if labels.is_none() {
+            return Err(Failure::Usage(
+                "a folder needs --labels, a table of the files and their labels".into(),
+            ));
+        }
+        let (features, permission_map) = (self.features, self.spelling.permission_map.clone());
+        let wanted = ExtractOptions { features, permission_map, labels, label, time, encoding };
+        let extraction = Extraction::of(self.files(), &wanted, context)?;
+        let (table, summary) = extraction.table(options, context, &mut note_skipped)?;
+        note(format_args!("Extraction\n{}", summary.diagnostics()));
+        Ok(table)
+    }
+
+    /// Says what was noticed in the table, and limits its columns if that was asked for.
+    fn finish(&self, mut table: Table, context: &Context) -> Result<Table> {
+        let has_idle_map = self.spelling.permission_map.is_some() && !self.extractable;
+        if !self.path.is_dir() && (self.features.is_some() || has_idle_map) {
+            let message =
+                "--features is for a folder, and --permission-map for a folder or --extractable";
+            return Err(Failure::Usage(message.into()));
+        }
         describe(&table);
+        if self.extractable {
+            let (all, map) = (table.dataset.ncols(), self.spelling.permission_map(context)?);
+            table.dataset = qmal::extractable_columns(table.dataset, map)?;
+            note(format_args!(
+                "{} of the {all} columns can be extracted, and are used.",
+                table.dataset.ncols()
+            ));
+        }
         Ok(table)
     }
 
     /// Reads a table with its labels, or without any if no column could be the label.
     pub(crate) fn read_with_any_labels(&self, context: &Context) -> Result<Table> {
+        if self.path.is_dir() {
+            return self.read(None, context);
+        }
         let table = match Table::read(&self.path, &self.options(), context) {
             Err(unknown @ data::Error::UnknownLabel { .. }) => {
                 let table = Table::read_unlabelled(&self.path, &self.options(), context)?;
@@ -173,15 +227,12 @@ impl TableOptions {
             }
             read => read?,
         };
-        describe(&table);
-        Ok(table)
+        self.finish(table, context)
     }
 
     /// Reads a table that needs no label; one that it has is set aside.
     pub(crate) fn read_unlabelled(&self, context: &Context) -> Result<Table> {
-        let table = Table::read_unlabelled(self.files(), &self.options(), context)?;
-        describe(&table);
-        Ok(table)
+        self.finish(Table::read_unlabelled(self.files(), &self.options(), context)?, context)
     }
 }
 

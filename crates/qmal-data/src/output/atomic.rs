@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
+const DRAFT_PREFIX: &str = ".qmal-";
+
 /// Writes a file through `write`, and leaves any old one whole if that fails or is killed.
 ///
 /// The new file is written beside the old one, synced, and renamed over it. It has the old one's
@@ -44,6 +46,11 @@ pub fn check_writable(path: impl AsRef<Path>) -> io::Result<()> {
     draft(path.as_ref()).map(drop).map_err(naming(path.as_ref()))
 }
 
+/// Whether this is a file that [`write_atomically`] has not renamed yet.
+pub fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(DRAFT_PREFIX))
+}
+
 /// An empty file beside the target, and the target; nothing for a device or pipe.
 fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let old = fs::metadata(path).ok();
@@ -59,8 +66,9 @@ fn draft(path: &Path) -> io::Result<Option<(NamedTempFile, PathBuf)>> {
     let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = target.parent().unwrap_or(&target);
     // `tempfile` on its own would make the file private to its owner.
-    let draft =
-        tempfile::Builder::new().prefix(".qmal-").make_in(folder, |path| File::create_new(path))?;
+    let draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .make_in(folder, |path| File::create_new(path))?;
     if let Some(old) = old {
         draft.as_file().set_permissions(old.permissions())?;
     }

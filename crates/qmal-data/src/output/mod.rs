@@ -11,7 +11,7 @@ use std::path::Path;
 use ndarray::{ArrayRef, Dimension};
 use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
 
-pub use atomic::{check_writable, create_folder, write_atomically};
+pub use atomic::{check_writable, create_folder, is_draft, write_atomically};
 pub use predictions::{ABSTAINS, PredictionWriter, Remarks, id_heading};
 pub use records::RecordWriter;
 pub use test_predictions::write_predictions;

@@ -92,8 +92,11 @@ impl Assembly {
             suspects = audit.suspects;
             time = problems.check(kinds.time(roles, options, header))?.flatten();
         }
+        let has_labels = dataset.labels().iter().any(Option::is_some);
+        let is_unlabelled = |row: usize| has_labels && dataset.labels()[row].is_none();
         if let Some(column) = time
-            && let Some(times) = problems.check(rows::times(cells, column, options.date_order))?
+            && let Some(times) =
+                problems.check(rows::times(cells, column, options.date_order, is_unlabelled))?
         {
             dataset = dataset.with_times(times)?;
         }

@@ -13,6 +13,7 @@ mod report;
 mod roles;
 mod rows;
 mod summary;
+mod text_table;
 
 use std::path::Path;
 
@@ -25,6 +26,7 @@ pub use kinds::{are_numeric_dates, is_bookkeeping};
 pub use labels::parse_labels;
 pub use predictions::{PredictionColumns, PredictionFile};
 pub use summary::Summary;
+pub use text_table::{TextColumn, TextTable};
 
 use self::assembly::{Assembly, Purpose};
 use self::cells::Cells;

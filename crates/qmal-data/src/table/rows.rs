@@ -13,17 +13,28 @@ use crate::{DateOrder, Error, Result};
 pub(super) const TEST_FLAGS: &[&str] = &["test", "istest", "hidden", "holdout", "heldout"];
 pub(super) const TRAINING_FLAGS: &[&str] = &["train", "istrain", "training"];
 
+/// Each row's time. A row with neither a time nor a label counts as the latest, so that no model is
+/// trained on it and then tested on its past.
 pub(super) fn times(
     cells: &Cells<'_>,
     column: usize,
     order: Option<DateOrder>,
+    is_unlabelled: impl Fn(usize) -> bool,
 ) -> Result<Vec<Period>> {
     let texts = cells.texts(column);
-    let texts: Vec<_> = texts.iter().map(AsRef::as_ref).collect();
-    read_times(&texts, order, cells.notation).map_err(|fault| match fault {
-        TimeFault::Unreadable(row) => Error::NotATime(cells.cell(row, column, texts[row])),
-        TimeFault::Ambiguous(row) => Error::AmbiguousDate(cells.cell(row, column, texts[row])),
-    })
+    let needs_time =
+        |&row: &usize| !is_unlabelled(row) || cells.notation.category(&texts[row]).is_some();
+    let rows: Vec<_> = (0..texts.len()).filter(needs_time).collect();
+    let cell = |at: usize| cells.cell(rows[at], column, &texts[rows[at]]);
+    let dated: Vec<_> = rows.iter().map(|&row| &*texts[row]).collect();
+    let read = read_times(&dated, order, cells.notation).map_err(|fault| match fault {
+        TimeFault::Unreadable(at) => Error::NotATime(cell(at)),
+        TimeFault::Ambiguous(at) => Error::AmbiguousDate(cell(at)),
+    })?;
+    let latest = read.iter().max().ok_or_else(|| Error::NotATime(cells.cell(0, column, "")))?;
+    let mut times = vec![*latest; texts.len()];
+    rows.iter().zip(&read).for_each(|(&row, &time)| times[row] = time);
+    Ok(times)
 }
 
 /// A key for each row's group. A row without one is alone in its own.

@@ -3,7 +3,6 @@
 mod batches;
 mod columns;
 mod ember;
-mod executables;
 mod formats;
 mod ids;
 mod inspection;
@@ -13,7 +12,6 @@ mod limits;
 mod mutations;
 mod ordinary_files;
 mod output;
-mod programs;
 mod real_data;
 mod spellings;
 mod synthetic;

@@ -1,3 +1,4 @@
 //! Tests of qmal-extract.
 
+mod apk;
 mod pe;

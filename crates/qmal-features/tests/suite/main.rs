@@ -1,7 +1,6 @@
 //! Tests of the public interface of `qmal-features`.
 
 mod impute;
-mod markov;
 mod pca;
 mod resample;
 mod resample_reference;

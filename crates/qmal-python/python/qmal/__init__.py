@@ -8,6 +8,7 @@ from ._classifiers import HHLSVC, QSVC, VQC, Classical, OneClassSVM, RFoT, load
 from ._comparison import Comparison, compare
 from ._estimator import Classifier
 from ._evaluation import Evaluation, evaluate, score
+from ._extraction import Extraction, extract, extract_bytes, extract_to, extractable, predict_files
 from ._features import Resampler, Selector
 from ._kernel import FidelityKernel
 from ._learning import Explanation, Update
@@ -23,6 +24,7 @@ __all__ = [
     "Comparison",
     "Evaluation",
     "Explanation",
+    "Extraction",
     "FidelityKernel",
     "OneClassSVM",
     "RFoT",
@@ -33,8 +35,13 @@ __all__ = [
     "cp_als",
     "evaluate",
     "expectation",
+    "extract",
+    "extract_bytes",
+    "extract_to",
+    "extractable",
     "gradient",
     "load",
+    "predict_files",
     "sample",
     "score",
     "statevector",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
@@ -149,6 +150,8 @@ def load(path: str | PathLike[str]) -> Classifier:
     are integers if they all are in the file, and otherwise strings.
     """
     model = _native.Model.load(path)
+    if warning := model.earlier_extraction_warning:
+        warnings.warn(warning, stacklevel=2)
     known: dict[str, Classifier] = {
         each._model_name: each
         for each in (QSVC(), VQC(), HHLSVC(), OneClassSVM(), RFoT(abstain=True))

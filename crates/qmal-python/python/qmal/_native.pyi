@@ -1,5 +1,6 @@
 from collections.abc import Callable
 from os import PathLike
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +22,9 @@ Service: TypeAlias = tuple[str | None, float | None, float | None, bool]
 Given: TypeAlias = OwnModel | tuple[str, Callable[[Data, int], Callable[[Rows], Answers]]]
 
 ABSTAINS: str
+File: TypeAlias = str | PathLike[str]
+Values: TypeAlias = list[tuple[str, float]]
+Extracted: TypeAlias = tuple[Path, str | None, Values, str | None]
 
 class Data:
     classes: list[str]
@@ -47,6 +51,7 @@ class Model:
     classes: list[str]
     columns: list[str]
     used_columns: list[tuple[int, str, str | None]]
+    earlier_extraction_warning: str | None
     diagnostics: str
     settings: Keywords
     service: Service
@@ -89,6 +94,39 @@ class ForestFit:
     def __new__(cls, forest: OwnModel, data: Data, run: Run) -> ForestFit: ...
     def merge(self, groves: list[str], run: Run) -> Model: ...
 
+class Walk:
+    def __new__(cls, paths: list[File]) -> Walk: ...
+    def take(self, count: int) -> list[tuple[Path, str | None]]: ...
+
+class Extraction:
+    features: str
+    columns: list[str] | None
+    label_columns: list[str]
+    def __new__(
+        cls,
+        paths: list[File],
+        features: str | None,
+        permission_map: File | None,
+        labels: File | None,
+        columns: tuple[str | None, str | None, str | None],
+        run: Run,
+    ) -> Extraction: ...
+    def label_cells(self, sha256: str) -> list[str]: ...
+    def write(
+        self, out: File, next_batch: Callable[[], list[tuple[Path, str, Values]] | None], run: Run
+    ) -> tuple[int, int, list[str]]: ...
+
+def extract_files(
+    source: bytes | list[File], features: str | None, permission_map: File | None, run: Run
+) -> list[Extracted]: ...
+def lacking_columns(names: list[str], permission_map: File | None, run: Run) -> list[int]: ...
+def predict_files(
+    model: Model,
+    source: bytes | list[File],
+    permission_map: File | None,
+    accept_changes: bool,
+    run: Run,
+) -> list[tuple[str, int | None, tuple[float | None, float | None, float | None], str]]: ...
 def declarations() -> str: ...
 def models() -> list[str]: ...
 def read_labels(

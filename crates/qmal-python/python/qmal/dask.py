@@ -6,17 +6,23 @@ the results equal those of a local run.
 
 from __future__ import annotations
 
+import operator
 import warnings
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from copy import copy
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from dask import delayed
 from distributed import Client, Future
 from sklearn.utils import check_array
 
-from . import _convert, _native
+from . import _convert, _extraction, _native
 from ._classifiers import RFoT
 from ._comparison import Comparison, Plan
+from ._estimator import Classifier
+from ._extraction import FILES_PER_BATCH, Batch, File, Files, FileVerdict, Written
 from ._kernel import FidelityKernel
 
 if TYPE_CHECKING:
@@ -75,6 +81,57 @@ def evaluate_grid(
     job, shared, task = plan.job(), _shared((plan,)), delayed(_run_cell, pure=False)
     cells = [task(shared, cell) for cell in range(_native.count_cells(job, plan.run))]
     return Comparison(_native.merge_cells(job, client.gather(_start(client, cells)), plan.run))
+
+
+def extract_to(
+    client: Client,
+    source: Files,
+    out: File,
+    *,
+    files_per_task: int = FILES_PER_BATCH,
+    threads: int = 1,
+    **options: Any,
+) -> Written:
+    """`qmal.extract_to` for any number of files, which workers must see under the same paths."""
+    job, run = _extraction.Job(source, **options), _convert.run(0, threads)
+    return job.write(out, run, partial(_map_in_order, client), files_per_task)
+
+
+def predict_files(
+    client: Client,
+    model: Classifier,
+    source: Files,
+    permission_map: File | None = None,
+    *,
+    files_per_task: int = FILES_PER_BATCH,
+    threads: int = 1,
+) -> Iterator[FileVerdict]:
+    """Yields the verdicts of `qmal.predict_files` in order, while the workers judge later files."""
+    task = partial(_predict_batch, copy(model).set_params(n_jobs=threads), permission_map)
+    batches = _extraction.batches(_extraction.paths_of(source), files_per_task)
+    return (verdict for batch in _map_in_order(client, task, batches) for verdict in batch)
+
+
+def _map_in_order(
+    client: Client, task: Callable[[Batch], Any], batches: Iterator[Batch]
+) -> Iterator[Any]:
+    """Only a few tasks for each thread exist at a time, however many batches there are."""
+    (shared,) = _start(client, [_shared(task)])
+    waiting: deque[Future[Any]] = deque()
+    for batch in batches:
+        waiting.append(client.submit(operator.call, shared, batch, pure=False))
+        while len(waiting) > 3 * max(1, sum(client.nthreads().values())):
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def _predict_batch(model: Classifier, permission_map: File | None, batch: Batch) -> list[Any]:
+    return _extraction.in_order(
+        batch,
+        lambda files: _extraction.predict_files(model, files, permission_map),
+        lambda path, fault: FileVerdict(str(path), None, None, None, None, fault),
+    )
 
 
 def _shared(value: Any) -> Any:

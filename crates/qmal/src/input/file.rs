@@ -60,13 +60,23 @@ impl CheckedBatch {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct CheckedBatches<'m> {
-    batches: Batches,
-    check: InputCheck<'m>,
-    context: Context,
+    pub(super) source: Source,
+    pub(super) check: InputCheck<'m>,
+    pub(super) context: Context,
+}
+
+pub(super) enum Source {
+    /// With the name of the id column.
+    Table(Box<Batches>, Option<String>),
+    #[cfg(feature = "extract")]
+    Folder(Box<super::folder::Folder>),
 }
 
 impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// Opens a file of new rows, or several. It need not have the columns that the model does not use.
+    ///
+    /// With the `extract` feature the source may also be APKs, PE files or folders of them, which are read
+    /// as by `extract_checked` without a permission map.
     pub fn read_checked(
         &self,
         source: impl TableSource,
@@ -74,6 +84,16 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         accept_changes: bool,
         context: &Context,
     ) -> Result<CheckedBatches<'_>> {
+        #[cfg(feature = "extract")]
+        if source.paths().into_iter().any(crate::holds_executables) {
+            return self.extract_checked(
+                source,
+                options.id.as_deref(),
+                None,
+                accept_changes,
+                context,
+            );
+        }
         let check = self.input_check(accept_changes);
         let uses = &check.row_check.uses;
         let columns = ModelColumns {
@@ -83,14 +103,48 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             judges_rows: check.profile.is_some(),
         };
         let batches = Batches::open_for(source, &columns, options, context)?;
-        Ok(CheckedBatches { batches, check, context: context.clone() })
+        let source = Source::Table(Box::new(batches), options.id.clone());
+        Ok(CheckedBatches { source, check, context: context.clone() })
     }
 }
 
 impl CheckedBatches<'_> {
+    /// What the [ids](CheckedBatch::ids) are called, if there are any. Executables always have them.
+    pub fn id_name(&self) -> Option<String> {
+        match &self.source {
+            Source::Table(_, id) => id.clone(),
+            #[cfg(feature = "extract")]
+            Source::Folder(folder) => {
+                Some(if folder.id_is_hash { "sha256" } else { "path" }.into())
+            }
+        }
+    }
+
     /// Gives each batch to `visit`, and then [judges the columns](InputCheck::finish) over each whole
     /// file. So what `visit` makes of the rows must not be used unless this succeeds.
     pub fn for_each<E: From<qmal_core::Error>>(
+        self,
+        visit: impl FnMut(CheckedBatch) -> Result<(), E>,
+    ) -> Result<InputReport, E> {
+        let Self { source, check, context } = self;
+        match source {
+            Source::Table(batches, _) => {
+                CheckedTable { batches: *batches, check, context }.for_each(visit)
+            }
+            #[cfg(feature = "extract")]
+            Source::Folder(folder) => folder.for_each(check, &context, visit),
+        }
+    }
+}
+
+struct CheckedTable<'m> {
+    batches: Batches,
+    check: InputCheck<'m>,
+    context: Context,
+}
+
+impl CheckedTable<'_> {
+    fn for_each<E: From<qmal_core::Error>>(
         mut self,
         mut visit: impl FnMut(CheckedBatch) -> Result<(), E>,
     ) -> Result<InputReport, E> {

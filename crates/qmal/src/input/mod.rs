@@ -3,6 +3,8 @@
 mod changes;
 #[cfg(feature = "data")]
 mod file;
+#[cfg(feature = "extract")]
+mod folder;
 mod profile;
 mod report;
 mod row;
@@ -18,6 +20,8 @@ use rayon::prelude::*;
 pub use changes::{Change, InputError};
 #[cfg(feature = "data")]
 pub use file::{CheckedBatch, CheckedBatches};
+#[cfg(feature = "extract")]
+pub(crate) use profile::ENOUGH_VALUES;
 pub(crate) use profile::categorical_columns;
 pub use profile::{ColumnProfile, InputProfile};
 pub use report::InputReport;
@@ -188,7 +192,11 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             accept_changes,
             tally: Tally::new(self.columns().len()),
             absent: Vec::new(),
-            report: InputReport::default(),
+            report: InputReport {
+                #[cfg(feature = "extract")]
+                warnings: Vec::from_iter(self.earlier_extraction_warning()),
+                ..InputReport::default()
+            },
         }
     }
 

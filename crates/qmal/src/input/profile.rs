@@ -7,7 +7,7 @@ use qmal_core::{Column, Dataset, Row};
 use rayon::prelude::*;
 
 /// Fewer non-zero values than this say nothing sure about a column.
-pub(super) const ENOUGH_VALUES: usize = 20;
+pub(crate) const ENOUGH_VALUES: usize = 20;
 
 /// What a pipeline's training rows held, against which new rows are checked.
 ///
@@ -21,6 +21,8 @@ pub struct InputProfile {
     pub empty_rows: usize,
     /// The columns that had a missing cell or at least 20 non-zero values, by ascending position.
     pub columns: Vec<ColumnProfile>,
+    /// Whether any columns of PE files are known to follow EMBER's definitions, as today's extraction does.
+    pub has_current_definitions: bool,
 }
 
 /// What one column held.
@@ -65,11 +67,16 @@ impl InputProfile {
         let profiles = (0..width).map(|column| tally.columns[column].profile(column));
         let is_listed = |each: &ColumnProfile| each.missing > 0 || each.non_zeros >= ENOUGH_VALUES;
         let columns = profiles.filter(is_listed).collect();
-        Self { rows: tally.rows, empty_rows: tally.empty_rows, columns }
+        Self {
+            rows: tally.rows,
+            empty_rows: tally.empty_rows,
+            columns,
+            has_current_definitions: true,
+        }
     }
 
     /// A column's profile, which is all zeros for a rare one.
-    pub(super) fn column(&self, column: usize) -> ColumnProfile {
+    pub(crate) fn column(&self, column: usize) -> ColumnProfile {
         let found = self.columns.binary_search_by_key(&column, |each| each.column);
         found.map_or_else(|_| ColumnProfile::default(), |at| self.columns[at])
     }

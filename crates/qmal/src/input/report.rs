@@ -21,6 +21,8 @@ pub struct InputReport {
     pub unknown_examples: Vec<String>,
     /// How the columns differ from training, if they do and that was accepted.
     pub accepted: Option<InputError>,
+    /// What the model expects and extraction cannot give it, if anything.
+    pub warnings: Vec<String>,
 }
 
 impl InputReport {
@@ -40,7 +42,7 @@ impl InputReport {
         ];
         let found = counts.into_iter().filter(|&(count, ..)| count > 0);
         let lines = found.map(|(count, what, detail)| format!("{what}: {count}{detail}"));
-        lines
+        (self.warnings.iter().cloned().chain(lines))
             .chain(self.accepted.iter().map(|error| format!("Accepted: {}", error.cause())))
             .collect()
     }

@@ -12,6 +12,11 @@ use crate::FittedPipeline;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum NoVerdict {
+    /// The row stands for an APK or a PE file that gives no features.
+    #[cfg(feature = "extract")]
+    #[error(transparent)]
+    #[serde(skip_deserializing)]
+    Unreadable(qmal_extract::Error),
     /// Every column that the model uses is missing, or has a new category.
     #[error("every cell that the model uses is missing or new")]
     AllMissing,

@@ -18,6 +18,8 @@ pub struct Pool {
     numbers: Vec<usize>,
     /// Each row's cell in the id column, if one was named.
     pub ids: Option<Vec<String>>,
+    /// What that column is called.
+    pub id_name: Option<String>,
     /// What the rows lacked.
     pub report: InputReport,
 }
@@ -57,7 +59,7 @@ impl Pool {
     ) -> Self {
         let numbers = Vec::from_iter((0..reasons.len()).filter(|&row| reasons[row].is_none()));
         let (columns, features) = (columns.to_vec(), features.select_rows(&numbers));
-        Self { columns, features, rows: reasons.len(), numbers, ids: None, report }
+        Self { columns, features, rows: reasons.len(), numbers, ids: None, id_name: None, report }
     }
 
     /// Whether the row with this number has anything that the model can use.
@@ -124,6 +126,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     pub fn read_pool(&self, batches: crate::CheckedBatches<'_>, context: &Context) -> Result<Pool> {
         let mut rows = SparseMatrix::new(self.columns().len());
         let (mut reasons, mut ids) = (Vec::new(), None::<Vec<String>>);
+        let id_name = batches.id_name();
         let report = batches.for_each(|batch| -> Result<()> {
             batch.features.rows().try_for_each(|row| rows.push_row(row.non_zeros()))?;
             reasons.extend(batch.reasons);
@@ -131,7 +134,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
             // A value and its column take 12 bytes, and the usable rows are copied.
             Ok(context.budget().require("the new rows", 24 * rows.values().len() as u128)?)
         })?;
-        Ok(Pool { ids, ..Pool::new(self.columns(), &rows.into(), &reasons, report) })
+        Ok(Pool { ids, id_name, ..Pool::new(self.columns(), &rows.into(), &reasons, report) })
     }
 
     /// Up to `count` rows to label next, the best first, and never two with the same features.

@@ -128,6 +128,8 @@ schema! {
         rows: usize,
         empty_rows: usize,
         columns: Vec<ColumnProfile>,
+        #[serde(default)]
+        has_current_definitions: bool,
     }
 }
 

@@ -167,7 +167,7 @@ fn times(
     options: &TableOptions,
 ) -> Result<Option<Vec<Period>>> {
     let filled = column.filter(|&column| cells.words(column).any(|text| !text.is_empty()));
-    filled.map(|column| rows::times(cells, column, options.date_order)).transpose()
+    filled.map(|column| rows::times(cells, column, options.date_order, |_| false)).transpose()
 }
 
 fn slots(cells: &Cells<'_>) -> Result<TimeSlots> {
@@ -176,7 +176,7 @@ fn slots(cells: &Cells<'_>) -> Result<TimeSlots> {
     let length = length.and_then(|column| cells.words(column).next());
     Ok(match (length, first) {
         (Some(length), Some(first)) => {
-            let first = rows::times(cells, first, None)?[0].start().date();
+            let first = rows::times(cells, first, None, |_| false)?[0].start().date();
             TimeSlots::Every { length: length.into(), first }
         }
         _ if cells.header.find(column::SLOT_LENGTH).is_some() => TimeSlots::None,

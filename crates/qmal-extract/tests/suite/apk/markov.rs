@@ -1,6 +1,4 @@
-use qmal_core::{Classifier, Context, Labels, Model};
-use qmal_features::MarkovChain;
-use qmal_learn::trees::RandomForest;
+use qmal_extract::MarkovChain;
 
 #[test]
 fn a_method_takes_the_state_of_its_longest_known_package() {
@@ -11,6 +9,7 @@ fn a_method_takes_the_state_of_its_longest_known_package() {
         ("com.google.ads.AdView", Some("google")),
         ("com.googlecode.Tool", Some("self-defined")),
         ("<com.fa.c.b: void d()>", Some("obfuscated")),
+        ("com.fa.Main.b", Some("self-defined")),
         ("org.json.JSONObject", None),
     ] {
         assert_eq!(families.state(method), state, "{method}");
@@ -22,7 +21,7 @@ fn a_method_takes_the_state_of_its_longest_known_package() {
 }
 
 #[test]
-fn each_callers_shares_sum_to_one_and_a_forest_learns_them() {
+fn each_callers_shares_sum_to_one() {
     let calls = |sms| {
         let mut calls = vec![("org.app.Main", "java.io.File"), ("java.io.File", "java.io.Path")];
         calls.extend(vec![("org.app.Main", "android.telephony.Sms"); sms]);
@@ -37,9 +36,4 @@ fn each_callers_shares_sum_to_one_and_a_forest_learns_them() {
         [("java>java", 1.0), ("self-defined>android", 0.75), ("self-defined>java", 0.25)]
     );
     assert_eq!(data.features().row(40).non_zeros().count(), 0);
-
-    let labels = Labels::from_names((0..41).map(|app| Some((20..40).contains(&app))), None);
-    let (data, context) = (data.with_labels(labels.unwrap()).unwrap(), Context::default());
-    let forest = RandomForest::default().fit(&data, &context).unwrap();
-    assert_eq!(forest.predict(data.features(), &context).unwrap().labels(), data.labels());
 }

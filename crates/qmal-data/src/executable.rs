@@ -1,15 +1,10 @@
-//! Header, section and string features of Windows executables, from EMBER's records or the files.
-
-mod extraction;
-mod labels;
+//! One Windows executable as a row of the table that EMBER's records give.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use qmal_extract::pe::Layout;
-use sha2::{Digest, Sha256};
-
-pub use extraction::{Extraction, Skipped};
+use qmal_extract::{Extractor, FeatureSet, Sample};
 
 use crate::{Error, Result};
 
@@ -39,15 +34,10 @@ pub struct Executable {
 impl Executable {
     /// Reads the bytes of a PE32 or PE32+ file. `path` only names it in errors.
     pub fn parse(path: impl AsRef<Path>, bytes: &[u8]) -> Result<Self> {
-        Self::from_bytes(bytes).map_err(|reason| Error::malformed(path.as_ref(), reason))
-    }
-
-    fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
-        let features = Layout::Summary.extract(bytes).map_err(|fault| fault.to_string())?;
-        Ok(Self {
-            sha256: Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect(),
-            features,
-        })
+        let Sample { sha256, features, .. } = Extractor::new(FeatureSet::Pe).sample(bytes);
+        let named = features.map_err(|reason| Error::malformed(path.as_ref(), reason))?;
+        let features = named.into_iter().map(|(_, value)| value).collect();
+        Ok(Self { sha256: sha256.unwrap_or_default(), features })
     }
 
     /// What the features are called.
