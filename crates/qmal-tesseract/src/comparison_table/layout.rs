@@ -12,22 +12,19 @@ type Column<'a> = (String, &'a dyn Fn(usize, &TableRow) -> Option<String>);
 impl ComparisonTable {
     /// The table for a paper, in percent. A column that no row fills is left out.
     pub fn means(&self) -> Sheet {
-        let of = |figure: &str| match self.headline {
-            "F1" => String::from(figure),
-            _ => format!("AUT({})", figure.to_lowercase()),
-        };
-        let since = self.aut_from.map(|from| format!("From {from}")).unwrap_or_default();
+        let since = self
+            .aut_from
+            .map(|from| format!("From {}", from.to_string().trim_end_matches("-01")))
+            .unwrap_or_default();
         let against = format!("Against {}", self.baseline.as_deref().unwrap_or("the best"));
         let is_updated = self.label_budgets() != [Budget::Rows(0)];
-        let columns: [Column<'_>; 10] = [
+        let columns: [Column<'_>; 8] = [
             ("Model".into(), &|_, row| Some(row.model.clone())),
             ("Labels a slot".into(), &|_, row| is_updated.then(|| row.label_budget.to_string())),
             ("Runs".into(), &|_, row| Some(row.runs.to_string())),
             (self.headline.into(), &|_, row| Some(percent(row.metrics.f1, row.intervals.f1))),
             (since, &|_, row| row.later_aut.map(|aut| percent(Some(aut), None))),
             ("k-fold F1".into(), &|_, row| row.kfold_f1.map(|f1| percent(Some(f1), None))),
-            (of("Precision"), &|_, row| Some(percent(row.metrics.precision, None))),
-            (of("Recall"), &|_, row| Some(percent(row.metrics.recall, None))),
             ("Rank".into(), &|_, row| Some(row.rank.to_string())),
             (against, &|at, row| {
                 let gap = self.difference(at, self.reference(row.label_budget)?)?;
