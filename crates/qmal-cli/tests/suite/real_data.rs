@@ -51,3 +51,19 @@ fn the_qsvm_matches_the_rbf_svm_on_continuous_features() {
     let result = evaluate("clamp_raw.csv.gz", "--model qsvm --select xgboost:8 --test-size 0.5");
     assert!(accuracy(&result["difference"]) >= -0.005, "{}", result["difference"]);
 }
+
+#[test]
+#[ignore = "reads QMAL_DATA"]
+fn the_collapse_on_apigraph_is_explained_without_an_option() {
+    let result = evaluate("apigraph_2012_2018.csv.gz", "--model linear-svm --c 1");
+    let worst = &result["worst_slots"][0];
+    assert_eq!(worst["start"], "2015-11-01");
+    let families = &worst["families"].as_array().unwrap()[..3];
+    let mut names =
+        Vec::from_iter(families.iter().map(|family| family["family"].as_str().unwrap()));
+    names.sort_unstable();
+    assert_eq!(names, ["fusob", "lockscreen", "ransomware"]);
+    assert!(worst["moved_features"][0]["effect"].as_f64() > Some(0.01), "{worst}");
+    let recall = |added: usize| result["evasion"]["steps"][added]["recall"].as_f64().unwrap();
+    assert!(recall(10) < recall(0) / 2.0);
+}

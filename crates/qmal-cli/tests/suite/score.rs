@@ -11,7 +11,7 @@ fn with_families() -> Sandbox {
     let cells = |row: usize| {
         let is_late = data.times().unwrap()[row].start().year() > 2020;
         let family = data.labels()[row].unwrap() * (1 + row % (3 + usize::from(is_late)));
-        format!("{family},k{family},{:032x}", 0xabcdef + row / 2 * 2 + data.labels()[row].unwrap())
+        format!("{family},k{family},{:032x}", 0xabcdef + row / 8 * 8 + family)
     };
     let more = ["family,kind,md5".to_owned()].into_iter().chain((0..500).map(cells));
     let text = sandbox.read("apps.csv");

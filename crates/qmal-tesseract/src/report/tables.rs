@@ -12,7 +12,7 @@ use crate::{Answered, Evaluation, Verdicts};
 const CLASSES_SHOWN: usize = 8;
 const FEATURES_SHOWN: usize = 20;
 const PLACES_SHOWN: usize = 8;
-const ROWS_SHOWN: usize = 25;
+const ROWS_SHOWN: usize = 15;
 
 /// A model's name, its figures, their intervals, and whether they are differences.
 pub(super) type Figures<'a> = (&'a str, &'a Metrics, &'a Intervals, bool);

@@ -217,21 +217,29 @@ impl Run {
     /// The figures beyond the headline ones. They cost a sort of the rows for each class.
     pub fn other_metrics(&self) -> OtherMetrics {
         let classes = if self.classes() == 2 { 1..2 } else { 0..self.classes() };
-        let over_classes = |figure: fn(Vec<(f64, bool)>) -> Option<f64>| {
-            mean(classes.clone().filter_map(|class| figure(self.ranking(class))))
-        };
+        let (mut areas, mut precisions, mut recalls) = (Vec::new(), Vec::new(), [None; 2]);
+        for class in classes {
+            // Each figure sorts the rows, which costs one pass once they are in order.
+            let mut ranking = self.ranking(class);
+            ranking.sort_unstable_by(|left, right| right.0.total_cmp(&left.0));
+            let rows = || ranking.iter().copied();
+            areas.extend(roc_auc(rows()));
+            precisions.extend(average_precision(rows()));
+            if self.classes() == 2 {
+                recalls = [0.01, 0.001].map(|fpr| recall_at_fpr(rows(), fpr));
+            }
+        }
         let confusion = self.confusion();
-        let recall_at = |fpr| recall_at_fpr((self.classes() == 2).then(|| self.ranking(1))?, fpr);
         let novelty = || {
             self.novelty.iter().zip(&self.novel).filter_map(|(&it, &is_new)| Some((it?, is_new)))
         };
         OtherMetrics {
             novelty_roc_auc: roc_auc(Vec::from_iter(novelty())),
             novelty_recall: recall_at_fpr(novelty(), 0.05),
-            recall_at_1_percent: recall_at(0.01),
-            recall_at_tenth_percent: recall_at(0.001),
-            roc_auc: over_classes(roc_auc),
-            average_precision: over_classes(average_precision),
+            recall_at_1_percent: recalls[0],
+            recall_at_tenth_percent: recalls[1],
+            roc_auc: mean(areas),
+            average_precision: mean(precisions),
             mcc: confusion.mcc(),
             macro_average: confusion.macro_metrics(),
         }

@@ -221,21 +221,23 @@ fn name_of(family: &FamilyResult) -> String {
 
 /// A table of the families that training had, and one of those that it lacked for most of their rows.
 fn families(by: &Breakdown) -> Vec<Table> {
-    let is_binary = by.values.iter().any(|family| family.group.all.malware.is_some());
-    let row = |family: &FamilyResult| {
+    let row = |family: &FamilyResult, has_goodware: bool| {
         let all = &family.group.all;
         let cells =
             [name_of(family), count(all.rows), count(all.errors), figure(all.metrics.recall)];
-        Vec::from_iter(cells.into_iter().chain(is_binary.then(|| figure(all.metrics.fpr))))
+        Vec::from_iter(cells.into_iter().chain(has_goodware.then(|| figure(all.metrics.fpr))))
     };
     let (new, known): (Vec<_>, Vec<_>) =
         by.values.iter().partition(|family| 2.0 * family.new_rows > family.group.all.rows);
     let had = if new.is_empty() { "" } else { " that training had" };
     let table = |(which, families): (&str, Vec<&FamilyResult>)| {
-        let headings =
-            [&*by.column, "rows", "errors", "recall"].into_iter().chain(is_binary.then_some("FPR"));
+        let has_goodware = families.iter().any(|family| family.group.all.metrics.fpr.is_some());
+        let headings = [&*by.column, "rows", "errors", "recall"]
+            .into_iter()
+            .chain(has_goodware.then_some("FPR"));
         let title = format!("Each {}{which}, the most errors first", by.column);
-        (!families.is_empty()).then(|| Table::new(title, headings, families.into_iter().map(row)))
+        let rows = families.iter().map(|family| row(family, has_goodware));
+        (!families.is_empty()).then(|| Table::new(title, headings, rows))
     };
     [(had, known), (" that training lacked", new)].into_iter().filter_map(table).collect()
 }
