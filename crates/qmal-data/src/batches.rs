@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
-use qmal_core::{Column, Context, Features, Setting};
+use qmal_core::{Column, Context, Features, Period, Setting};
 
+use crate::batch_times::BatchTimes;
 use crate::matrix::Layout;
 use crate::names::{LABEL_NAMES, letters};
 use crate::read::{Chunk, Header, Need, Reader, Reading, can_coerce};
-use crate::setting::{DROP, ID};
+use crate::setting::{DROP, ID, TIME};
 use crate::{Error, Result, TableOptions, TableSource};
 
 /// Consecutive rows of a file.
@@ -19,6 +20,8 @@ pub struct Batch {
     pub features: Features,
     /// Each row's cell in the id column, if one was named.
     pub ids: Option<Vec<String>>,
+    /// Each row's time, if the batches are [dated](Batches::dated) and the file has times.
+    pub times: Option<Vec<Period>>,
     /// For each CSV row whose cells are all empty, the number of rows of `features` before it. Such
     /// rows are not among the features, and those at the end of the file are not listed.
     pub empty_rows: Vec<usize>,
@@ -96,6 +99,8 @@ pub struct Batches {
     places: Vec<Option<usize>>,
     layout: Layout,
     id: Option<usize>,
+    /// With the options by which later files are dated.
+    times: Option<(BatchTimes, TableOptions)>,
     other_columns: UnknownNames,
     /// Rows of empty cells that no other row has followed yet.
     empty_rows: usize,
@@ -176,7 +181,7 @@ impl Batches {
                 feeds[place].get_or_insert(feature);
             }
         }
-        let dropped: Vec<_> = options.drop.iter().filter_map(|name| header.find(name)).collect();
+        let dropped = dropped_columns(header, options);
         if let Some(&needed) = dropped.iter().find(|&&column| feeds[column].is_some()) {
             return Err(is_a_feature(header, needed, DROP));
         }
@@ -201,6 +206,7 @@ impl Batches {
             feeds,
             places,
             id,
+            times: None,
             other_columns,
             empty_rows: 0,
             judges_rows: model.judges_rows,
@@ -211,6 +217,23 @@ impl Batches {
             earlier_absent: Vec::new(),
             has_ended: false,
         })
+    }
+
+    /// Reads the rows' times as well. Unless `options` name their column, it is the only one that has
+    /// a name such as `date`, `first_seen` or `period`, holds times, and is no feature.
+    pub fn dated(mut self, options: &TableOptions) -> Result<Self> {
+        let header = &self.reader.header;
+        let dropped = dropped_columns(header, options);
+        let is_free = |column: usize| self.feeds[column].is_none() && !dropped.contains(&column);
+        let times = BatchTimes::new(header, options, is_free)?;
+        for &column in &times.columns {
+            if self.readings[column] == Reading::Numbers && self.feeds[column].is_some() {
+                return Err(is_a_feature(header, column, TIME));
+            }
+            self.readings[column] = Reading::Words;
+        }
+        self.other_columns = other_columns(header, &self.readings, &dropped);
+        Ok(Self { times: Some((times, options.clone())), ..self })
     }
 
     /// How many files are still to be opened. It falls with the first batch of each later file.
@@ -264,7 +287,10 @@ impl Batches {
     fn open_next_file(&mut self) -> Result<bool> {
         let Some(mut later) = self.later.take() else { return Ok(false) };
         let Some(path) = later.paths.pop_front() else { return Ok(false) };
-        let next = (later.open)(&path, &self.context)?;
+        let mut next = (later.open)(&path, &self.context)?;
+        if let Some((_, options)) = &self.times {
+            next = next.dated(options)?;
+        }
         let (earlier_unknown, earlier_absent) = (self.unknown_names(), self.absent_columns());
         *self = Self { later: Some(later), earlier_unknown, earlier_absent, ..next };
         Ok(true)
@@ -298,7 +324,7 @@ impl Batches {
         places
     }
 
-    fn assemble(&self, chunks: &[Chunk], empty_rows: Vec<usize>) -> Result<Batch> {
+    fn assemble(&mut self, chunks: &[Chunk], empty_rows: Vec<usize>) -> Result<Batch> {
         let (mut ids, mut empty_categories) = (Vec::new(), Vec::new());
         for chunk in chunks {
             for (row, column, text) in chunk.words() {
@@ -319,7 +345,18 @@ impl Batches {
         let features = self.layout.build(chunks, self.context.budget())?;
         let counts = self.reader.collector().and_then(|collector| collector.counts.as_ref());
         let names = counts.map(|counts| counts.batch.clone());
-        Ok(Batch { features, ids: self.id.map(|_| ids), empty_rows, empty_categories, names })
+        let times = match &mut self.times {
+            Some((times, _)) => times.read(chunks, &self.reader.header, self.reader.notation)?,
+            None => None,
+        };
+        Ok(Batch {
+            features,
+            ids: self.id.map(|_| ids),
+            times,
+            empty_rows,
+            empty_categories,
+            names,
+        })
     }
 }
 
@@ -334,6 +371,10 @@ impl Iterator for Batches {
         self.has_ended = !matches!(next, Some(Ok(_)));
         next
     }
+}
+
+fn dropped_columns(header: &Header, options: &TableOptions) -> Vec<usize> {
+    options.drop.iter().filter_map(|name| header.find(name)).collect()
 }
 
 /// The columns that are not read, apart from labels and those that the user or the format sets aside.

@@ -23,6 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod batch_times;
 mod batches;
 mod error;
 mod executable;
@@ -44,10 +45,9 @@ pub use executable::Executable;
 pub use files::{Files, TableSource};
 pub use names::composed;
 pub use options::{DateOrder, DecimalMark, SummaryRows, TableOptions, TimeColumn};
-pub use output::Remarks;
 pub use output::{
-    ABSTAINS, PredictionWriter, RecordWriter, check_writable, create_folder, id_heading, is_draft,
-    write_atomically, write_npy, write_predictions,
+    ABSTAINS, PredictionWriter, RecordWriter, Remarks, check_writable, create_folder, id_heading,
+    is_draft, write_atomically, write_npy, write_predictions,
 };
 pub use qmal_core::Suspect;
 pub use qmal_core::Unlabelled;

@@ -3,8 +3,8 @@
 use numpy::{IntoPyArray, PyArray1, ToPyArray};
 use pyo3::prelude::*;
 use qmal::core::{
-    Audit, Classes, Column, Dataset, Error, Families, Features, Labels, OtherColumn, SettingError,
-    SparseMatrix, Unlabelled,
+    Audit, Classes, Column, Dataset, Error, Families, Features, Labels, OtherColumn, Period,
+    SettingError, SparseMatrix, Unlabelled,
 };
 use qmal::data::{holds_hashes, identify_rows, is_id_name, parse_labels, parse_times};
 
@@ -69,11 +69,15 @@ pub(crate) struct Numbered<'py>(Vec<String>, Vector<'py, i64>);
 
 /// A column's distinct values as text, and each row's position among them.
 #[derive(FromPyObject)]
-struct Texts<'py>(Vec<String>, Vector<'py, usize>);
+pub(crate) struct Texts<'py>(Vec<String>, Vector<'py, usize>);
 
 impl Texts<'_> {
     fn per_row<T: Copy>(&self, of_distinct: &[T]) -> Vec<T> {
         self.1.as_array().iter().filter_map(|&at| of_distinct.get(at).copied()).collect()
+    }
+
+    pub(crate) fn times(&self) -> qmal::core::Result<Vec<Period>> {
+        Ok(self.per_row(&parse_times(&borrowed(&self.0))?))
     }
 }
 
@@ -169,7 +173,7 @@ impl Data {
                 data = data.with_families(Families::new(column, values))?;
             }
             if let Some(times) = times {
-                data = data.with_times(times.per_row(&parse_times(&borrowed(&times.0))?))?;
+                data = data.with_times(times.times()?)?;
             }
             let cells = Vec::from_iter(ids.iter().map(|(_, cells)| borrowed(cells)));
             let ids = Vec::from_iter(

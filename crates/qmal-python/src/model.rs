@@ -12,7 +12,7 @@ use qmal::core::{
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
 use qmal::{ModelFileError, SavedModel, Service, TrivialModel};
 
-use crate::arrays::{Borrowed, Data, Rows, numbers};
+use crate::arrays::{Borrowed, Data, Rows, Texts, numbers};
 use crate::call::{Run, invalid, raise};
 use crate::settings::{self, Keywords, OwnModel};
 
@@ -127,6 +127,24 @@ impl Model {
 
     fn with_malware_share(&self, share: Option<f64>) -> PyResult<Self> {
         self.0.clone().with_malware_share(share).map(Self).map_err(raise)
+    }
+
+    /// The findings as JSON, and as a table.
+    fn monitor(
+        &self,
+        py: Python<'_>,
+        rows: Rows<'_>,
+        times: Option<Texts<'_>>,
+        slot: &str,
+        run: Run,
+    ) -> PyResult<(String, String)> {
+        let (rows, times) =
+            (rows.features()?, times.map(|it| it.times()).transpose().map_err(raise)?);
+        let report = run.call(py, |context, _| {
+            let mut monitor = self.0.monitor(slot.parse()?)?;
+            monitor.add(&rows, times.as_deref(), context).map(|()| monitor.report())
+        })?;
+        Ok((serde_json::to_string(&report).map_err(invalid)?, report.to_string()))
     }
 
     fn predict<'py>(

@@ -36,3 +36,14 @@ def test_a_rejected_row_keeps_its_score_and_has_a_reason(tmp_path):
     assert is_low.any() and ((model.predict(X) == -1) == is_low).all()
     assert (np.isnan(verdicts["probability"]) == is_low).all()
     assert ((verdicts["reason"] != "") == is_low).all() and not np.isnan(verdicts["score"]).any()
+
+
+def test_the_monitor_finds_the_month_in_which_a_feature_moved():
+    model, (X, _) = logistic().fit(*table(1000)), table(1000, 1)
+    X[500:, 1] -= 3
+    report = model.monitor(X, ["2024-01"] * 500 + ["2024-02"] * 500)
+    assert [(slot["start"], slot["drifted"]) for slot in report.slots] == [
+        ("2024-01-01", False),
+        ("2024-02-01", True),
+    ]
+    assert report.slots[1]["moved"][0]["feature"] == "x1" and "optimistic" in repr(report)

@@ -109,5 +109,7 @@ pub use recipe::{
 };
 pub use recipe::{KernelKind, QuantumRecipe, Recipe, TreeRecipe};
 pub use scorer::{Scorer, Verdict};
+#[cfg(feature = "evaluation")]
+pub use service::monitor::{Monitor, MonitorReport, MonitoredSlot, MovedFeature};
 pub use service::{Service, Verdicts};
 pub use settings::{Settings, SettingsError};

@@ -7,7 +7,7 @@ use qmal_core::{Column, Context, Error, Features, Model, Result, SparseMatrix, T
 use qmal_features::Reduction;
 use serde::Serialize;
 
-use crate::input::RowCheck;
+use crate::input::{RowCheck, without_unfit_rows};
 use crate::{AnyModel, Explanation, FittedPipeline, NoVerdict, Pool};
 
 /// A trained pipeline for a service: it scores single rows, and can be shared between threads.
@@ -143,6 +143,20 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         let mut matched = self.matched(names.into_iter().map(|name| (name, 1.0)));
         let unknown = matched.unknown_names + matched.new_categories;
         matched.reason = self.row_check.check_names(matched.entries.len(), unknown);
+        self.with_missing(matched)
+    }
+
+    /// The `(name, value)` pairs as a row of the model's columns, such as a monitor takes. A feature
+    /// that is left out is 0, or missing if it never was 0 in training.
+    pub fn row(
+        &self,
+        row: impl IntoIterator<Item = (impl AsRef<str>, impl Borrow<f64>)>,
+    ) -> Result<Features> {
+        let mut matrix = SparseMatrix::new(self.model.columns().len());
+        matrix.push_row(self.with_missing(self.matched(row)).entries).map(|()| matrix.into())
+    }
+
+    fn with_missing(&self, mut matched: Matched) -> Matched {
         let absent = self.row_check.never_zero.iter().filter(|&&column| !matched.has(column));
         let missing: Vec<_> = absent.map(|&column| (column, f64::NAN)).collect();
         matched.entries.extend(missing);
@@ -203,8 +217,8 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         let mut row = SparseMatrix::new(self.model.columns().len());
         row.push_row(entries)?;
         let checked = self.row_check.check(row.row(0));
-        let (row, reasons) = (Features::from(row), vec![reason.or(checked.reason)]);
-        let said = self.model.predict(&row, &self.context)?;
+        let (row, mut reasons) = (Features::from(row), vec![reason.or(checked.reason)]);
+        let said = without_unfit_rows(&self.model, (&row).into(), &mut reasons, &self.context)?;
         let verdicts = self.model.judge((&row).into(), said, reasons, &self.row_check)?;
         let said = &verdicts.predictions;
         let empty_categories = checked.unset_categories.saturating_sub(new_categories);

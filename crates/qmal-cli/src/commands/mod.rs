@@ -10,6 +10,7 @@ mod explain;
 mod extract;
 mod inspect;
 mod kernel;
+mod monitor;
 mod predict;
 mod prepare;
 mod score;
@@ -43,6 +44,8 @@ pub(crate) enum Command {
     Suggest(suggest::Suggest),
     /// Train a saved model again with new labels, and list the verdicts that changed, as CSV
     Update(Box<update::Update>),
+    /// Watch a saved model on new rows, without labels: estimated F1, an alarm and the features that moved
+    Monitor(monitor::Monitor),
     /// Write a table with its features imputed and selected, and its rows resampled
     Prepare(Box<prepare::Prepare>),
     /// Make a table of the APKs or PE files in a folder, without running any
@@ -76,6 +79,7 @@ impl Command {
             Self::Explain(command) => command.run(context),
             Self::Suggest(command) => command.run(context),
             Self::Update(command) => command.run(context),
+            Self::Monitor(command) => command.run(context),
             Self::Prepare(command) => command.run(context),
             Self::Export(command) => command.run(context),
             Self::Import(command) => command.run(),

@@ -11,6 +11,24 @@ use crate::failure::Result;
 use crate::options::SpellingOptions;
 use crate::output::{note, print_whole};
 
+/// A saved model, and the rows that its probabilities are for.
+#[derive(Args)]
+pub(super) struct ModelOptions {
+    /// A file from `qmal train`
+    model: PathBuf,
+    /// Give probabilities for rows of which this share is malware [default: the model's own]
+    #[arg(long, value_name = "X")]
+    malware_share: Option<f64>,
+}
+
+impl ModelOptions {
+    pub(super) fn load(&self) -> Result<SavedModel> {
+        let model = SavedModel::load(&self.model)?;
+        let share = self.malware_share.or(model.service().malware_share);
+        Ok(model.with_malware_share(share)?)
+    }
+}
+
 /// How new rows for a saved model are read.
 #[derive(Args)]
 pub(super) struct InputOptions {
@@ -45,22 +63,17 @@ impl InputOptions {
 #[derive(Args)]
 #[command(after_help = "Example:\n  qmal predict apps.qmal new.csv --id sha256 > verdicts.csv")]
 pub(crate) struct Predict {
-    /// A file from `qmal train`
-    model: PathBuf,
+    #[command(flatten)]
+    model: ModelOptions,
     /// The rows to classify; columns are matched by name, and others are ignored. Or an APK, a PE file or a folder of them
     data: PathBuf,
-    /// Give probabilities for rows of which this share is malware [default: the model's own]
-    #[arg(long, value_name = "X")]
-    malware_share: Option<f64>,
     #[command(flatten)]
     input: InputOptions,
 }
 
 impl Predict {
     pub(super) fn run(self, context: &Context) -> Result {
-        let model = SavedModel::load(&self.model)?;
-        let share = self.malware_share.or(model.service().malware_share);
-        let model = model.with_malware_share(share)?;
+        let model = self.model.load()?;
         let batches = self.input.open(&model, &self.data, context)?;
         print_whole(|out| {
             let id = batches.id_name();

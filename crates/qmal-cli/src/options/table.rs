@@ -28,9 +28,8 @@ pub(crate) struct TableOptions {
     /// The label of rows that have none, such as -1, or none if every label is a class [default: unknown, beside two usual classes]
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     unlabelled: Option<String>,
-    /// The column of times, or none [default: the only column of dates]
-    #[arg(long, value_name = "COL")]
-    time: Option<String>,
+    #[command(flatten)]
+    time: TimeOptions,
     /// Columns that stay features although they give the label away or look like row numbers
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     keep: Vec<String>,
@@ -43,10 +42,6 @@ pub(crate) struct TableOptions {
     /// A column whose equal values mark rows that a random split keeps together
     #[arg(long, value_name = "COL")]
     pub(crate) group: Option<String>,
-    /// How to read 01/02/2024, where the column does not settle it
-    #[arg(long, value_name = "ORDER")]
-    #[arg(value_parser = choice::<DateOrder>())]
-    date_order: Option<DateOrder>,
     /// Use only the columns that can be extracted from an APK or a PE file, so that the model applies to such files
     #[arg(long)]
     extractable: bool,
@@ -55,6 +50,25 @@ pub(crate) struct TableOptions {
     features: Option<FeatureSet>,
     #[command(flatten)]
     pub(crate) spelling: SpellingOptions,
+}
+
+/// Where the rows' times are, and how they are written.
+#[derive(Args)]
+pub(crate) struct TimeOptions {
+    /// The column of times, or none [default: the only column of dates]
+    #[arg(long, value_name = "COL")]
+    time: Option<String>,
+    /// How to read 01/02/2024, where the column does not settle it
+    #[arg(long, value_name = "ORDER")]
+    #[arg(value_parser = choice::<DateOrder>())]
+    date_order: Option<DateOrder>,
+}
+
+impl TimeOptions {
+    pub(crate) fn with(&self, others: data::TableOptions) -> data::TableOptions {
+        let time = TimeColumn::of(self.time.as_deref());
+        data::TableOptions { time, date_order: self.date_order, ..others }
+    }
 }
 
 /// What a table to predict needs as well as a table to train on.
@@ -141,13 +155,11 @@ impl TableOptions {
             label: self.label.clone(),
             positive: self.positive.clone(),
             unlabelled: self.unlabelled.as_deref().map(Into::into).unwrap_or_default(),
-            time: TimeColumn::of(self.time.as_deref()),
             keep: self.keep.clone(),
             keep_leaks: self.keep_leaks,
             categorical: self.categorical.clone(),
             group: self.group.clone(),
-            date_order: self.date_order,
-            ..self.spelling.options()
+            ..self.time.with(self.spelling.options())
         }
     }
 

@@ -39,7 +39,7 @@ use self::format::Format;
 use self::name_counts::NameCounts;
 use self::vocabulary::Collector;
 use crate::text::{Notation, Value};
-use crate::{ModelColumns, Result, TableOptions};
+use crate::{ModelColumns, Result, TableOptions, TimeColumn};
 
 /// What a file is opened for.
 #[derive(Clone, Copy)]
@@ -82,8 +82,9 @@ impl Reader {
     ) -> Result<Self> {
         let format = Format::of(Input::open(path)?, options, need, context)?;
         let companions = Companions::open(path, format.has_companions(), options, need, context)?;
+        let time = if let TimeColumn::Named(name) = &options.time { Some(&**name) } else { None };
         let wanted =
-            vocabulary::Wanted { need, id: options.id.as_deref(), companions: &companions };
+            vocabulary::Wanted { need, id: options.id.as_deref(), time, companions: &companions };
         let opened = match format {
             Format::Separated(source) => blocks::open_separated(source, options, need)?,
             Format::Arff(source) => arff::open(source)?,

@@ -41,6 +41,7 @@ pub(super) trait Grammar: Send + 'static {
 pub(super) struct Wanted<'a> {
     pub need: Need<'a>,
     pub id: Option<&'a str>,
+    pub time: Option<&'a str>,
     pub companions: &'a Companions,
 }
 
@@ -182,7 +183,8 @@ pub(super) fn open<G: Grammar>(
         Need::Everything => rows.hold_all(context)?,
         Need::Metadata(_) => rows.hold_some(context)?,
         Need::Columns(columns) => {
-            optional.extend(wanted.id.into_iter().chain(wanted.companions.key_names()));
+            optional.extend(wanted.id.into_iter().chain(wanted.time));
+            optional.extend(wanted.companions.key_names());
             rows.expect(columns, &optional, wanted.companions);
             rows.hold_some(context)?;
         }

@@ -159,7 +159,7 @@ fn holds_numeric_dates(cells: &Cells<'_>, column: usize) -> bool {
 /// are asked for only if the name fits.
 pub fn are_numeric_dates(name: &str, values: impl FnOnce() -> Vec<f64>) -> bool {
     let is_vague = || VAGUE_DATE_NAMES.contains(&&*letters(name));
-    if !(promises_dates(name) || is_vague()) {
+    if !may_name_times(name) {
         return false;
     }
     let mut values = values();
@@ -169,6 +169,11 @@ pub fn are_numeric_dates(name: &str, values: impl FnOnce() -> Vec<f64>) -> bool 
     values.len() > 1
         && (!is_vague() || values.iter().all(is_likely))
         && values.into_iter().all(is_numeric_date)
+}
+
+/// Whether a name promises dates, or is like `period` and `month`.
+pub(crate) fn may_name_times(name: &str) -> bool {
+    promises_dates(name) || VAGUE_DATE_NAMES.contains(&&*letters(name))
 }
 
 /// Whether a name is like `timestamp`, `scan_date` or `LastSeen`, and not like `update`.

@@ -22,6 +22,7 @@ use qmal_core::{Context, Dataset};
 
 pub use ids::{holds_hashes, identify_rows, is_id_name};
 pub use inspection::{ClassSize, ColumnFacts, ColumnKind, Inspection, TimeSpan};
+pub(crate) use kinds::may_name_times;
 pub use kinds::{are_numeric_dates, is_bookkeeping};
 pub use labels::parse_labels;
 pub use predictions::{PredictionColumns, PredictionFile};

@@ -6,7 +6,7 @@ All the work is done in Rust, without the GIL. `qmal.dask` runs large jobs on a 
 from ._circuits import expectation, gradient, sample, statevector, to_qasm
 from ._classifiers import HHLSVC, QSVC, VQC, Classical, OneClassSVM, RFoT, load
 from ._comparison import Comparison, compare
-from ._estimator import Classifier
+from ._estimator import Classifier, MonitorReport
 from ._evaluation import Evaluation, evaluate, score
 from ._extraction import Extraction, extract, extract_bytes, extract_to, extractable, predict_files
 from ._features import Resampler, Selector
@@ -26,6 +26,7 @@ __all__ = [
     "Explanation",
     "Extraction",
     "FidelityKernel",
+    "MonitorReport",
     "OneClassSVM",
     "RFoT",
     "Resampler",

@@ -174,7 +174,7 @@ def data(
         with_infinities_missing(native),
         labels,
         keep=list(map(name, listed(keep))),
-        times=None if times is None else _as_text(times),
+        times=None if times is None else distinct_texts(times),
         groups=None if groups is None else _groups(groups),
         ids=[*id_columns, *([] if ids is None else [("ids", cells_as_text(ids))])],
         **more,
@@ -191,10 +191,10 @@ def _groups(values: Any) -> NDArray[np.uintp]:
     """A number for each row's group. A row without one is alone in its own."""
     texts = np.array(cells_as_text(values))
     alone = len(texts) + np.arange(len(texts), dtype=np.uintp)
-    return np.where(texts == "", alone, _as_text(texts)[1])
+    return np.where(texts == "", alone, distinct_texts(texts)[1])
 
 
-def _as_text(values: Any) -> tuple[list[str], NDArray[np.uintp]]:
+def distinct_texts(values: Any) -> tuple[list[str], NDArray[np.uintp]]:
     """Each distinct value as text, which keeps a time's precision, and each row's position."""
     values = np.asarray(values)
     distinct, positions = np.unique(

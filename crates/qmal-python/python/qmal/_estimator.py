@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import warnings
+from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -30,6 +31,18 @@ class _Verdicts(NamedTuple):
     novelty: Floats
     unusable: dict[int, str]
     rejected: dict[int, str]
+
+
+@dataclass(frozen=True, repr=False)
+class MonitorReport:
+    """The `slots` and the `note` of `qmal monitor --json`. It prints as that command's table."""
+
+    slots: list[dict[str, Any]]
+    note: str
+    _table: str
+
+    def __repr__(self) -> str:
+        return self._table
 
 
 @_settings.with_settings(lambda setting: setting.models == _native.models())
@@ -158,6 +171,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "novelty": novelty,
             "reason": reason,
         }
+
+    def monitor(self, X: Any, times: Any = None, *, slot: str = "month") -> MonitorReport:
+        """For each slot of time an estimated F1, an alarm, and the features that moved.
+
+        It needs no labels, and the estimate is optimistic under drift. `times` has one for each
+        row, or names a column of the frame `X`. Without it all rows are one slot.
+        """
+        times = X[times] if isinstance(times, str) else times
+        rows, run = self._rows(X), _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
+        times = None if times is None else _convert.distinct_texts(times)
+        findings, table = self._in_the_field().monitor(rows, times, slot, run)
+        return MonitorReport(**json.loads(findings), _table=table)
 
     def decision_function(self, X: Any) -> Floats:
         """The logarithm of each score. For two classes it is the log-odds of `classes_[1]`, shifted

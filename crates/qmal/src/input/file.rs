@@ -1,11 +1,11 @@
 //! A file's rows, checked as they are read.
 
 use ndarray::Array2;
-use qmal_core::{Context, Features, Model, Predictions, Result, SparseMatrix, Transform};
+use qmal_core::{Context, Features, Model, Period, Predictions, Result, SparseMatrix, Transform};
 use qmal_data::{Batch, Batches, ModelColumns, TableOptions, TableSource};
 
 use super::row::Use;
-use super::{InputCheck, InputReport, NoVerdict, RowCheck, withhold};
+use super::{InputCheck, InputReport, NoVerdict, RowCheck, withhold, without_unfit_rows};
 use crate::{FittedPipeline, Verdicts};
 
 /// Consecutive rows of a file, those with nothing usable included.
@@ -16,12 +16,15 @@ pub struct CheckedBatch {
     pub features: Features,
     /// Each row's cell in the id column, if one was named.
     pub ids: Option<Vec<String>>,
+    /// Each row's time, if the batches are [dated](CheckedBatches::dated) and the file has times.
+    pub times: Option<Vec<Period>>,
     /// For each row with nothing usable, why.
     pub reasons: Vec<Option<NoVerdict>>,
 }
 
 impl CheckedBatch {
-    /// The model's predictions, of which none is rejected. A row with nothing usable has no label, and equal scores.
+    /// The model's predictions, of which none is rejected. A row with nothing usable has no label,
+    /// and equal scores.
     pub fn predict(&self, model: &impl Model, context: &Context) -> Result<Predictions> {
         withhold(model.predict(&self.features, context)?, &self.reasons)
     }
@@ -32,8 +35,9 @@ impl CheckedBatch {
         model: &FittedPipeline<M, S>,
         context: &Context,
     ) -> Result<Verdicts> {
-        let said = model.predict(&self.features, context)?;
-        model.judge((&self.features).into(), said, self.reasons.clone(), &RowCheck::of(model))
+        let (rows, mut reasons) = (&self.features, self.reasons.clone());
+        let said = without_unfit_rows(model, rows.into(), &mut reasons, context)?;
+        model.judge(rows.into(), said, reasons, &RowCheck::of(model))
     }
 }
 
@@ -120,6 +124,16 @@ impl CheckedBatches<'_> {
         }
     }
 
+    /// Reads a table's [times](Batches::dated) as well. Executables have none.
+    pub fn dated(self, options: &TableOptions) -> Result<Self> {
+        let source = match self.source {
+            Source::Table(batches, id) => Source::Table(Box::new(batches.dated(options)?), id),
+            #[cfg(feature = "extract")]
+            folder @ Source::Folder(_) => folder,
+        };
+        Ok(Self { source, ..self })
+    }
+
     /// Gives each batch to `visit`, and then [judges the columns](InputCheck::finish) over each whole
     /// file. So what `visit` makes of the rows must not be used unless this succeeds.
     pub fn for_each<E: From<qmal_core::Error>>(
@@ -176,7 +190,8 @@ impl CheckedTable<'_> {
         report.new_categories = report.new_categories.saturating_sub(batch.empty_categories.len());
         report.rows += batch.empty_rows.len();
         report.rows_without_verdict += batch.empty_rows.len();
-        let checked = CheckedBatch { features: batch.features, ids: batch.ids, reasons };
+        let checked =
+            CheckedBatch { features: batch.features, ids: batch.ids, times: batch.times, reasons };
         with_empty_rows(checked, &batch.empty_rows, &self.context)
     }
 }
@@ -190,7 +205,7 @@ fn with_empty_rows(
     if places.is_empty() {
         return Ok(batch);
     }
-    let CheckedBatch { features, mut ids, mut reasons } = batch;
+    let CheckedBatch { features, mut ids, times, mut reasons } = batch;
     let (rows, width) = (features.nrows(), features.ncols());
     let empty: Features = if features.as_dense().is_some() {
         context
@@ -210,6 +225,8 @@ fn with_empty_rows(
     Ok(CheckedBatch {
         features: features.stack(&empty)?.select_rows(&order),
         ids: ids.map(|ids| order.iter().map(|&row| ids[row].clone()).collect()),
+        // An empty row has no time of its own, and takes that of the batch's last row.
+        times: times.map(|times| order.iter().map(|&row| times[row.min(rows - 1)]).collect()),
         reasons: order.iter().map(|&row| reasons[row]).collect(),
     })
 }

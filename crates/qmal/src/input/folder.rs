@@ -136,6 +136,6 @@ impl Folder {
         for (reason, &at) in check.add(&features.select_rows(&judged))?.into_iter().zip(&judged) {
             reasons[at] = reason;
         }
-        Ok(CheckedBatch { features, ids: Some(ids), reasons })
+        Ok(CheckedBatch { features, ids: Some(ids), times: None, reasons })
     }
 }

@@ -8,6 +8,7 @@ mod folder;
 mod profile;
 mod report;
 mod row;
+mod unfit;
 
 use std::ops::{Deref, Range};
 
@@ -27,6 +28,7 @@ pub use profile::{ColumnProfile, InputProfile};
 pub use report::InputReport;
 pub use row::NoVerdict;
 pub(crate) use row::RowCheck;
+pub(crate) use unfit::without_unfit_rows;
 
 use self::changes::Comparison;
 use self::profile::{Tally, shares};
@@ -226,12 +228,9 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         context: &Context,
     ) -> Result<CheckedPredictions> {
         let (rows, mut check) = (rows.into(), self.input_check(accept_changes));
-        let reasons = check.add(rows)?;
+        let mut reasons = check.add(rows)?;
         check.end_file()?;
-        let predictions = match rows {
-            InputRows::Features(features) => self.predict(features, context)?,
-            InputRows::View(view) => self.predict_view(view, context)?,
-        };
+        let predictions = without_unfit_rows(self, rows, &mut reasons, context)?;
         let verdicts = self.judge(rows, predictions, reasons, &check.row_check)?;
         Ok(CheckedPredictions { verdicts, report: check.report })
     }

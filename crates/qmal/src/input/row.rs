@@ -26,6 +26,9 @@ pub enum NoVerdict {
     /// The row names no feature, whereas every training row had one.
     #[error("the row has no features")]
     NoFeatures,
+    /// The model refuses one of the row's values, as a kernel for two values does a third.
+    #[error("the row has a value that the model cannot take")]
+    UnfitValue,
     /// The model's rejection rule asks for a higher score.
     #[error("rejected: the model is not confident enough")]
     LowConfidence,
@@ -106,6 +109,11 @@ impl RowCheck {
     /// The numeric columns that the model uses, ascending.
     pub(crate) fn numbers(&self) -> impl Iterator<Item = usize> {
         (0..self.uses.len()).filter(|&column| self.uses[column] == Use::Number)
+    }
+
+    /// All the columns that the model uses, ascending.
+    pub(crate) fn used(&self) -> impl Iterator<Item = usize> {
+        (0..self.uses.len()).filter(|&column| self.uses[column] != Use::Unused)
     }
 
     pub(super) fn has_categories(&self) -> bool {

@@ -6,6 +6,7 @@ use qmal_core::split::{Split, Together, stratified_folds};
 use qmal_core::{
     Classifier, Context, Dataset, DistinctRows, Error, Predictions, Result, Transform, Transformer,
 };
+use qmal_learn::neighbours::Knn;
 
 use super::threshold::Validation;
 use super::trivial::is_clearly_better;
@@ -119,8 +120,9 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     ) -> Result<Predictions> {
         let (preparation, prepared) = self.prepare(&data.select_rows(&fold.train), context)?;
         let (mut training, _) = self.resampled(prepared, context)?;
-        // A one-class model's margins grow with the weight of its rows, so that must be the final fit's.
-        if classifier.is_one_class() {
+        // A penalised model's margins grow with the weight of its rows, so that must be the final fit's.
+        // Trees and neighbours count rows instead.
+        if classifier.needs_scaling() && classifier.name() != Knn::default().name() {
             let factor = data.nrows() as f64 / fold.train.len() as f64;
             let weights = (0..training.nrows()).map(|row| factor * training.weight(row));
             training = training.clone().with_weights(weights)?;

@@ -4,6 +4,7 @@ use ndarray::Array2;
 use qmal_core::{Context, Dataset, DistinctRows, Predictions, Result};
 
 use super::curve::Curve;
+use super::reference::doubt;
 use crate::input::{InputRows, RowCheck};
 use crate::pipeline::HeldOut;
 
@@ -31,13 +32,13 @@ pub(crate) struct Copies {
 }
 
 impl Calibration {
-    /// `None` if the held-out rows are too few.
+    /// The calibration, and its [`doubt`] of each held-out row; `None` if those are too few.
     pub(super) fn fit(
         held_out: &HeldOut,
         data: &Dataset,
         row_check: &RowCheck,
         context: &Context,
-    ) -> Result<Option<Self>> {
+    ) -> Result<Option<(Self, Vec<f64>)>> {
         let truth = held_out.truth(data);
         let counts = |answers: &[usize]| {
             let mut counts = vec![0; data.classes().count()];
@@ -61,15 +62,18 @@ impl Calibration {
         let was_seen = held_out.was_seen(&DistinctRows::of(prints.iter()).group_of);
         let (seen, new): (Vec<_>, Vec<_>) = all.iter().partition(|&&at| was_seen[at]);
         let are_common = seen.len() as f64 >= LEAST_COPIES * all.len() as f64;
-        if !(are_common && are_enough(&seen) && are_enough(&new)) {
-            let answers = if are_enough(&new) { &new } else { &all };
-            return Ok(Some(Self { shares, curve: curve(answers)?, copies: None }));
+        let mut copies = None;
+        if are_common && are_enough(&seen) && are_enough(&new) {
+            let mut fingerprints =
+                Vec::from_iter(data.labelled_rows().iter().map(|&row| prints[row]));
+            fingerprints.sort_unstable();
+            fingerprints.dedup();
+            copies = Some(Copies { curve: curve(&seen)?, fingerprints });
         }
-        let mut fingerprints = Vec::from_iter(data.labelled_rows().iter().map(|&row| prints[row]));
-        fingerprints.sort_unstable();
-        fingerprints.dedup();
-        let copies = Some(Copies { curve: curve(&seen)?, fingerprints });
-        Ok(Some(Self { shares, curve: curve(&new)?, copies }))
+        let curve = curve(if are_enough(&new) { &new } else { &all })?;
+        let calibration = Self { shares, curve, copies };
+        let probabilities = calibration.apply(&held_out.said, &was_seen, 0.0);
+        Ok(Some((calibration, probabilities.outer_iter().map(doubt).collect())))
     }
 
     /// Each row's probability of each class, where malware has this share if one is given.
@@ -87,16 +91,20 @@ impl Calibration {
             _ => 0.0,
         };
         let count = said.labels().len();
-        let curves = match &self.copies {
-            Some(Copies { curve, fingerprints }) => rows.map(0..count, |row| {
-                let is_copy = fingerprints.binary_search(&row_check.fingerprint(row)).is_ok();
-                if is_copy { curve } else { &self.curve }
+        let are_copies = match &self.copies {
+            Some(Copies { fingerprints, .. }) => rows.map(0..count, |row| {
+                fingerprints.binary_search(&row_check.fingerprint(row)).is_ok()
             }),
-            None => vec![&self.curve; count],
+            None => vec![false; count],
         };
+        self.apply(said, &are_copies, shift)
+    }
+
+    fn apply(&self, said: &Predictions, are_copies: &[bool], shift: f64) -> Array2<f64> {
         let mut probabilities = Array2::zeros(said.scores().raw_dim());
-        for (row, curve) in curves.into_iter().enumerate() {
-            curve.apply(said, row, shift, &mut probabilities);
+        for (row, &is_copy) in are_copies.iter().enumerate() {
+            let copies = self.copies.as_ref().filter(|_| is_copy);
+            copies.map_or(&self.curve, |it| &it.curve).apply(said, row, shift, &mut probabilities);
         }
         probabilities
     }

@@ -1,8 +1,11 @@
-//! A model in service: its probabilities, and the predictions that it rejects.
+//! A model in service: its probabilities, the predictions that it rejects, and its monitor.
 
 mod calibration;
 mod curve;
+#[cfg(feature = "evaluation")]
+pub(crate) mod monitor;
 mod novelty;
+mod reference;
 mod schema;
 mod verdicts;
 
@@ -14,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use self::calibration::{Calibration, LEAST_CLASS_ROWS};
 use self::novelty::Novelty;
+use self::reference::Reference;
 pub use self::verdicts::Verdicts;
 use crate::input::RowCheck;
 use crate::pipeline::HeldOut;
@@ -47,6 +51,7 @@ pub(crate) struct InService {
     /// By predicted class, the least score that the rule keeps.
     thresholds: Vec<f64>,
     novelty: Option<Novelty>,
+    reference: Option<Reference>,
     /// Whether the held-out rows leave no doubt that the model is better than one answer.
     pub(crate) is_clearly_better: bool,
 }
@@ -164,9 +169,13 @@ impl InService {
     ) -> Result<Self> {
         let unseen = held_out.unseen(data);
         let thresholds = service.rejection.map(|rule| thresholds(rule, &unseen, data));
+        let (calibration, doubts) = Calibration::fit(held_out, data, row_check, context)?.unzip();
+        let doubts =
+            Vec::from_iter(held_out.truth(data).into_iter().zip(doubts.unwrap_or_default()));
         Ok(Self {
             held_out_rows: held_out.rows().count(),
-            calibration: Calibration::fit(held_out, data, row_check, context)?,
+            reference: Some(Reference::of(data, row_check.used().collect(), &doubts)),
+            calibration,
             malware_share: None,
             novelty: None,
             rejection: service.rejection,

@@ -7,6 +7,7 @@ mod grid;
 mod input;
 mod layers;
 mod model_files;
+mod monitor;
 mod novelty;
 mod odd_inputs;
 mod own_types;

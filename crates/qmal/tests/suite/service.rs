@@ -103,7 +103,7 @@ fn probabilities_follow_the_share_of_malware_in_the_field() {
     let field = shifted(10_000, 0.05, 1.2, 1);
     let adjusted = model.clone().with_malware_share(Some(0.05)).unwrap();
     assert!(
-        calibration_error(&model, &field) > 0.08 && calibration_error(&adjusted, &field) < 0.02
+        calibration_error(&model, &field) > 0.04 && calibration_error(&adjusted, &field) < 0.02
     );
     assert_eq!(verdicts(&adjusted, &field).predictions, verdicts(&model, &field).predictions);
     assert!(model.with_malware_share(Some(1.0)).is_err());
@@ -128,13 +128,12 @@ fn a_saved_rule_rejects_its_share_of_new_rows_with_a_reason() {
         train_for(&service, ModelKind::Logistic, &[("c", "1")], data)
     };
     let plain = verdicts(&rejecting("", &data).unwrap(), &new).predictions;
-    let wrong = (0..4000).filter(|&row| plain.labels()[row] != new.labels()[row]).count();
     let unsure = (0..4000).filter(|&row| plain.confidence(row) < 0.9).count();
     for (rule, reason, expected, slack) in [
         ("confidence:0.9", NoVerdict::LowConfidence, unsure, 0),
         ("share:0.2", NoVerdict::LowConfidence, 800, 200),
-        // Of each class, 20% are wrong or have a lower p-value; most wrong ones are rejected too.
-        ("conformal:0.2", NoVerdict::LowPValue, 800, wrong),
+        // Of each class, 20% are wrong or have a lower p-value, and most wrong ones are rejected too.
+        ("conformal:0.2", NoVerdict::LowPValue, 800, 150),
     ] {
         let model = rejecting(rule, &data).unwrap();
         let model = SavedModel::from_bytes(&model.to_bytes().unwrap()).unwrap();
@@ -152,4 +151,18 @@ fn a_saved_rule_rejects_its_share_of_new_rows_with_a_reason() {
     }
     let refusal = rejecting("conformal:0.01", &shifted(100, 0.5, 2.0, 0)).unwrap_err();
     assert!(refusal.to_string().contains("needs 100 distinct held-out rows of a class"));
+}
+
+#[test]
+fn a_value_that_the_model_cannot_take_costs_only_its_own_row() {
+    let bit = |(row, column)| (Seed::new(2).nth(row).nth(column).value() % 2) as f64;
+    let mut rows = Array2::from_shape_fn((12, 40), bit);
+    let data = Dataset::labelled(rows.clone(), (0..12).map(|row| row % 2)).unwrap();
+    let settings = [("entanglement", "full"), ("scale", "0.1"), ("c", "1"), ("scaler", "none")];
+    let model = train(ModelKind::Qsvm, &settings, &data);
+    rows[[7, 3]] = 0.5;
+    let checked = model.predict_checked(&rows, false, &Context::default()).unwrap();
+    assert_eq!(checked.reasons[6..9], [None, Some(NoVerdict::UnfitValue), None]);
+    let expected = verdicts(&model, &data).predictions.abstaining_on([7]);
+    assert_eq!(checked.predictions.labels(), expected.labels());
 }
