@@ -20,7 +20,6 @@
 
 mod artificial;
 mod bundle;
-mod gates;
 mod hhl;
 mod kernel;
 mod map;
@@ -75,4 +74,7 @@ pub enum Method {
     /// For a kernel of a circuit with `c` gates between its low and its high qubits: the states of its
     /// [halves](qmal_sim::circuit::Halves), in O(4^c 2^(qubits / 2)) a pair.
     Halves,
+    /// For any shallow circuit between near qubits, at any width: [matrix-product states](qmal_sim::mps),
+    /// in O(qubits x bond^3) a pair. For a VQC it is the same as the chain.
+    Mps,
 }

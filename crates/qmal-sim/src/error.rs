@@ -88,7 +88,11 @@ pub enum Error {
     ImpossibleOutcome { qubits: Vec<usize>, outcome: u64 },
     #[error("the number of shots must be at least 1")]
     NoShots,
-    #[error("a sweep of the circuit would hold over {} qubits", crate::mps::Mps::MAX_WINDOW)]
+    #[error("the matrix-product state needs a bond above the limit of {limit}")]
+    Bond { limit: usize },
+    #[error("{statevector}, and a matrix-product state needs a bond above the limit of {limit}")]
+    NoMethod { statevector: OverBudget, limit: usize },
+    #[error("a sweep of the circuit would hold over {} qubits", crate::mps::Sweep::MAX_WINDOW)]
     WindowTooWide,
     #[error("cannot simulate this noise: {reason}")]
     Noise { reason: String },

@@ -1,4 +1,4 @@
-//! Quantum circuits and a fast statevector simulator.
+//! Quantum circuits and a fast simulator, by statevectors and by [matrix-product states](mps).
 //!
 //! Bit order, gate matrices and global phases are Qiskit's: qubit `k` is bit `k` of an index.
 //!
@@ -46,5 +46,5 @@ pub use pauli::{Pauli, PauliString, PauliSum};
 pub use plan::{Plan, Tuning};
 pub use qmal_runtime::{Context, MemoryBudget, Seed};
 pub use real::Real;
-pub use simulator::Simulator;
+pub use simulator::{Method, Simulator, Truncated, Truncating};
 pub use state::{Buffer, Statevector, ZEvolution};

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use ndarray::{Array2, Axis};
-use qmal_core::{Context, Dataset, Diagnostics, Error, Features, Result, ensure};
+use qmal_core::{Context, Dataset, Diagnostics, Error, Features, MemoryBudget, Result, ensure};
 use qmal_learn::svm::{GramParts, Kernel, Rbf, block_of};
-use qmal_sim::mps::{Mps, Step};
-use qmal_sim::{Pauli, PauliString};
+use qmal_sim::mps::{Source, Sweep};
+use qmal_sim::{Circuit, Parameter, Pauli, PauliString};
 use rayon::prelude::*;
 
 use super::counts::{Counts, Ones};
 use super::{Diagnosis, open_scale};
-use crate::map::{Encoding, Pairwise, PauliEncoding, Simulator, scale};
+use crate::map::{Encoding, LEAST_QUBITS, MpsMap, Pairwise, PauliEncoding, Simulator, scale};
 use crate::measurement::stacked;
 use crate::{FeatureMap, KernelCache, share_out};
 
@@ -26,7 +26,7 @@ const LARGEST_CONE: usize = 7;
 ///
 /// A row costs O(qubits) if each qubit depends on few others, as on a chain of Z and ZZ terms. Full
 /// entanglement on two-valued rows needs only [counts](crate::Method::Counts). Any other row costs a
-/// statevector.
+/// matrix-product state if the map is wide and its bonds stay small, and otherwise a statevector.
 ///
 /// ```
 /// use qmal_quantum::{Kernel, ProjectedKernel};
@@ -66,7 +66,10 @@ impl ProjectedKernel {
         let rows = rows.select_rows(&distinct.first);
         let projections = match encoding.as_paulis().zip(cones(&encoding)) {
             Some((paulis, cones)) => by_cones(paulis, &cones, &rows, context)?,
-            None => by_states(&encoding, &rows, context)?,
+            None => match mps_map(&encoding, context.budget()) {
+                Some(map) => by_mps(&map, &rows, context)?,
+                None => by_states(&encoding, &rows, context)?,
+            },
         };
         Ok(projections.select(Axis(0), &distinct.group_of).into())
     }
@@ -91,7 +94,7 @@ impl ProjectedKernel {
         })
     }
 
-    /// Refuses a width at which neither cones nor statevectors serve.
+    /// Refuses a width at which no other method serves.
     fn check_without_counts(&self, width: usize, context: &Context) -> Result<()> {
         let encoding = Encoding::new(&self.map, width, self.scale.unwrap_or(1.0))?;
         let qubits = encoding.qubit_count();
@@ -99,7 +102,9 @@ impl ProjectedKernel {
             .budget()
             .require(format_args!("simulating {qubits} qubits"), Simulator::bytes(&encoding));
         match fits {
-            Err(refusal) if cones(&encoding).is_none() => {
+            Err(refusal)
+                if cones(&encoding).is_none() && mps_map(&encoding, context.budget()).is_none() =>
+            {
                 Err(Error::TooWide { columns: width, reason: refusal.to_string() })
             }
             _ => Ok(()),
@@ -212,13 +217,14 @@ impl Kernel for ProjectedKernel {
     }
 
     fn diagnostics(&self, rows: &Features) -> Diagnostics {
-        let has_cones =
-            || Encoding::new(&self.map, rows.ncols(), 1.0).is_ok_and(|map| cones(&map).is_some());
+        let name = || match Encoding::new(&self.map, rows.ncols(), 1.0) {
+            Ok(map) if cones(&map).is_some() => "chain",
+            Ok(map) if mps_map(&map, MemoryBudget::default()).is_some() => "mps",
+            _ => "states",
+        };
         let method = match self.is_cheap_by_row(rows) {
             true => Counts::diagnostics(),
-            false => {
-                Diagnostics::default().with("method", if has_cones() { "chain" } else { "states" })
-            }
+            false => Diagnostics::default().with("method", name()),
         };
         let facts = self.map.diagnostics(rows.ncols(), self.scale).and(method);
         self.gamma.into_iter().fold(facts, |facts, gamma| facts.with("gamma", gamma))
@@ -316,27 +322,30 @@ fn by_cones(
 ) -> Result<Array2<f64>> {
     let angles: Vec<Vec<_>> = (0..rows.nrows())
         .into_par_iter()
-        .map(|row| encoding.turns(rows.row(row)).collect())
+        .map(|row| encoding.angles(rows.row(row)).collect())
         .collect();
     let mut projections = Array2::zeros((rows.nrows(), 3 * cones.len()));
     for (qubit, cone) in cones.iter().enumerate() {
         // The first repetition has every term that the later ones have.
         let used: Vec<_> = cone.terms[0].iter().copied().collect();
         let place = |qubit: usize| cone.qubits.partition_point(|&other| other < qubit);
-        let mut steps = Vec::new();
+        let mut circuit = Circuit::new(cone.qubits.len());
         for terms in &cone.terms {
-            steps.extend((0..cone.qubits.len()).map(Step::H));
-            steps.extend(terms.iter().map(|&term| {
-                encoding.terms[term].step(used.partition_point(|&other| other < term), place)
-            }));
+            (0..cone.qubits.len()).fold(&mut circuit, Circuit::h);
+            for &term in terms {
+                let factors =
+                    encoding.terms[term].factors().map(|(at, letter)| (place(at), letter));
+                let angle = Parameter(used.partition_point(|&other| other < term));
+                circuit.evolve(-1.0 * angle, PauliString::new(factors)?);
+            }
         }
         let own = |row: usize, own: &mut [f64]| {
             own.iter_mut().zip(&used).for_each(|(angle, &term)| *angle = angles[row][term]);
         };
         for (letter, column) in LETTERS.into_iter().zip(3 * qubit..) {
-            let steps = [&steps[..], &[Step::Observe(place(qubit), letter)]].concat();
-            let values = Mps::new(cone.qubits.len(), steps)
-                .and_then(|mps| mps.compile(context.budget()))
+            let observable = PauliString::new([(place(qubit), letter)])?;
+            let values = Sweep::new(&circuit, &observable, &|Parameter(at)| Source::Own(at))
+                .and_then(|sweep| sweep.compile(context.budget()))
                 .and_then(|contraction| contraction.expectations(rows.nrows(), &own, &[], context));
             projections.column_mut(column).assign(&ndarray::aview1(&values?));
         }
@@ -344,14 +353,37 @@ fn by_cones(
     Ok(projections)
 }
 
+fn mps_map<'a>(encoding: &'a Encoding<'a>, budget: MemoryBudget) -> Option<MpsMap<'a>> {
+    (encoding.qubit_count() >= LEAST_QUBITS).then_some(())?;
+    MpsMap::new(encoding, encoding.template(0).ok()?, budget)
+}
+
+/// X, Y and Z on each qubit.
+fn observables(qubit_count: usize) -> Result<Vec<PauliString>> {
+    let factors = (0..qubit_count).flat_map(|qubit| LETTERS.map(|letter| (qubit, letter)));
+    factors.map(|factor| Ok(PauliString::new([factor])?)).collect()
+}
+
+fn by_mps(map: &MpsMap<'_>, rows: &Features, context: &Context) -> Result<Array2<f64>> {
+    let (task, strings) =
+        (context.task("projecting states", rows.nrows()), observables(map.bonds.len())?);
+    let project = |(): &mut (), row: usize| {
+        task.advance(1)?;
+        Ok(map.state(rows.row(row))?.expectations(&strings)?)
+    };
+    stacked(
+        &share_out(rows.nrows(), map.bytes() as u128, context.budget(), || Ok(()), project)?,
+        strings.len(),
+    )
+}
+
 fn by_states(encoding: &Encoding<'_>, rows: &Features, context: &Context) -> Result<Array2<f64>> {
     let task = context.task("projecting states", rows.nrows());
+    let strings = observables(encoding.qubit_count())?;
     let project = |simulator: &mut Simulator<'_>, row: usize| {
         let state = simulator.run(rows.row(row))?;
         task.advance(1)?;
-        let factors =
-            (0..encoding.qubit_count()).flat_map(|qubit| LETTERS.map(|letter| (qubit, letter)));
-        let values = factors.map(|factor| state.expectation(&PauliString::new([factor])?.into()));
+        let values = strings.iter().map(|string| state.expectation(&string.clone().into()));
         values.collect::<qmal_sim::Result<Vec<_>>>().map_err(Into::into)
     };
     let start = || Simulator::new(encoding, context.budget());

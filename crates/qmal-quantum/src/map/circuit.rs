@@ -4,10 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use qmal_core::{Error, Result};
-use qmal_sim::{Expression, Pauli, Template};
+use qmal_sim::{Circuit, Expression, Parameter, Pauli, PauliString, Template};
 
 use super::FeatureMap;
-use crate::gates::Gate;
 
 /// The circuit of a [`FeatureMap`] that is not made of Pauli terms.
 #[derive(Clone, Debug, PartialEq)]
@@ -86,12 +85,14 @@ impl CircuitKind {
         f64::from(!matches!(self, Self::Reuploading) || index.is_multiple_of(2))
     }
 
-    /// The gates of a ready-made circuit, and what each of their angles stands for.
+    /// The gates of a ready-made circuit, and what each of its parameters stands for. Unless it
+    /// `entangles`, it is as [`Template::without_entanglement`] would leave it.
     pub(super) fn gates(
         &self,
         map: &FeatureMap,
         width: usize,
-    ) -> Result<(Vec<Gate>, Vec<Expression>)> {
+        entangles: bool,
+    ) -> Result<(Circuit, Vec<Expression>)> {
         let (axes, layers): (&[Pauli], _) = match self {
             Self::Angle => (&[Pauli::Y], 1),
             Self::Iqp => (&[Pauli::Z], map.repetitions),
@@ -106,29 +107,31 @@ impl CircuitKind {
         }
 
         let (x, w) = (Expression::feature, Expression::weight);
-        let (mut gates, mut angles) = (Vec::new(), Vec::new());
+        let (mut gates, mut angles) = (Circuit::new(width), Vec::new());
         for _ in 0..layers {
-            gates.extend((0..width).filter(|_| *self == Self::Iqp).map(Gate::H));
+            (0..width).filter(|_| *self == Self::Iqp).fold(&mut gates, Circuit::h);
             for (axis, qubit) in axes.iter().flat_map(|&axis| (0..width).map(move |at| (axis, at)))
             {
                 let angle = angles.len();
-                gates.push(Gate::Rotation { axis, qubit, angle });
+                gates.rotate(Parameter(angle), PauliString::new([(qubit, axis)])?);
                 angles.push(match self {
                     Self::Reuploading => w(2 * angle) * x(qubit) + w(2 * angle + 1),
                     _ => x(qubit),
                 });
             }
             for (first, second) in pairs.iter().map(|pair| (pair[0], pair[1])) {
-                gates.push(match self {
-                    Self::Iqp => {
-                        angles.push(x(first) * x(second));
-                        Gate::Rzz { qubits: [first, second], angle: angles.len() - 1 }
-                    }
-                    Self::Reuploading => Gate::Cz(first, second),
-                    _ => Gate::Cx(first, second),
-                });
+                let angle = Parameter(angles.len());
+                angles.extend((*self == Self::Iqp).then(|| x(first) * x(second)));
+                match (self, entangles) {
+                    (Self::Iqp, true) => gates.rzz(angle, first, second),
+                    (Self::Iqp, false) => gates.rz(angle, first.max(second)),
+                    (Self::Reuploading, true) => gates.cz(first, second),
+                    (_, true) => gates.cx(first, second),
+                    (_, false) => &mut gates,
+                };
             }
         }
+        gates.instructions()?;
         Ok((gates, angles))
     }
 }

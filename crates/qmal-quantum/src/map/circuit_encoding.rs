@@ -1,11 +1,9 @@
 //! A map that is a circuit, at one width and scale: its gates, and their angles for a row.
 
 use qmal_core::{Error, Result, Row};
-use qmal_sim::mps::{Source, Step};
 use qmal_sim::{Circuit, Expression};
 
 use super::{CircuitMap, FeatureMap};
-use crate::gates::{self, Gate};
 
 /// The [`Encoding`](super::Encoding) of a [`CircuitMap`]. Each gate whose angle is not constant has
 /// a parameter to itself.
@@ -18,10 +16,8 @@ pub struct CircuitEncoding<'a> {
     pub(crate) weights: Vec<f64>,
     /// What each parameter stands for.
     pub(crate) angles: Vec<Expression>,
-    /// The user's own circuit.
-    own: Option<Circuit>,
-    /// Those of a ready-made circuit, or of the user's own if it has no others.
-    gates: Option<Vec<Gate>>,
+    /// The gates, whose parameters are the angles.
+    pub(crate) circuit: Circuit,
 }
 
 impl<'a> CircuitEncoding<'a> {
@@ -32,52 +28,22 @@ impl<'a> CircuitEncoding<'a> {
         feature_count: usize,
         scale: f64,
     ) -> Result<Self> {
-        let (own, gates, angles) = match kind.template() {
+        let (circuit, angles) = match kind.template() {
             Some(template) => {
                 let template =
                     if *entangles { template.clone() } else { template.without_entanglement() };
-                let gates = template.circuit().operations()?.map(Gate::of).collect();
-                (Some(template.circuit().clone()), gates, template.angles().to_vec())
+                (template.circuit().clone(), template.angles().to_vec())
             }
-            None => {
-                let (mut gates, angles) = kind.gates(map, feature_count)?;
-                if !entangles {
-                    gates = gates.into_iter().filter_map(Gate::without_entanglement).collect();
-                }
-                (None, Some(gates), angles)
-            }
+            None => kind.gates(map, feature_count, *entangles)?,
         };
         let weight = |index| weights.get(index).copied().unwrap_or(kind.starting_weight(index));
         let weights = (0..map.weight_count(feature_count)).map(weight).collect();
         let qubit_count = map.qubit_count(feature_count);
-        Ok(Self { map, feature_count, qubit_count, scale, weights, angles, own, gates })
-    }
-
-    /// The gates, whose parameters are the angles. It fails past the width of a [`Circuit`].
-    pub(crate) fn circuit(&self) -> Result<Circuit> {
-        let ready_made =
-            || gates::circuit_of(self.qubit_count, self.gates.iter().flatten().copied());
-        self.own.clone().map_or_else(ready_made, Ok)
+        Ok(Self { map, feature_count, qubit_count, scale, weights, angles, circuit })
     }
 
     pub(crate) fn gate_count(&self) -> usize {
-        match &self.own {
-            Some(own) => own.instructions().map_or(0, <[_]>::len),
-            None => self.gates.as_ref().map_or(0, Vec::len),
-        }
-    }
-
-    /// The same for a matrix-product state, if that has all the gates. It tracks each angle that has
-    /// a weight. For a sweep that runs `backwards`, so do the links that commute.
-    pub(crate) fn steps(&self, backwards: bool) -> Option<Vec<Step>> {
-        let source = |angle: usize| match self.angles[angle].weights().next() {
-            Some(_) => Source::Tracked(angle),
-            None => Source::Own(angle),
-        };
-        let mut gates = self.gates.clone()?;
-        let commutes = |gate: &Gate| backwards && matches!(gate, Gate::Cz(..) | Gate::Rzz { .. });
-        gates.chunk_by_mut(|a, b| commutes(a) && commutes(b)).for_each(<[_]>::reverse);
-        Some(gates.iter().flat_map(|gate| gate.steps(source)).collect())
+        self.circuit.instructions().map_or(0, <[_]>::len)
     }
 
     pub(super) fn angles_at(&self, row: Row<'_>, weights: &[f64]) -> Result<Vec<f64>> {

@@ -79,17 +79,25 @@ impl<'a> Encoding<'a> {
     pub fn template(&self, first: usize) -> Result<Circuit> {
         match self {
             Self::Paulis(paulis) => paulis.template(first),
-            Self::Circuit(circuit) => Ok(circuit
-                .circuit()?
-                .substitute((first..).take(self.angle_count()).map(Parameter))?),
+            Self::Circuit(circuit) => {
+                Ok(circuit.circuit.substitute((first..).take(self.angle_count()).map(Parameter))?)
+            }
         }
+    }
+
+    /// The [template](Self::template) without the gates at its end that cancel in every fidelity.
+    pub(crate) fn for_fidelities(&self) -> Result<Circuit> {
+        let Self::Circuit(map) = self else { return self.template(0) };
+        Ok(map
+            .circuit
+            .without_fixed_end(|Parameter(at)| map.angles[at].features().next().is_some())?)
     }
 
     /// The circuit that prepares a row's state.
     pub fn circuit(&self, row: Row<'_>) -> Result<Circuit> {
         match self {
             Self::Paulis(paulis) => paulis.circuit(row),
-            Self::Circuit(circuit) => Ok(circuit.circuit()?.bind(&self.angles(row)?)?),
+            Self::Circuit(circuit) => Ok(circuit.circuit.bind(&self.angles(row)?)?),
         }
     }
 

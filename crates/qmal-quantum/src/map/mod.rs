@@ -8,6 +8,7 @@ mod pairwise;
 mod pauli_encoding;
 mod paulis;
 mod phi;
+mod product;
 pub(crate) mod scale;
 mod simulator;
 
@@ -26,6 +27,7 @@ pub(crate) use self::pairwise::{Pairwise, TwoValues};
 pub use self::pauli_encoding::{PauliEncoding, Term};
 pub use self::paulis::Paulis;
 pub use self::phi::Phi;
+pub(crate) use self::product::{LEAST_QUBITS, MpsMap};
 pub(crate) use self::simulator::Simulator;
 
 /// A map from a row of features to a quantum state: by Pauli terms, or by any [circuit](CircuitKind).

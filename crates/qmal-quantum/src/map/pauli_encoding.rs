@@ -1,7 +1,6 @@
 //! A map of Pauli terms at one width and scale: its terms, and their angles for a row.
 
 use qmal_core::{Error, Result, Row};
-use qmal_sim::mps::{Source, Step};
 use qmal_sim::{Angle, Circuit, Parameter, Pauli, PauliString};
 
 use super::{FeatureMap, Paulis, phi};
@@ -17,12 +16,6 @@ impl Term<'_> {
     /// Each qubit with its letter.
     pub fn factors(&self) -> impl Iterator<Item = (usize, Pauli)> {
         self.qubits.iter().copied().zip(self.letters.iter().copied())
-    }
-
-    /// The rotation by a state's own angle at `index`, with each qubit moved to its `place`.
-    pub(crate) fn step(&self, index: usize, place: impl Fn(usize) -> usize) -> Step {
-        let factors = self.factors().map(|(qubit, letter)| (place(qubit), letter));
-        Step::Rotate(factors.collect(), Source::Own(index))
     }
 }
 
@@ -104,11 +97,6 @@ impl<'a> PauliEncoding<'a> {
             }
             -0.5 * self.map.alpha * phi::evaluate(self.map.phi.as_ref(), &features[..qubits.len()])
         })
-    }
-
-    /// For each term `P`, the `t` of `exp(-i t P / 2)`.
-    pub(crate) fn turns(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
-        self.angles(row).map(|angle| -2.0 * angle)
     }
 
     /// The terms of a diagonal map as bit masks with their angles, and last its global phase.

@@ -55,7 +55,7 @@ impl<'a> Simulator<'a> {
                 Way::Diagonal(paulis, ZEvolution::identity(qubits, budget)?)
             }
             Encoding::Paulis(_) => Way::EachRow,
-            Encoding::Circuit(circuit) => Way::Template(Plan::new(&circuit.circuit()?)?),
+            Encoding::Circuit(circuit) => Way::Template(Plan::new(&circuit.circuit)?),
         };
         Ok(Self { encoding, state: Statevector::zero(qubits, budget)?, way })
     }

@@ -4,13 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use qmal_core::{Error, Result, choices, ensure};
-use qmal_sim::mps::{Source, Step};
-use qmal_sim::{Circuit, Pauli};
+use qmal_sim::{Circuit, Parameter, Pauli, PauliString};
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
 use crate::FeatureMap;
-use crate::gates::{self, Gate};
 
 /// A layer of rotations, and then `layers` times: a gate on each link, and more rotations.
 ///
@@ -103,13 +101,23 @@ impl Ansatz {
         if let AnsatzKind::Own(circuit) = &self.kind {
             return Ok((**circuit).clone());
         }
-        gates::circuit_of(qubits, self.gates(qubits))
-    }
-
-    /// The same gates for a matrix-product state, unless the circuit is the user's own.
-    pub(super) fn steps(&self, qubits: usize) -> Option<Vec<Step>> {
-        let steps = self.gates(qubits).flat_map(|gate| gate.steps(Source::Shared));
-        (!self.is_own()).then(|| steps.collect())
+        let link = if self.kind == AnsatzKind::Havlicek { Circuit::cz } else { Circuit::cx };
+        let (mut circuit, pairs) = (Circuit::new(qubits), self.links.pairs(qubits));
+        for layer in 0..=self.layers {
+            for &(control, target) in pairs.iter().filter(|_| layer > 0) {
+                link(&mut circuit, control, target);
+            }
+            for (&axis, qubit) in
+                self.kind.axes().iter().flat_map(|axis| (0..qubits).map(move |at| (axis, at)))
+            {
+                circuit.rotate(
+                    Parameter(circuit.parameter_count()),
+                    PauliString::new([(qubit, axis)])?,
+                );
+            }
+        }
+        circuit.instructions()?;
+        Ok(circuit)
     }
 
     pub(super) fn is_own(&self) -> bool {
@@ -129,20 +137,6 @@ impl Ansatz {
             ensure::length("qubits in the ansatz", qubits, circuit.qubit_count())?;
         }
         ensure::at_least("the number of weights", self.weight_count(qubits), 1)
-    }
-
-    fn gates(&self, qubits: usize) -> impl Iterator<Item = Gate> {
-        let axes = self.kind.axes();
-        let link = if self.kind == AnsatzKind::Havlicek { Gate::Cz } else { Gate::Cx };
-        (0..=self.layers).flat_map(move |layer| {
-            let pairs = if layer == 0 { Vec::new() } else { self.links.pairs(qubits) };
-            let rotations = (0..axes.len() * qubits).map(move |at| Gate::Rotation {
-                axis: axes[at / qubits],
-                qubit: at % qubits,
-                angle: layer * axes.len() * qubits + at,
-            });
-            pairs.into_iter().map(move |(control, target)| link(control, target)).chain(rotations)
-        })
     }
 }
 

@@ -87,13 +87,15 @@ fn kernels_match_pennylane_and_a_program_that_qiskit_wrote() {
 }
 
 #[test]
-fn the_halves_give_the_statevectors_values_and_reach_further() {
+fn the_halves_and_matrix_products_give_the_statevectors_values_and_reach_further() {
     let (rows, context) = (Features::from(uniform(150, 9, 2)), Context::default());
     let others = Features::from(uniform(70, 9, 3));
-    for name in ["angle", "iqp", "hardware-efficient", "reuploading"] {
+    let names = ["angle", "iqp", "hardware-efficient", "reuploading"];
+    let by_halves = names.map(|name| (name, Method::Halves));
+    for (name, method) in by_halves.into_iter().chain([("iqp", Method::Mps), ("Y,XZ", Method::Mps)])
+    {
         let map = FeatureMap { repetitions: 3, ..name.parse().unwrap() };
-        let [halves, states] =
-            [Method::Halves, Method::States].map(|it| kernel_of(map.clone(), 0.6, it));
+        let [halves, states] = [method, Method::States].map(|it| kernel_of(map.clone(), 0.6, it));
         assert_close(&gram(&halves, &rows), &gram(&states, &rows));
         let block = |kernel: &FidelityKernel| kernel.block(&others, &rows, &context).unwrap();
         assert_close(&block(&halves), &block(&states));
@@ -104,6 +106,48 @@ fn the_halves_give_the_statevectors_values_and_reach_further() {
         .gram(&wide.clone().into(), &small);
     let expected = (&wide.row(0) - &wide.row(1)).mapv(|gap| (gap / 4.0).cos().powi(2)).product();
     assert!((found.unwrap()[[0, 1]] - expected).abs() < 1e-12);
+}
+
+/// Its gates join neighbours only, and none of its qubits is in a state of its own.
+fn own_line(qubits: usize) -> FeatureMap {
+    let template = qmal_sim::Template::build(qubits, |circuit, angle| {
+        let x = qmal_sim::Expression::feature;
+        (0..qubits).for_each(|at| _ = circuit.sx(at).u(angle(x(at)), 0.3, 0.0, at));
+        for start in [1, 2] {
+            (start..qubits)
+                .step_by(2)
+                .for_each(|at| _ = circuit.cry(angle(x(at) * x(at - 1)), at - 1, at));
+        }
+    });
+    template.unwrap().into()
+}
+
+#[test]
+fn an_own_map_between_neighbours_runs_at_any_width() {
+    // Past the sixth feature all rows are equal, so all further qubits are alike in every state.
+    let (mut wide, context) = (ndarray::Array2::from_elem((5, 100), 0.4), Context::default());
+    wide.slice_mut(ndarray::s![.., ..6]).assign(&uniform(5, 6, 1));
+    let [narrow, wide] =
+        [10, 100].map(|width| Features::from(wide.slice(ndarray::s![.., ..width]).to_owned()));
+    let expected = gram(&kernel_of(own_line(10), 0.7, Method::States), &narrow);
+    assert_close(&gram(&kernel_of(own_line(100), 0.7, Method::Automatic), &wide), &expected);
+
+    let projected = |rows: &Features| {
+        let (map, scale, gamma) = (own_line(rows.ncols()), Some(0.7), Some(1.0));
+        let kernel = qmal_quantum::ProjectedKernel { map, scale, gamma, ..Default::default() };
+        kernel.gram(rows, &context).unwrap()
+    };
+    assert_close(&projected(&wide), &projected(&narrow));
+
+    let probabilities = |rows: &Features, method| {
+        let ansatz = Ansatz { layers: 1, ..Ansatz::default() };
+        let weights = vec![0.2; ansatz.weight_count(rows.ncols())];
+        let vqc =
+            Vqc { map: own_line(rows.ncols()), ansatz, method, scale: Some(0.7), ..Vqc::default() };
+        vqc.probabilities(rows, 2, &weights, &context).unwrap()
+    };
+    assert_close(&probabilities(&narrow, Method::Chain), &probabilities(&narrow, Method::States));
+    assert_eq!(probabilities(&wide, Method::Automatic).dim(), (5, 2));
 }
 
 #[test]

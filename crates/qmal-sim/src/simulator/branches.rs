@@ -5,33 +5,38 @@
 
 use qmal_runtime::Task;
 
+use super::Truncated;
+use super::engine::State;
 use super::program::{Program, Step};
 use crate::measure::binomial;
-use crate::{Bits, Context, Counts, Error, Plan, Real, Result, Seed, Statevector};
+use crate::{Bits, Context, Counts, Error, Result, Seed};
 
 /// The memory for states that wait at a branch. Those that do not fit are rebuilt from the start.
 const WAITING_BYTES: u128 = 48 << 20;
 /// How many levels of branches may be handed to other threads.
 const MOST_FORKS: u32 = 6;
 
-pub(super) fn sample<T: Real>(
-    program: &Program<Plan<T>>,
+/// `state` is `|0...0>`.
+pub(super) fn sample<S: State>(
+    program: &Program<S::Gates>,
+    state: S,
     values: &[f64],
     shots: u64,
     context: &Context,
-) -> Result<Counts> {
+) -> Result<Truncated<Counts>> {
     if shots == 0 {
         return Err(Error::NoShots);
     }
-    let state = Statevector::zero(program.qubit_count, context.budget())?;
-    let bytes = Statevector::<T>::bytes(program.qubit_count);
-    let copies = (WAITING_BYTES.min(context.budget().as_bytes() as u128 - bytes) / bytes) as usize;
-    // The smaller side of a split goes first, so fewer than this many branches wait at once.
-    let most_waiting = shots.ilog2() as usize + 1;
-    let forks = (copies / most_waiting).checked_ilog2().unwrap_or(0).min(MOST_FORKS);
+    let spare = (context.budget().as_bytes() as u128).saturating_sub(state.memory());
     let task = context.task("shots", usize::try_from(shots).unwrap_or(usize::MAX));
-    let run = Run { program, values, context, task, copies: copies >> forks };
-    run.explore(Branch::start(shots, Vec::new(), context.seed()), state, forks)
+    let (run, start) =
+        (Run { program, values, context, task }, Branch::start(shots, Vec::new(), context.seed()));
+    let mut parts = run.explore(start, state, WAITING_BYTES.min(spare), MOST_FORKS)?;
+    if parts.len() == 1 {
+        return Ok(parts.remove(0));
+    }
+    let value = Counts::new(program.bit_count, parts.iter().flat_map(|part| part.value.iter()));
+    Ok(Truncated { value, error: parts.iter().map(|part| part.error).fold(0.0, f64::max) })
 }
 
 /// The shots that share a history.
@@ -57,81 +62,68 @@ impl Branch {
     }
 }
 
-struct Run<'a, T: Real> {
-    program: &'a Program<Plan<T>>,
+struct Run<'a, S: State> {
+    program: &'a Program<S::Gates>,
     values: &'a [f64],
     context: &'a Context,
     task: Task<'a>,
-    /// How many states may wait on one thread.
-    copies: usize,
 }
 
-impl<T: Real> Run<'_, T> {
-    /// The counts of `branch`, whose state is `state`.
-    fn explore(&self, mut branch: Branch, mut state: Statevector<T>, forks: u32) -> Result<Counts> {
-        let mut waiting: Vec<(Branch, Option<Statevector<T>>)> = Vec::new();
-        let mut pairs = Vec::new();
+impl<S: State> Run<'_, S> {
+    /// The counts of each history that `branch` leads to. States that wait have `room` bytes.
+    fn explore(
+        &self,
+        mut branch: Branch,
+        mut state: S,
+        room: u128,
+        forks: u32,
+    ) -> Result<Vec<Truncated<Counts>>> {
+        let mut waiting: Vec<(Branch, Option<S>)> = Vec::new();
+        let mut parts = Vec::new();
         loop {
             if let Some([smaller, larger]) = self.advance(&mut branch, &mut state)? {
-                let copy = (waiting.len() < self.copies).then(|| state.clone());
-                match copy {
-                    Some(copy) if forks > 0 => {
-                        let (first, second) = rayon::join(
-                            || self.explore(smaller, copy, forks - 1),
-                            || self.explore(larger, state, forks - 1),
-                        );
-                        return Ok(Counts::new(
-                            self.program.bit_count,
-                            first?.iter().chain(second?.iter()),
-                        ));
-                    }
-                    copy => waiting.push((larger, copy)),
+                // The smaller side of a split goes first, so fewer than this many branches wait at once.
+                let most_waiting = u128::from(branch.shots.ilog2()) + 1;
+                let is_first = waiting.is_empty() && parts.is_empty();
+                if forks > 0 && is_first && most_waiting * state.memory() <= room / 2 {
+                    let copy = state.clone();
+                    let (first, second) = rayon::join(
+                        || self.explore(smaller, copy, room / 2, forks - 1),
+                        || self.explore(larger, state, room / 2, forks - 1),
+                    );
+                    return Ok(first?.into_iter().chain(second?).collect());
                 }
+                let held: u128 = waiting.iter().flat_map(|(_, copy)| copy).map(S::memory).sum();
+                waiting.push((larger, (held + state.memory() <= room).then(|| state.clone())));
                 branch = smaller;
                 continue;
             }
-            let counts = self.read_out(&branch, &state)?;
+            parts.push(self.read_out(&branch, &mut state)?);
             match waiting.pop() {
-                None if pairs.is_empty() => return Ok(counts),
-                None => {
-                    return Ok(Counts::new(
-                        counts.bit_count(),
-                        pairs.iter().flat_map(Counts::iter).chain(counts.iter()),
-                    ));
-                }
+                None => return Ok(parts),
                 Some((next, Some(copy))) => (branch, state) = (next, copy),
                 Some((next, None)) => {
                     branch = Branch::start(next.shots, next.outcomes, self.context.seed());
-                    state.reset();
+                    state.restart();
                 }
             }
-            pairs.push(counts);
         }
     }
 
     /// Runs to the end, or to a step where the shots split; then returns the smaller side first.
-    fn advance(
-        &self,
-        branch: &mut Branch,
-        state: &mut Statevector<T>,
-    ) -> Result<Option<[Branch; 2]>> {
+    fn advance(&self, branch: &mut Branch, state: &mut S) -> Result<Option<[Branch; 2]>> {
         while let Some(step) = self.program.steps.get(branch.step) {
             match step {
                 Step::Skip { unless: Some(condition), .. } if condition.holds(&branch.memory) => {}
                 Step::Skip { count, .. } => branch.step += count,
-                Step::Gates(plan) if branch.taken == 0 => {
-                    plan.run_with(state, self.values, self.context)?
+                Step::Gates(gates) => {
+                    state.apply(gates, self.values, (self.context, branch.taken == 0))?;
                 }
-                Step::Gates(plan) => plan.run(state, self.values)?,
                 &Step::Measure { qubit, .. } | &Step::Reset { qubit, .. } => {
                     self.context.check_cancelled()?;
-                    let marginal = state.marginal(&[qubit])?;
+                    let chances = state.chances(qubit)?;
                     if branch.taken == branch.outcomes.len() {
-                        let ones = binomial(
-                            branch.shots,
-                            [marginal[0], marginal[1]],
-                            &mut branch.seed.rng(),
-                        );
+                        let ones = binomial(branch.shots, chances, &mut branch.seed.rng());
                         let mut sides = [(branch.shots - ones, false), (ones, true)];
                         sides.sort_unstable();
                         if sides[0].0 > 0 {
@@ -141,14 +133,16 @@ impl<T: Real> Run<'_, T> {
                         }
                         branch.outcomes.push(sides[1].1);
                     }
-                    let outcome = u64::from(branch.outcomes[branch.taken]);
-                    state.project(1 << qubit, outcome << qubit, marginal[outcome as usize]);
+                    let outcome = branch.outcomes[branch.taken];
+                    state.collapse(qubit, outcome, chances[usize::from(outcome)])?;
                     match step {
-                        Step::Measure { bit, .. } => branch.memory.set(*bit, outcome == 1),
-                        Step::Reset { flip, .. } if outcome == 1 => flip.run(state, self.values)?,
+                        Step::Measure { bit, .. } => branch.memory.set(*bit, outcome),
+                        Step::Reset { flip, .. } if outcome => {
+                            state.apply(flip, self.values, (self.context, false))?
+                        }
                         _ => {}
                     }
-                    branch.seed = branch.seed.nth(outcome as usize);
+                    branch.seed = branch.seed.nth(outcome.into());
                     branch.taken += 1;
                 }
             }
@@ -157,14 +151,15 @@ impl<T: Real> Run<'_, T> {
         Ok(None)
     }
 
-    fn read_out(&self, branch: &Branch, state: &Statevector<T>) -> Result<Counts> {
-        let counts = state.sample(branch.shots, branch.seed)?;
+    fn read_out(&self, branch: &Branch, state: &mut S) -> Result<Truncated<Counts>> {
+        let counts = state.counts(branch.shots, branch.seed, self.context)?;
         self.task.advance(branch.shots as usize)?;
-        Ok(counts.map(self.program.bit_count, |index| {
+        let value = counts.map(self.program.bit_count, |index| {
             let (mut memory, readout) = (branch.memory.clone(), self.program.readout.iter());
             readout
                 .for_each(|&(qubit, bit)| memory.set(bit, qubit.is_some_and(|at| index.get(at))));
             memory
-        }))
+        });
+        Ok(Truncated { value, error: state.error() })
     }
 }

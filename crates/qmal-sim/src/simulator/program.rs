@@ -71,6 +71,13 @@ impl Program {
         })
     }
 
+    pub(super) fn gate_count(&self) -> usize {
+        self.steps
+            .iter()
+            .map(|step| if let Step::Gates(gates) = step { gates.len() } else { 1 })
+            .sum()
+    }
+
     /// The same steps, with each run of gates compiled.
     pub(super) fn compiled<G>(
         &self,

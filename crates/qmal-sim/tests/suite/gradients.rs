@@ -57,12 +57,14 @@ fn a_constant_circuit_has_a_value_and_no_derivatives() {
 }
 
 #[test]
-fn the_adjoint_method_is_refused_without_room_for_two_states() {
+fn the_adjoint_method_gives_way_without_room_for_two_states() {
     let simulator = Simulator::new(Context::default().with_budget(MemoryBudget::bytes(48)));
     let (mut circuit, observable) = (Circuit::new(1), "Z".parse().unwrap());
     circuit.rx(Parameter(0), 0);
-    assert!(matches!(simulator.gradient(&circuit, &[1.0], &observable), Err(Error::OverBudget(_))));
-    assert!(simulator.shift_gradient(&circuit, &[1.0], &observable).is_ok());
+    let refused = simulator.clone().with_method(qmal_sim::Method::Statevector);
+    assert!(matches!(refused.gradient(&circuit, &[1.0], &observable), Err(Error::OverBudget(_))));
+    let shifted = simulator.shift_gradient(&circuit, &[1.0], &observable).unwrap();
+    assert_eq!(simulator.gradient(&circuit, &[1.0], &observable).unwrap(), shifted);
     assert!(matches!(
         simulator.shift_gradient(&circuit, &[], &observable),
         Err(Error::ParameterCount { .. })

@@ -2,7 +2,7 @@
 
 use qmal_sim::circuit::{Condition, Gate, Instruction, OneQubit};
 use qmal_sim::{
-    Bits, Circuit, Complex64, Context, Error, MemoryBudget, Seed, Simulator, Statevector,
+    Bits, Circuit, Complex64, Context, Error, MemoryBudget, Method, Seed, Simulator, Statevector,
 };
 use rand::RngExt;
 
@@ -86,10 +86,12 @@ fn counts_of_dynamic_circuits_follow_the_exact_distribution() {
         let zeros = naive::run(&Circuit::new(circuit.qubit_count()), &[]);
         let mut exact = [0.0; 1 << BITS];
         follow(circuit.instructions().unwrap(), &values, &zeros, 0, &mut exact);
-        let counts =
-            Simulator::default().with_seed(seed).sample(&circuit, &values, 1 << 30).unwrap();
-        assert_eq!(counts.shots(), 1 << 30);
-        assert_drawn_from(&counts, &exact);
+        for method in [Method::Statevector, Method::Mps] {
+            let simulator = Simulator::default().with_seed(seed).with_method(method);
+            let counts = simulator.sample(&circuit, &values, 1 << 30).unwrap();
+            assert_eq!(counts.shots(), 1 << 30);
+            assert_drawn_from(&counts, &exact);
+        }
     }
 }
 

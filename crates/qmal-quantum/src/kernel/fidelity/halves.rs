@@ -5,7 +5,7 @@ use qmal_core::{Error, MemoryBudget, Result};
 use qmal_linalg::{Update, multiply};
 use qmal_runtime::Task;
 use qmal_sim::circuit::Halves;
-use qmal_sim::{Parameter, Plan, Statevector};
+use qmal_sim::{Plan, Statevector};
 use rayon::prelude::*;
 
 use super::tiles::{Backend, Rows, Shape};
@@ -36,8 +36,7 @@ impl<'a> HalvesBackend<'a> {
     /// `None` unless the map is a circuit that can be cut into halves that fit `memory`.
     pub(super) fn new(encoding: &'a Encoding<'a>, memory: MemoryBudget) -> Option<Self> {
         let Encoding::Circuit(map) = encoding else { return None };
-        let has_feature = |Parameter(angle)| map.angles[angle].features().next().is_some();
-        let circuit = map.circuit().ok()?.without_fixed_end(has_feature).ok()?;
+        let circuit = encoding.for_fidelities().ok()?;
         let Halves { circuits: [low, high], path_qubits, .. } = Halves::cheapest(&circuit)?;
         let qubits = [low.qubit_count(), high.qubit_count()];
         let bytes = qubits.map(Statevector::<f64>::bytes);

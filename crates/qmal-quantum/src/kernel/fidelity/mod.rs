@@ -4,6 +4,7 @@ mod chain;
 mod halves;
 mod matrix;
 pub(crate) mod measured;
+mod product;
 mod shortcut;
 mod states;
 mod tiles;
@@ -15,13 +16,14 @@ use qmal_learn::svm::{GramParts, Kernel, by_blocks};
 use self::chain::ChainBackend;
 use self::halves::HalvesBackend;
 use self::matrix::Matrix;
+use self::product::MpsBackend;
 use self::shortcut::{Shortcut, ShortcutBackend};
 use self::states::StateBackend;
 use self::tiles::Tiling;
 pub use self::tiles::{Backend, Rows, Shape};
 use super::counts::{self, Counts};
 use super::{Diagnosis, open_scale};
-use crate::map::{Encoding, Pairwise, Simulator, scale};
+use crate::map::{Encoding, LEAST_QUBITS, Pairwise, Simulator, scale};
 use crate::{FeatureMap, KernelCache, Measurement, Method};
 
 /// The least work that a width must allow, judged while the rows are not known.
@@ -119,12 +121,18 @@ impl FidelityKernel {
         if let Some(chain) = paulis.and_then(|paulis| ChainBackend::new(paulis, workspace)) {
             backends.push(Box::new(chain));
         }
+        let qubits = encoding.qubit_count();
+        if (self.method == Method::Mps
+            || allows(Method::Mps) && backends.is_empty() && qubits >= LEAST_QUBITS)
+            && let Some(product) = MpsBackend::new(encoding, workspace)
+        {
+            backends.push(Box::new(product));
+        }
         if allows(Method::Halves)
             && let Some(halves) = HalvesBackend::new(encoding, workspace)
         {
             backends.push(Box::new(halves));
         }
-        let qubits = encoding.qubit_count();
         let fits = workspace
             .require(format_args!("simulating {qubits} qubits"), Simulator::bytes(encoding));
         if allows(Method::States) && fits.is_ok() {
@@ -134,6 +142,7 @@ impl FidelityKernel {
             _ if !backends.is_empty() => Ok(backends),
             (Method::Chain, _) => Err(Error::unsuitable(chain::CONDITION)),
             (Method::Halves, _) => Err(Error::unsuitable(halves::CONDITION)),
+            (Method::Mps, _) => Err(Error::unsuitable(product::CONDITION)),
             (Method::Automatic | Method::States, Err(refusal)) => {
                 Err(Error::TooWide { columns, reason: refusal.to_string() })
             }
@@ -320,6 +329,7 @@ impl Kernel for FidelityKernel {
             Ok(Method::Counts) => Counts::diagnostics(),
             Ok(Method::Chain) => Diagnostics::default().with("method", "chain"),
             Ok(Method::Halves) => Diagnostics::default().with("method", "halves"),
+            Ok(Method::Mps) => Diagnostics::default().with("method", "mps"),
             _ => Diagnostics::default().with("method", "states"),
         };
         self.map

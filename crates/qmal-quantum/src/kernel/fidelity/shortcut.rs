@@ -52,7 +52,7 @@ impl<'a> Shortcut<'a> {
             Method::Automatic => Counts::suit(map) || map.chain().is_some(),
             Method::Counts => Counts::suit(map),
             Method::Chain => map.chain().is_some(),
-            Method::States | Method::Halves => false,
+            Method::States | Method::Halves | Method::Mps => false,
         }
     }
 

@@ -4,16 +4,17 @@ use std::sync::OnceLock;
 
 use ndarray::{Array2, aview_mut1, s};
 use qmal_core::{Context, Features, MemoryBudget, Result};
-use qmal_sim::Pauli;
-use qmal_sim::mps::{Contraction, Mps, OwnAngles, Step};
+use qmal_sim::mps::{Contraction, OwnAngles, Source, Sweep};
+use qmal_sim::{Parameter, Pauli, PauliString};
 
-use super::{Engine, Factors};
+use super::{Engine, Factors, whole_circuit};
 use crate::map::Encoding;
 use crate::vqc::design::Design;
-use crate::vqc::{Ansatz, Links, Readout};
+use crate::vqc::{Ansatz, Readout};
 
 /// What the method must be where the contraction does not apply.
-pub(super) const CONDITION: &str = "the chain method needs a parity readout, a shallow map and a built-in ansatz between neighbours";
+pub(super) const CONDITION: &str =
+    "the chain method needs a parity readout, and a shallow map and ansatz between neighbours";
 
 /// The time of one plane rotation, forward and back.
 const SECONDS_PER_TURN: f64 = 0.8e-9;
@@ -37,35 +38,21 @@ impl<'a> ChainEngine<'a> {
         rows: &'a Features,
         budget: MemoryBudget,
     ) -> Option<Self> {
-        let qubits = design.qubits;
-        let layers = ansatz.steps(qubits).filter(|_| design.readout == Readout::Parity)?;
-        let mut observations: Vec<_> =
-            (0..qubits).map(|qubit| Step::Observe(qubit, Pauli::Z)).collect();
-        let map = match encoding {
-            Encoding::Circuit(circuit) => {
-                let backwards = ansatz.links == Links::ReverseLinear;
-                if backwards {
-                    observations.reverse();
+        (design.readout == Readout::Parity && seconds > 0.0).then_some(())?;
+        let circuit = whole_circuit(encoding, &ansatz.circuit(design.qubits).ok()?).ok()?;
+        let parity = PauliString::new((0..design.qubits).map(|qubit| (qubit, Pauli::Z))).ok()?;
+        let source =
+            |Parameter(at): Parameter| match (at.checked_sub(encoding.angle_count()), encoding) {
+                (Some(weight), _) => Source::Shared(weight),
+                (_, Encoding::Circuit(map)) if map.angles[at].weights().next().is_some() => {
+                    Source::Tracked(at)
                 }
-                circuit.steps(backwards)?
-            }
-            Encoding::Paulis(paulis) => {
-                let terms = paulis.terms.iter().enumerate();
-                let mut terms =
-                    Vec::from_iter(terms.map(|(at, term)| term.step(at, |qubit| qubit)));
-                // The sweep runs the way that the links do. Diagonal terms commute, so they can too.
-                if ansatz.links == Links::ReverseLinear && paulis.is_diagonal() {
-                    terms.reverse();
-                    observations.reverse();
-                }
-                let repetition = (0..qubits).map(Step::H).chain(terms);
-                std::iter::repeat_n(repetition, paulis.repetitions()).flatten().collect()
-            }
-        };
-        let mps =
-            Mps::new(qubits, map.into_iter().chain(layers).chain(observations).collect()).ok();
-        let mps = mps.filter(|mps| KEPT_SHARE * SECONDS_PER_TURN * mps.turns() < seconds)?;
-        Some(Self { contraction: mps.compile(budget).ok()?, encoding: encoding.clone(), rows })
+                _ => Source::Own(at),
+            };
+        let sweep = Sweep::new(&circuit, &parity, &source).ok();
+        let sweep =
+            sweep.filter(|sweep| KEPT_SHARE * SECONDS_PER_TURN * sweep.turns() < seconds)?;
+        Some(Self { contraction: sweep.compile(budget).ok()?, encoding: encoding.clone(), rows })
     }
 
     fn seconds_per_angle(&self) -> f64 {
@@ -84,7 +71,7 @@ impl<'a> ChainEngine<'a> {
             let row = self.rows.row(rows[position]);
             let set = |(angle, value): (&mut f64, f64)| *angle = value;
             if let Some(paulis) = self.encoding.as_paulis() {
-                return angles.iter_mut().zip(paulis.turns(row)).for_each(set);
+                return angles.iter_mut().zip(paulis.angles(row)).for_each(set);
             }
             match self.encoding.angles_at(row, weights) {
                 Ok(values) => angles.iter_mut().zip(values).for_each(set),

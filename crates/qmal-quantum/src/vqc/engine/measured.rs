@@ -16,8 +16,7 @@ pub(super) struct MeasuredEngine<'a> {
     design: &'a Design,
     rows: &'a Features,
     encoding: Encoding<'a>,
-    /// None past the width of a circuit, where each weight is one gate's angle anyway.
-    shift: Option<ParameterShift>,
+    shift: ParameterShift,
     /// The rule for the gates of a map that has weights.
     map_shift: Option<ParameterShift>,
     source: Source<'a>,
@@ -36,16 +35,15 @@ impl<'a> MeasuredEngine<'a> {
         rows: &'a Features,
         exact: impl Fn(Encoding<'a>, &Ansatz) -> Result<Box<dyn Engine + 'a>>,
     ) -> Result<Self> {
-        let circuit = design.ansatz.circuit(design.qubits).ok();
-        let shift = circuit.as_ref().map(ParameterShift::new).transpose()?;
-        let ansatz = match &shift {
-            Some(shift) if design.ansatz.is_own() => shift.circuit().clone().into(),
-            _ => design.ansatz.clone(),
+        let shift = ParameterShift::new(&design.ansatz.circuit(design.qubits)?)?;
+        let ansatz = match design.ansatz.is_own() {
+            true => shift.circuit().clone().into(),
+            false => design.ansatz.clone(),
         };
         let encoding = design.encoding()?;
         let (map_shift, shifted) = match encoding.clone() {
-            Encoding::Circuit(map) if shift.is_some() && !map.weights.is_empty() => {
-                (Some(ParameterShift::new(&map.circuit()?)?), Encoding::Circuit(map.with_shifts()))
+            Encoding::Circuit(map) if !map.weights.is_empty() => {
+                (Some(ParameterShift::new(&map.circuit)?), Encoding::Circuit(map.with_shifts()))
             }
             fixed => (None, fixed),
         };
@@ -66,9 +64,7 @@ impl<'a> MeasuredEngine<'a> {
     fn values(&self, weights: &[f64]) -> Result<[Vec<f64>; 3]> {
         let (of_map, of_ansatz) = weights.split_at(self.encoding.weights().len());
         let shifts = self.map_shift.as_ref().map_or(0, |_| self.encoding.angle_count());
-        let angles =
-            self.shift.as_ref().map_or(Ok(of_ansatz.to_vec()), |rule| rule.angles(of_ansatz));
-        Ok([of_map.to_vec(), vec![0.0; shifts], angles?])
+        Ok([of_map.to_vec(), vec![0.0; shifts], self.shift.angles(of_ansatz)?])
     }
 
     fn measure(&self, rows: &[usize], values: &[f64], context: &Context) -> Result<Array2<f64>> {
@@ -129,10 +125,6 @@ impl Engine for MeasuredEngine<'_> {
         factors: &Factors<'_>,
         context: &Context,
     ) -> Result<(Array2<f64>, Vec<f64>)> {
-        let shift = self.shift.as_ref().ok_or_else(|| Error::TooWide {
-            columns: self.design.width(),
-            reason: "gradients from shots need at most 64 qubits, while SPSA needs none".into(),
-        })?;
         let probabilities = self.probabilities(rows, weights, context)?;
         let by_row = probabilities.outer_iter().enumerate();
         let factors: Vec<_> =
@@ -153,7 +145,7 @@ impl Engine for MeasuredEngine<'_> {
                 self.encoding.add_gradient(self.rows.row(row), &of_map, by_angle, &mut gradient);
             }
         }
-        gradient.extend(shift.derivatives(&weights[of_map.len()..], |_, angles| {
+        gradient.extend(self.shift.derivatives(&weights[of_map.len()..], |_, angles| {
             let found = self.measure(rows, &[&of_map[..], &no_shifts, angles].concat(), context)?;
             Ok::<_, Error>((found * &factors).sum())
         })?);

@@ -100,7 +100,7 @@ fn exact<'a>(
     {
         return Ok(Box::new(chain));
     }
-    if design.method == Method::Chain {
+    if matches!(design.method, Method::Chain | Method::Mps) {
         return Err(Error::unsuitable(chain::CONDITION));
     }
     Ok(Box::new(StateEngine::new(

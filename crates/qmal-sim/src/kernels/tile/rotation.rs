@@ -114,7 +114,10 @@ impl<L: Lanes> Tile<'_, L> {
 
         for cursor in Walk::new(0, steps.map(|step| step.0)).map(Cursor) {
             let base = offset_of::<L>(cursor.position() / L::LANES);
-            let places = offsets.map(|offset| vectors.wrapping_byte_add(base ^ offset).cast());
+            let mut places = [vectors.cast(); GROUP];
+            for member in 0..GROUP {
+                places[member] = vectors.wrapping_byte_add(base ^ offsets[member]).cast();
+            }
             // SAFETY: within `vectors`, by the first assertion, and nothing else refers to them.
             let mut group = unsafe { Registers::<L, EXCHANGE>::load(lanes, places, &exchanges) };
             for (table, entries) in entries.iter().enumerate() {

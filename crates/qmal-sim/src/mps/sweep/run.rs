@@ -6,6 +6,7 @@ use pulp::{Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::Source;
+use super::steps::Angles;
 use crate::error::require_finite;
 use crate::{Context, Error, Result};
 
@@ -38,41 +39,36 @@ pub(super) fn bytes(slots: u128, taped_turns: u128) -> u128 {
     2 * (slots + taped_turns) * size_of::<[f64; LANES]>() as u128
 }
 
-/// A compiled [`Mps`](super::Mps).
+/// A compiled [`Sweep`](super::Sweep).
 #[derive(Clone, Debug)]
 pub struct Contraction {
     layers: Vec<Layer>,
     /// The slot and sign of the expectation.
     output: (u32, f64),
     slot_count: usize,
+    angles: Angles,
     own_count: usize,
     shared_count: usize,
-    tracked_count: usize,
     taped_turns: usize,
 }
 
-/// Given a state's number, sets the angles that are its own.
+/// Given a state's number, sets the values that are its own.
 pub type OwnAngles<'a> = dyn Fn(usize, &mut [f64]) + Sync + 'a;
 
 impl Contraction {
-    pub(super) fn new(layers: Vec<Layer>, output: (u32, f64), slot_count: usize) -> Self {
-        let (mut own_count, mut shared_count, mut tracked_count, mut taped_turns) = (0, 0, 0, 0);
-        for layer in &layers {
-            match layer.source {
-                Some(Source::Own(index)) => own_count = index.saturating_add(1).max(own_count),
-                Some(Source::Shared(index)) => {
-                    shared_count = index.saturating_add(1).max(shared_count);
-                    taped_turns += layer.turns.len();
-                }
-                Some(Source::Tracked(index)) => {
-                    tracked_count = index.saturating_add(1).max(tracked_count);
-                    taped_turns += layer.turns.len();
-                }
-                None => {}
-            }
-        }
-        let own_count = own_count.max(tracked_count);
-        Self { layers, output, slot_count, own_count, shared_count, tracked_count, taped_turns }
+    pub(super) fn new(
+        layers: Vec<Layer>,
+        output: (u32, f64),
+        slot_count: usize,
+        angles: Angles,
+    ) -> Self {
+        let is_taped =
+            |layer: &&Layer| matches!(layer.source, Some(Source::Shared(_) | Source::Tracked(_)));
+        let taped_turns = layers.iter().filter(is_taped).map(|layer| layer.turns.len()).sum();
+        let count = |last: Option<usize>| last.map_or(0, |last| last.saturating_add(1));
+        let own_count = count(angles.own.iter().map(|angle| angle.0).max());
+        let shared_count = count(angles.shared.iter().filter_map(|angle| angle.0).max());
+        Self { layers, output, slot_count, angles, own_count, shared_count, taped_turns }
     }
 
     /// The plane rotations that one state takes. A gradient takes twice as many.
@@ -92,8 +88,8 @@ impl Contraction {
         Ok(self.run(Array2::zeros((count, 1)), own, shared, context)?.column(0).to_vec())
     }
 
-    /// A row for each state: its expectation, the derivative by each shared angle, and then that by
-    /// each own angle up to the last [tracked](Source::Tracked) one, or 0 if it is not tracked.
+    /// A row for each state: its expectation, the derivative by each shared value, and then that by
+    /// each own value up to the last [tracked](Source::Tracked) one, or 0 if it is not tracked.
     pub fn gradients(
         &self,
         count: usize,
@@ -102,7 +98,7 @@ impl Contraction {
         context: &Context,
     ) -> Result<Array2<f64>> {
         self.run(
-            Array2::zeros((count, 1 + shared.len() + self.tracked_count)),
+            Array2::zeros((count, 1 + shared.len() + self.angles.tracked_count)),
             own,
             shared,
             context,
@@ -119,7 +115,10 @@ impl Contraction {
         if shared.len() < self.shared_count {
             return Err(Error::ParameterCount { expected: self.shared_count, found: shared.len() });
         }
-        let shared = &shared.iter().map(|&angle| sin_cos(angle)).collect::<Result<Vec<_>>>()?;
+        let angle =
+            |&(index, factor): &(Option<usize>, f64)| factor * index.map_or(1.0, |at| shared[at]);
+        let shared =
+            &self.angles.shared.iter().map(angle).map(sin_cos).collect::<Result<Vec<_>>>()?;
         let each = bytes(self.slot_count as u128, self.taped_turns as u128) as usize;
         let pieces =
             (context.budget().as_bytes() / each).clamp(1, 2 * rayon::current_num_threads());
@@ -153,25 +152,27 @@ impl WithSimd for Piece<'_, '_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) -> Result<()> {
-        let Contraction { layers, output, slot_count, own_count, .. } = self.contraction;
+        let Contraction { layers, output, slot_count, own_count, angles, .. } = self.contraction;
         let (sign, has_derivatives) = (simd.splat_f64s(output.1), self.results.ncols() > 1);
         let (zero, lanes) = (S::f64s::zeroed(), S::F64_LANES);
         let mut interpreter = Interpreter {
             simd,
             slots: vec![zero; slot_count.next_power_of_two()],
-            own: vec![[zero; 2]; *own_count],
+            own: vec![[zero; 2]; angles.own.len()],
             shared: self.shared,
             tape: vec![[zero; 2]; usize::from(has_derivatives) * self.contraction.taped_turns],
         };
-        let (mut angles, mut columns) = (vec![0.0; *own_count], vec![zero; self.results.ncols()]);
+        let (mut values, mut columns) = (vec![0.0; *own_count], vec![zero; self.results.ncols()]);
+        let tracked = if angles.tracked_count > 0 { &angles.own[..] } else { &[] };
+        let mut by_angle = vec![zero; angles.shared.len() + tracked.len()];
         for (group, mut results) in self.results.axis_chunks_iter_mut(Axis(0), lanes).enumerate() {
             self.context.check_cancelled()?;
             let states = (self.first + group * lanes..).take(results.nrows());
             for (lane, state) in states.enumerate() {
-                (self.own)(state, &mut angles);
-                for (vectors, &angle) in interpreter.own.iter_mut().zip(&angles) {
+                (self.own)(state, &mut values);
+                for (vectors, &(index, factor)) in interpreter.own.iter_mut().zip(&angles.own) {
                     let numbers: &mut [f64] = cast_slice_mut(vectors);
-                    [numbers[lane], numbers[lanes + lane]] = sin_cos(angle)?;
+                    [numbers[lane], numbers[lanes + lane]] = sin_cos(factor * values[index])?;
                 }
             }
             interpreter.forward(layers);
@@ -179,7 +180,18 @@ impl WithSimd for Piece<'_, '_> {
             if has_derivatives {
                 interpreter.slots.fill(zero);
                 interpreter.slots[output.0 as usize] = sign;
-                interpreter.backward(layers, &mut columns[1..]);
+                interpreter.backward(layers, &mut by_angle);
+                columns[1..].fill(zero);
+                let shared_count = columns.len() - 1 - angles.tracked_count;
+                let own =
+                    tracked.iter().map(|&(index, factor)| (Some(shared_count + index), factor));
+                for ((index, factor), &slope) in
+                    angles.shared.iter().copied().chain(own).zip(&by_angle)
+                {
+                    if let Some(sum) = index.and_then(|index| columns.get_mut(1 + index)) {
+                        *sum = simd.mul_add_e_f64s(simd.splat_f64s(factor), slope, *sum);
+                    }
+                }
             }
             let numbers: &[f64] = cast_slice(&columns);
             for (lane, mut row) in results.outer_iter_mut().enumerate() {

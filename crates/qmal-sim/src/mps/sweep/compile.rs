@@ -3,7 +3,8 @@
 use std::mem::{replace, take};
 
 use super::run::{Contraction, Layer, ONE, Turn, UNUSED, ZERO};
-use super::{Mps, Source, Step};
+use super::steps::Step;
+use super::{Source, Sweep};
 use crate::Pauli;
 
 /// The memory of one plane rotation, with the bookkeeping for its two results while it is compiled.
@@ -32,23 +33,28 @@ struct Window {
     value_count: u32,
 }
 
-pub(super) fn compile(mps: &Mps) -> Contraction {
+pub(super) fn compile(sweep: &Sweep) -> Contraction {
     let mut window = Window {
         terms: vec![Term { x: 0, z: 0, negated: false, value: ONE }],
-        places: vec![0; mps.qubit_count],
+        places: vec![0; sweep.qubit_count],
         occupied: 0,
-        width: mps.window,
-        positions: vec![None; 1 << (2 * mps.window)],
+        width: sweep.window,
+        positions: vec![None; 1 << (2 * sweep.window)],
         layers: Vec::new(),
         value_count: ONE + 1,
     };
-    mps.steps.iter().for_each(|step| window.apply(step));
+    sweep.steps.iter().for_each(|step| window.apply(step));
     let trace = window.terms.iter().find(|term| (term.x, term.z) == (0, 0));
     let (output, negated) = trace.map_or((ZERO, false), |term| (term.value, term.negated));
     let Window { mut layers, value_count, .. } = window;
     prune(&mut layers, output, value_count);
     let (output, slot_count) = assign_slots(&mut layers, output, value_count);
-    Contraction::new(layers, (output, if negated { -1.0 } else { 1.0 }), slot_count)
+    Contraction::new(
+        layers,
+        (output, if negated { -1.0 } else { 1.0 }),
+        slot_count,
+        sweep.angles.clone(),
+    )
 }
 
 impl Window {
