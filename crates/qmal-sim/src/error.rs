@@ -88,6 +88,8 @@ pub enum Error {
     ImpossibleOutcome { qubits: Vec<usize>, outcome: u64 },
     #[error("the number of shots must be at least 1")]
     NoShots,
+    #[error("the method must be automatic, statevector or mps, not {name:?}")]
+    NoSuchMethod { name: String },
     #[error("the matrix-product state needs a bond above the limit of {limit}")]
     Bond { limit: usize },
     #[error("{statevector}, and a matrix-product state needs a bond above the limit of {limit}")]

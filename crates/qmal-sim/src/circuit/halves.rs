@@ -41,12 +41,22 @@ impl Halves {
             let count = across.clone().count();
             let is_possible = count < width / 2
                 && cut.max(width - cut) + count <= bits::WIDTH
-                && across.clone().all(|operation| parts(operation, cut, width).is_some());
+                && across.clone().all(|operation| Self::can_split(operation, cut, width));
             is_possible
                 .then(|| (((1_u128 << cut) + (1 << (width - cut))) << (2 * count), cut, count))
         };
-        let (_, cut, path_qubits) = (1..width).filter_map(cost).min()?;
+        let (_, cut, _) = (1..width).filter_map(cost).min()?;
+        Self::at(cut, (width, circuit.parameter_count()), &operations)
+    }
 
+    /// The halves of `operations` on so many qubits and parameters, with `cut` qubits in the low one.
+    pub(crate) fn at(
+        cut: usize,
+        (width, parameter_count): (usize, usize),
+        operations: &[&Operation],
+    ) -> Option<Self> {
+        let path_qubits =
+            operations.iter().filter(|operation| side_of(operation, cut).is_none()).count();
         let widths = [cut, width - cut];
         let mut circuits = widths.map(|own| Circuit::new(own + path_qubits));
         let mut places = Vec::from_iter((0..cut).chain(0..=width - cut));
@@ -62,8 +72,13 @@ impl Halves {
             }
             crossed += 1;
         }
-        circuits.iter_mut().for_each(|half| half.reserve_parameters(circuit.parameter_count()));
+        circuits.iter_mut().for_each(|half| half.reserve_parameters(parameter_count));
         Some(Self { circuits, path_qubits })
+    }
+
+    /// Whether an operation across the cut is a sum of two products.
+    pub(crate) fn can_split(operation: &Operation, cut: usize, width: usize) -> bool {
+        parts(operation, cut, width).is_some()
     }
 }
 

@@ -38,6 +38,20 @@ impl Gate {
         pair.into_iter().flatten().chain(support).chain(list.iter().copied())
     }
 
+    /// Whether it only multiplies each basis state by a phase. A matrix is not looked into.
+    pub(crate) fn is_diagonal(&self) -> bool {
+        use OneQubit::{I, S, Sdg, T, Tdg, Z};
+        match self {
+            Self::Rotation(string, _) => string.is_diagonal(),
+            gate => matches!(gate, Self::Phase(_) | Self::OneQubit(I | Z | S | Sdg | T | Tdg, _)),
+        }
+    }
+
+    /// Whether it only exchanges basis states.
+    pub(crate) fn is_permutation(&self) -> bool {
+        matches!(self, Self::OneQubit(OneQubit::X, _) | Self::Swap(..))
+    }
+
     /// The angle of a phase or rotation, which alone can depend on parameters.
     pub fn angle(&self) -> Option<&Angle> {
         match self {

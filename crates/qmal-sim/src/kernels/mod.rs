@@ -17,6 +17,7 @@ mod elementwise;
 mod hadamard;
 mod lanes;
 mod level;
+mod outer;
 mod program;
 mod shared;
 mod tile;
@@ -28,6 +29,7 @@ use num_complex::{Complex, Complex64};
 use self::lanes::Lanes;
 pub(crate) use self::level::Dispatch;
 pub use self::level::SimdLevel;
+pub(crate) use self::outer::OuterJob;
 pub(crate) use self::program::{
     Condition, Entries, MAX_TABLES, MAX_TILE_QUBITS, MAX_TILE_TARGETS, MatrixPass, Pass, Program,
     Rotation, RotationPass, SLOTS, Scatter, Shape, Table, Term, WideMatrix,
@@ -66,6 +68,10 @@ pub(crate) trait Kernels<T>: Send + Sync {
     ///
     /// No other thread may be using these columns of the state.
     unsafe fn multiply_panel(&self, job: &PanelJob<T>, scratch: &mut [T]);
+    /// # Safety
+    ///
+    /// No other thread may be using this panel of the state.
+    unsafe fn multiply_out(&self, job: &OuterJob<T>, scratch: &mut [T]);
 }
 
 /// The widest kernels whose vectors are no longer than `length`.
@@ -110,5 +116,10 @@ impl<T: Real, L: Lanes<Real = T>> Kernels<T> for L {
     unsafe fn multiply_panel(&self, job: &PanelJob<T>, scratch: &mut [T]) {
         // SAFETY: passed on to the caller.
         unsafe { vectorized!(self, wide::multiply(*self, job, scratch)) }
+    }
+
+    unsafe fn multiply_out(&self, job: &OuterJob<T>, scratch: &mut [T]) {
+        // SAFETY: passed on to the caller.
+        unsafe { vectorized!(self, outer::multiply(*self, job, scratch)) }
     }
 }

@@ -238,10 +238,18 @@ impl Mps {
         self.find(qubit).expect("it is in a chain now")
     }
 
-    /// Moves each centre to its chain's first site, as all that reads the state expects.
-    pub(crate) fn settle(&mut self) -> Result<()> {
+    /// Moves each centre to its chain's first site, as all that reads the state expects. A chain is
+    /// turned round if its `wanted` qubits are nearer to its end.
+    pub(crate) fn settle(&mut self, wanted: &dyn Fn(usize) -> bool) -> Result<()> {
         for chain in 0..self.chains.len() {
-            if !self.chains[chain].sites.is_empty() {
+            let (sites, is_wanted) = (&self.chains[chain].sites, |site: &Site| wanted(site.qubit));
+            let length = sites.len();
+            if sites.iter().position(is_wanted) > sites.iter().rev().position(is_wanted) {
+                self.move_centre(chain, length - 1..length)?;
+                let turned = self.new_chain();
+                self.chains[turned].centre = 0;
+                self.append(turned, End::Right, chain, End::Right);
+            } else if length > 0 {
                 self.move_centre(chain, 0..1)?;
             }
         }

@@ -5,8 +5,8 @@ use num_complex::Complex64;
 
 use super::Mps;
 use super::blocks::pauli_matrix;
-use super::chains::Place;
-use super::matrix::{Matrix, norm_sqr};
+use super::chains::{Chain, Place};
+use super::matrix::Matrix;
 use crate::measure::binomial;
 use crate::{Bits, Context, Counts, Error, PauliString, PauliSum, Result, Seed, bits};
 
@@ -18,21 +18,31 @@ pub(super) fn transfer(overlaps: &Matrix, bra: &Matrix, ket: &Matrix) -> Matrix 
 
 impl Mps {
     /// Calls `visit` with each qubit and its tensor: first those that are alone, then chain by chain.
-    fn for_each_tensor(&self, mut visit: impl FnMut(usize, &Matrix) -> Result<()>) -> Result<()> {
-        for (qubit, place) in self.places.iter().enumerate() {
+    /// It passes over all that the `wanted` qubits do not need: the others that are alone, and the
+    /// sites after the last wanted one of each chain.
+    fn for_each_tensor(
+        &self,
+        wanted: &dyn Fn(usize) -> bool,
+        visit: &mut dyn FnMut(usize, &Matrix) -> Result<()>,
+    ) -> Result<()> {
+        for (qubit, place) in self.places.iter().enumerate().filter(|&(qubit, _)| wanted(qubit)) {
             if let Place::Alone(amplitudes) = place {
                 visit(qubit, &Matrix { rows: 1, entries: amplitudes.into() })?;
             }
         }
-        let mut sites = self.chains.iter().flat_map(|chain| &chain.sites);
-        sites.try_for_each(|site| visit(site.qubit, &site.tensor))
+        for Chain { sites, .. } in &self.chains {
+            let count =
+                sites.iter().rposition(|site| wanted(site.qubit)).map_or(0, |last| last + 1);
+            sites.range(..count).try_for_each(|site| visit(site.qubit, &site.tensor))?;
+        }
+        Ok(())
     }
 
     /// The amplitude of a basis state, global phase included, in O(qubits x bond^2).
     pub fn amplitude(&self, basis_state: impl Into<Bits>) -> Result<Complex64> {
         let (values, mut row) = (basis_state.into(), Matrix { rows: 1, entries: vec![self.phase] });
         bits::require_distinct(values.ones(), self.qubit_count())?;
-        self.for_each_tensor(|qubit, tensor| {
+        self.for_each_tensor(&|_| true, &mut |qubit, tensor| {
             let both = row.times(tensor).entries;
             let (zeros, ones) = both.split_at(both.len() / 2);
             row.entries = if values.get(qubit) { ones } else { zeros }.into();
@@ -94,33 +104,48 @@ impl Mps {
     /// The shots split between the two values of one qubit after another, so each distinct outcome
     /// costs O(qubits x bond^2) however often it occurs.
     pub fn sample(&self, shots: u64, seed: impl Into<Seed>) -> Result<Counts> {
-        self.draw(shots, seed.into(), &Context::default().with_budget(self.account.limits.budget))
+        let context = Context::default().with_budget(self.account.limits.budget);
+        self.draw(&|_| true, shots, seed.into(), &context)
     }
 
-    pub(crate) fn draw(&self, shots: u64, seed: Seed, context: &Context) -> Result<Counts> {
+    /// The same, but the qubits that are not `wanted` may be left at 0.
+    pub(crate) fn draw(
+        &self,
+        wanted: &dyn Fn(usize) -> bool,
+        shots: u64,
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Counts> {
         if shots == 0 {
             return Err(Error::NoShots);
         }
-        // Each outcome so far has a row, which is the state of the bond that it leads to.
-        let (mut outcomes, mut rows) = (vec![(Bits::default(), shots)], Matrix::identity(1));
+        // Each outcome so far has a column, which is the state of the bond that it leads to.
+        let (mut outcomes, mut bonds) = (vec![(Bits::default(), shots)], Matrix::identity(1));
         let rng = &mut seed.rng();
-        self.for_each_tensor(|qubit, tensor| {
+        self.for_each_tensor(wanted, &mut |qubit, tensor| {
             context.check_cancelled()?;
-            let each = 3 * size_of::<Complex64>() * tensor.columns() + self.qubit_count() / 4 + 128;
-            let what = format_args!("a count of {} distinct outcomes", outcomes.len());
-            context.budget().require(what, (each * outcomes.len()) as u128)?;
-            let (both, mut added) = (rows.times(tensor), Vec::new());
-            rows.entries.clear();
-            for (at, both) in both.entries.chunks_exact(tensor.columns()).enumerate() {
-                let parts = <[_; 2]>::from(both.split_at(both.len() / 2));
-                let chances = [norm_sqr(parts[0]), norm_sqr(parts[1])];
-                let row = |value: usize| {
-                    let scale = chances[value].sqrt().recip();
-                    parts[value].iter().map(move |entry| entry * scale)
-                };
+            let (count, right) = (outcomes.len(), tensor.columns() / 2);
+            let each = 6 * size_of::<Complex64>() * right + self.qubit_count() / 4 + 256;
+            let what = format_args!("a count of {count} distinct outcomes");
+            context.budget().require(what, (each * count) as u128)?;
+            if tensor.rows == 1 {
+                bonds = Matrix { rows: 1, entries: vec![Complex64::ONE; count] };
+            }
+            let both = tensor.transposed().times(&bonds).entries;
+            let mut chances = vec![[0.0; 2]; count];
+            for line in 0..2 * right {
+                let (value, entries) = (line / right, &both[line * count..][..count]);
+                (0..count).for_each(|at| chances[at][value] += entries[at].norm_sqr());
+            }
+            // Where each outcome's column begins in `both`, and what scales it to length 1.
+            let source = |at: usize, value: usize| {
+                (value * right * count + at, chances[at][value].sqrt().recip())
+            };
+            let mut sources = vec![(0, 0.0); count];
+            for at in 0..count {
                 let (bits, shots) = &mut outcomes[at];
-                let ones = binomial(*shots, chances, rng);
-                rows.entries.extend(row(usize::from(ones == *shots)));
+                let ones = binomial(*shots, chances[at], rng);
+                sources[at] = source(at, usize::from(ones == *shots));
                 if ones == *shots {
                     bits.set(qubit, true);
                 } else if ones > 0 {
@@ -128,11 +153,12 @@ impl Mps {
                     twin.set(qubit, true);
                     *shots -= ones;
                     outcomes.push((twin, ones));
-                    added.extend(row(1));
+                    sources.push(source(at, 1));
                 }
             }
-            rows.entries.append(&mut added);
-            rows.rows = outcomes.len();
+            bonds = Matrix::from_fn(right, sources.len(), |row, at| {
+                both[sources[at].0 + row * count] * sources[at].1
+            });
             Ok(())
         })?;
         Ok(Counts::new(self.qubit_count(), outcomes))

@@ -5,10 +5,13 @@
 //! 2. [`tiles`] cuts those steps into stages, each one pass over memory, a tile at a time.
 //! 3. [`passes`] packs a stage into passes over the tile. NOTs only change the [`frame`], and
 //!    phases are merged into [`tables`].
+//!
+//! From `|0...0>`, an [`opening`] may stand in for the first stages.
 
 mod basis;
 mod frame;
 mod lower;
+mod opening;
 mod pairs;
 mod passes;
 mod peephole;
@@ -23,6 +26,7 @@ use std::marker::PhantomData;
 use num_complex::Complex64;
 use qmal_runtime::{Context, MemoryBudget};
 
+use self::opening::Opening;
 use self::passes::Packer;
 use self::peephole::Peephole;
 use self::step::{Action, Step};
@@ -36,7 +40,7 @@ use crate::{Angle, Circuit, Real, Result, SimdLevel, Statevector};
 /// A unitary circuit, compiled once to run for any values of its parameters, on any state.
 ///
 /// Compiling takes well under a microsecond a gate and does not touch a state. A run takes no
-/// memory beyond the state and one cache-sized tile a thread. Its result is the same, bit for bit,
+/// memory beyond the state and one cache-sized tile a thread, and up to 12 MiB at the start of a run from `|0...0>`. Its result is the same, bit for bit,
 /// on any number of threads, and includes the global phase.
 ///
 /// ```
@@ -64,6 +68,7 @@ pub struct Plan<T: Real = f64> {
     /// The stages name their angles by indices into this.
     angles: Vec<Angle>,
     global_phase: Vec<Angle>,
+    opening: Option<Box<Opening<T>>>,
     precision: PhantomData<T>,
 }
 
@@ -72,6 +77,16 @@ pub struct Plan<T: Real = f64> {
 enum Stage {
     Tiled(Program),
     Wide(WideMatrix),
+}
+
+impl Stage {
+    /// Real multiplications for each amplitude.
+    fn products(&self) -> f64 {
+        match self {
+            Self::Tiled(program) => program.passes.iter().map(Pass::products).sum(),
+            Self::Wide(matrix) => matrix.products(),
+        }
+    }
 }
 
 impl<T: Real> Plan<T> {
@@ -103,8 +118,17 @@ impl<T: Real> Plan<T> {
     ) -> Result<Self> {
         Statevector::<T>::require_fit(qubit_count, MemoryBudget::bytes(usize::MAX))?;
         let operations: Vec<_> = operations.collect();
+        let plan = Self::in_stages((qubit_count, parameter_count), &operations, tuning);
+        Ok(Self { opening: Opening::new(&plan, &operations, tuning).map(Box::new), ..plan })
+    }
+
+    fn in_stages(
+        (qubit_count, parameter_count): (usize, usize),
+        operations: &[&Operation],
+        tuning: Tuning,
+    ) -> Self {
         let mut peephole = Peephole::new(qubit_count, 2 * operations.len());
-        pairs::fuse(&operations, |operation| peephole.push(operation));
+        pairs::fuse(operations, |operation| peephole.push(operation));
         let (steps, global_phase) = peephole.finish();
         let mut plan = Self {
             qubit_count,
@@ -113,10 +137,11 @@ impl<T: Real> Plan<T> {
             stages: Vec::new(),
             angles: Vec::with_capacity(steps.len()),
             global_phase,
+            opening: None,
             precision: PhantomData,
         };
         plan.schedule(steps, Tuning { simd: plan.simd, ..tuning });
-        Ok(plan)
+        plan
     }
 
     fn schedule(&mut self, mut steps: VecDeque<Step>, tuning: Tuning) {
@@ -152,16 +177,12 @@ impl<T: Real> Plan<T> {
     /// The real multiplications that the gates cost for each amplitude, when none is known to be
     /// zero. A rotation takes 2 and a table of phases 4; a dense one-qubit gate would take 8.
     pub fn products_per_amplitude(&self) -> f64 {
-        let products = |stage: &Stage| match stage {
-            Stage::Tiled(program) => program.passes.iter().map(Pass::products).sum(),
-            Stage::Wide(matrix) => matrix.products(),
-        };
-        self.stages.iter().map(products).sum()
+        self.stages.iter().map(Stage::products).sum()
     }
 
     /// Applies the circuit to `state`, with a value for each parameter.
     pub fn run(&self, state: &mut Statevector<T>, values: &[f64]) -> Result<()> {
-        self.run_stages(state, values, &|| Ok(()))
+        self.open(state, values)?.run_stages(state, values, &|| Ok(()))
     }
 
     /// As [`run`](Self::run), with progress after each stage. If the run is cancelled, `state` is
@@ -172,8 +193,21 @@ impl<T: Real> Plan<T> {
         values: &[f64],
         context: &Context,
     ) -> Result<()> {
-        let task = context.task("simulating", self.stages.len());
-        self.run_stages(state, values, &|| Ok(task.advance(1)?))
+        let rest = self.open(state, values)?;
+        let task = context.task("simulating", rest.stages.len());
+        rest.run_stages(state, values, &|| Ok(task.advance(1)?))
+    }
+
+    /// Runs the opening if `state` allows it, and returns the plan of what is left.
+    fn open(&self, state: &mut Statevector<T>, values: &[f64]) -> Result<&Self> {
+        state.require_qubits(self.qubit_count)?;
+        check_values(self.parameter_count, values)?;
+        match &self.opening {
+            Some(opening) if state.support() == 0 => {
+                opening.run(state, values).and(Ok(&opening.rest))
+            }
+            _ => Ok(self),
+        }
     }
 
     fn run_stages(
@@ -182,8 +216,6 @@ impl<T: Real> Plan<T> {
         values: &[f64],
         after_stage: &dyn Fn() -> Result<()>,
     ) -> Result<()> {
-        state.require_qubits(self.qubit_count)?;
-        check_values(self.parameter_count, values)?;
         let turns = turns_of(&self.angles, values)?;
         let mut phase = turns_of(&self.global_phase, values)?.iter().product();
         let kernels = T::kernels(self.simd);

@@ -152,7 +152,9 @@ impl<S: State> Run<'_, S> {
     }
 
     fn read_out(&self, branch: &Branch, state: &mut S) -> Result<Truncated<Counts>> {
-        let counts = state.counts(branch.shots, branch.seed, self.context)?;
+        let mut is_read = vec![false; self.program.qubit_count];
+        self.program.readout.iter().flat_map(|pair| pair.0).for_each(|qubit| is_read[qubit] = true);
+        let counts = state.counts(&is_read, branch.shots, branch.seed, self.context)?;
         self.task.advance(branch.shots as usize)?;
         let value = counts.map(self.program.bit_count, |index| {
             let (mut memory, readout) = (branch.memory.clone(), self.program.readout.iter());

@@ -1,24 +1,53 @@
-//! The part of a circuit that an observable depends on.
+//! The part of a circuit that a result depends on.
 
 use crate::circuit::Operation;
 use crate::{Circuit, Pauli, PauliString, PauliSum, Result};
+
+/// Which gates a result depends on, found from the end of a circuit.
+pub(super) struct Reach {
+    /// For each qubit, whether the result depends on it from here on.
+    pub(super) is_observed: Vec<bool>,
+    /// For each qubit, whether it also depends on phases there, and not just on probabilities.
+    is_mixed: Vec<bool>,
+}
+
+impl Reach {
+    pub(super) fn new(qubit_count: usize) -> Self {
+        Self { is_observed: vec![false; qubit_count], is_mixed: vec![false; qubit_count] }
+    }
+
+    /// Whether the result depends on `operation`, which comes before all that were asked about so far.
+    pub(super) fn includes(&mut self, operation: &Operation) -> bool {
+        let (gate, is_mixed) =
+            (&operation.gate, operation.qubits().any(|qubit| self.is_mixed[qubit]));
+        if !operation.qubits().any(|qubit| self.is_observed[qubit])
+            || gate.is_diagonal() && !is_mixed
+        {
+            return false;
+        }
+        operation.qubits().for_each(|qubit| self.is_observed[qubit] = true);
+        // A phase passes through a permutation as a phase on any of its qubits.
+        if gate.is_permutation() {
+            operation.qubits().for_each(|qubit| self.is_mixed[qubit] = is_mixed);
+        } else if !gate.is_diagonal() {
+            gate.targets().for_each(|qubit| self.is_mixed[qubit] = true);
+        }
+        true
+    }
+}
 
 /// The gates that can reach `observable`, on their own qubits alone, and the observable on those.
 pub(super) fn light_cone(circuit: &Circuit, observable: &PauliSum) -> Result<(Circuit, PauliSum)> {
     let circuit = circuit.unitary_part()?;
     observable.check(circuit.qubit_count())?;
-    let mut is_needed = vec![false; circuit.qubit_count()];
-    let observed = observable.terms().iter().flat_map(|(_, string)| string.qubits());
-    observed.for_each(|qubit| is_needed[qubit] = true);
+    let mut reach = Reach::new(circuit.qubit_count());
+    for (qubit, letter) in observable.terms().iter().flat_map(|(_, string)| string.factors()) {
+        reach.is_observed[qubit] = true;
+        reach.is_mixed[qubit] |= letter != Pauli::Z;
+    }
+    let gates = Vec::from_iter(circuit.operations()?.rev().filter(|gate| reach.includes(gate)));
     let mut is_active = vec![false; circuit.qubit_count()];
-    let reaches = |operation: &&Operation| {
-        let reaches = operation.qubits().any(|qubit| is_needed[qubit]);
-        for qubit in operation.qubits().filter(|_| reaches) {
-            (is_needed[qubit], is_active[qubit]) = (true, true);
-        }
-        reaches
-    };
-    let gates = Vec::from_iter(circuit.operations()?.rev().filter(reaches));
+    gates.iter().flat_map(|gate| gate.qubits()).for_each(|qubit| is_active[qubit] = true);
     let active = Vec::from_iter((0..is_active.len()).filter(|&qubit| is_active[qubit]));
     let rank = |qubit| active.partition_point(|&other| other < qubit);
 

@@ -19,7 +19,14 @@ pub(super) trait State: Clone + Send {
     fn chances(&mut self, qubit: usize) -> Result<[f64; 2]>;
     /// Keeps the part in which `qubit` is `value`, which has this `chance`.
     fn collapse(&mut self, qubit: usize, value: bool, chance: f64) -> Result<()>;
-    fn counts(&mut self, shots: u64, seed: Seed, context: &Context) -> Result<Counts>;
+    /// Only the qubits that are marked as `read` need be right.
+    fn counts(
+        &mut self,
+        read: &[bool],
+        shots: u64,
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Counts>;
     /// Returns to `|0...0>`.
     fn restart(&mut self);
     fn memory(&self) -> u128;
@@ -47,7 +54,7 @@ impl<T: Real> State for Statevector<T> {
         Ok(())
     }
 
-    fn counts(&mut self, shots: u64, seed: Seed, _: &Context) -> Result<Counts> {
+    fn counts(&mut self, _: &[bool], shots: u64, seed: Seed, _: &Context) -> Result<Counts> {
         self.sample(shots, seed)
     }
 
@@ -84,9 +91,15 @@ impl State for Mps {
         self.project(qubit, value, chance)
     }
 
-    fn counts(&mut self, shots: u64, seed: Seed, context: &Context) -> Result<Counts> {
-        self.settle()?;
-        self.draw(shots, seed, context)
+    fn counts(
+        &mut self,
+        read: &[bool],
+        shots: u64,
+        seed: Seed,
+        context: &Context,
+    ) -> Result<Counts> {
+        self.settle(&|qubit| read[qubit])?;
+        self.draw(&|qubit| read[qubit], shots, seed, context)
     }
 
     fn restart(&mut self) {

@@ -1,5 +1,7 @@
 //! The choice between a statevector and a matrix-product state, and the work that both can do.
 
+use std::str::FromStr;
+
 use num_complex::Complex64;
 
 use super::cone::light_cone;
@@ -18,19 +20,8 @@ const NANOSECONDS_A_DRAW: f64 = 5.0;
 /// The share of that time which a matrix-product state is given, and which is lost if it fails.
 const TRIAL: f64 = 0.125;
 
-/// How a [`Simulator`] holds a state.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[strum(serialize_all = "kebab-case")]
+/// How a [`Simulator`] holds a state. It parses from one of its [`NAMES`](Self::NAMES).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
     /// A matrix-product state while that is clearly cheaper, or if no statevector fits.
     #[default]
@@ -39,6 +30,22 @@ pub enum Method {
     Statevector,
     /// A [matrix-product state](crate::mps).
     Mps,
+}
+
+impl Method {
+    /// The name of each method.
+    pub const NAMES: [&str; 3] = ["automatic", "statevector", "mps"];
+}
+
+impl FromStr for Method {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let mut named =
+            Self::NAMES.into_iter().zip([Self::Automatic, Self::Statevector, Self::Mps]);
+        let found = named.find(|pair| pair.0 == name).map(|pair| pair.1);
+        found.ok_or_else(|| Error::NoSuchMethod { name: name.to_owned() })
+    }
 }
 
 /// A result that truncation may have changed.
@@ -143,7 +150,7 @@ impl<T: Real> Truncating<'_, T> {
 
     fn limits(&self) -> Limits {
         let Simulator { max_bond, context, .. } = self.simulator;
-        let (max_bond, budget) = (*max_bond, context.budget());
+        let (max_bond, budget) = (max_bond.get(), context.budget());
         Limits { max_bond, truncates: self.truncates, budget, nanoseconds: f64::INFINITY }
     }
 
@@ -152,7 +159,7 @@ impl<T: Real> Truncating<'_, T> {
         check_values(circuit.parameter_count(), values)?;
         let mut state = Mps::zero(circuit.qubit_count(), limits);
         state.run(operations, values, (&self.simulator.context, true))?;
-        state.settle()?;
+        state.settle(&|_| true)?;
         Ok(state)
     }
 

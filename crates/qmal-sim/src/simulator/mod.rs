@@ -43,14 +43,14 @@ use crate::{Circuit, Context, Counts, PauliSum, Plan, Real, Result, Seed, Statev
 pub struct Simulator<T: Real = f64> {
     context: Context,
     method: Method,
-    max_bond: usize,
+    max_bond: NonZeroUsize,
     precision: PhantomData<T>,
 }
 
 impl Simulator {
     /// The limit on the bond of a matrix-product state, unless another is set. A circuit that needs more
     /// is refused within seconds.
-    pub const MAX_BOND: usize = 256;
+    pub const MAX_BOND: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
     /// An `f64` simulator with this seed, memory budget and observer.
     pub fn new(context: Context) -> Self {
@@ -92,7 +92,7 @@ impl<T: Real> Simulator<T> {
     /// Sets the limit on the bond of a matrix-product state. A gate costs O(bond^3).
     #[must_use]
     pub fn with_max_bond(self, max_bond: NonZeroUsize) -> Self {
-        Self { max_bond: max_bond.get(), ..self }
+        Self { max_bond, ..self }
     }
 
     /// The same methods, each with its truncation error. If `truncates`, they use a matrix-product state

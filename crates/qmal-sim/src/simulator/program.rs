@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use super::cone::Reach;
 use crate::circuit::{Branch, Condition, Gate, Instruction, OneQubit, Operation};
 use crate::{Circuit, Result};
 
@@ -39,14 +40,14 @@ impl Program {
         let measures = instructions.iter().any(is_measuring);
         let bit_count = if measures { circuit.bit_count() } else { width };
         let mut liveness = Liveness {
-            is_observed: vec![false; width],
+            reach: Reach::new(width),
             is_changed: vec![false; width],
             is_used: vec![false; bit_count.max(circuit.bit_count())],
             readout: Vec::new(),
         };
         let active = circuit.active_qubits()?;
         if !measures {
-            active.iter().for_each(|&qubit| liveness.is_observed[qubit] = true);
+            active.iter().for_each(|&qubit| liveness.reach.is_observed[qubit] = true);
             liveness.readout = active.iter().map(|&qubit| (qubit, qubit)).collect();
         }
         let kept = liveness.kept(instructions, false);
@@ -154,8 +155,7 @@ fn steps_of(mut instructions: Vec<Instruction>) -> Vec<Step<Vec<Operation>>> {
 
 /// What the rest of a circuit needs, gathered from its end.
 struct Liveness {
-    /// For each qubit, whether a later measurement depends on it.
-    is_observed: Vec<bool>,
+    reach: Reach,
     /// For each qubit, whether a later step may change its value.
     is_changed: Vec<bool>,
     /// For each classical bit, whether a later step tests or writes it.
@@ -175,18 +175,17 @@ impl Liveness {
     fn keep(&mut self, instruction: &Instruction, is_in_branch: bool) -> Option<Instruction> {
         match *instruction {
             Instruction::Measure { qubit, bit } => {
-                self.is_observed[qubit] = true;
+                self.reach.is_observed[qubit] = true;
                 if !(is_in_branch || self.is_changed[qubit] || self.is_used[bit]) {
                     self.readout.push((qubit, bit));
                     return None;
                 }
                 self.is_used[bit] = true;
             }
-            Instruction::Reset(qubit) if self.is_observed[qubit] => self.is_changed[qubit] = true,
-            Instruction::Gate(ref operation)
-                if operation.qubits().any(|qubit| self.is_observed[qubit]) =>
-            {
-                operation.qubits().for_each(|qubit| self.is_observed[qubit] = true);
+            Instruction::Reset(qubit) if self.reach.is_observed[qubit] => {
+                self.is_changed[qubit] = true
+            }
+            Instruction::Gate(ref operation) if self.reach.includes(operation) => {
                 operation.gate.targets().for_each(|qubit| self.is_changed[qubit] = true);
             }
             Instruction::If(ref branch) => {

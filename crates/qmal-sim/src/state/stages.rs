@@ -4,16 +4,18 @@
 use std::cell::RefCell;
 
 use bytemuck::cast_slice_mut;
-use num_complex::Complex64;
+use num_complex::{Complex, Complex64};
 use rayon::prelude::*;
 
 use super::{Buffer, Statevector};
 use crate::Real;
 use crate::bits::{deposit, lowest, scatter};
-use crate::kernels::{Kernels, PanelJob, Program, SharedPlanes, TileJob, WideMatrix};
+use crate::kernels::{Kernels, OuterJob, PanelJob, Program, SharedPlanes, TileJob, WideMatrix};
 
 /// The size of a panel of a wide matrix's columns, which should stay in cache.
 const PANEL_BYTES: usize = 256 << 10;
+/// The rows of a panel of two halves' product are `2^PANEL_ROW_BITS`, or all that there are.
+const PANEL_ROW_BITS: usize = 7;
 
 impl<T: Real> Statevector<T> {
     /// Runs `program` on each tile that is not known to be zero, and multiplies by `phase`.
@@ -56,6 +58,33 @@ impl<T: Real> Statevector<T> {
             unsafe { kernels.multiply_panel(&job, scratch) };
         });
         self.support = support | targets;
+    }
+
+    /// Turns a multiple of `|0...0>` into that multiple of the state whose [`Halves`](crate::circuit::Halves)
+    /// these are. The low one has `cut` qubits of its own, and each has at least four.
+    pub(crate) fn multiply_out(
+        &mut self,
+        kernels: &dyn Kernels<T>,
+        [low, high]: [Self; 2],
+        cut: usize,
+    ) {
+        let (paths, rows) = (low.dimension() >> cut, self.dimension() >> cut);
+        let support = low.support & lowest(cut) | (high.support & (rows as u64 - 1)) << cut;
+        let (re, im) = self.planes();
+        let scale = Complex::new(re[0], im[0]) * T::from_f64((paths as f64).sqrt());
+        let (re, im) = high.planes();
+        let at = (0..rows).flat_map(|row| (0..paths).map(move |path| path * rows + row));
+        let high = &Vec::from_iter(at.map(|at| scale * Complex::new(re[at], im[at])));
+        let width = (PANEL_BYTES / (2 * size_of::<T>() * paths)).min(1 << cut);
+        let size = (rows.min(1 << PANEL_ROW_BITS), width);
+        let within = ((size.0 - 1) << cut | (width - 1)) as u64;
+        let (state, low) = (&SharedPlanes::new(self.complex_planes_mut()), low.complex_planes());
+        for_each_subset(support & !within, 2 * paths * width, &|base, scratch| {
+            let job = OuterJob { state, low, high, cut, base: base as usize, size };
+            // SAFETY: each job has other values for the qubits outside the panel.
+            unsafe { kernels.multiply_out(&job, scratch) };
+        });
+        self.support = support;
     }
 }
 

@@ -198,3 +198,27 @@ fn dense_runs_on_a_pair_become_one_matrix_and_keep_the_state() {
     (0..10).fold(&mut dense, |circuit, _| circuit.u(1.0, 2.0, 3.0, 0).u(0.5, 0.2, 0.1, 1).cx(0, 1));
     assert_eq!(Plan::<f64>::new(&dense).unwrap().products_per_amplitude(), 16.0);
 }
+
+#[test]
+fn a_run_from_zero_equals_one_that_cannot_start_in_halves() {
+    // Gates of every kind on both halves, with a few across the middle and more at the end.
+    let (mut circuit, mut values) = (Circuit::new(20), Vec::new());
+    for (seed, first) in [(1, 0), (2, 10), (3, 0), (4, 10)] {
+        let part;
+        (part, values) = random::circuit(10, 25, seed);
+        circuit.append_on(&part, &Vec::from_iter(first..first + 10)).h(9).h(10).rxx(0.4, 9, 10);
+    }
+    circuit.cp(0.3, 2, 15).swap(1, 18).h(1).h(2);
+    let plan = Plan::<f32>::new(&circuit).unwrap();
+    assert!(format!("{plan:?}").contains("opening: Some"));
+    let [mut quick, mut plain] = [(); 2].map(|()| {
+        let mut state = Statevector::zero(20, MemoryBudget::default()).unwrap();
+        Plan::new(Circuit::new(20).global_phase(1.0)).unwrap().run(&mut state, &[]).unwrap();
+        state
+    });
+    // A state that may have been written to is no longer known to be zero.
+    plain.planes_mut();
+    [&mut quick, &mut plain].into_iter().for_each(|state| plan.run(state, &values).unwrap());
+    assert!((quick.inner_product(&plain).unwrap() - 1.0).norm() < 1e-4);
+    assert!((quick.norm_sqr() - 1.0).abs() < 1e-4);
+}

@@ -156,13 +156,8 @@ impl<'a> Lowering<'a> {
 
 /// Diagonal gates commute, so each run of those on several qubits can follow the sweep's direction.
 pub(super) fn sort_diagonal_runs(operations: &mut [&Operation], backwards: bool) {
-    let is_link = |operation: &Operation| {
-        let is_diagonal = match &operation.gate {
-            Gate::Rotation(string, _) => string.is_diagonal(),
-            gate => matches!(gate, Gate::Phase(_) | Gate::OneQubit(OneQubit::Z, _)),
-        };
-        is_diagonal && operation.qubits().nth(1).is_some()
-    };
+    let is_link =
+        |operation: &Operation| operation.gate.is_diagonal() && operation.qubits().nth(1).is_some();
     for run in operations.chunk_by_mut(|a, b| is_link(a) && is_link(b)) {
         match backwards {
             false => run.sort_by_key(|operation| operation.qubits().min()),
