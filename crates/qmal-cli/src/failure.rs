@@ -60,6 +60,11 @@ impl Failure {
         if let Some(qmal::sim::Error::OverBudget(_)) = error.downcast_ref() {
             note("--memory sets the budget, and --precision f32 halves a state.");
         }
+        if let Some(qmal::sim::Error::Bond { .. } | qmal::sim::Error::NoMethod { .. }) =
+            error.downcast_ref()
+        {
+            note("--max-bond sets that limit, and --truncate gives an approximation within it.");
+        }
         ExitCode::FAILURE
     }
 }

@@ -26,7 +26,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arrays::{Data, are_numeric_dates, are_times, is_bookkeeping, is_identifier, read_labels},
-        circuits::{expectation, gradient, sample, statevector, to_qasm},
+        circuits::{expectation, gradient, overlap, sample, statevector, to_qasm},
         comparison::{Compared, compare, count_cells, merge_cells, run_cell},
         evaluation::{Predictions, evaluate, score, write_bytes},
         extraction::{Extraction, Walk, extract_files, lacking_columns, predict_files},

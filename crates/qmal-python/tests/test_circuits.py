@@ -97,3 +97,18 @@ def test_a_bundles_jobs_stay_under_ten_million_executions(shots, tmp_path):
     found = script["run_bundle"](tmp_path, None, lambda _: SimpleNamespace(run=run))
     assert found["counts"] == {name: {"0": shots} for name in names}
     assert max(executions) < 10_000_000
+
+
+def test_wide_circuits_are_exact_refused_or_truncated_by_request() -> None:
+    zeros = 'OPENQASM 2.0; include "qelib1.inc"; qreg a[1]; qreg b[99];'
+    cat = f"{zeros} ry(0.2) a[0]; cx a[0], b;"
+    assert set(qmal.sample(cat, 10_000)) == {"0" * 100, "1" * 100}
+    assert qmal.expectation(cat, "X" * 100) == pytest.approx(np.sin(0.2), abs=1e-12)
+    assert qmal.overlap(zeros, cat, method="mps") == pytest.approx(np.cos(0.1), abs=1e-12)
+    with pytest.raises(ValueError, match="bond above the limit of 1"):
+        qmal.sample(cat, max_bond=1)
+    with pytest.raises(ValueError, match="automatic, statevector or mps"):
+        qmal.sample(cat, method="tensor")
+    counts, error = qmal.sample(cat, 10, max_bond=1, truncate=True)
+    assert counts == {"0" * 100: 10}
+    assert error == pytest.approx(np.sin(0.1) ** 2)

@@ -1,14 +1,16 @@
 //! `qmal simulate`
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum, value_parser};
 use qmal::core::Context;
 use qmal::data::write_atomically;
 use qmal::sim::device::Device;
 use qmal::sim::gradient::Gradient;
 use qmal::sim::qasm::{self, Program, Version};
-use qmal::sim::{Circuit, PauliSum, Real, Simulator};
+use qmal::sim::{Circuit, Method, PauliSum, Real, Simulator, Truncated};
 
 use crate::failure::Result;
 use crate::output::{check_destination, note, print};
@@ -33,11 +35,14 @@ pub(crate) struct Simulate {
     /// Also print the expectation's derivative by each input, as JSON
     #[arg(long, requires = "expect")]
     gradient: bool,
+    /// Print the overlap <OTHER|FILE> with another circuit's state, as JSON
+    #[arg(long, value_name = "OTHER.qasm", conflicts_with = "device")]
+    overlap: Option<PathBuf>,
     /// Write the state before the final measurements
     #[arg(long, value_name = "FILE.npy")]
     state: Option<PathBuf>,
     /// Print counts of the classical bits as JSON, or of the qubits if none is measured
-    /// [default: 1024, unless --expect, --state or --export is given]
+    /// [default: 1024, unless another result is asked for]
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     shots: Option<u64>,
     /// Add a simulated device's noise, compiling the circuit unless it fits: manila, quito, or IBM's
@@ -50,7 +55,17 @@ pub(crate) struct Simulate {
     /// The version of OpenQASM that --export writes, 2 or 3
     #[arg(long, value_name = "VERSION", default_value_t, requires = "export")]
     qasm_version: Version,
-    /// f32 takes half the memory, and gives about six digits
+    /// How the state is held; automatic takes a matrix-product state (mps) where that is cheaper
+    #[arg(long, default_value = Method::NAMES[0], conflicts_with = "device",
+        value_parser = PossibleValuesParser::new(Method::NAMES).try_map(|name| name.parse::<Method>()))]
+    method: Method,
+    /// The largest bond of a matrix-product state; a circuit that needs more is refused
+    #[arg(long, value_name = "N", default_value_t = Simulator::MAX_BOND, conflicts_with = "device")]
+    max_bond: NonZeroUsize,
+    /// Cut larger bonds down to --max-bond, and report the error that this causes
+    #[arg(long, conflicts_with_all = ["device", "state", "gradient"])]
+    truncate: bool,
+    /// f32 takes half the memory of a statevector, and gives about six digits
     #[arg(long, value_enum, default_value_t = Precision::F64)]
     precision: Precision,
 }
@@ -72,9 +87,10 @@ fn named_value(text: &str) -> std::result::Result<(String, f64), &'static str> {
 impl Simulate {
     pub(super) fn run(self, context: &Context) -> Result {
         for path in self.state.iter().chain(&self.export) {
-            check_destination(path, [&self.file])?;
+            check_destination(path, self.overlap.iter().chain([&self.file]))?;
         }
         let (program, simulator) = (Program::read(&self.file)?, Simulator::new(context.clone()));
+        let simulator = simulator.with_method(self.method).with_max_bond(self.max_bond);
         let circuit = program.bind(&program.values(&self.parameter)?)?;
         match (&self.device, self.precision) {
             (Some(device), _) => self.report_noisy(&program, &circuit, device, context),
@@ -122,6 +138,7 @@ impl Simulate {
             observable.check(circuit.qubit_count())?;
         }
         self.export(circuit)?;
+        let truncating = simulator.truncating(self.truncate);
         let state = self.state.as_ref().map(|_| simulator.state(circuit, &[])).transpose()?;
         if let Some((path, state)) = self.state.as_ref().zip(state.as_ref()) {
             write_atomically(path, |writer| state.write_npy(writer))?;
@@ -129,22 +146,38 @@ impl Simulate {
         if let Some(observable) = &self.expect {
             let mean = match state {
                 Some(state) => state.expectation(observable)?,
-                None => simulator.expectation(circuit, &[], observable)?,
+                None => self.reported(truncating.expectation(circuit, &[], observable)?),
             };
             print(format_args!("{mean:?}\n"))?;
             self.print_gradient(program, &|circuit, angles| {
                 simulator.gradient(circuit, angles, observable)
             })?;
         }
+        if let Some(path) = &self.overlap {
+            let overlap = self.reported(truncating.overlap(&qasm::read(path)?, circuit)?);
+            let (real, imaginary, fidelity) = (overlap.re, overlap.im, overlap.norm_sqr());
+            let parts =
+                serde_json::json!({"real": real, "imaginary": imaginary, "fidelity": fidelity});
+            print(format_args!("{parts}\n"))?;
+        }
         if let Some(shots) = self.shots() {
-            print(format_args!("{}\n", simulator.sample(circuit, &[], shots)?))?;
+            print(format_args!("{}\n", self.reported(truncating.sample(circuit, &[], shots)?)))?;
         }
         Ok(())
     }
 
+    fn reported<V>(&self, Truncated { value, error }: Truncated<V>) -> V {
+        if self.truncate {
+            note(format_args!(
+                "Truncation error, an estimate of one minus the fidelity: {error:.2e}"
+            ));
+        }
+        value
+    }
+
     fn shots(&self) -> Option<u64> {
-        let has_other_result =
-            self.expect.is_some() || self.state.is_some() || self.export.is_some();
+        let files = self.state.iter().chain(&self.export).chain(&self.overlap);
+        let has_other_result = self.expect.is_some() || files.count() > 0;
         self.shots.or((!has_other_result).then_some(DEFAULT_SHOTS))
     }
 

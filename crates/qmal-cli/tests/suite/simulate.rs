@@ -62,7 +62,7 @@ fn faults_are_named() {
     sandbox.refuses("simulate a.qasm --state a.qasm", 2, "destroy the input");
     sandbox.refuses("simulate missing.qasm", 1, "missing.qasm");
     sandbox_with("h q[3];").refuses("simulate a.qasm", 1, "a.qasm: line 2, column 5");
-    sandbox_with("qreg r[47];").refuses("simulate a.qasm", 1, "--memory");
+    sandbox_with("qreg r[47];").refuses("simulate a.qasm --state a.npy", 1, "--memory");
 }
 
 #[test]
@@ -77,4 +77,21 @@ fn inputs_take_values_by_name_and_have_derivatives() {
     sandbox.output("simulate a.qasm --parameter a=2,b=2 --export b.qasm --qasm-version 3");
     let exported = std::fs::read_to_string(sandbox.path("b.qasm")).unwrap();
     assert!(exported.ends_with("qubit[1] q;\nry(4.0) q[0];\n"), "{exported}");
+}
+
+#[test]
+fn wide_circuits_are_exact_refused_or_truncated_by_request() {
+    let sandbox = sandbox_with("qreg r[97]; ry(0.2) q[0]; cx q[0], r;");
+    let [zeros, ones] = ["0".repeat(100), format!("{}001", "1".repeat(97))];
+    let counts = sandbox.json("simulate a.qasm --shots 10000");
+    assert_eq!(counts[&zeros].as_u64().unwrap() + counts[&ones].as_u64().unwrap(), 10_000);
+    let mean = sandbox.json(&format!("simulate a.qasm --expect {}IIX", "X".repeat(97)));
+    assert!((mean.as_f64().unwrap() - 0.2f64.sin()).abs() < 1e-12);
+    sandbox.write("b.qasm", "OPENQASM 2.0; qreg q[100];");
+    let overlap = sandbox.json("simulate a.qasm --overlap b.qasm");
+    assert!((overlap["real"].as_f64().unwrap() - 0.1f64.cos()).abs() < 1e-12);
+
+    sandbox.refuses("simulate a.qasm --method statevector", 1, "--memory");
+    sandbox.refuses("simulate a.qasm --max-bond 1", 1, "--truncate");
+    assert_eq!(sandbox.json("simulate a.qasm --max-bond 1 --truncate"), json!({zeros: 1024}));
 }

@@ -3,7 +3,7 @@
 All the work is done in Rust, without the GIL. `qmal.dask` runs large jobs on a cluster.
 """
 
-from ._circuits import expectation, gradient, sample, statevector, to_qasm
+from ._circuits import Truncated, expectation, gradient, overlap, sample, statevector, to_qasm
 from ._classifiers import HHLSVC, QSVC, VQC, Classical, OneClassSVM, RFoT, load
 from ._comparison import Comparison, compare
 from ._estimator import Classifier, MonitorReport
@@ -44,6 +44,8 @@ __all__ = [
     "load",
     "predict_files",
     "sample",
+    "overlap",
+    "Truncated",
     "score",
     "statevector",
     "to_qasm",
