@@ -53,12 +53,6 @@ pub(super) enum Place {
     },
 }
 
-impl Place {
-    pub(super) fn with_value(value: bool) -> Self {
-        Self::Alone([!value, value].map(|is| f64::from(is).into()))
-    }
-}
-
 /// The end of some sites at which the centre is left.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum End {

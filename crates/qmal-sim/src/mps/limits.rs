@@ -16,6 +16,9 @@ pub(crate) struct Limits {
     pub(crate) max_bond: usize,
     /// Whether a larger bond is cut down, and not refused.
     pub(crate) truncates: bool,
+    /// Whether all qubits stay in one chain in their natural order, and return there after each gate.
+    /// Otherwise they are put where the gates take them.
+    pub(crate) keeps_order: bool,
     pub(crate) budget: MemoryBudget,
     /// The estimated time past which a statevector would serve better.
     pub(crate) nanoseconds: f64,

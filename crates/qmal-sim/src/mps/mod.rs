@@ -3,7 +3,8 @@
 //! An [`Mps`] keeps each group of entangled qubits as a *chain* of small tensors, one for each qubit.
 //! The size of the index between two neighbours is their *bond*, and a gate costs O(bond^3). Chains are
 //! joined when a gate spans them, qubits are moved along a chain to meet, and a qubit that is no
-//! longer entangled leaves its chain. [`Simulator`](crate::Simulator) makes these states, and takes
+//! longer entangled leaves its chain. Where that order needs a large bond, the natural order is tried too.
+//! [`Simulator`](crate::Simulator) makes these states, and takes
 //! them by itself where they are cheaper than a statevector.
 //!
 //! Two functions serve one circuit at many values: [`fidelities`] compares many states, and a
@@ -37,7 +38,11 @@ use self::chains::{Chain, Place, Site};
 pub use self::gram::{Ordered, fidelities};
 use self::limits::Account;
 pub(crate) use self::limits::Limits;
+use self::matrix::Matrix;
 pub use self::sweep::{Contraction, OwnAngles, Source, Sweep};
+
+/// The amplitudes of a qubit that is 0.
+const ZERO: [Complex64; 2] = [Complex64::ONE, Complex64::ZERO];
 
 /// A state as a product of chains of tensors. It takes O(qubits x bond^2) memory.
 ///
@@ -56,13 +61,20 @@ pub struct Mps {
 impl Mps {
     /// `|0...0>`.
     pub(crate) fn zero(qubit_count: usize, limits: Limits) -> Self {
-        Self {
-            places: vec![Place::with_value(false); qubit_count],
+        let mut state = Self {
+            places: vec![Place::Alone(ZERO); qubit_count],
             chains: Vec::new(),
             unused: Vec::new(),
             phase: Complex64::ONE,
             account: Account::new(limits),
+        };
+        if limits.keeps_order {
+            let chain = state.new_chain();
+            state.splice(chain, 0..0, &Vec::from_iter(0..qubit_count));
+            let zero = Matrix { rows: 1, entries: ZERO.into() };
+            (0..qubit_count).for_each(|qubit| state.put_tensor(chain, qubit, zero.clone()));
         }
+        state
     }
 
     /// Returns to `|0...0>`.

@@ -51,11 +51,10 @@ impl Mps {
     pub(crate) fn project(&mut self, qubit: usize, value: bool, chance: f64) -> Result<()> {
         let (chain, position) = self.attach(qubit);
         self.move_centre(chain, position..position + 1)?;
-        let mut projector = Matrix::zeros(1, 2);
-        projector.entries[usize::from(value)] = chance.sqrt().recip().into();
-        let rest = projector.applied_to(&self.take_tensors(chain, position..position + 1));
-        self.places[qubit] = Place::with_value(value);
-        self.put_back(chain, position..position + 1, Vec::new(), rest, End::Right)
+        let mut projector = Matrix::zeros(2, 2);
+        projector.entries[3 * usize::from(value)] = chance.sqrt().recip().into();
+        let kept = projector.applied_to(&self.take_tensors(chain, position..position + 1));
+        self.put_back(chain, position..position + 1, vec![qubit], kept, End::Right)
     }
 
     /// A gate on one qubit leaves every isometry an isometry.
@@ -81,7 +80,8 @@ impl Mps {
 
     fn apply_dense(&mut self, block: &Block, matrix: &Matrix) -> Result<()> {
         let Block { qubits, partners, .. } = block;
-        let (chain, range) = self.gather(block)?;
+        let (mut moves, keeps_order) = (Vec::new(), self.account.limits.keeps_order);
+        let (chain, range) = self.gather(block, &mut moves)?;
         let end = if self.chains[chain].centre <= range.start { End::Right } else { End::Left };
         let sites = &self.chains[chain].sites;
         // Slots are indices into `qubits`. The first of a list is the highest bit of an index.
@@ -97,7 +97,7 @@ impl Mps {
         slots.sort_by_key(|&slot| {
             let sides =
                 self.positions(&partners[slot], chain).map(|at| at.cmp(&range.start) as isize);
-            sides.sum::<isize>().signum()
+            if keeps_order { 0 } else { sides.sum::<isize>().signum() }
         });
         let index = |value: usize, slots: &[usize]| {
             bits::of(bits::ones(value as u64).map(|bit| slots[slots.len() - 1 - bit])) as usize
@@ -125,7 +125,9 @@ impl Mps {
             self.account.require_room(&[left.tensor.rows, matrix.rows, right.right()])?;
         }
         let tensor = gate.applied_to(&self.take_tensors(chain, range.clone()));
-        self.put_back(chain, range, slots.iter().map(|&slot| qubits[slot]).collect(), tensor, end)
+        self.put_back(chain, range, slots.iter().map(|&slot| qubits[slot]).collect(), tensor, end)?;
+        let mut returns = moves.into_iter().rev().filter(|_| keeps_order);
+        returns.try_for_each(|(from, to)| self.shift(chain, to, from))
     }
 
     /// The positions of those of `qubits` that are in `chain`.
@@ -135,8 +137,12 @@ impl Mps {
     }
 
     /// Makes neighbours of those of a block's qubits that are not alone, and returns where they are.
-    /// One stays, and the others come to it and remain: whichever leaves them nearest to their partners.
-    fn gather(&mut self, Block { qubits, partners, .. }: &Block) -> Result<(usize, Range<usize>)> {
+    /// One stays, and the others come to it by `moves`: whichever leaves them nearest to their partners.
+    fn gather(
+        &mut self,
+        Block { qubits, partners, .. }: &Block,
+        moves: &mut Vec<(usize, usize)>,
+    ) -> Result<(usize, Range<usize>)> {
         let slots = Vec::from_iter((0..qubits.len()).filter(|&at| self.find(qubits[at]).is_some()));
         let Some(&first) = slots.first() else { return Ok((self.new_chain(), 0..0)) };
         slots[1..].iter().try_for_each(|&slot| self.join(qubits[first], qubits[slot]))?;
@@ -152,11 +158,10 @@ impl Mps {
         };
         let starts = held.iter().enumerate().map(|(rank, &(position, _))| position - rank);
         let start = starts.min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(0);
-        let moves = held.iter().enumerate().map(|(rank, &(from, _))| (from, start + rank));
-        let rightwards = moves.clone().rev().filter(|(from, to)| from < to);
-        for (from, to) in rightwards.chain(moves.filter(|(from, to)| from > to)) {
-            self.shift(chain, from, to)?;
-        }
+        let all = held.iter().enumerate().map(|(rank, &(from, _))| (from, start + rank));
+        moves.extend(all.clone().rev().filter(|(from, to)| from < to));
+        moves.extend(all.filter(|(from, to)| from > to));
+        moves.iter().try_for_each(|&(from, to)| self.shift(chain, from, to))?;
         Ok((chain, start..start + held.len()))
     }
 
@@ -171,7 +176,9 @@ impl Mps {
         centre: End,
     ) -> Result<()> {
         for slot in (0..qubits.len()).rev() {
-            if let Some((amplitudes, rest)) = separate(&tensor, slot) {
+            if !self.account.limits.keeps_order
+                && let Some((amplitudes, rest)) = separate(&tensor, slot)
+            {
                 self.places[qubits.remove(slot)] = Place::Alone(amplitudes);
                 tensor = rest;
             }

@@ -20,6 +20,9 @@ const NANOSECONDS_A_DRAW: f64 = 5.0;
 /// The share of that time which a matrix-product state is given, and which is lost if it fails.
 const TRIAL: f64 = 0.125;
 
+/// Both orders of the qubits are tried within this bond first, where a failure costs little.
+const SMALL_BOND: usize = 32;
+
 /// How a [`Simulator`] holds a state. It parses from one of its [`NAMES`](Self::NAMES).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
@@ -74,7 +77,12 @@ pub struct Truncating<'a, T: Real> {
 impl<T: Real> Truncating<'_, T> {
     /// As [`Simulator::mps`]. The state knows its own error.
     pub fn mps(&self, circuit: &Circuit, values: &[f64]) -> Result<Mps> {
-        self.mps_within(&*circuit.unitary_part()?, values, self.limits())
+        let circuit = circuit.unitary_part()?;
+        let by_mps = |limits| {
+            let value = self.mps_within(&circuit, values, limits)?;
+            Ok(Truncated { error: value.truncation_error(), value })
+        };
+        Ok(in_either_order(self.limits(), &by_mps)?.value)
     }
 
     /// As [`Simulator::expectation`].
@@ -151,7 +159,13 @@ impl<T: Real> Truncating<'_, T> {
     fn limits(&self) -> Limits {
         let Simulator { max_bond, context, .. } = self.simulator;
         let (max_bond, budget) = (max_bond.get(), context.budget());
-        Limits { max_bond, truncates: self.truncates, budget, nanoseconds: f64::INFINITY }
+        Limits {
+            max_bond,
+            truncates: self.truncates,
+            keeps_order: false,
+            budget,
+            nanoseconds: f64::INFINITY,
+        }
     }
 
     fn mps_within(&self, circuit: &Circuit, values: &[f64], limits: Limits) -> Result<Mps> {
@@ -168,10 +182,10 @@ impl<T: Real> Truncating<'_, T> {
     fn choose<V>(
         &self,
         (qubits, gates): (usize, usize),
-        by_mps: impl FnOnce(Limits) -> Result<Truncated<V>>,
+        by_mps: impl Fn(Limits) -> Result<Truncated<V>>,
         by_statevector: impl FnOnce() -> Result<V>,
     ) -> Result<Truncated<V>> {
-        let limits = self.limits();
+        let (limits, by_mps) = (self.limits(), |limits| in_either_order(limits, &by_mps));
         match (self.simulator.method, Statevector::<T>::require_fit(qubits, limits.budget)) {
             (Method::Statevector, _) => {}
             (Method::Automatic, Err(Error::OverBudget(statevector))) => {
@@ -193,4 +207,28 @@ impl<T: Real> Truncating<'_, T> {
         }
         by_statevector().map(Truncated::exact)
     }
+}
+
+/// Qubits that follow the gates suit hubs and registers that meet late, and the natural order suits
+/// lattices. The first exact result is taken, or else the one that truncation harmed less.
+fn in_either_order<V>(
+    limits: Limits,
+    by_mps: &dyn Fn(Limits) -> Result<Truncated<V>>,
+) -> Result<Truncated<V>> {
+    let small = Limits { max_bond: SMALL_BOND, truncates: false, ..limits };
+    let starts_small = limits.max_bond > SMALL_BOND && limits.nanoseconds.is_infinite();
+    let mut best = Err(Error::Bond { limit: limits.max_bond });
+    for round in starts_small.then_some(small).into_iter().chain([limits]) {
+        for keeps_order in [false, true] {
+            match by_mps(Limits { keeps_order, nanoseconds: round.nanoseconds / 2.0, ..round }) {
+                Ok(found) if found.error == 0.0 => return Ok(found),
+                Ok(found) if !matches!(best, Ok(Truncated { error, .. }) if error <= found.error) => {
+                    best = Ok(found)
+                }
+                Ok(_) | Err(Error::Bond { .. }) => {}
+                Err(other) => return Err(other),
+            }
+        }
+    }
+    best
 }

@@ -97,6 +97,24 @@ fn fidelities_of_many_states_equal_those_of_pairs() {
 }
 
 #[test]
+fn a_lattice_needs_no_more_than_the_bond_of_its_natural_order() {
+    let lattice = |qubits: usize| {
+        let mut circuit = Circuit::new(qubits);
+        (0..qubits).for_each(|at| _ = circuit.ry(1.0 + at as f64, at));
+        (2..qubits).for_each(|at| _ = circuit.cx(at - 2, at));
+        (1..qubits).for_each(|at| _ = circuit.cx(at - 1, at).ry(0.3, at));
+        circuit
+    };
+    let simulator = by_mps().with_max_bond(NonZeroUsize::new(8).unwrap());
+    let state = simulator.mps(&lattice(11), &[]).unwrap();
+    naive::assert_close(&amplitudes(&state), &naive::run(&lattice(11), &[]), 1e-12);
+    let mut measured = lattice(60);
+    measured.measure(30, 0).when(0..1, 0, |body| body.x(30)).measure(30, 1);
+    let counts = simulator.sample(&measured, &[], 100).unwrap();
+    assert_eq!(counts.get(0b10) + counts.get(0b11), 100);
+}
+
+#[test]
 fn a_swap_test_of_wide_entangled_registers_gives_their_fidelity() {
     let (first, mut second) = (brickwork(40, 2), brickwork(40, 2));
     second.rx(1.0, 7);

@@ -1,9 +1,8 @@
 //! The vectors that a rotation pass holds at one time.
+//!
+//! They stay in registers only if every index is a constant from the start, so nothing here loops.
 
-use bytemuck::Zeroable;
-use num_complex::Complex;
-
-use crate::kernels::lanes::{Complexes, Lanes};
+use crate::kernels::lanes::Lanes;
 use crate::kernels::program::SLOTS;
 
 pub(super) const GROUP: usize = 1 << SLOTS;
@@ -13,74 +12,68 @@ pub(super) const IM: usize = 1;
 /// The real or the imaginary parts of a group.
 pub(super) type Group<L> = [<L as Lanes>::Vector; GROUP];
 
-/// A group and where it came from. With `EXCHANGE`, its lanes are permuted while it is held.
-pub(super) struct Registers<'a, L: Lanes, const EXCHANGE: bool> {
+/// The array of `$value` for each member of a group, in order.
+macro_rules! each {
+    ($member:ident => $value:expr) => {
+        each!($member => $value; 0 1 2 3 4 5 6 7)
+    };
+    ($member:ident => $value:expr; $($number:literal)*) => {
+        [$({
+            let $member: usize = $number;
+            $value
+        }),*]
+    };
+}
+pub(super) use each;
+
+/// Where a group is in the tile. With `EXCHANGE`, its lanes are permuted while it is held.
+pub(super) struct Places<'a, L: Lanes, const EXCHANGE: bool> {
     lanes: L,
     /// Valid to read and write for as long as this lives.
-    places: [*mut [L::Vector; 2]; GROUP],
+    pointers: [*mut [L::Vector; 2]; GROUP],
     exchanges: &'a Group<L>,
-    pub(super) values: [Group<L>; 2],
 }
 
-impl<'a, L: Lanes, const EXCHANGE: bool> Registers<'a, L, EXCHANGE> {
+impl<'a, L: Lanes, const EXCHANGE: bool> Places<'a, L, EXCHANGE> {
     /// # Safety
     ///
-    /// `places` must be valid to read and write for as long as the result lives.
+    /// `pointers` must be valid to read and write for as long as the result lives.
     #[inline(always)]
-    pub(super) unsafe fn load(
+    pub(super) unsafe fn new(
         lanes: L,
-        places: [*mut [L::Vector; 2]; GROUP],
+        pointers: [*mut [L::Vector; 2]; GROUP],
         exchanges: &'a Group<L>,
     ) -> Self {
-        let mut group = Self { lanes, places, exchanges, values: Zeroable::zeroed() };
-        for part in [RE, IM] {
-            group.resume(part);
-            for member in 0..GROUP {
-                group.values[part][member] = group.exchanged(part, member);
-            }
-        }
-        group
+        Self { lanes, pointers, exchanges }
     }
 
     #[inline(always)]
-    pub(super) fn multiply(&mut self, member: usize, factor: Complexes<L>) {
-        let [re, im] = &mut self.values;
-        let product = self.lanes.complex_mul(Complex::new(re[member], im[member]), factor);
-        (re[member], im[member]) = (product.re, product.im);
+    pub(super) fn load(&self, member: usize, part: usize) -> L::Vector {
+        self.exchanged(member, self.resume(member, part))
     }
 
-    /// Writes some parts back for good.
+    /// Writes a vector back for good.
     #[inline(always)]
-    pub(super) fn store<const N: usize>(&self, parts: [usize; N]) {
-        for member in 0..GROUP {
-            for part in parts {
-                // SAFETY: by the invariant of `places`.
-                unsafe { (*self.places[member])[part] = self.exchanged(part, member) };
-            }
-        }
+    pub(super) fn store(&self, member: usize, part: usize, value: L::Vector) {
+        self.park(member, part, self.exchanged(member, value));
     }
 
-    /// Frees the registers of one part until [`resume`](Self::resume).
+    /// Frees a vector's register until [`resume`](Self::resume).
     #[inline(always)]
-    pub(super) fn park(&self, part: usize) {
-        for member in 0..GROUP {
-            // SAFETY: by the invariant of `places`.
-            unsafe { (*self.places[member])[part] = self.values[part][member] };
-        }
+    pub(super) fn park(&self, member: usize, part: usize, value: L::Vector) {
+        // SAFETY: by the invariant of `pointers`.
+        unsafe { (*self.pointers[member])[part] = value };
     }
 
     #[inline(always)]
-    pub(super) fn resume(&mut self, part: usize) {
-        for member in 0..GROUP {
-            // SAFETY: by the invariant of `places`.
-            self.values[part][member] = unsafe { (*self.places[member])[part] };
-        }
+    pub(super) fn resume(&self, member: usize, part: usize) -> L::Vector {
+        // SAFETY: by the invariant of `pointers`.
+        unsafe { (*self.pointers[member])[part] }
     }
 
     /// An exchange undoes itself, and the first member's is the identity.
     #[inline(always)]
-    fn exchanged(&self, part: usize, member: usize) -> L::Vector {
-        let value = self.values[part][member];
+    fn exchanged(&self, member: usize, value: L::Vector) -> L::Vector {
         if EXCHANGE && member != 0 {
             self.lanes.permute(value, self.exchanges[member])
         } else {

@@ -8,7 +8,7 @@ use std::hint::black_box;
 use bytemuck::Zeroable;
 use num_complex::Complex;
 
-use super::registers::{GROUP, Group, IM, RE, Registers};
+use super::registers::{GROUP, Group, IM, Places, RE, each};
 use super::{Tile, span};
 use crate::Real;
 use crate::kernels::lanes::{Complexes, Lanes};
@@ -19,7 +19,7 @@ use crate::kernels::walk::Walk;
 const MAX_ROTATIONS: usize = SLOTS + 4;
 /// Below this scale a rotation multiplies it out, long before `f32` could overflow.
 const MIN_SCALE: f64 = 1e-9;
-/// The value of `TABLES` for the sweep that can run any pass.
+/// The value of `TABLES` for the sweep that can take any number.
 const ANY: usize = usize::MAX;
 
 /// `x' = diagonal x - off_diagonal partner`, for one rotation.
@@ -50,16 +50,21 @@ impl<L: Lanes> Tile<'_, L> {
         self.support |= moved as u64;
         self.support |= pass.rotations.iter().fold(0, |bits, rotation| bits | rotation.direction);
 
-        // The usual passes get loops without branches, which keeps their vectors in registers.
+        // The usual passes get loops without branches. Each sweep is a function, with registers of its own.
         let is_usual = between.len() == SLOTS
             && within.is_empty()
             && between.iter().all(|rotation| rotation.diagonal.is_none());
-        match (moved % L::LANES != 0, is_usual.then_some(pass.tables.len())) {
-            (false, Some(0)) => self.sweep::<false, 0>(pass, between, within),
-            (false, Some(1)) => self.sweep::<false, 1>(pass, between, within),
-            (true, Some(1)) => self.sweep::<true, 1>(pass, between, within),
-            (false, _) => self.sweep::<false, ANY>(pass, between, within),
-            (true, _) => self.sweep::<true, ANY>(pass, between, within),
+        let lanes = self.lanes;
+        macro_rules! sweep {
+            ($($kind:tt),*) => { vectorized!(lanes, self.sweep::<$($kind),*>(pass, between, within)) };
+        }
+        match (moved % L::LANES != 0, pass.tables.len(), is_usual) {
+            (false, 0, true) => sweep!(false, 0, true),
+            (false, 1, true) => sweep!(false, 1, true),
+            (true, 1, true) => sweep!(true, 1, true),
+            (false, 1, false) => sweep!(false, 1, false),
+            (false, _, _) => sweep!(false, ANY, false),
+            (true, _, _) => sweep!(true, ANY, false),
         }
     }
 
@@ -84,9 +89,9 @@ impl<L: Lanes> Tile<'_, L> {
     }
 
     /// With `EXCHANGE`, a slot's direction moves lanes too, so vectors are permuted to line up.
-    /// Unless `TABLES` is [`ANY`], the pass has that many, and just a tangent in each slot.
+    /// Unless `TABLES` is [`ANY`], the pass has that many. A `USUAL` one has just a tangent in each slot.
     #[inline(always)]
-    fn sweep<const EXCHANGE: bool, const TABLES: usize>(
+    fn sweep<const EXCHANGE: bool, const TABLES: usize, const USUAL: bool>(
         &mut self,
         pass: &RotationPass,
         between: &[Coefficients<L>],
@@ -94,7 +99,7 @@ impl<L: Lanes> Tile<'_, L> {
     ) {
         let (lanes, support) = (self.lanes, self.support as usize);
         let (between, within) =
-            if TABLES == ANY { (between, within) } else { (&between[..SLOTS], &[][..]) };
+            if USUAL { (&between[..SLOTS], &[][..]) } else { (between, within) };
         let members = span::<GROUP>(|slot| pass.slots[slot].0).map(Cursor);
         let offsets = members.map(|member| offset_of::<L>(member.position() / L::LANES));
         let exchanges = members.map(|member| self.exchanges[member.position() % L::LANES]);
@@ -102,7 +107,7 @@ impl<L: Lanes> Tile<'_, L> {
             std::array::from_fn(|table| members.map(|member| offset_of::<L>(member.index(table))));
         // Opaque, or the compiler redoes the work above at each access.
         let (offsets, entries) = (*black_box(&offsets), *black_box(&entries));
-        let entries = &entries[..if TABLES == ANY { pass.tables.len() } else { TABLES }];
+        let table_count = if TABLES == ANY { pass.tables.len().min(MAX_TABLES) } else { TABLES };
         let steps = pass.steps.iter().filter(|step| step.position() & support != 0);
 
         // Every XOR of offsets below a power of two is below it too.
@@ -112,34 +117,35 @@ impl<L: Lanes> Tile<'_, L> {
         assert!(self.tables.len() >= MAX_TABLES << MAX_TABLE_RANK);
         let (vectors, tables) = (self.vectors.as_mut_ptr(), self.tables.as_ptr());
 
-        for cursor in Walk::new(0, steps.map(|step| step.0)).map(Cursor) {
+        for cursor in Walk::new(0, steps.map(|step| step.0)) {
+            let cursor = Cursor(cursor);
             let base = offset_of::<L>(cursor.position() / L::LANES);
-            let mut places = [vectors.cast(); GROUP];
-            for member in 0..GROUP {
-                places[member] = vectors.wrapping_byte_add(base ^ offsets[member]).cast();
-            }
+            let pointers =
+                each!(member => vectors.wrapping_byte_add(base ^ offsets[member]).cast());
             // SAFETY: within `vectors`, by the first assertion, and nothing else refers to them.
-            let mut group = unsafe { Registers::<L, EXCHANGE>::load(lanes, places, &exchanges) };
-            for (table, entries) in entries.iter().enumerate() {
-                let row = offset_of::<L>(table << MAX_TABLE_RANK | cursor.index(table));
-                for member in 0..GROUP {
+            let places = unsafe { Places::<L, EXCHANGE>::new(lanes, pointers, &exchanges) };
+            // With few registers, the imaginary parts wait in the tile for their turn.
+            let waits = L::REGISTERS <= 2 * GROUP;
+            let group = each!(member => {
+                let mut value = Complex::new(places.load(member, RE), places.load(member, IM));
+                for table in 0..table_count {
+                    let row = offset_of::<L>(table << MAX_TABLE_RANK | cursor.index(table));
                     // SAFETY: an index is below the length of one table; see the second assertion.
-                    group.multiply(member, unsafe { *tables.byte_add(row ^ entries[member]) });
+                    let factor = unsafe { *tables.byte_add(row ^ entries[table][member]) };
+                    value = lanes.complex_mul(value, factor);
                 }
-            }
-            if L::REGISTERS > 2 * GROUP {
-                rotate_group::<L, TABLES>(lanes, &mut group.values[RE], between, within, cursor);
-                rotate_group::<L, TABLES>(lanes, &mut group.values[IM], between, within, cursor);
-                group.store([RE, IM]);
-            } else {
-                // With few registers, the imaginary parts wait in the tile for their turn.
-                group.park(IM);
-                rotate_group::<L, TABLES>(lanes, &mut group.values[RE], between, within, cursor);
-                group.store([RE]);
-                group.resume(IM);
-                rotate_group::<L, TABLES>(lanes, &mut group.values[IM], between, within, cursor);
-                group.store([IM]);
-            }
+                if waits && (EXCHANGE || TABLES != 0) {
+                    places.park(member, IM, value.im);
+                }
+                value
+            });
+            let re = each!(member => group[member].re);
+            let re = rotate_group::<L, USUAL>(lanes, re, between, within, cursor);
+            each!(member => places.store(member, RE, re[member]));
+            let im =
+                each!(member => if waits { places.resume(member, IM) } else { group[member].im });
+            let im = rotate_group::<L, USUAL>(lanes, im, between, within, cursor);
+            each!(member => places.store(member, IM, im[member]));
         }
     }
 }
@@ -151,52 +157,49 @@ fn offset_of<L: Lanes>(vector: usize) -> usize {
 }
 
 #[inline(always)]
-fn rotate_group<L: Lanes, const TABLES: usize>(
+fn rotate_group<L: Lanes, const USUAL: bool>(
     lanes: L,
-    group: &mut Group<L>,
+    group: Group<L>,
     between: &[Coefficients<L>],
     within: &[Coefficients<L>],
     cursor: Cursor,
-) {
-    rotate_between::<L, TABLES, 0>(lanes, group, between, cursor);
-    rotate_between::<L, TABLES, 1>(lanes, group, between, cursor);
-    rotate_between::<L, TABLES, 2>(lanes, group, between, cursor);
-    for (number, rotation) in (between.len()..).zip(within) {
-        let (off_diagonal, before) = (rotation.off_diagonal[cursor.sign(number)], *group);
-        scale::<L>(lanes, group, rotation.diagonal);
-        for member in 0..GROUP {
-            let partner = lanes.permute(before[member], rotation.partner);
-            group[member] = lanes.mul_sub(off_diagonal, partner, group[member]);
-        }
+) -> Group<L> {
+    let group = rotate_between::<L, USUAL, 0>(lanes, group, between, cursor);
+    let group = rotate_between::<L, USUAL, 1>(lanes, group, between, cursor);
+    let mut group = rotate_between::<L, USUAL, 2>(lanes, group, between, cursor);
+    for number in 0..within.len() {
+        let Coefficients { diagonal, ref off_diagonal, partner } = within[number];
+        let off_diagonal = off_diagonal[cursor.sign(between.len() + number)];
+        let diagonal = lanes.splat(diagonal.unwrap_or(L::Real::from_f64(1.0)));
+        group = each!(member => {
+            let partner = lanes.permute(group[member], partner);
+            lanes.mul_sub(off_diagonal, partner, lanes.mul(diagonal, group[member]))
+        });
     }
+    group
 }
 
 #[inline(always)]
-fn rotate_between<L: Lanes, const TABLES: usize, const SLOT: usize>(
+fn rotate_between<L: Lanes, const USUAL: bool, const SLOT: usize>(
     lanes: L,
-    group: &mut Group<L>,
+    group: Group<L>,
     between: &[Coefficients<L>],
     cursor: Cursor,
-) {
-    let Some(rotation) = between.get(SLOT) else { return };
-    let (off_diagonal, before) = (rotation.off_diagonal[cursor.sign(SLOT)], *group);
-    if TABLES == ANY {
-        scale::<L>(lanes, group, rotation.diagonal);
-    }
-    for member in 0..GROUP {
-        let partner = before[member ^ 1 << SLOT];
-        group[member] = match member >> SLOT & 1 {
-            0 => lanes.mul_sub(off_diagonal, partner, group[member]),
-            _ => lanes.mul_add(off_diagonal, partner, group[member]),
+) -> Group<L> {
+    let Some(rotation) = between.get(SLOT) else { return group };
+    let off_diagonal = rotation.off_diagonal[cursor.sign(SLOT)];
+    macro_rules! turned {
+        ($member:ident => $own:expr) => {
+            each!($member => match $member >> SLOT & 1 {
+                0 => lanes.mul_sub(off_diagonal, group[$member ^ 1 << SLOT], $own),
+                _ => lanes.mul_add(off_diagonal, group[$member ^ 1 << SLOT], $own),
+            })
         };
     }
-}
-
-#[inline(always)]
-fn scale<L: Lanes>(lanes: L, group: &mut Group<L>, diagonal: Option<L::Real>) {
-    if let Some(diagonal) = diagonal {
-        for vector in group {
-            *vector = lanes.mul(lanes.splat(diagonal), *vector);
+    match rotation.diagonal {
+        Some(diagonal) if !USUAL => {
+            turned!(member => lanes.mul(lanes.splat(diagonal), group[member]))
         }
+        _ => turned!(member => group[member]),
     }
 }
