@@ -97,7 +97,7 @@ pub(crate) fn expectation(
     })
 }
 
-/// The overlap and its truncation error.
+/// The real and imaginary parts of the overlap, and its truncation error.
 #[pyfunction]
 pub(crate) fn overlap(
     py: Python<'_>,
@@ -105,11 +105,12 @@ pub(crate) fn overlap(
     ket: Source,
     engine: Engine,
     run: Run,
-) -> PyResult<(Complex64, f64)> {
+) -> PyResult<(f64, f64, f64)> {
     bra.run(py, run, |program, values, context| {
         let (other, its_values) = ket.read()?;
         let (bra, ket) = (program.bind(values)?, other.bind(&its_values)?);
-        engine.simulator(context)?.truncating(engine.2).overlap(&bra, &ket).map(pair)
+        let overlap = engine.simulator(context)?.truncating(engine.2).overlap(&bra, &ket)?;
+        Ok((overlap.value.re, overlap.value.im, overlap.error))
     })
 }
 

@@ -101,7 +101,8 @@ def overlap(
     """The inner product of two circuits' states. Its squared size is their fidelity."""
     sources = _source(bra, bra_parameters), _source(ket, ket_parameters)
     engine = _engine(method, max_bond, truncate, None)
-    result = Truncated(*_native.overlap(*sources, engine, _convert.run(0, n_jobs)))
+    real, imaginary, error = _native.overlap(*sources, engine, _convert.run(0, n_jobs))
+    result = Truncated(complex(real, imaginary), error)
     return result if truncate else result.value
 
 
