@@ -47,5 +47,5 @@ def test_suggestions_and_an_update_are_the_command_lines(apps, command):
     command("update", "model", "labelled.csv", "--pool=pool.csv", "--out=new", "--keep=size")
     from_file = qmal.load(command.folder / "new")
     assert from_file.predict_proba(pool) == pytest.approx(update.model.predict_proba(pool))
-    with pytest.raises(ValueError, match=r"lacks 1 of the 200 .* forget"):
+    with pytest.raises(ValueError, match=r"lacks 1 of the 200 .*forget"):
         model.update(X[1:200], y[1:200])

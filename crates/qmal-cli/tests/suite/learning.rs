@@ -38,7 +38,7 @@ fn the_loop_by_hand_gives_the_timelines_predictions() {
         for month in &months[1..] {
             write("month.csv", month);
             let before = sandbox.output("predict model month.csv");
-            by_hand.extend(cells(&before, 2).iter().map(|score| score.parse::<f64>().unwrap()));
+            by_hand.extend(cells(&before, 4).iter().map(|score| score.parse::<f64>().unwrap()));
             let suggested = rows(&sandbox.output("suggest model month.csv --count 8"));
             labelled.extend(suggested.iter().map(|&row| month[row]));
             write("labels.csv", &labelled);

@@ -161,6 +161,10 @@ impl SavedModel {
         let mut model = pipeline.refit(self, &training, context)?;
         new_record.background = TrainingRecord::background(&labelled, &model.preparation, context)?;
         model.record = Some(new_record);
+        // Old rows from an earlier extraction are still among the training rows.
+        if let Some((new, old)) = model.input.as_mut().zip(self.input.as_ref()) {
+            new.has_current_definitions = old.has_current_definitions;
+        }
         // Doubtful rows are no fair sample, so they count once here.
         let model = pipeline.calibrate(model, &labelled, &self.service(), context)?;
         if !options.allow_trivial {

@@ -81,7 +81,7 @@ fn reasons_are_the_tables_own_columns_and_cells() {
         (ModelKind::Logistic, &[("c", "10")]),
         (ModelKind::Logistic, &[("c", "10"), ("select", "pca:4")]),
         (ModelKind::RbfSvm, &[("c", "10"), ("gamma", "1")]),
-        (ModelKind::Rfot, &[("scaler", "minmax"), ("tensors", "10")]),
+        (ModelKind::Rfot, &[("scaler", "min-max"), ("tensors", "10")]),
     ] {
         let model = fit(kind, settings, &apps());
         let found = model.explain_all(&rows.clone().into(), &Context::default()).unwrap();

@@ -4,6 +4,7 @@ mod boosted;
 pub(crate) mod contract;
 mod gini;
 mod reference;
+mod shap;
 
 use ndarray::Array2;
 use qmal_core::{Classes, Context, Dataset, Labels, Model, Seed};
