@@ -53,14 +53,14 @@ fn an_empty_row_gets_a_line_with_a_reason() {
     let reason = "every cell that the model uses is missing or new";
     sandbox.write("rows.csv", format!("{HEADER}\n0,1,4,300\n\n,,,\n1,1,9,300\n,,,\n\n,,,\n"));
     let output = sandbox.output("predict model rows.csv");
-    assert_eq!(output.lines().nth(2).unwrap(), format!("1,,,,,,{reason}"));
-    assert_eq!((column(&output, 6), column(&output, 5)), (vec!["0", "1", "2"], vec!["0", "", "1"]));
+    assert_eq!(output.lines().nth(2).unwrap(), format!("1,,,,,,,{reason}"));
+    assert_eq!((column(&output, 7), column(&output, 6)), (vec!["0", "1", "2"], vec!["0", "", "1"]));
     assert_eq!(column(&sandbox.output("explain model rows.csv --top 1"), 0), ["", reason, ""]);
 
     sandbox.write("named.csv", format!("app,{HEADER}\na,,,,\nb,1,1,9,\n"));
     sandbox.refuses("predict model named.csv --id app", 1, "`size_kb` is empty");
     let output = sandbox.output("predict model named.csv --id app --accept-changes");
-    assert_eq!((column(&output, 2), column(&output, 0)), (vec!["a", "b"], vec![reason, ""]));
+    assert_eq!((column(&output, 3), column(&output, 0)), (vec!["a", "b"], vec![reason, ""]));
 }
 
 #[test]
@@ -105,7 +105,7 @@ fn letter_case_and_unused_columns_change_nothing() {
         assert_eq!(sandbox.output(&format!("predict model {name}")), expected, "{name}");
     }
     let by_period = sandbox.output("predict model next_year.csv --id period");
-    assert_eq!(column(&by_period, 2), ["2013-01"; 40]);
+    assert_eq!(column(&by_period, 3), ["2013-01"; 40]);
 }
 
 #[test]

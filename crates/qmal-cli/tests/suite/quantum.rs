@@ -74,7 +74,7 @@ fn exported_circuits_and_their_counts_finish_the_job() {
     run_bundle(&sandbox, "gap");
     let imported = sandbox.output("import gap counts.json");
     assert!(
-        imported.contains("\n0,,,,,every cell") && imported.lines().count() == 62,
+        imported.contains("\n0,,,,,,,every cell") && imported.lines().count() == 62,
         "{imported}"
     );
 

@@ -55,7 +55,12 @@ fn cells_equal_their_own_experiments_and_differences_widen_with_their_number() {
         let (wide, narrow) = (gap.interval.unwrap(), plain.interval.unwrap());
         assert_eq!(gap.value, plain.value);
         // The normal quantiles of 0.05 / 9 and of 0.05 are 2.77 and 1.96.
-        assert!(wide.high - wide.low >= 1.25 * (narrow.high - narrow.low), "{wide:?} {narrow:?}");
+        let (least, is_cut_off) =
+            (1.25 * (narrow.high - narrow.low), wide.low == -1.0 || wide.high == 1.0);
+        assert!(
+            wide.low <= narrow.low && (is_cut_off || wide.high - wide.low >= least),
+            "{wide:?} {narrow:?}"
+        );
     }
 
     let record =

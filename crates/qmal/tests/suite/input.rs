@@ -176,7 +176,7 @@ fn a_scorer_counts_what_a_row_lacks_and_needs_something_usable() {
     let unknown = serde_json::to_value(scorer.score_present(vec!["CAMERA".to_owned()]).unwrap());
     let expected = serde_json::json!({
         "label": null, "score": 0.5, "scores": [0.5, 0.5], "reason": "unknown_names",
-        "probability": null, "missing_cells": 2, "new_categories": 0, "unknown_names": 1,
+        "probability": null, "novelty": null, "missing_cells": 2, "new_categories": 0, "unknown_names": 1,
     });
     assert_eq!(unknown.unwrap(), expected);
     assert_eq!(scorer.score_present([""; 0]).unwrap().reason, Some(NoVerdict::NoFeatures));

@@ -64,7 +64,11 @@ pub(crate) fn models() -> Vec<(String, SavedModel)> {
         .select(Selector::Pca(2))
         .resample("smote".parse::<qmal::features::Resampling>().unwrap())
         .target_fpr(0.4);
+    let rejection = Some("conformal:0.2".parse().unwrap());
+    let service = qmal::Service { rejection, unknown: Some(0.2), ..Default::default() };
+    let logistic = quick_recipe().pipeline(ModelKind::Logistic);
     let others = [
+        ("logistic-in-service", logistic.train(data, &service, &Context::default()).unwrap()),
         ("vqc-on-a-device", fit(Pipeline::new(Vqc { measurement: noisy, ..vqc }), data)),
         ("vqc-with-own-ansatz-and-table", fit(Pipeline::new(own), data)),
         ("qsvm-aligned", fit(Pipeline::new(aligned), data)),
@@ -284,6 +288,9 @@ fn no_change_to_any_part_of_a_model_panics() {
                         model.model().kind().usual_baseline() == Some(ModelKind::RbfSvm);
                     if !is_quantum {
                         drop(model.explain(&data.features().select_rows(&[1]), 2, &context));
+                    }
+                    if model.is_calibrated() {
+                        drop(model.predict_checked(data.features(), true, &context));
                     }
                     model.predict(data.features(), &context).ok()
                 }));
