@@ -57,7 +57,7 @@ def expectation(
     truncate: Literal[False] = False,
     **options: Any,
 ) -> float: ...
-def expectation(
+def expectation(  # type: ignore[misc]  # It names the options that the overloads leave open.
     qasm: str | QuantumCircuit,
     paulis: str | SparsePauliOp,
     *,
@@ -87,7 +87,7 @@ def overlap(
     truncate: Literal[False] = False,
     **options: Any,
 ) -> complex: ...
-def overlap(
+def overlap(  # type: ignore[misc]  # It names the options that the overloads leave open.
     bra: str | QuantumCircuit,
     ket: str | QuantumCircuit,
     *,
@@ -134,7 +134,7 @@ def sample(
     truncate: Literal[False] = False,
     **options: Any,
 ) -> dict[str, int]: ...
-def sample(
+def sample(  # type: ignore[misc]  # It names the options that the overloads leave open.
     qasm: str | QuantumCircuit,
     shots: int = 1024,
     *,

@@ -185,7 +185,9 @@ fn a_bond_past_its_limit_is_refused_or_left_to_a_statevector() {
 
 #[test]
 fn truncation_reports_about_the_fidelity_that_it_loses() {
-    let (circuit, simulator) = (brickwork(10, 10), Simulator::default());
+    let (mut circuit, simulator) = (brickwork(10, 10), Simulator::default());
+    // Otherwise sampling would skip the last phases, and truncate another state.
+    (0..10).fold(&mut circuit, Circuit::h);
     let simulator = simulator.with_max_bond(NonZeroUsize::new(6).unwrap());
     let state = simulator.truncating(true).mps(&circuit, &[]).unwrap();
     let found = amplitudes(&state);
