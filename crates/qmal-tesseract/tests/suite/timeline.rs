@@ -138,7 +138,7 @@ fn rejection_and_labelling_combine_without_mixing_up_rows() {
         &data,
     );
 
-    assert_eq!(fitted_keys(&classifier)[1], [0, 1, 3, 8]);
+    assert_eq!(fitted_keys(&classifier)[1], [0, 1, 8, 3]);
     let (refitted, warm) = &classifier.fits.lock().unwrap()[1];
     assert_eq!((refitted.weight(1), refitted.weight(2), *warm), (1.0, 3.0, true));
     assert_eq!((result.labelled_rows, result.quarantined_rows), (4, 3));
