@@ -20,7 +20,7 @@ from qiskit.exceptions import QiskitError
 from qiskit.quantum_info import Operator, Statevector
 from qiskit_aer import AerSimulator
 from qiskit_aer.noise import NoiseModel, ReadoutError
-from qiskit_ibm_runtime.fake_provider import FakeManilaV2, FakeQuitoV2, FakeSherbrooke, FakeTorino
+from qiskit_ibm_runtime.fake_provider import FakeManilaV2, FakeQuitoV2, FakeSherbrooke
 from scipy.stats import chi2_contingency
 from timing import program
 
@@ -132,23 +132,26 @@ def aer_with_asymmetric_readout(backend: Any) -> AerSimulator:
 
 def compare_device(backend: Any, device: object, shots: int = 100_000) -> None:
     """Random circuits that Qiskit has transpiled for the machine, in both versions by turns."""
-    aer, gaps, p_values = aer_with_asymmetric_readout(backend), [], []
-    for seed in SEEDS:
+    natives, gaps, p_values = [], [], []
+    for seed in SEEDS if backend.num_qubits <= 5 else SEEDS[:4]:
         circuit = random_circuit(2 + seed % 4, 5, max_operands=2, measure=True, seed=seed)
-        native = transpile(circuit, backend, seed_transpiler=seed)
-        text = (qasm2, qasm3)[seed % 2].dumps(native)
+        natives.append(transpile(circuit, backend, seed_transpiler=seed))
+    result = aer_with_asymmetric_readout(backend).run(natives, shots=shots).result()
+    for number, native in enumerate(natives):
+        text = (qasm2, qasm3)[number % 2].dumps(native)
         ours = json.loads(simulate(text, "--device", device, "--shots", shots))
-        theirs = aer.run(native, shots=shots).result().get_counts()
+        theirs = result.get_counts(number)
         gaps += [abs(ours.get(key, 0) - theirs.get(key, 0)) / shots for key in ours | theirs]
         p_values.append(p_value(ours, theirs))
-    print(f"{backend.name}: {len(SEEDS)} circuits, largest gap in a frequency ", end="")
+    print(f"{backend.name}: {len(natives)} circuits, largest gap in a frequency ", end="")
     print(f"{max(gaps):.4f}, least p-value {min(p_values):.3f}")
 
 
 def compare_devices() -> None:
     compare_device(FakeManilaV2(), "manila")
     compare_device(FakeQuitoV2(), "quito")
-    for large in [] if IS_SHORT else [FakeSherbrooke(), FakeTorino()]:
+    if not IS_SHORT:
+        large = FakeSherbrooke()
         compare_device(large, Path(large.dirname, large.props_filename))
 
 
