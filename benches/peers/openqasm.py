@@ -41,12 +41,26 @@ def simulate(text: str, *options: object) -> str:
     return done.stdout
 
 
+def exported(circuit: QuantumCircuit) -> str:
+    """By default Qiskit rounds angles to multiples of pi, and fails on a controlled matrix."""
+    return qasm3.dumps(circuit, disable_constants=True)
+
+
+def aer_state(gates: QuantumCircuit) -> Any:
+    aer = AerSimulator(method="statevector")
+    compiled = transpile(gates, aer, optimization_level=0)
+    compiled.save_statevector()
+    return aer.run(compiled).result().get_statevector().data
+
+
 def state_error(circuit: QuantumCircuit) -> float:
     """The largest difference of an amplitude. Qiskit's export drops the global phase."""
     with tempfile.TemporaryDirectory() as folder:
-        simulate(qasm3.dumps(circuit), "--state", Path(folder, "state.npy"))
+        simulate(exported(circuit), "--state", Path(folder, "state.npy"))
         ours = np.load(Path(folder, "state.npy"))
-    theirs = Statevector(circuit.remove_final_measurements(inplace=False)).data
+    gates = circuit.remove_final_measurements(inplace=False)
+    # Qiskit's own statevector takes minutes on the widest circuits.
+    theirs = Statevector(gates).data if gates.num_qubits < 15 else aer_state(gates)
     return float(np.abs(ours * np.exp(1j * np.angle(np.vdot(ours, theirs))) - theirs).max())
 
 
@@ -60,7 +74,7 @@ def p_value(ours: Counts, theirs: Counts) -> float:
 
 
 def sampling_p_value(circuit: QuantumCircuit, shots: int = 2000) -> float:
-    ours = json.loads(simulate(qasm3.dumps(circuit), "--shots", shots))
+    ours = json.loads(simulate(exported(circuit), "--shots", shots))
     aer = AerSimulator(seed_simulator=1, shot_branching_enable=False)
     result = aer.run(transpile(circuit, aer, optimization_level=0), shots=shots).result()
     return p_value(ours, result.get_counts())
@@ -75,8 +89,6 @@ def compare(title: str, circuits: Iterator[tuple[str, QuantumCircuit]]) -> None:
                 errors[name] = state_error(circuit)
             except ValueError:
                 p_values[name] = sampling_p_value(circuit)
-        except (TypeError, QiskitError):
-            print(f"  Qiskit cannot export {name}")
         except ValueError as refusal:
             print(f"  {name} is refused: {refusal}")
     worst, least = max(errors, key=errors.__getitem__), min(p_values, key=p_values.__getitem__)
@@ -116,7 +128,7 @@ def compare_exports() -> None:
             circuit = random_circuit(5, 10, max_operands=4, seed=seed)
             with tempfile.TemporaryDirectory() as folder:
                 path = Path(folder, "export.qasm")
-                simulate(qasm3.dumps(circuit), "--export", path, "--qasm-version", version)
+                simulate(exported(circuit), "--export", path, "--qasm-version", version)
                 equal += Operator(load(path)).equiv(Operator(circuit), rtol=0, atol=1e-12)
         print(f"OpenQASM {version}: Qiskit reads {equal} of {len(SEEDS)} exports as the same gates")
 
