@@ -68,7 +68,7 @@ def test_exported_circuits_make_the_round_trip_through_aer(apps, tmp_path):
     run(program, "export", "vqc.qmal", "rows.csv", "--out", "rows", "--shots", "40000")
     run(sys.executable, script, "rows", "counts.json")
     lines = run(program, "import", "rows", "counts.json").split()[1:]
-    found = [float(line.split(",")[-2]) for line in lines]
+    found = [float(line.split(",")[-4]) for line in lines]
     np.testing.assert_allclose(found, model.predict_proba(X[:8])[:, 0], atol=0.1)
 
 
