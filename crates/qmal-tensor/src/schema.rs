@@ -4,17 +4,49 @@
 
 use qmal_core::schema::Matrix;
 use qmal_core::{schema, stored_as};
+use qmal_learn::trees::RandomForestModel;
 use serde::{Deserialize, Serialize};
 
 use crate::rfot::member::Member;
-use crate::rfot::{self, Solver, Voting, clusters, layout};
+use crate::rfot::model::Voting;
+use crate::rfot::{self, Solver, clusters, layout, wide};
 
 schema! {
     struct Rfot for rfot::model::Forest {
         columns: usize,
         voting: Voting,
         thresholds: Vec<Option<f64>>,
+        #[serde(default)]
+        least_lead: Option<f64>,
         tensors: Vec<Member>,
+        #[serde(default)]
+        groves: Vec<wide::WideGrove>,
+    }
+}
+
+schema! {
+    struct Grove for wide::WideGrove {
+        tensors: Vec<wide::WideTensor>,
+        intercepts: Vec<f64>,
+        trees: RandomForestModel,
+        tree_weight: f64,
+    }
+}
+
+schema! {
+    struct WideTensor for wide::WideTensor {
+        cuts: Vec<wide::Cut>,
+        base: Vec<f32>,
+        ratios: Matrix<f32>,
+        weights: Matrix<f32>,
+    }
+}
+
+schema! {
+    struct Cut for wide::Cut {
+        column: usize,
+        at: f64,
+        share: f32,
     }
 }
 

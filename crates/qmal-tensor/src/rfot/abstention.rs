@@ -9,6 +9,10 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Abstention {
+    /// Those whose best class leads the next by fewer votes than this number divided by the number
+    /// of classes. Under [`Method::Wide`](super::Method::Wide) a row's votes sum to 1, so the
+    /// lead is measured in even shares, and one value suits any number of classes.
+    Lead(f64),
     /// Those whose best class scores less than this.
     Below(f64),
     /// The least confident, so that this share of rows like the training rows is answered. The
@@ -33,6 +37,14 @@ pub(super) fn sole_leader<'a>(values: impl IntoIterator<Item = &'a f64>) -> (Opt
     values.into_iter().enumerate().fold((None, 0.0), contest)
 }
 
+/// By how much the greatest of two or more values exceeds the next.
+pub(super) fn lead(votes: ArrayView1<'_, f64>) -> f64 {
+    let rank =
+        |(first, second): (f64, f64), &vote: &f64| (first.max(vote), second.max(first.min(vote)));
+    let (first, second) = votes.fold((f64::MIN, f64::MIN), rank);
+    first - second
+}
+
 /// The answer for a row with these scores, given the least score with which each class is answered.
 pub(super) fn answer(scores: ArrayView1<'_, f64>, thresholds: &[Option<f64>]) -> Option<usize> {
     let (leader, score) = sole_leader(scores);
@@ -53,6 +65,7 @@ pub(super) fn thresholds(
     let mut trials: Vec<_> = truth.enumerate().map(trial).collect();
     trials.sort_by(|left, right| right.score.total_cmp(&left.score));
     let of_class = |class| match rule {
+        Abstention::Lead(_) => Some(0.0),
         Abstention::Below(score) => Some(score),
         Abstention::Coverage(share) => {
             let last = ((share * trials.len() as f64).ceil() as usize).checked_sub(1);

@@ -12,8 +12,6 @@ use super::{Clustering, Rfot};
 
 /// A loading of no more than this share of the component's 1-norm is rounding noise.
 const NEGLIGIBLE: f64 = 1e-8;
-/// The default purity, as a multiple of 1 / classes.
-const EVEN_SHARES: f64 = 1.4;
 /// A purity that equals its threshold passes, though rounding may leave it this far short.
 const SLACK: f64 = 1e-12;
 
@@ -77,15 +75,15 @@ impl<'a> Clusterer<'a> {
         let tallies = self.tallies(&labels);
         let agreeing: f64 = tallies.iter().map(|tally| tally.majority().1).sum();
         let labelled: f64 = tallies.iter().map(Tally::weight).sum();
-        if agreeing < (self.rfot.component_purity - SLACK) * labelled {
+        if agreeing < (self.rfot.component_purity.unwrap_or_default() - SLACK) * labelled {
             return Ok(Vec::new());
         }
-        let least_purity = self.rfot.cluster_purity.unwrap_or(EVEN_SHARES / self.classes as f64);
+        let least_purity = self.rfot.cluster_purity.unwrap_or_default();
         let voter = |(label, loadings): (usize, Span)| {
             let tally = &tallies[label];
             let (class, agreeing) = tally.majority();
             let purity = agreeing / tally.weight();
-            let trusted = tally.rows >= self.rfot.min_labelled && purity >= least_purity - SLACK;
+            let trusted = purity >= least_purity - SLACK;
             Some(Cluster {
                 component,
                 loadings,
@@ -104,12 +102,8 @@ impl<'a> Clusterer<'a> {
         let norm: f64 = sized().map(|(loading, &size)| loading.abs() * size as f64).sum();
         let peak = loadings.fold(0.0, |peak, loading| loading.abs().max(peak));
         let point = |&loading: &f64| {
-            let point = match self.rfot.resolution {
-                ..=NEGLIGIBLE if loading.abs() <= NEGLIGIBLE * norm => 0.0,
-                ..=NEGLIGIBLE => loading / peak,
-                step => (loading / peak / step).round_ties_even() * step,
-            };
-            point.is_normal().then_some(point)
+            Some(loading / peak)
+                .filter(|point| loading.abs() > NEGLIGIBLE * norm && point.is_normal())
         };
         let points: Vec<_> = loadings.iter().map(point).collect();
         if points.iter().all(Option::is_none) {
@@ -121,15 +115,15 @@ impl<'a> Clusterer<'a> {
         let label_all =
             |label: &dyn Fn(f64) -> usize| points.iter().map(|at| at.map(label)).collect();
         Ok(match self.rfot.clustering {
-            Clustering::Mixture(mixture) => {
+            Some(Clustering::Mixture(mixture)) => {
                 let mixture = mixture.fit(&counted)?;
                 label_all(&|point| mixture.label(point))
             }
-            Clustering::MeanShift(mean_shift) => {
+            Some(Clustering::MeanShift(mean_shift)) => {
                 let modes = mean_shift.fit(&counted)?;
                 label_all(&|point| modes.label(point))
             }
-            Clustering::Component => label_all(&|_| 0),
+            Some(Clustering::Component) | None => label_all(&|_| 0),
         })
     }
 

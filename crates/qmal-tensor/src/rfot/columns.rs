@@ -1,5 +1,7 @@
 //! A table's non-zero values, column by column.
 
+use std::sync::OnceLock;
+
 use qmal_core::{Context, Error, Features, Result};
 
 /// Compressed sparse columns, so that a tensor reads its own few features and nothing else.
@@ -8,6 +10,8 @@ pub(super) struct Columns {
     offsets: Vec<usize>,
     rows: Vec<u32>,
     values: Vec<f64>,
+    /// A dense table's columns one after another, zeros included, once they are asked for.
+    dense: OnceLock<Vec<f64>>,
 }
 
 impl Columns {
@@ -35,7 +39,7 @@ impl Columns {
                 next[column] += 1;
             }
         }
-        Ok(Self { features, offsets, rows, values })
+        Ok(Self { features, offsets, rows, values, dense: OnceLock::new() })
     }
 
     pub(super) fn features(&self) -> &Features {
@@ -49,16 +53,23 @@ impl Columns {
         rows.zip(self.values[span].iter().copied())
     }
 
-    /// The values of a column, and one 0 for all its zeros. Only about `limit` are visited.
-    pub(super) fn values(&self, column: usize, limit: usize) -> impl Iterator<Item = f64> {
+    /// Every value of a column, if the table is dense.
+    pub(super) fn dense(&self, column: usize) -> Option<&[f64]> {
+        let table = self.features.as_dense()?;
+        let all = self.dense.get_or_init(|| table.t().iter().copied().collect());
+        Some(&all[column * table.nrows()..][..table.nrows()])
+    }
+
+    /// The values of a column, and one 0 for all its zeros.
+    pub(super) fn values(&self, column: usize) -> impl Iterator<Item = f64> {
         let stored = &self.values[self.offsets[column]..self.offsets[column + 1]];
         let zero = (stored.len() < self.features.nrows()).then_some(0.0);
-        stored.iter().copied().step_by(stored.len().div_ceil(limit).max(1)).chain(zero)
+        stored.iter().copied().chain(zero)
     }
 
     /// Whether a column holds more than one value.
     pub(super) fn varies(&self, column: usize) -> bool {
-        let mut values = self.values(column, usize::MAX);
+        let mut values = self.values(column);
         values.next().is_some_and(|first| values.any(|value| value != first))
     }
 }

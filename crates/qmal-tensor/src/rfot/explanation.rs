@@ -1,5 +1,7 @@
 //! Why a row got its votes.
 
+use std::collections::BTreeMap;
+
 use ndarray::ArrayView2;
 use qmal_core::{Context, Features, Result, Row};
 use rayon::prelude::*;
@@ -11,6 +13,9 @@ use super::layout::Entry;
 use super::member::Member;
 use super::model::RowBlock;
 use super::{RfotModel, Span};
+
+/// The parts of this many rows' votes are held at once.
+const ROWS_AT_ONCE: usize = 256;
 
 /// The features and bins behind one row's votes, from [`RfotModel::explain`].
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -26,7 +31,7 @@ pub struct Explanation {
     pub evidence: Vec<Evidence>,
     /// The features that speak against it, the strongest first.
     pub against: Vec<Evidence>,
-    /// The strongest single votes, for any class.
+    /// The strongest votes of single clusters, for any class. Wide tensors have no clusters.
     pub votes: Vec<Vote>,
 }
 
@@ -44,7 +49,8 @@ pub struct Condition {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Evidence {
-    /// Of the feature's bins in the tensors that voted, the one that adds most.
+    /// Of the feature's bins in the tensors that voted, the one that weighs most. It has no
+    /// bounds if only trees use the feature.
     pub condition: Condition,
     /// Its part of the votes for that class, less its part of the votes for others.
     pub weight: f64,
@@ -71,10 +77,13 @@ pub struct Vote {
 }
 
 impl RfotModel {
-    /// Explains each row by at most `limit` features and `limit` votes.
+    /// Explains each row by at most `limit` features for its leading class, as many against, and as
+    /// many votes.
     ///
-    /// A vote's weight is shared among its tensor's features, by how much more its component
-    /// favours the row's bin than the tensor's components do on average.
+    /// A wide tensor's votes are compared with those on a mean row, and the difference is shared among
+    /// its cuts by how each moves the loadings. The trees give their exact Shapley values. A cluster's
+    /// vote is shared among its tensor's features, by how much more its component favours the row's
+    /// bin than the tensor's components do on average.
     pub fn explain(
         &self,
         features: &Features,
@@ -82,39 +91,77 @@ impl RfotModel {
         context: &Context,
     ) -> Result<Vec<Explanation>> {
         self.read_blocks(features, context, |placed| {
-            let rows = (0..placed.features.nrows()).into_par_iter();
-            rows.map(|row| explain_row(placed, row, limit)).collect()
+            let votes = placed.votes(context)?;
+            let leaders = votes.chunks(self.class_count()).map(|votes| sole_leader(votes).0);
+            let mut rows: Vec<_> = leaders.zip(0..).collect();
+            rows.sort_unstable();
+            let mut all = Vec::new();
+            let by_leader = rows.chunk_by(|left, right| left.0 == right.0);
+            for chunk in by_leader.flat_map(|rows| rows.chunks(ROWS_AT_ONCE)) {
+                let (leader, rows) = (chunk[0].0, Vec::from_iter(chunk.iter().map(|pair| pair.1)));
+                let features = placed.table.features().select_rows(&rows);
+                let mut parts = vec![Parts::default(); rows.len()];
+                for grove in self.groves() {
+                    grove.take_apart(&features, leader, &mut parts, context)?;
+                }
+                let explain = |(row, parts)| (row, explain_row(placed, row, leader, parts, limit));
+                all.par_extend(rows.into_par_iter().zip(parts).map(explain));
+            }
+            all.sort_unstable_by_key(|&(row, _)| row);
+            Ok(all.into_iter().map(|(_, explanation)| explanation).collect())
         })
     }
 }
 
-fn explain_row(placed: &RowBlock<'_>, row: usize, limit: usize) -> Explanation {
-    let values = placed.features.row(row);
-    let mut voters: Vec<_> = placed.voters(row).collect();
-    let mut totals = vec![0.0; placed.model.class_count()];
-    voters.iter().for_each(|(.., cluster)| totals[cluster.class] += f64::from(cluster.weight));
-    let leader = sole_leader(&totals).0;
+/// The parts of one row's lead, summed by feature.
+#[derive(Clone, Default)]
+pub(super) struct Parts {
+    pub(super) base: f64,
+    /// Each feature's sum, and the size of the part whose bin it shows.
+    by_column: BTreeMap<usize, (Evidence, f64)>,
+}
 
-    let mut parts = Vec::new();
-    for (_, member, cluster) in &voters {
-        let sign = if Some(cluster.class) == leader { 1.0 } else { -1.0 };
-        let signed = |part: Evidence| Evidence { weight: sign * part.weight, ..part };
-        parts.extend(share_out(member, cluster, values).into_iter().map(signed));
+impl Parts {
+    pub(super) fn add(&mut self, part: Evidence) {
+        let new = (Evidence { weight: 0.0, ..part }, 0.0);
+        let (sum, size) = self.by_column.entry(part.condition.column).or_insert(new);
+        sum.weight += part.weight;
+        if part.condition.bin != Span::default() && part.weight.abs() > *size {
+            (sum.condition, *size) = (part.condition, part.weight.abs());
+        }
     }
-    parts.sort_by(|a, b| {
-        a.condition.column.cmp(&b.condition.column).then(b.weight.total_cmp(&a.weight))
-    });
-    let mut evidence: Vec<_> = parts
-        .chunk_by(|a, b| a.condition.column == b.condition.column)
-        .map(|parts| Evidence { weight: parts.iter().map(|part| part.weight).sum(), ..parts[0] })
-        .collect();
-    evidence.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-    let lead = evidence.iter().map(|sum| sum.weight).sum();
-    let against =
-        evidence.iter().rev().filter(|sum| sum.weight < 0.0).take(limit).copied().collect();
-    evidence.retain(|sum| sum.weight > 0.0);
-    evidence.truncate(limit);
-    evidence.shrink_to_fit();
+
+    /// At most `limit` of the sums that have this sign, the largest first.
+    fn strongest(&self, sign: f64, limit: usize) -> Vec<Evidence> {
+        let sums = self.by_column.values().map(|&(sum, _)| sum);
+        let mut sums: Vec<_> = sums.filter(|sum| sign * sum.weight > 0.0).collect();
+        sums.sort_by(|a, b| b.weight.abs().total_cmp(&a.weight.abs()));
+        sums.truncate(limit);
+        sums.shrink_to_fit();
+        sums
+    }
+}
+
+/// How a vote for `class` counts in the lead.
+pub(super) fn sign(class: usize, leader: Option<usize>) -> f64 {
+    if Some(class) == leader { 1.0 } else { -1.0 }
+}
+
+/// Adds the votes of a row's clusters to the `parts` that the wide tensors gave.
+fn explain_row(
+    placed: &RowBlock<'_>,
+    row: usize,
+    leader: Option<usize>,
+    mut parts: Parts,
+    limit: usize,
+) -> Explanation {
+    let values = placed.table.features().row(row);
+    let mut voters: Vec<_> = placed.voters(row).collect();
+    for (_, member, cluster) in &voters {
+        for part in share_out(member, cluster, values) {
+            parts.add(Evidence { weight: sign(cluster.class, leader) * part.weight, ..part });
+        }
+    }
 
     voters.sort_by(|(.., a), (.., b)| b.weight.total_cmp(&a.weight));
     let vote = |&(tensor, member, cluster): &(usize, &Member, &Cluster)| {
@@ -132,10 +179,10 @@ fn explain_row(placed: &RowBlock<'_>, row: usize, limit: usize) -> Explanation {
     };
     Explanation {
         leader,
-        lead,
-        base: 0.0,
-        evidence,
-        against,
+        lead: parts.by_column.values().fold(parts.base, |lead, (sum, _)| lead + sum.weight),
+        base: parts.base,
+        evidence: parts.strongest(1.0, limit),
+        against: parts.strongest(-1.0, limit),
         votes: voters.iter().take(limit).map(vote).collect(),
     }
 }

@@ -13,21 +13,21 @@ use super::columns::Columns;
 use super::held_out::HeldOutRows;
 use super::labelled::LabelledRows;
 use super::member::Member;
-use super::weights::fit_weights;
-use super::{Modes, Rfot, RfotModel, Voting, abstention, layout};
+use super::model::Voters;
+use super::wide::WideGrove;
+use super::{Abstention, Method, Part, Rfot, RfotModel, abstention, layout};
 
-/// The tensors of a grove, which are chosen one after another, decomposed in parallel, and weighed
-/// against each other.
+/// The tensors of a grove, which are decomposed in parallel. Wide ones are then weighed together.
 const GROVE_SIZE: usize = 25;
 /// The working memory of one tensor for each row: its key and its cell.
 const BYTES_PER_ROW: usize = 2 * size_of::<usize>();
 
-/// Some of a forest's tensors, decomposed, clustered and weighed, from [`Rfot::fit_groves`].
+/// Some of a forest's tensors, ready to vote, from [`Rfot::fit_groves`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Grove {
     number: usize,
     seed: u64,
-    tensors: Vec<Member>,
+    voters: Voters,
     /// Its votes on the rows that set the thresholds of a target coverage or precision.
     trial_votes: Array2<f64>,
 }
@@ -49,7 +49,10 @@ impl Classifier for Rfot {
 
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         self.check_parameters()?;
-        if matches!(self.modes, Modes::Random { .. }) && data.ncols() < *self.order.start() {
+        if self.method == Method::Wide {
+            return WideGrove::check_budget(self, GROVE_SIZE.min(self.tensors), data, context);
+        }
+        if data.ncols() < *self.order.start() {
             let expected = format!("at most the number of features, which is {}", data.ncols());
             return Err(Error::parameter("the least order", self.order.start(), expected));
         }
@@ -94,22 +97,32 @@ impl Rfot {
             return Err(Error::parameter("a grove's number", numbers.end - 1, expected));
         }
         data.features().check_complete(data.ncols())?;
-        let table = Columns::new(data.features().clone(), context)?;
-        if !(0..data.ncols()).any(|column| table.varies(column)) {
+        let first = data.features().row(0);
+        if data.features().rows().all(|row| row.non_zeros().eq(first.non_zeros())) {
             return Err(Error::NoFeatures);
         }
+        // Wide tensors read samples of the rows, and need no copy of them all.
+        let table = (self.method != Method::Wide).then(|| data.features().clone());
+        let table = table.map(|features| Columns::new(features, context)).transpose()?;
         let (trials, known) =
-            (HeldOutRows::new(self, &data), LabelledRows::new(&data, self.voting));
+            (HeldOutRows::new(self, &data), LabelledRows::new(&data, self.voting()));
         let folds = trials.folds(self, &data, context)?;
         let tensors: usize = numbers.clone().map(|number| self.places(number).len()).sum();
         let task = context.task("rfot: tensors", tensors * (1 + folds.len()));
         let grove = |number| {
             let grow = |known: &LabelledRows, context: &Context| {
-                self.grow(number, known, &table, &task, context)
+                let places = self.places(number);
+                if let Some(table) = &table {
+                    return self.cluster(places, known, table, &task, context);
+                }
+                let context = context.child("groves").nth(number);
+                let grove = WideGrove::fit(self, places.len(), known, &data, &context)?;
+                task.advance(places.len())?;
+                Ok(Voters { groves: vec![grove], ..Voters::default() })
             };
-            let tensors = grow(&known, context)?;
-            let trial_votes = trials.votes(self, &data, &tensors, &folds, grow, context)?;
-            Ok(Grove { number, seed: context.seed().value(), tensors, trial_votes })
+            let voters = grow(&known, context)?;
+            let trial_votes = trials.votes(self, &data, &voters, &folds, grow, context)?;
+            Ok(Grove { number, seed: context.seed().value(), voters, trial_votes })
         };
         numbers.into_par_iter().map(grove).collect()
     }
@@ -131,24 +144,30 @@ impl Rfot {
             "each grove must be there once",
         )?;
 
-        let mut members = Vec::new();
-        for Grove { seed, tensors, trial_votes, .. } in groves {
+        let mut model = RfotModel::empty(self.voting(), data.ncols(), classes);
+        for Grove { seed, voters, trial_votes, .. } in groves {
             let belongs = seed == context.seed().value() && trial_votes.dim() == votes.dim();
             require(belongs, "one comes from another seed, table or target")?;
-            tensors.iter().try_for_each(|member| member.check(data.ncols(), classes))?;
-            members.extend(tensors);
+            model = model.with_voters(voters)?;
             votes += &trial_votes;
         }
-        let model = RfotModel::answering_all(members, self.voting, data.ncols(), classes);
         let truth = trials.rows.iter().map(|&row| data.labels()[row]);
         let thresholds = abstention::thresholds(self.abstention, &model.verdicts(votes)?, truth);
-        Ok(model.with_thresholds(thresholds))
+        let least_lead = match self.abstention {
+            Abstention::Lead(even_shares) => Some(even_shares / classes as f64),
+            _ => None,
+        };
+        Ok(model.with_limits(thresholds, least_lead))
     }
 
     fn present_rows(&self, data: &Dataset, context: &Context) -> Result<Dataset> {
         self.check(data, context)?;
         data.check_two_classes()?;
-        let present: Vec<_> = (0..data.nrows()).filter(|&row| data.weight(row) > 0.0).collect();
+        let takes_unlabelled = self.without != Some(Part::UnlabelledRows);
+        let is_present = |&row: &usize| {
+            data.weight(row) > 0.0 && (takes_unlabelled || data.labels()[row].is_some())
+        };
+        let present: Vec<_> = (0..data.nrows()).filter(is_present).collect();
         Ok(if present.len() == data.nrows() { data.clone() } else { data.select_rows(&present) })
     }
 
@@ -158,38 +177,25 @@ impl Rfot {
         start_of(grove)..start_of(grove + 1)
     }
 
-    /// The tensors of a grove that have a vote.
-    fn grow(
+    /// Those of a published method's tensors at `places` that have a vote.
+    fn cluster(
         &self,
-        grove: usize,
+        places: Range<usize>,
         known: &LabelledRows,
         table: &Columns,
         task: &Task<'_>,
         context: &Context,
-    ) -> Result<Vec<Member>> {
-        let (places, drawing) = (self.places(grove), context.child("modes"));
-        let share = places.len() as f64 / self.tensors as f64;
-        let plans = match self.modes {
-            Modes::Guided => layout::guided(self, known, table, places.len(), &drawing.nth(grove))?,
-            Modes::Random { bin_scale } => {
-                layout::random(self, bin_scale, table, places.clone(), drawing.seed())
-            }
-        };
+    ) -> Result<Voters> {
+        let plans = layout::random(self, table, places.clone(), context.child("modes").seed());
         let decompose = |(plan, place)| {
             let member =
                 Member::fit(self, plan, table, known, &context.child("factors").nth(place))?;
             task.advance(1)?;
             Ok(member)
         };
-        let mut members =
+        let mut tensors =
             plans.into_par_iter().zip(places).map(decompose).collect::<Result<Vec<_>>>()?;
-        if self.voting == Voting::Weighted {
-            fit_weights(&mut members, share, known, table, &context.child("weights").nth(grove))?;
-        }
-        members
-            .iter_mut()
-            .for_each(|member| member.clusters.retain(|cluster| cluster.weight > 0.0));
-        members.retain(|member| !member.clusters.is_empty());
-        Ok(members)
+        tensors.retain(|member| !member.clusters.is_empty());
+        Ok(Voters { tensors, ..Voters::default() })
     }
 }

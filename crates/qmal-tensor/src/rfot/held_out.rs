@@ -5,7 +5,7 @@ use qmal_core::split::stratified_folds;
 use qmal_core::{Context, Dataset, Result};
 
 use super::labelled::LabelledRows;
-use super::member::Member;
+use super::model::Voters;
 use super::{Abstention, Rfot, RfotModel};
 
 /// The forests that are fitted to score each labelled row without its label.
@@ -31,7 +31,7 @@ impl HeldOutRows {
         let unlabelled = (0..data.nrows()).filter(|&row| data.labels()[row].is_none());
         let count = unlabelled.clone().count();
         match rfot.abstention {
-            Abstention::Below(_) | Abstention::Coverage(1.0) => {
+            Abstention::Lead(_) | Abstention::Below(_) | Abstention::Coverage(1.0) => {
                 Self { rows: Vec::new(), hides_labels: false }
             }
             Abstention::Coverage(_) if count >= LEAST_UNLABELLED => Self {
@@ -72,28 +72,29 @@ impl HeldOutRows {
                 let counts = remaining.class_counts();
                 hidden.retain(|&at| labelled.labels()[at].is_some_and(|class| counts[class] > 0));
             }
-            Fold { known: LabelledRows::new(&without(&hidden), rfot.voting), hidden }
+            Fold { known: LabelledRows::new(&without(&hidden), rfot.voting()), hidden }
         };
         Ok(splits.into_iter().map(|split| fold(split.test)).collect())
     }
 
-    /// One grove's votes: those of its own `tensors`, or of others that `grow` makes for each fold.
+    /// One grove's votes: those of its own `voters`, or of others that `grow` makes for each fold.
     pub(super) fn votes(
         &self,
         rfot: &Rfot,
         data: &Dataset,
-        tensors: &[Member],
+        voters: &Voters,
         folds: &[Fold],
-        grow: impl Fn(&LabelledRows, &Context) -> Result<Vec<Member>>,
+        grow: impl Fn(&LabelledRows, &Context) -> Result<Voters>,
         context: &Context,
     ) -> Result<Array2<f64>> {
         let classes = data.classes().count();
-        let votes = |tensors, rows: &[usize]| {
-            let model = RfotModel::answering_all(tensors, rfot.voting, data.ncols(), classes);
+        let votes = |voters, rows: &[usize]| {
+            let model =
+                RfotModel::empty(rfot.voting(), data.ncols(), classes).with_voters(voters)?;
             model.votes(&data.features().select_rows(rows), context)
         };
         if folds.is_empty() {
-            return votes(tensors.to_vec(), &self.rows);
+            return votes(voters.clone(), &self.rows);
         }
         let mut all = Array2::zeros((self.rows.len(), classes));
         for (number, Fold { hidden, known }) in folds.iter().enumerate() {

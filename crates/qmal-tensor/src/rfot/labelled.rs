@@ -1,10 +1,9 @@
 //! The labelled rows, and how much each counts.
 
-use qmal_core::{Context, Dataset, Result, Seed};
+use qmal_core::{Dataset, Result, Seed};
 use rand::seq::SliceRandom;
 
-use super::Voting;
-use super::columns::Columns;
+use super::model::Voting;
 
 /// One labelled row.
 #[derive(Clone, Copy)]
@@ -21,6 +20,8 @@ pub(super) struct LabelledRows {
 }
 
 impl LabelledRows {
+    /// Under weighted voting, a row counts by the inverse square root of its class's share, but
+    /// malware never counts less than goodware: F1 would suffer where most rows are malware.
     pub(super) fn new(data: &Dataset, voting: Voting) -> Self {
         let known = |row: usize| {
             Some(LabelledRow { row, class: data.labels()[row]?, weight: data.weight(row) })
@@ -29,6 +30,9 @@ impl LabelledRows {
         let mut totals = vec![0.0; data.classes().count()];
         if voting == Voting::Weighted {
             rows.iter().for_each(|known| totals[known.class] += known.weight);
+            if let Some(malware) = data.classes().positive() {
+                totals[malware] = totals[0].min(totals[1]);
+            }
             rows.iter_mut().for_each(|known| known.weight /= totals[known.class].sqrt());
         }
         Self::normalised(rows, totals.len())
@@ -40,20 +44,15 @@ impl LabelledRows {
         Self { rows, classes }
     }
 
-    /// About `size` of the rows, and their features. Rare classes give more than their share, and
-    /// the weights make up for that.
-    pub(super) fn sample(
-        &self,
-        size: usize,
-        table: &Columns,
-        context: &Context,
-    ) -> Result<(Self, Columns)> {
-        let sample = self.drawn(size, context.seed());
-        let rows: Vec<_> = sample.rows.iter().map(|known| known.row).collect();
-        Ok((sample, Columns::new(table.features().select_rows(&rows), context)?))
+    /// These rows of `data`, with their weights.
+    pub(super) fn of(&self, data: &Dataset) -> Result<Dataset> {
+        let rows: Vec<_> = self.rows.iter().map(|known| known.row).collect();
+        data.select_rows(&rows).with_weights(self.rows.iter().map(|known| known.weight))
     }
 
-    fn drawn(&self, size: usize, seed: Seed) -> Self {
+    /// About `size` of the rows. Rare classes give more than their share, and
+    /// the weights make up for that.
+    pub(super) fn sample(&self, size: usize, seed: Seed) -> Self {
         let mut by_class = vec![Vec::new(); self.classes];
         self.rows.iter().for_each(|&known| by_class[known.class].push(known));
         let (mut rng, mut rows) = (seed.rng(), Vec::new());

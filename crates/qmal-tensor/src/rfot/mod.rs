@@ -1,9 +1,9 @@
 //! The random forest of tensors (RFoT): many labels from a few, and no answer where it cannot tell.
 //!
-//! Each tensor has the rows as its first mode and the bins of a few features as its others. A row
-//! is one cell, whose value comes from one more feature. A CP decomposition gives each row a
-//! loading on each component, the loadings of a component are clustered, and a cluster whose
-//! labelled rows agree votes for their class. Unlabelled rows shape the bins, factors and clusters.
+//! Each tensor has the rows as its first mode and the bins of some features as its others, so a row
+//! is one cell. A CP decomposition gives each row a loading on each component, and the labelled
+//! rows turn loadings into votes. Unlabelled rows shape the bins and the factors. Each [`Method`]
+//! does this in its own way.
 //!
 //! ```
 //! use ndarray::{Array2, array};
@@ -35,11 +35,12 @@ pub(crate) mod layout;
 pub(crate) mod member;
 pub(crate) mod model;
 mod parameters;
-mod weights;
+pub(crate) mod wide;
 
 pub use abstention::Abstention;
 pub use explanation::{Condition, Evidence, Explanation, Vote};
 pub use fit::Grove;
 pub use layout::Span;
 pub use model::RfotModel;
-pub use parameters::{Clustering, Modes, Rfot, Solver, Voting};
+pub use parameters::{Clustering, Method, Part, Rfot, Solver};
+pub use wide::MAX_WIDE_ORDER;

@@ -1,7 +1,7 @@
 //! The settings of the random forest of tensors.
 
-use qmal_tensor::rfot::{Abstention, Modes, Rfot};
-use qmal_tensor::{MAX_ORDER, MAX_RANK};
+use qmal_tensor::MAX_RANK;
+use qmal_tensor::rfot::{Abstention, MAX_WIDE_ORDER, Method, Rfot};
 
 use crate::ModelKind;
 use crate::settings::values::{at_least, choice, flag, share, share_or_all, span, whole};
@@ -9,38 +9,49 @@ use crate::settings::{Declaration, field, section};
 
 type Declared = Declaration<Rfot>;
 
-/// `original` replaces all the others, so it comes first.
+/// `original` and `method` replace all the others, so they come first.
 pub(super) fn declarations() -> impl Iterator<Item = Declared> {
     let all = vec![
         Declared::computed(
             "original",
             flag(),
             |rfot, original| *rfot = if original { Rfot::original() } else { Rfot::default() },
-            |rfot| Some(matches!(rfot.modes, Modes::Random { .. })),
+            |rfot| Some(rfot.method == Method::Package),
         )
-        .help("Start from the published method's settings, in place of qmal's"),
+        .help("Short for the method `package`"),
+        Declared::computed(
+            "method",
+            choice(),
+            |rfot, method| *rfot = Rfot::of(method),
+            |rfot| Some(rfot.method),
+        )
+        .help("Start from the settings of qmal's wide tensors, of the RFoT package, or of the RFoT poster")
+        .otherwise("wide"),
         Declared::new("tensors", whole(1..=100_000), field!(tensors))
             .keyword("n_tensors")
             .help("The number of tensors")
-            .otherwise("200; 80 in the original"),
-        Declared::new("order", span(2..=MAX_ORDER), field!(order))
+            .otherwise("50; 80 for the package and the poster"),
+        Declared::new("order", span(2..=MAX_WIDE_ORDER), field!(order))
             .help("The range from which a tensor draws its number of modes")
-            .otherwise("4-12; 3 in the original"),
+            .otherwise("64; 3 for the package; 3-8 for the poster"),
         Declared::new("rank", span(1..=MAX_RANK), field!(rank))
             .help("The range from which a tensor draws its number of components")
-            .otherwise("8-24; 2-19 in the original"),
+            .otherwise("24; 2-19 for the package and the poster"),
         Declared::new("decomposition", choice(), field!(solver))
             .help("The CP decomposition")
-            .otherwise("apr; als in the original"),
+            .otherwise("apr; als for the package and the poster"),
         Declared::new("sweeps", at_least(1), field!(max_sweeps))
             .help("The most sweeps of a decomposition")
-            .otherwise("3; 50 in the original"),
-        Declared::new("clustering", choice(), field!(clustering))
-        .help("How a component's loadings are clustered")
-        .otherwise("mixture; mean-shift in the original"),
+            .otherwise("2; 50 for the package and the poster"),
+        Declared::optional("clustering", choice(), field!(clustering))
+            .help("How the package's or the poster's method clusters a component's loadings")
+            .otherwise("mean-shift for the package; mixture for the poster"),
         Declared::optional("purity", share_or_all(), field!(cluster_purity))
             .help("The share of a cluster's labelled rows that must agree for it to vote")
-            .otherwise("1.4 times an even share; 0.9 in the original"),
+            .otherwise("0.9 for the package; none for the poster"),
+        Declared::optional("component_purity", share_or_all(), field!(component_purity))
+            .help("The share of a component's labelled rows that must agree with their clusters for it to vote")
+            .otherwise("0.9 for the poster; none for the package"),
         Declared::computed(
             "target_coverage",
             share_or_all(),

@@ -80,10 +80,7 @@ fn defaults_that_help_gives_in_words_are_the_real_ones() {
         (ModelKind::Forest, "trees=100 min_leaf=0 bins=256"),
         (ModelKind::Boosted, "trees=200 depth=16 rate=0.15 min_leaf=1 l2=5 min_gain=0 bins=256"),
         (ModelKind::Tree, "bins=65536"),
-        (
-            ModelKind::Rfot,
-            "tensors=200 order=4-12 rank=8-24 decomposition=apr sweeps=3 clustering=mixture",
-        ),
+        (ModelKind::Rfot, "method=wide tensors=50 order=64 rank=24 decomposition=apr sweeps=2"),
         (ModelKind::HhlSvm, "max_rows=1023"),
         (ModelKind::LsSvm, "max_rows=10000"),
     ];
@@ -115,6 +112,8 @@ fn a_setting_at_its_default_is_still_named_if_no_model_has_it() {
 fn a_preset_comes_before_the_settings_that_adjust_it() {
     let forest = recipe("decomposition=apr original=true").rfot;
     assert_eq!((forest.tensors, forest.solver.to_string()), (80, "apr".into()));
+    let forest = recipe("tensors=9 method=poster").rfot;
+    assert_eq!((forest.tensors, forest.order, forest.component_purity), (9, 3..=8, Some(0.9)));
 }
 
 #[test]

@@ -1,12 +1,9 @@
 //! Which features make a tensor, and where their bins end.
 
-mod guided;
-mod partition;
 mod random;
 
 use qmal_core::Row;
 
-pub(super) use guided::guided;
 pub(super) use random::random;
 
 /// The numbers above one bound and up to another. An absent bound does not limit them.
@@ -61,7 +58,7 @@ impl Bins {
 /// Where a cell's value comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Entry {
-    /// The number of a feature's bin, from 1.
+    /// The number of a feature's bin, from 1. Only forests saved by release 0.1.0 have this.
     Bin(Bins),
     /// A feature's own value, in units of its largest magnitude in training.
     Value { column: usize, unit: f64 },

@@ -18,7 +18,6 @@ const TRIES: usize = 20;
 /// the least order.
 pub(in crate::rfot) fn random(
     rfot: &Rfot,
-    bin_scale: f64,
     table: &Columns,
     places: Range<usize>,
     seed: Seed,
@@ -33,9 +32,9 @@ pub(in crate::rfot) fn random(
     };
     let plan = |(modes, column, rank): (Vec<usize>, usize, usize)| {
         let mut modes: Vec<_> =
-            modes.iter().map(|&mode| equal_bins(table, mode, bin_scale)).collect();
+            modes.iter().map(|&mode| equal_bins(table, mode, rfot.bin_scale)).collect();
         modes.sort_by_key(Bins::count);
-        let unit = table.values(column, usize::MAX).map(f64::abs).fold(f64::MIN_POSITIVE, f64::max);
+        let unit = table.values(column).map(f64::abs).fold(f64::MIN_POSITIVE, f64::max);
         Plan { layout: Layout { modes, entry: Entry::Value { column, unit } }, rank }
     };
     let mut drawn = BTreeSet::new();
@@ -45,7 +44,7 @@ pub(in crate::rfot) fn random(
 
 /// Bins of equal width, of which an empty one joins the next.
 fn equal_bins(table: &Columns, column: usize, bin_scale: f64) -> Bins {
-    let values = distinct(table.values(column, usize::MAX));
+    let values = distinct(table.values(column));
     let count = (values.len() as f64 * bin_scale).floor().clamp(1.0, f64::from(u32::MAX));
     // Halves, so that the range of any finite numbers is finite.
     let (least, half_range) = (values[0], values[values.len() - 1] / 2.0 - values[0] / 2.0);
@@ -81,7 +80,7 @@ mod tests {
         let table =
             table(Array2::from_shape_fn((9, 4), |(row, column)| (row % (9 - column)) as f64));
         let rfot = Rfot { rank: 2..=2, ..Rfot::original() };
-        let plans = random(&rfot, 1.0, &table, 0..rfot.tensors, Seed::new(1));
+        let plans = random(&rfot, &table, 0..rfot.tensors, Seed::new(1));
         // Four entries, each with three pairs of the other columns.
         assert_eq!(plans.len(), 12);
         assert!(plans.iter().all(|plan| plan.layout.modes.is_sorted_by_key(Bins::count)));

@@ -2,7 +2,7 @@
 //! and ties and repeated tensors beside their code.
 
 use qmal_core::Error;
-use qmal_tensor::rfot::{Clustering, Solver};
+use qmal_tensor::rfot::{Clustering, Method, Solver};
 
 use super::*;
 
@@ -65,10 +65,29 @@ fn a_table_of_zeros_or_of_too_few_features_is_explained() {
 }
 
 #[test]
-fn one_labelled_row_makes_a_pure_cluster_only_in_the_original() {
+fn one_labelled_row_of_each_class_is_enough() {
     let training = with_labels_only_at(&coarse(1), |row| row < 2);
-    assert!(!answered(&predict(&original(), &training, &coarse(1))).is_empty());
-    assert!(answered(&predict(&small(), &training, &coarse(1))).is_empty());
+    for rfot in [original(), small()] {
+        assert!(!answered(&predict(&rfot, &training, &coarse(1))).is_empty());
+    }
+}
+
+#[test]
+fn the_posters_method_labels_new_rows_and_names_its_votes() {
+    let rfot = Rfot { tensors: 20, max_sweeps: 10, ..Rfot::of(Method::Poster) };
+    let (training, test) = (with_labels_only_at(&coarse(1), |row| row < 100), coarse(2));
+    let model = rfot.fit(&training, &Context::default()).unwrap();
+    let said = model.predict(test.features(), &Context::default()).unwrap();
+    assert!(answered(&said).len() > 100);
+    assert!(confusion(&test, &said, &answered(&said)).metrics().f1.unwrap() > 0.9);
+
+    let explanations = model.explain(test.features(), usize::MAX, &Context::default()).unwrap();
+    for explanation in explanations {
+        let votes = explanation.votes.iter();
+        let lead =
+            votes.map(|vote| if Some(vote.class) == explanation.leader { 1.0 } else { -1.0 });
+        assert!((explanation.lead - lead.sum::<f64>()).abs() < 1e-9);
+    }
 }
 
 #[test]
@@ -77,9 +96,9 @@ fn an_impure_component_has_no_vote() {
     let noise = with_values(&noise, noise.features().map(|_, value| (2.0 * value).ceil()));
     let answers = |component_purity| {
         let rfot = Rfot {
-            clustering: Clustering::Component,
+            clustering: Some(Clustering::Component),
             cluster_purity: Some(0.0),
-            component_purity,
+            component_purity: Some(component_purity),
             ..original()
         };
         answered(&predict(&rfot, &noise, &noise)).len()

@@ -1,24 +1,11 @@
 use qmal_core::SparseMatrix;
-use qmal_learn::clustering::MeanShift;
-use qmal_tensor::rfot::{Abstention, Clustering, Grove, RfotModel, Solver};
+use qmal_tensor::rfot::{Abstention, Clustering, Grove, Method, Part, RfotModel, Solver};
 use serde_json::{Value, json};
 
 use super::*;
 
 fn few_labels() -> Dataset {
     with_labels_only_at(&two_classes(400, 1.0, 1), |row| row < 40)
-}
-
-#[test]
-fn every_solver_and_clustering_labels_new_rows() {
-    let (training, test) = (few_labels(), two_classes(300, 1.0, 2));
-    let mean_shift = Clustering::MeanShift(MeanShift::default());
-    for solver in [Solver::Als, Solver::Apr] {
-        for clustering in [small().clustering, mean_shift, Clustering::Component] {
-            let f1 = f1(&Rfot { solver, clustering, ..small() }, &training, &test);
-            assert!(f1 > 0.9, "{solver:?}, {clustering:?}: {f1}");
-        }
-    }
 }
 
 #[test]
@@ -54,6 +41,8 @@ fn unlabelled_rows_shape_the_model_and_rows_of_no_weight_do_not() {
     assert_ne!(fit(&few_labels()), labelled_alone);
     let weights = (0..400).map(|row| f64::from(row < 40));
     assert_eq!(fit(&few_labels().with_weights(weights).unwrap()), labelled_alone);
+    let control = Rfot { without: Some(Part::UnlabelledRows), ..small() };
+    assert_eq!(control.fit(&few_labels(), &Context::default()).unwrap(), labelled_alone);
 }
 
 #[test]
@@ -102,20 +91,31 @@ fn a_saved_model_answers_each_row_as_before_whatever_is_beside_it() {
 
 #[test]
 fn an_altered_model_is_refused() {
-    let saved =
-        serde_json::to_value(small().fit(&few_labels(), &Context::default()).unwrap()).unwrap();
+    let saved = |rfot: Rfot| {
+        serde_json::to_value(rfot.fit(&few_labels(), &Context::default()).unwrap()).unwrap()
+    };
+    let wide = saved(small());
+    let clustered = saved(Rfot { tensors: 5, solver: Solver::Apr, ..Rfot::original() });
     for (place, value) in [
         ("/columns", json!(0)),
         ("/thresholds", json!([])),
         ("/tensors/0/factors", json!([])),
         ("/tensors/0/factors/0/values/0", json!(-0.5)),
         ("/tensors/0/modes/0/cuts", json!([])),
-        ("/tensors/0/entry/bin/cuts", json!([2.0, 1.0])),
+        ("/tensors/0/entry/value/unit", json!(0.0)),
         ("/tensors/0/clusters/0/component", json!(999)),
         ("/tensors/0/clusters/0/class", json!(2)),
         ("/tensors/0/clusters/0/weight", json!(1e300)),
+        ("/least_lead", json!(-1.0)),
+        ("/groves/0/intercepts", json!([0.5])),
+        ("/groves/0/tree_weight", json!(2.0)),
+        ("/groves/0/tensors/0/cuts/0/column", json!(6)),
+        ("/groves/0/tensors/0/base/0", json!(5.0)),
+        ("/groves/0/tensors/0/ratios/values/0", json!(-1.0)),
+        ("/groves/0/tensors/0/weights/values/0", json!(1e30)),
     ] {
-        let mut altered: Value = saved.clone();
+        let mut altered: Value =
+            if place.starts_with("/tensors") { clustered.clone() } else { wide.clone() };
         *altered.pointer_mut(place).unwrap() = value;
         assert!(serde_json::from_value::<RfotModel>(altered).is_err(), "{place}");
     }
@@ -161,9 +161,8 @@ fn an_explanation_names_the_features_that_tell_the_classes_apart() {
     {
         assert_eq!(explanation.leader, test.labels()[row]);
         assert!([1, 2].contains(&explanation.evidence[0].condition.column));
-        assert_eq!(explanation.votes.len(), 3);
-        let of_votes = explanation.votes.iter().flat_map(|vote| &vote.conditions);
-        for condition in of_votes.chain(explanation.evidence.iter().map(|part| &part.condition)) {
+        for condition in explanation.evidence.iter().map(|part| &part.condition) {
+            assert!(condition.bin.above.or(condition.bin.at_most).is_some());
             assert!(condition.bin.contains(test.features().row(row).get(condition.column)));
         }
     }
@@ -175,7 +174,11 @@ fn parameters_out_of_range_are_refused() {
         Rfot { tensors: 0, ..small() },
         Rfot { order: 1..=3, ..small() },
         Rfot { rank: 1..=usize::MAX, ..small() },
-        Rfot { cluster_purity: Some(f64::NAN), ..small() },
+        Rfot { cluster_purity: Some(f64::NAN), ..Rfot::original() },
+        Rfot { order: 2..=64, ..Rfot::of(Method::Poster) },
+        Rfot { without: Some(Part::Decomposition), ..Rfot::original() },
+        Rfot { clustering: Some(Clustering::Component), ..small() },
+        Rfot { solver: Solver::Als, ..small() },
         Rfot { abstention: Abstention::Coverage(0.0), ..small() },
     ] {
         assert!(rfot.fit(&few_labels(), &Context::default()).is_err(), "{rfot:?}");

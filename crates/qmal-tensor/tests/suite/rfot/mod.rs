@@ -1,6 +1,7 @@
 mod faults;
 mod forest;
 mod real_data;
+mod wide;
 
 use ndarray::Array2;
 use qmal_core::metrics::Confusion;
