@@ -14,7 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let quantum = QuantumRecipe { scale: Some(1.0), ..QuantumRecipe::default() };
     let recipe = Recipe { scaler: Some(Scaler::None), quantum, ..Recipe::default() };
     let experiment = Experiment {
-        control: recipe.control(ModelKind::Qsvm),
+        controls: recipe.controls(ModelKind::Qsvm),
         ..Experiment::new(recipe.pipeline(ModelKind::Qsvm))
             .baseline(recipe.pipeline(ModelKind::RbfSvm))
     };

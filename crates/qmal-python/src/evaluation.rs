@@ -134,7 +134,8 @@ pub(crate) fn evaluate(
         if let Some(baseline) = baseline {
             experiment.baseline = baseline.learner(own_baseline.map(Into::into), &caller);
         }
-        let others = experiment.baseline.iter_mut().chain(&mut experiment.control);
+        let controls = experiment.controls.iter_mut().map(|(_, control)| control);
+        let others = experiment.baseline.iter_mut().chain(controls);
         others.chain([&mut experiment.model]).for_each(|learner| learner.limit_to(width));
         let outcome = experiment.run(&data.0, context)?;
         shown(&outcome, outcome.predictions(&data.0)?)

@@ -5,9 +5,11 @@ use std::fmt;
 use qmal_core::split::stratified_sample;
 use qmal_core::{Audit, Classes, Classifier, Context, Dataset, PredictionTable, Result, ensure};
 use qmal_tesseract::{
-    Comparison, Evaluation, Evaluator, KFold, Probes, Protocol, Summary, TestRatio, Winner,
+    Comparison, Evaluation, Evaluator, KFold, Probes, Protocol, Summary, TestRatio,
 };
 use serde::Serialize;
+
+use crate::{Control, Omitted};
 
 /// The folds of the reference that shows how much a random split flatters a timeline.
 const REFERENCE_FOLDS: usize = 5;
@@ -33,8 +35,8 @@ pub struct Experiment<C, B = C> {
     pub model: C,
     /// What it is compared with.
     pub baseline: Option<B>,
-    /// The classifier with its entanglement removed, which shows what that contributes.
-    pub control: Option<C>,
+    /// The classifier with one part left out at a time, which shows what each contributes.
+    pub controls: Vec<(Omitted, C)>,
     /// How rows are divided; by default the timeline if they have times, and otherwise a hold-out.
     pub protocol: Option<Protocol>,
     /// The share of malware that test sets should have.
@@ -58,8 +60,10 @@ pub struct Outcome {
     /// The baseline's, and the difference.
     #[serde(flatten)]
     pub baseline: Option<Baseline>,
-    /// The control's, and the difference.
+    /// The first control's, and the difference.
     pub control: Option<Control>,
+    /// The same for the other controls.
+    pub further_controls: Vec<Control>,
     /// Further models, in predictions that were [made elsewhere](crate::ScoreRecipe).
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<FurtherModel>,
@@ -103,24 +107,13 @@ pub struct Baseline {
     pub difference: Comparison,
 }
 
-/// The side of an [`Outcome`] on which the classifier has no entanglement.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Control {
-    /// The control's own results.
-    #[serde(flatten)]
-    pub evaluation: Evaluation,
-    /// The classifier's figures minus the control's.
-    pub difference: Comparison,
-}
-
 impl<C: Classifier> Experiment<C> {
     /// The classifier alone, on all rows, by the default protocol.
     pub fn new(model: C) -> Self {
         Self {
             model,
             baseline: None,
-            control: None,
+            controls: Vec::new(),
             protocol: None,
             test_ratio: TestRatio::default(),
             samples: None,
@@ -133,12 +126,13 @@ impl<C: Classifier> Experiment<C> {
 impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// Sets the baseline.
     pub fn baseline<N: Classifier>(self, baseline: N) -> Experiment<C, N> {
-        let Self { model, control, protocol, test_ratio, samples, kfold_reference, probes, .. } =
-            self;
+        let Self {
+            model, controls, protocol, test_ratio, samples, kfold_reference, probes, ..
+        } = self;
         Experiment {
             model,
             baseline: Some(baseline),
-            control,
+            controls,
             protocol,
             test_ratio,
             samples,
@@ -173,17 +167,26 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
         let baseline = (self.baseline.as_ref())
             .map(|other| evaluator.evaluate_with_probes(other, &data, probes, context));
         let mut baseline = baseline.transpose()?;
-        let control = self.control.as_ref().map(|other| evaluator.evaluate(other, &data, context));
-        let mut control = control.transpose()?;
-        let all = [&mut model].into_iter().chain(&mut baseline).chain(&mut control);
+        let controls =
+            self.controls.iter().map(|(_, other)| evaluator.evaluate(other, &data, context));
+        let mut controls = controls.collect::<Result<Vec<_>>>()?;
+        let all = [&mut model].into_iter().chain(&mut baseline).chain(&mut controls);
         Evaluation::share_unseen_rows(&mut Vec::from_iter(all));
 
         let compare = |other| Comparison::new(&model, &other).map(|difference| (difference, other));
-        let (baseline, control) =
-            (baseline.map(compare).transpose()?, control.map(compare).transpose()?);
+        let baseline = baseline.map(compare).transpose()?;
+        let controls = self.controls.iter().zip(controls).map(|(&(without, _), evaluation)| {
+            compare(evaluation).map(|(difference, evaluation)| Control {
+                without,
+                evaluation,
+                difference,
+            })
+        });
+        let mut controls = controls.collect::<Result<Vec<_>>>()?.into_iter();
         Ok(Outcome {
             baseline: baseline.map(|(difference, evaluation)| Baseline { evaluation, difference }),
-            control: control.map(|(difference, evaluation)| Control { evaluation, difference }),
+            control: controls.next(),
+            further_controls: controls.collect(),
             kfold: self.kfold_reference(&model, &data, context)?,
             ..self.outcome_of(model, whole, context)?
         })
@@ -201,6 +204,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
         Ok(Outcome {
             baseline: None,
             control: None,
+            further_controls: Vec::new(),
             kfold: None,
             classes: data.classes().clone(),
             class_counts: data.class_counts(),
@@ -265,15 +269,20 @@ impl Outcome {
         Summary { classes: &self.classes, model: &self.model, baseline }
     }
 
-    /// Every test row's prediction by the classifier, the baseline and the control, given the `data`
+    /// All the controls.
+    pub fn controls(&self) -> impl DoubleEndedIterator<Item = &Control> {
+        self.control.iter().chain(&self.further_controls)
+    }
+
+    /// Every test row's prediction by the classifier, the baseline and the controls, given the `data`
     /// that the experiment ran on. [`write_predictions`](crate::data::write_predictions) writes them.
     pub fn predictions(&self, data: &Dataset) -> Result<PredictionTable> {
-        let controls = self.control.iter().map(|control| &control.evaluation);
+        let controls = self.controls().map(|control| &control.evaluation);
         let baseline = self.baseline.iter().map(|baseline| &baseline.evaluation);
         let all = Vec::from_iter([&self.model].into_iter().chain(baseline).chain(controls));
         let mut table = self.predictions_of(&all, data)?;
-        if self.control.is_some() {
-            table.models[all.len() - 1] = format!("{} without entanglement", self.model.model);
+        for (name, control) in table.models.iter_mut().rev().zip(self.controls().rev()) {
+            *name = format!("{} without {}", self.model.model, control.without);
         }
         Ok(table)
     }
@@ -303,7 +312,7 @@ impl Outcome {
                 own.value.map_or("undefined".into(), |share| format!("{:.1}%", 100.0 * share));
             format!("{} of {} is {value}.", own.name, other.evaluation.model)
         });
-        self.control.iter().map(ToString::to_string).chain(others)
+        self.controls().map(ToString::to_string).chain(others)
     }
 
     /// A line on the data and a line on the protocol.
@@ -353,33 +362,5 @@ impl fmt::Display for Outcome {
         self.introduce(out)?;
         writeln!(out, "Figures are percentages, with 95% intervals.")?;
         write!(out, "{}", summary.tables())
-    }
-}
-
-/// What entanglement adds to the headline figure, in words.
-impl fmt::Display for Control {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (own, gap) = (self.evaluation.headline(), self.difference.headline());
-        let name = own.name;
-        let (Some(value), Some(added), Some(interval)) = (own.value, gap.value, gap.interval)
-        else {
-            return write!(out, "Without entanglement, {name} is not defined.");
-        };
-        let verdict = match self.difference.winner {
-            Winner::Model => "so it helps",
-            Winner::Baseline => "so it hurts",
-            Winner::Tie => "so it makes no clear difference",
-            Winner::Undecided => "but a single run that depends on the seed names no winner",
-        };
-        let [value, added, low, high] =
-            [value, added, interval.low, interval.high].map(|share| 100.0 * share);
-        write!(
-            out,
-            "Without entanglement {name} is {value:.2}. It adds {added:+.2} [{low:+.2}, {high:+.2}], {verdict}."
-        )?;
-        self.evaluation
-            .one_answer
-            .iter()
-            .try_for_each(|found| write!(out, " Without it, {}", found.message))
     }
 }

@@ -37,6 +37,8 @@
 mod bundle_folder;
 mod catalogue;
 #[cfg(feature = "evaluation")]
+mod control;
+#[cfg(feature = "evaluation")]
 mod experiment;
 mod explanation;
 #[cfg(feature = "extract")]
@@ -81,7 +83,9 @@ pub use qmal_tesseract as tesseract;
 pub use bundle_folder::BundleFolder;
 pub use catalogue::{AnyClassifier, AnyModel, ModelKind};
 #[cfg(feature = "evaluation")]
-pub use experiment::{Baseline, Control, Experiment, FurtherModel, Outcome};
+pub use control::{Control, Omitted};
+#[cfg(feature = "evaluation")]
+pub use experiment::{Baseline, Experiment, FurtherModel, Outcome};
 pub use explanation::{Explanation, Reason, Unit};
 #[cfg(feature = "extract")]
 pub use extraction::{

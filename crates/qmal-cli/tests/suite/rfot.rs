@@ -21,11 +21,16 @@ fn a_saved_forest_of_tensors_abstains_and_gives_its_reasons() {
 }
 
 #[test]
-fn a_forest_of_trees_is_the_baseline() {
+fn a_forest_of_trees_is_the_baseline_and_two_controls_run() {
     let (sandbox, _) = Sandbox::with_apps(400);
     let outcome = sandbox.json(
         "evaluate apps.csv --model rfot --tensors 20 --labelled-share 0.2 --repeats 2 --json",
     );
     assert_eq!(outcome["baseline"]["model"], "forest");
     assert!(outcome["answered"]["metrics"]["f1"].as_f64().unwrap() > 0.8);
+    assert_eq!(outcome["control"]["without"], "decomposition");
+    assert_eq!(outcome["further_controls"][0]["without"], "unlabelled_rows");
+
+    let text = sandbox.output("evaluate apps.csv --model rfot --tensors 5 --repeats 2");
+    assert!(text.contains("Without the decomposition") && !text.contains("unlabelled data"));
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{ProtocolRecipe, Recipe, protocol};
 use crate::settings::values::{at_least, flag, one_of, share};
 use crate::settings::{self, Declaration, SettingsError, field, section};
-use crate::{AnyClassifier, Experiment, ModelKind, Pipeline, Settings};
+use crate::{AnyClassifier, Experiment, ModelKind, Omitted, Pipeline, Settings};
 
 type Declared = Declaration<ExperimentRecipe>;
 
@@ -23,7 +23,7 @@ type Declared = Declaration<ExperimentRecipe>;
 /// let design = ExperimentRecipe::from_settings(&Settings::default().with("baseline", "forest"))?;
 /// let experiment = design.experiment(ModelKind::Qsvm, &Recipe::default(), &data, None)?;
 /// assert_eq!(experiment.baseline.unwrap().name(), "forest");
-/// assert!(experiment.control.is_some());
+/// assert_eq!(experiment.controls.len(), 1);
 /// # Ok::<(), qmal::core::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ type Declared = Declaration<ExperimentRecipe>;
 pub struct ExperimentRecipe {
     /// What the model is compared with.
     pub baseline: BaselineChoice,
-    /// Whether the run without entanglement is left out.
+    /// Whether the [controls](Recipe::controls) are left out.
     pub no_control: bool,
     /// Whether a timeline is set beside 5-fold cross-validation.
     pub kfold_reference: bool,
@@ -54,7 +54,7 @@ pub enum BaselineChoice {
     /// The model's [usual baseline](ModelKind::usual_baseline), if it has one.
     #[default]
     Usual,
-    /// Nothing: the model runs alone, without its control too.
+    /// Nothing: the model runs alone, without its controls too.
     None,
     /// This one.
     Model(ModelKind),
@@ -68,7 +68,7 @@ static DECLARATIONS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
             .help("The model to compare with")
             .otherwise("rbf-svm for a quantum model, forest for rfot, else none"),
         Declared::new("no_control", flag(), field!(no_control))
-            .help("Leave out the run with entanglement removed, as a baseline of none also does"),
+            .help("Leave out the runs without entanglement, RFoT's decomposition or unlabelled rows, as a baseline of none also does"),
         Declared::new("kfold_reference", flag(), field!(kfold_reference))
             .help("Beside a timeline, show what 5-fold cross-validation would report"),
     ];
@@ -120,7 +120,7 @@ impl ExperimentRecipe {
         }
     }
 
-    /// One of qmal's models, with its baseline and its control, for `data` and any `split` of it.
+    /// One of qmal's models, with its baseline and its controls, for `data` and any `split` of it.
     pub fn experiment(
         &self,
         kind: ModelKind,
@@ -132,7 +132,7 @@ impl ExperimentRecipe {
     }
 
     /// The same around any `model`. If it is one of qmal's own, `kind` says which. The baseline and
-    /// the control are built from `recipe`.
+    /// the controls are built from `recipe`.
     pub fn experiment_around<C: Classifier + From<Pipeline<AnyClassifier>>>(
         &self,
         model: C,
@@ -142,13 +142,22 @@ impl ExperimentRecipe {
         split: Option<&Split>,
     ) -> Result<Experiment<C>, SettingsError> {
         let protocol = self.protocol_for(data, split)?;
-        let has_control = !self.no_control && self.baseline != BaselineChoice::None;
+        let has_controls = !self.no_control && self.baseline != BaselineChoice::None;
+        // Where training sees no unlabelled row, the fit without them would be the same fit.
+        let sees_unlabelled = data.labels().contains(&None)
+            || matches!(
+                protocol,
+                Protocol::SemiSupervised(_)
+                    | Protocol::FewLabels(_)
+                    | Protocol::Given { transductive: true, .. }
+            );
+        let controls =
+            kind.filter(|_| has_controls).into_iter().flat_map(|kind| recipe.controls(kind));
+        let controls =
+            controls.filter(|&(part, _)| sees_unlabelled || part != Omitted::UnlabelledRows);
         Ok(Experiment {
             baseline: self.baseline_of(kind).map(|kind| recipe.pipeline(kind).into()),
-            control: kind
-                .filter(|_| has_control)
-                .and_then(|kind| recipe.control(kind))
-                .map(C::from),
+            controls: controls.map(|(part, pipeline)| (part, pipeline.into())).collect(),
             protocol: Some(protocol),
             test_ratio: self.test_ratio,
             samples: self.samples,

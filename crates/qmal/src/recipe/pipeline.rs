@@ -253,12 +253,6 @@ impl Recipe {
         Ok((resampled, preparation.diagnostics(data.columns()).and(counts)))
     }
 
-    /// The same pipeline with all entanglement removed, if a model of this kind has any.
-    pub fn control(&self, kind: ModelKind) -> Option<Pipeline<AnyClassifier>> {
-        let quantum = self.quantum.without_entanglement(kind)?;
-        Some(Self { quantum, ..self.clone() }.pipeline(kind))
-    }
-
     /// The classifier alone, without the steps around it.
     pub fn classifier(&self, kind: ModelKind) -> AnyClassifier {
         let (quantum, c, gamma, landmarks) = (&self.quantum, self.c, self.gamma, self.landmarks);

@@ -22,7 +22,7 @@ type Declared = Declaration<QuantumRecipe>;
 /// use qmal::{KernelKind, ModelKind, QuantumRecipe, Recipe};
 ///
 /// let quantum = QuantumRecipe { kernel: KernelKind::Fidelity, ..QuantumRecipe::default() };
-/// assert!(Recipe { quantum, ..Recipe::default() }.control(ModelKind::HhlSvm).is_some());
+/// assert_eq!(Recipe { quantum, ..Recipe::default() }.controls(ModelKind::HhlSvm).len(), 1);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

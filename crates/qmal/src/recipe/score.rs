@@ -76,6 +76,7 @@ impl ScoreRecipe {
             baseline,
             others: others.collect(),
             control: None,
+            further_controls: Vec::new(),
             kfold: None,
             classes: model.classes().clone(),
             class_counts,

@@ -58,7 +58,10 @@ fn a_single_random_run_names_no_winner_in_a_grid_or_for_the_control() {
     };
     assert!(grid.run(&data, &context).unwrap().to_string().contains("undecided"));
 
-    let experiment = Experiment { control: Some(linear), ..Experiment::new(forest) };
+    let experiment = Experiment {
+        controls: vec![(qmal::Omitted::Entanglement, linear)],
+        ..Experiment::new(forest)
+    };
     let outcome =
         experiment.protocol(Holdout { repeats: 1, ..Holdout::default() }).run(&data, &context);
     assert!(outcome.unwrap().control.unwrap().to_string().contains("names no winner"));

@@ -149,7 +149,7 @@ fn one_rule_picks_the_baseline_and_the_control() {
     let sides = |kind, words| {
         let design = ExperimentRecipe::from_settings(&settings(words)).unwrap();
         let experiment = design.experiment(kind, &Recipe::default(), &data, None).unwrap();
-        (experiment.baseline.map(|model| model.name()), experiment.control.is_some())
+        (experiment.baseline.map(|model| model.name()), !experiment.controls.is_empty())
     };
     assert_eq!(sides(ModelKind::Qsvm, ""), (Some("rbf-svm".into()), true));
     assert_eq!(sides(ModelKind::Qsvm, "baseline=tree"), (Some("tree".into()), true));
