@@ -1,81 +1,213 @@
-//! The random forest of tensors beside a random forest, with few labels, on public tables.
+//! The random forest of tensors beside a random forest and its own controls, on public tables.
 //!
 //! `QMAL_DATA=folder cargo run --release --example rfot [NAME...]` prints the figures of
-//! `docs/rfot.md`. The names are `ember` and `clamp` (the default), `drebin`, `apigraph`, `lamda`
-//! and `kronodroid`.
+//! `docs/rfot.md`, for all the tables or for those whose file names start with a `NAME`.
 
 #![allow(clippy::print_stdout)]
 
 use std::cmp::Reverse;
-use std::error::Error;
 use std::path::Path;
 
-use qmal::core::{Context, Dataset, Labels};
+use qmal::core::active::most_worth_labelling;
+use qmal::core::metrics::Confusion;
+use qmal::core::split::{Split, stratified_holdout, stratified_sample};
+use qmal::core::{Classifier, Context, Dataset, Labels, Model, Predictions};
 use qmal::data::{Table, TableOptions, TimeColumn};
-use qmal::tensor::rfot::{Abstention, Rfot};
-use qmal::tesseract::{Answered, Evaluation, Protocol, SemiSupervised};
-use qmal::{Experiment, ModelKind, Recipe};
+use qmal::learn::trees::RandomForest;
+use qmal::tensor::rfot::{Part, Rfot};
 
-type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
+type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const REPEATS: usize = 5;
-/// The original's tensors have a cell for nearly every row, and take far longer.
-const MOST_ROWS_FOR_THE_ORIGINAL: usize = 1_000;
+/// Each table's file, label, and columns that are no features. The defaults were chosen on the first six.
+const TABLES: [(&str, &str, &[&str]); 11] = [
+    ("drebin215.csv.gz", "class", &[]),
+    ("apigraph_2012_2018.csv.gz", "label", &["family"]),
+    ("clamp_raw.csv.gz", "class", &[]),
+    ("big2015_asm.csv.gz", "class", &["ID"]),
+    ("malmem2022_part.csv.gz", "label_L3", &["label_L1", "label_L2"]),
+    ("pe_section_headers.csv.gz", "malware", &["hash"]),
+    ("clamp_integrated.csv.gz", "class", &[]),
+    ("ember2018_mini.csv", "label", &["hidden"]),
+    (
+        "kronodroid_2019_2020_subset.csv.gz",
+        "Malware",
+        &["Detection_Ratio", "MalFamily", "Categories", "TimesSubmitted"],
+    ),
+    ("lamda_families.csv.gz", "family", &["sha256", "split", "vt_count"]),
+    ("pdfmal2022.csv.gz", "Class", &[]),
+];
+const SEEDS: u64 = 5;
+const LABELLED_SHARE: f64 = 0.02;
+/// The most rows that are scored.
+const TEST_ROWS: usize = 5_000;
+/// The batches in which a model chooses its labels.
+const ROUNDS: usize = 5;
 
 fn main() -> Result {
-    let mut names: Vec<_> = std::env::args().skip(1).collect();
-    if names.is_empty() {
-        names = vec!["ember".into(), "clamp".into()];
-    }
-    for name in names {
-        match &*name {
-            "ember" => ember()?,
-            "clamp" => {
-                let raw = read("clamp_raw.csv.gz", labelled_by("class", &[]))?.dataset;
-                hide_labels("ClaMP raw", &raw, 0.1)?;
-                hide_labels("ClaMP raw", &raw, 0.02)?;
-                let integrated = read("clamp_integrated.csv.gz", labelled_by("class", &[]))?;
-                hide_labels("ClaMP integrated", &integrated.dataset, 0.1)?;
-            }
-            "drebin" => {
-                let table = read("drebin215.csv.gz", labelled_by("class", &[]))?;
-                hide_labels("Drebin-215", &table.dataset, 0.02)?;
-            }
-            "apigraph" => {
-                let data = read("apigraph_2012_2018.csv.gz", TableOptions::default())?.dataset;
-                let times = data.times().ok_or("the table has no times")?;
-                let rows: Vec<_> =
-                    (0..times.len()).filter(|&row| times[row].start().year() == 2012).collect();
-                hide_labels("APIGraph 2012", &data.select_rows(&rows), 0.02)?;
-            }
-            "lamda" => {
-                let table = read("lamda_families.csv.gz", labelled_by("family", &[]))?;
-                hide_labels("LAMDA, ten families", &largest_classes(&table.dataset, 10)?, 0.05)?;
-            }
-            "kronodroid" => {
-                let leaks = ["Detection_Ratio", "MalFamily", "Categories", "TimesSubmitted"];
-                let table =
-                    read("kronodroid_2019_2020_subset.csv.gz", labelled_by("Malware", &leaks))?;
-                hide_labels("KronoDroid", &table.dataset, 0.1)?;
-            }
-            _ => return Err(format!("there is no experiment named `{name}`").into()),
+    let names: Vec<_> = std::env::args().skip(1).collect();
+    println!("With 2% of the labels: the forest's 1 - F1, and each other's as a multiple of it.");
+    println!(
+        "forest | RFoT | no decomposition | no unlabelled rows | RFoT choosing at once | in rounds | forest in rounds"
+    );
+    let mut ratios = Vec::new();
+    for (file, label, dropped) in TABLES {
+        if !names.is_empty() && !names.iter().any(|name| file.starts_with(name)) {
+            continue;
+        }
+        let data = read(file, label, dropped)?;
+        let [answered, forest, errors @ ..] = mean(|context| few_labels(&data, context))?;
+        let own = errors.map(|error| error / forest);
+        println!("{file}: {forest:.4} {own:.3?}; RFoT answers {answered:.3} by default");
+        ratios.push(own);
+        if file.starts_with("malmem") || file.starts_with("big") {
+            let [forest, rfot, answered, usual] = mean(|context| all_labels(&data, context))?;
+            println!(
+                "  all labels: F1 {forest:.4} for the forest, {rfot:.4} for RFoT, and {usual:.4} by default, answering {answered:.3}"
+            );
         }
     }
+    let geometric = |at: usize| {
+        (ratios.iter().map(|own| own[at].ln()).sum::<f64>() / ratios.len() as f64).exp()
+    };
+    println!("geometric mean: {:.3?}", std::array::from_fn::<_, 6, _>(geometric));
     Ok(())
 }
 
-fn labelled_by(label: &str, dropped: &[&str]) -> TableOptions {
-    TableOptions {
-        label: Some(label.into()),
-        drop: dropped.iter().map(ToString::to_string).collect(),
-        time: TimeColumn::None,
-        ..TableOptions::default()
+/// The share that RFoT answers, and then each model's 1 - F1 on rows that none could choose.
+fn few_labels(data: &Dataset, context: &Context) -> Result<[f64; 8]> {
+    let Split { train, test: hidden } =
+        stratified_holdout(data.labels(), data.groups(), 1.0 - LABELLED_SHARE, context.seed())?;
+    let hidden_rows = data.select_rows(&hidden);
+    let size = TEST_ROWS.min(data.nrows() / 3);
+    let scored = stratified_sample(hidden_rows.labels(), size, context.seed().child("test"));
+    let (test, rfot) = (hidden_rows.select_rows(&scored), Rfot::default());
+
+    let drawn = data.clone().without_labels_of(hidden.iter().copied());
+    let control = |part| Rfot { without: Some(part), ..Rfot::default() };
+    let said = predict(&rfot, &drawn, &test, context)?;
+
+    let others = (0..hidden.len()).filter(|at| scored.binary_search(at).is_err());
+    let pool: Vec<_> = train.iter().copied().chain(others.map(|at| hidden[at])).collect();
+    let (pool, budget) = (data.select_rows(&pool), train.len());
+    let first = budget.div_ceil(ROUNDS);
+    let typical = |count| Rfot::representatives(pool.features(), count, context);
+    let at_random = stratified_sample(&pool.labels()[..budget], first, context.seed());
+    let forest = RandomForest::default();
+    let all = [
+        predict(&forest, &drawn, &test, context)?,
+        said.clone(),
+        predict(&control(Part::Decomposition), &drawn, &test, context)?,
+        predict(&control(Part::UnlabelledRows), &drawn, &test, context)?,
+        choose(&rfot, &pool, typical(budget)?, budget, &test, context)?,
+        choose(&rfot, &pool, typical(first)?, budget, &test, context)?,
+        choose(&forest, &pool, at_random, budget, &test, context)?,
+    ];
+    let mut figures = [answered(&said); 8];
+    for (figure, said) in figures[1..].iter_mut().zip(all) {
+        *figure = 1.0 - f1(&test, &answering_all(&said))?;
+    }
+    Ok(figures)
+}
+
+/// Labels the `chosen` rows, then batches of those that `qmal suggest` would pick, up to the `budget`,
+/// and predicts the `test` rows.
+fn choose(
+    model: &impl Classifier,
+    pool: &Dataset,
+    mut chosen: Vec<usize>,
+    budget: usize,
+    test: &Dataset,
+    context: &Context,
+) -> Result<Predictions> {
+    loop {
+        chosen.sort_unstable();
+        let has_label = |row: usize| chosen.binary_search(&row).is_ok();
+        let known =
+            pool.clone().without_labels_of((0..pool.nrows()).filter(|&row| !has_label(row)));
+        // Labels of one class train no model, and leave every row equally in doubt.
+        let say = |rows: &Dataset| match known.check_two_classes() {
+            Ok(()) => predict(model, &known, rows, context),
+            Err(_) => {
+                let counts = known.class_counts();
+                let share = |(_, class): (usize, usize)| counts[class] as f64 / chosen.len() as f64;
+                let scores =
+                    qmal::ndarray::Array2::from_shape_fn((rows.nrows(), counts.len()), share);
+                Ok(Predictions::from_scores(scores))
+            }
+        };
+        let count = budget.div_ceil(ROUNDS).min(budget - chosen.len());
+        if count == 0 {
+            return say(test);
+        }
+        let picks = most_worth_labelling(pool.features(), &say(pool)?, &has_label, count);
+        chosen.extend(picks.iter().map(|pick| pick.row));
     }
 }
 
-fn read(file: &str, options: TableOptions) -> Result<Table> {
+/// On a quarter of the rows: the forest's F1, RFoT's, the share that it answers by default, and its F1 then.
+fn all_labels(data: &Dataset, context: &Context) -> Result<[f64; 4]> {
+    let split = stratified_holdout(data.labels(), data.groups(), 0.25, context.seed())?;
+    let [training, test] = [split.train, split.test].map(|rows| data.select_rows(&rows));
+    let forest = predict(&RandomForest::default(), &training, &test, context)?;
+    let said = predict(&Rfot::default(), &training, &test, context)?;
+    Ok([f1(&test, &forest)?, f1(&test, &answering_all(&said))?, answered(&said), f1(&test, &said)?])
+}
+
+fn predict(
+    model: &impl Classifier,
+    training: &Dataset,
+    test: &Dataset,
+    context: &Context,
+) -> Result<Predictions> {
+    Ok(model.fit(training, context)?.predict(test.features(), context)?)
+}
+
+fn answering_all(said: &Predictions) -> Predictions {
+    Predictions::from_scores(said.scores().to_owned())
+}
+
+fn answered(said: &Predictions) -> f64 {
+    said.labels().iter().flatten().count() as f64 / said.labels().len() as f64
+}
+
+/// For malware, or the macro average of more than two classes.
+fn f1(test: &Dataset, said: &Predictions) -> Result<f64> {
+    let confusion = Confusion::new(test.classes().count(), test.labels(), said.labels())?;
+    Ok(confusion.metrics().f1.unwrap_or(0.0))
+}
+
+fn mean<const N: usize>(figures: impl Fn(&Context) -> Result<[f64; N]>) -> Result<[f64; N]> {
+    let mut means = [0.0; N];
+    for seed in 0..SEEDS {
+        let figures = figures(&Context::default().with_seed(seed))?;
+        means.iter_mut().zip(figures).for_each(|(mean, figure)| *mean += figure / SEEDS as f64);
+    }
+    Ok(means)
+}
+
+/// A table with 0 in its missing cells. Of APIGraph it takes 2012, and of LAMDA the ten largest families.
+fn read(file: &str, label: &str, dropped: &[&str]) -> Result<Dataset> {
     let folder = std::env::var_os("QMAL_DATA").ok_or("set QMAL_DATA to the folder of tables")?;
-    Ok(Table::read(Path::new(&folder).join(file), &options, &Context::default())?)
+    let is_apigraph = file.starts_with("apigraph");
+    let options = TableOptions {
+        label: Some(label.into()),
+        drop: dropped.iter().map(ToString::to_string).collect(),
+        time: if is_apigraph { TimeColumn::Automatic } else { TimeColumn::None },
+        coerce: true,
+        ..TableOptions::default()
+    };
+    let mut data =
+        Table::read(Path::new(&folder).join(file), &options, &Context::default())?.dataset;
+    if let Some(times) = data.times() {
+        let rows = (0..times.len()).filter(|&row| times[row].start().year() == 2012);
+        data = data.select_rows(&Vec::from_iter(rows));
+    }
+    if file.starts_with("lamda") {
+        data = largest_classes(&data, 10)?;
+    }
+    let filled = data.features().map(|_, value| if value.is_nan() { 0.0 } else { value });
+    let columns = data.columns().to_vec();
+    Ok(data.with_features(filled, columns)?)
 }
 
 fn largest_classes(data: &Dataset, count: usize) -> Result<Dataset> {
@@ -88,57 +220,4 @@ fn largest_classes(data: &Dataset, count: usize) -> Result<Dataset> {
     let names =
         rows.iter().map(|&row| data.labels()[row].map(|class| &data.classes().names()[class]));
     Ok(data.select_rows(&rows).with_labels(Labels::from_names(names, None)?)?)
-}
-
-/// The table's own split, each repeat with another seed for the models.
-fn ember() -> Result {
-    let options = TableOptions { split: Some("hidden".into()), ..labelled_by("label", &[]) };
-    let table = read("ember2018_mini.csv", options)?;
-    let split = table.split.ok_or("the table has no split")?;
-    let protocol =
-        Protocol::Given { splits: vec![split], transductive: true, repeats: Some(REPEATS) };
-    compare("Mini EMBER, its own split", &table.dataset, protocol)
-}
-
-fn hide_labels(title: &str, data: &Dataset, labelled_share: f64) -> Result {
-    let title = format!("{title}, {}% labelled", 100.0 * labelled_share);
-    compare(&title, data, SemiSupervised { labelled_share, repeats: REPEATS }.into())
-}
-
-fn compare(title: &str, data: &Dataset, protocol: Protocol) -> Result {
-    let evaluate = |kind, rfot| -> Result<Evaluation> {
-        let experiment = Experiment::new(Recipe { rfot, ..Recipe::default() }.pipeline(kind));
-        Ok(experiment.protocol(protocol.clone()).run(data, &Context::default())?.model)
-    };
-    // The same scores as the default's, with an answer for every row that has a vote.
-    let answering = Rfot { abstention: Abstention::Coverage(1.0), ..Rfot::default() };
-    let ranked = evaluate(ModelKind::Rfot, answering)?;
-    let forest = evaluate(ModelKind::Forest, Rfot::default())?;
-    let f1 = |answered: &Answered| answered.scores.metrics.f1.unwrap_or(f64::NAN);
-    let print = |name: &str, ours: Answered| {
-        let least = ours.class_coverage.iter().flatten().fold(1.0, |least, share| share.min(least));
-        let [all, least] = [ours.coverage, least].map(|share| 100.0 * share);
-        let [ours, theirs] = [&ours, &forest.at_coverage(ours.coverage)].map(f1);
-        println!("  {name:14} {all:>7.1}% {least:>11.1}% {ours:>8.3} {theirs:>10.3}");
-    };
-
-    println!("{title}\n{:17}answered  least class  rfot F1  forest F1", "");
-    for coverage in [0.7, 0.8, 0.9, 1.0] {
-        print("most confident", ranked.at_coverage(coverage));
-    }
-    print("default", evaluate(ModelKind::Rfot, Rfot::default())?.at_coverage(1.0));
-    if data.nrows() <= MOST_ROWS_FOR_THE_ORIGINAL {
-        print("original", evaluate(ModelKind::Rfot, Rfot::original())?.at_coverage(1.0));
-    }
-    for model in [&ranked, &forest] {
-        let mut curve =
-            (1..=100).rev().map(|percent| model.at_coverage(f64::from(percent) / 100.0));
-        match curve.find(|answered| f1(answered) >= 0.97) {
-            Some(found) => {
-                println!("  {} has F1 0.97 at {:.0}%", model.model, 100.0 * found.coverage)
-            }
-            None => println!("  {} never has F1 0.97", model.model),
-        }
-    }
-    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use qmal::core::{Column, Features, SettingError};
+use qmal::tensor::rfot::Rfot;
 use qmal::{Explanation, Pool, Reason, UpdateOptions};
 
 use crate::arrays::{Data, Rows};
@@ -73,6 +74,17 @@ pub(crate) fn suggest(
     let pool = checked(py, model, &rows.features()?, accept_changes)?;
     let suggestions = run.call(py, |context, _| model.0.suggest(&pool, count, context))?;
     Ok(suggestions.iter().map(|suggestion| suggestion.row).collect())
+}
+
+#[pyfunction]
+pub(crate) fn representatives(
+    py: Python<'_>,
+    rows: Rows<'_>,
+    count: usize,
+    run: Run,
+) -> PyResult<Vec<usize>> {
+    let rows = rows.features()?;
+    run.call(py, |context, _| Rfot::representatives(&rows, count, context))
 }
 
 #[pyfunction]

@@ -30,7 +30,7 @@ mod _native {
         comparison::{Compared, compare, count_cells, merge_cells, run_cell},
         evaluation::{Predictions, evaluate, score, write_bytes},
         extraction::{Extraction, Walk, extract_files, lacking_columns, predict_files},
-        learning::{all_columns, explain, suggest, update},
+        learning::{all_columns, explain, representatives, suggest, update},
         model::{Model, fit, resample, select},
         numerics::{cp_als, kernel},
         settings::{declarations, models},

@@ -155,3 +155,8 @@ def test_shots_follow_the_seed_of_the_fit_and_an_unused_setting_is_named(apps, t
     assert np.array_equal(qmal.load(tmp_path / "model.qmal").predict_proba(X), scores)
     with pytest.warns(UserWarning, match="no use for .*device"):
         qmal.HHLSVC(device="manila", max_rows=31).fit(X, y)
+
+
+def test_an_unfitted_forest_of_tensors_suggests_a_row_of_each_kind():
+    X = np.repeat(np.eye(3), [30, 20, 10], axis=0)
+    assert qmal.RFoT().suggest(X, 5).tolist() == [0, 30, 50]

@@ -13,7 +13,7 @@ pub(crate) use declared::{
 };
 pub(crate) use pipeline::{PipelineOptions, model_kind, recipe_of};
 pub(crate) use run::RunOptions;
-pub(crate) use table::{SpellingOptions, TableOptions, TimeOptions, choice};
+pub(crate) use table::{SpellingOptions, TableOptions, TimeOptions, choice, describe};
 
 /// Parses one of a fixed list of names, which `--help` shows.
 pub(crate) fn one_of<T: Clone + Send + Sync + 'static>(

@@ -249,7 +249,7 @@ impl TableOptions {
 }
 
 /// Tells the user what was decided about the table, and what was left out of it.
-fn describe(Table { dataset, summary, .. }: &Table) {
+pub(crate) fn describe(Table { dataset, summary, .. }: &Table) {
     let sizes = dataset.classes().names().iter().zip(dataset.class_counts());
     let mut classes: Vec<_> = sizes.map(|(name, rows)| format!("{name} ({rows})")).collect();
     let unlabelled = dataset.nrows() - dataset.labelled_rows().len();

@@ -34,3 +34,14 @@ fn a_forest_of_trees_is_the_baseline_and_two_controls_run() {
     let text = sandbox.output("evaluate apps.csv --model rfot --tensors 5 --repeats 2");
     assert!(text.contains("Without the decomposition") && !text.contains("unlabelled data"));
 }
+
+#[test]
+fn the_first_rows_to_label_need_no_model() {
+    let (sandbox, _) = Sandbox::with_apps(300);
+    let output = sandbox.output("suggest apps.csv --count 12");
+    let mut lines = output.lines();
+    assert_eq!(lines.next(), Some("row"));
+    let rows =
+        std::collections::BTreeSet::from_iter(lines.map(|row| row.parse::<usize>().unwrap()));
+    assert!(rows.len() == 12 && rows.last() < Some(&300), "{output}");
+}

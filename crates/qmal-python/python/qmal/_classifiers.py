@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import check_array
 
-from . import _native
+from . import _convert, _native
 from ._estimator import Classifier
 from ._settings import DECLARATIONS, Declaration, with_settings
 
@@ -95,6 +96,16 @@ class RFoT(Classifier):
         if self.abstain or {"target_coverage", "target_precision"} & self._settings()[1].keys():
             return self.predict_or_abstain(X)
         return super().predict(X)
+
+    def suggest(self, X: Any, count: int = 50) -> NDArray[np.intp]:
+        """The positions of up to `count` rows to label next: the best first, and no two equal.
+
+        Before any fit, they are the rows that best stand for all of `X`.
+        """
+        if hasattr(self, "_model"):
+            return super().suggest(X, count)
+        rows = _convert.rows(check_array(X, **_convert.ARRAY_CHECKS))
+        return np.array(_native.representatives(rows, count, self._run()), np.intp)
 
 
 @with_settings(_of("one-class-svm"))

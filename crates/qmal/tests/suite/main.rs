@@ -43,6 +43,6 @@ fn supervised_kinds() -> impl Iterator<Item = ModelKind> {
 fn quick_recipe() -> Recipe {
     let mut recipe = Recipe { c: Some(2.0), ..Recipe::default() };
     recipe.quantum.vqc.iterations = Some(20);
-    recipe.rfot.tensors = 4;
+    (recipe.rfot.tensors, recipe.rfot.order, recipe.rfot.rank) = (4, 4..=12, 3..=6);
     recipe
 }

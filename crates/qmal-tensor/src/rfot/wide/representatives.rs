@@ -27,10 +27,10 @@ const ROUNDS: usize = 10;
 
 impl Rfot {
     /// Chooses `count` rows to label first, the one that stands for most rows first. No two are
-    /// equal, so there are fewer if the distinct rows run out.
+    /// equal, so there are fewer if the distinct rows run out. A missing cell counts as below every number.
     ///
     /// It decomposes wide tensors without any label, clusters the rows' loadings by k-means, and
-    /// takes the row nearest each centre. It reads every row once, and then works on a sample whose
+    /// takes the row nearest each centre. It copies the table once, and then works on a sample whose
     /// size depends on `count` alone.
     ///
     /// ```
@@ -47,7 +47,7 @@ impl Rfot {
         count: usize,
         context: &Context,
     ) -> Result<Vec<usize>> {
-        features.check_complete(features.ncols())?;
+        let features = features.map(|_, value| if value.is_finite() { value } else { f64::MIN });
         if count == 0 {
             return Ok(Vec::new());
         }
