@@ -11,7 +11,7 @@ use crate::{Result, best_seconds};
 #[derive(clap::Args)]
 pub(crate) struct Job {
     rows: usize,
-    /// The published method's settings, in place of the defaults.
+    /// The RFoT package's settings, in place of the defaults.
     #[arg(long)]
     original: bool,
 }
