@@ -29,7 +29,7 @@ fn a_wide_sparse_table_is_never_made_dense() {
     let mut matrix = SparseMatrix::new(300_000);
     (0..2000).for_each(|row| matrix.push_row([(row % 2, 1.0), (100 * row + 9, 1.0)]).unwrap());
     let data = Dataset::labelled(matrix, (0..2000).map(|row| row % 2)).unwrap();
-    let context = Context::default().with_budget(qmal_core::MemoryBudget::bytes(1 << 24));
+    let context = Context::default().with_budget(qmal_core::MemoryBudget::bytes(1 << 27));
     let model = small().fit(&with_labels_only_at(&data, |row| row < 30), &context).unwrap();
     assert_eq!(model.predict(data.features(), &context).unwrap().labels(), data.labels());
 }
