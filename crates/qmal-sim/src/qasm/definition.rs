@@ -32,7 +32,7 @@ pub(super) struct Signature {
     pub(super) angle_count: usize,
     /// Zero for a gate that takes any number.
     pub(super) qubit_count: usize,
-    /// Whether its arguments are Qiskit's `_gate_p_0` and so on, which the body never uses. Calls
+    /// Whether its arguments are Qiskit's `_gate_p_0` and so on, and the body uses none. Calls
     /// then pass whatever the gate was made from, such as `0.8j` or `XY`.
     pub(super) has_placeholders: bool,
 }
@@ -206,12 +206,11 @@ impl<'a> Parser<'a> {
             self.lexer.expect(")")?;
         }
         let qubits = self.new_names(if is_opaque { ";" } else { "{" })?;
-        let has_placeholders = angles.first().is_some_and(|first| first.text == "_gate_p_0");
         let mut definition = Definition {
             signature: Signature {
                 angle_count: angles.len(),
                 qubit_count: qubits.len(),
-                has_placeholders,
+                has_placeholders: false,
             },
             body: Body::Opaque(name),
             cost: Cost::default(),
@@ -223,8 +222,11 @@ impl<'a> Parser<'a> {
             known.unwrap_or_else(|| self.gates.add(name.text, definition));
             return self.lexer.expect(";");
         }
-        let Draft { calls, cost, .. } =
-            self.draft(if has_placeholders { &[] } else { &angles }, &qubits)?;
+        let Draft { calls, cost, .. } = self.draft(&angles, &qubits)?;
+        let mut steps = calls.iter().flat_map(|(call, _)| &call.steps);
+        definition.signature.has_placeholders =
+            angles.first().is_some_and(|first| first.text == "_gate_p_0")
+                && !steps.any(|step| matches!(step, Step::Argument(_)));
         let depths = calls.iter().map(|(call, _)| self.gates.definitions[call.gate.0].depth + 1);
         (definition.depth, definition.cost) = (depths.max().unwrap_or(0), cost);
         if definition.depth > MAX_NESTING {

@@ -168,6 +168,12 @@ fn a_definition_that_spells_out_a_known_gate_is_that_gate() {
 }
 
 #[test]
+fn only_unused_placeholders_take_any_argument() {
+    assert_eq!(parse("gate g(_gate_p_0) a { x a; } g([0.8j, XY]) q;"), parse("x q;"));
+    assert_eq!(parse("gate g(_gate_p_0) a { rx(_gate_p_0) a; } g(2) q;"), parse("rx(2) q;"));
+}
+
+#[test]
 fn anything_else_is_refused_by_name_and_line() {
     for (statement, name) in [
         ("while (c == 0) { x q; }", "'while'"),
