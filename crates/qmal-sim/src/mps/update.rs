@@ -57,6 +57,14 @@ impl Mps {
         self.put_back(chain, position..position + 1, vec![qubit], kept, End::Right)
     }
 
+    /// Multiplies the parts in which `qubit` is 0 and 1 by these factors. Only the centre may take them.
+    pub(crate) fn weigh(&mut self, qubit: usize, factors: [f64; 2]) -> Result<()> {
+        self.centre_on(qubit)?;
+        let entry = |row: usize, column| if row == column { factors[row] } else { 0.0 }.into();
+        self.turn(qubit, &Matrix::from_fn(2, 2, entry));
+        Ok(())
+    }
+
     /// A gate on one qubit leaves every isometry an isometry.
     fn turn(&mut self, qubit: usize, matrix: &Matrix) {
         if let Some((chain, position)) = self.find(qubit) {

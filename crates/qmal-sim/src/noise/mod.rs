@@ -126,9 +126,9 @@ impl NoisyCircuit {
         Ok(Counts::draw(&probabilities, shots, context.seed())?.moved(self.bit_count, &self.bits))
     }
 
-    /// Runs each shot on a statevector of its own, on which every error happens at random.
-    /// The counts have the exact distribution. It costs O(shots x gates x 2^qubits), for the qubits of the
-    /// largest group that gates join.
+    /// Runs each shot on a state of its own, on which every error happens at random.
+    /// The counts have the exact distribution. It costs O(shots x gates x 2^qubits) on statevectors, or
+    /// O(shots x gates x bond^3) on [matrix-product states](crate::mps) where that is less.
     pub fn trajectories(&self, values: &[f64], shots: u64, context: &Context) -> Result<Counts> {
         check_values(self.parameter_count, values)?;
         if shots == 0 {

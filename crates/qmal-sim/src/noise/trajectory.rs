@@ -1,6 +1,4 @@
 //! A state for each shot, with errors drawn at random.
-//!
-//! Qubits that no gate joins stay independent, so each group of joined qubits has a state of its own.
 
 use std::collections::BTreeMap;
 
@@ -10,112 +8,122 @@ use rayon::prelude::*;
 use super::steps::Step;
 use super::{GateNoise, NoisyCircuit};
 use crate::circuit::{Gate, OneQubit, Operation};
-use crate::{Bits, Context, Counts, Plan, Result, Statevector};
+use crate::mps::{Limits, Mps};
+use crate::simulator::State;
+use crate::{Bits, Context, Counts, Error, MemoryBudget, Plan, Result, Simulator, Statevector};
 
+/// The time that a noisy gate takes for each amplitude of a statevector.
+const NANOSECONDS: f64 = 2.0;
+
+/// The shots run on matrix-product states, unless the first shows that statevectors are quicker.
 pub(super) fn sample(
     circuit: &NoisyCircuit,
     values: &[f64],
     shots: u64,
     context: &Context,
 ) -> Result<Counts> {
-    let (groups, budget) = (Groups::new(circuit), context.budget());
-    groups.sizes.iter().try_for_each(|&size| Statevector::<f64>::require_fit(size, budget))?;
-    let bytes: u128 = groups.sizes.iter().map(|&size| Statevector::<f64>::bytes(size)).sum();
-    budget.require(format_args!("the states of {} noisy qubits", circuit.qubit_count), bytes)?;
-    let plan = |gate: &Operation| {
-        let size = gate.qubits().next().map_or(0, |qubit| groups.sizes[groups.places[qubit].0]);
-        Plan::from_operations(size, values.len(), [&gate.moved_by(&|qubit| groups.places[qubit].1)])
-    };
-    let on_each = |gate| {
-        let plans = (0..circuit.qubit_count).map(|qubit| plan(&Gate::OneQubit(gate, qubit).into()));
-        plans.collect::<Result<Vec<_>>>()
-    };
-    let plans = Plans {
-        gates: circuit.gates.iter().map(|(gate, _)| plan(gate)).collect::<Result<_>>()?,
-        flips: on_each(OneQubit::X)?,
-        signs: on_each(OneQubit::Z)?,
-    };
-
-    let task = context.task("trajectories", shots as usize);
-    let workers = (budget.as_bytes() / bytes.max(1) as usize).min(rayon::current_num_threads());
-    let worker = |first: usize| {
-        let states = groups.sizes.iter().map(|&size| Statevector::zero(size, budget));
-        let mut states = states.collect::<Result<Vec<_>>>()?;
-        let mut outcomes = BTreeMap::new();
-        for shot in (first..shots as usize).step_by(workers) {
-            states.iter_mut().for_each(Statevector::reset);
-            let (memory, rng) = (Bits::default(), &mut context.seed().nth(shot).rng());
-            let (places, states) = (&groups.places[..], &mut states[..]);
-            let mut shot = Shot { circuit, values, places, plans: &plans, states, memory, rng };
-            shot.run(&circuit.steps)?;
-            *outcomes.entry(shot.memory).or_insert(0) += 1;
-            task.advance(1)?;
+    let (qubits, budget) = (circuit.qubit_count, context.budget());
+    let fits = Statevector::<f64>::require_fit(qubits, budget).is_ok();
+    if qubits > NoisyCircuit::MAX_EXACT_QUBITS || !fits {
+        let runner = Runner::<Mps>::new(circuit, values, context, |gate| Ok(vec![gate.clone()]))?;
+        let zero = |budget, nanoseconds| {
+            let max_bond = <Simulator>::MAX_BOND.get();
+            Mps::zero(
+                qubits,
+                Limits { max_bond, truncates: false, keeps_order: false, budget, nanoseconds },
+            )
+        };
+        let rival = NANOSECONDS * circuit.gates.len() as f64 * (qubits as f64).exp2();
+        if !fits || runner.shot(&mut zero(budget, rival), 0).is_ok() {
+            let workers = rayon::current_num_threads();
+            let share = MemoryBudget::bytes(budget.as_bytes() / workers);
+            let is_too_large =
+                |counts: &_| matches!(counts, Err(Error::OverBudget(_) | Error::Bond { .. }));
+            let mut counts = runner.counts(shots, workers, || Ok(zero(share, f64::INFINITY)));
+            // Whether it runs must not depend on the number of threads.
+            if is_too_large(&counts) && workers > 1 {
+                counts = runner.counts(shots, 1, || Ok(zero(budget, f64::INFINITY)));
+            }
+            if !(fits && is_too_large(&counts)) {
+                return counts;
+            }
         }
-        Ok(outcomes)
-    };
-    let outcomes: Vec<_> = (0..workers).into_par_iter().map(worker).collect::<Result<_>>()?;
-    Ok(Counts::new(circuit.bit_count, outcomes.into_iter().flatten()))
+    }
+    let plan = |gate: &Operation| Plan::from_operations(qubits, values.len(), [gate]);
+    let fitting = budget.as_bytes() / Statevector::<f64>::bytes(qubits) as usize;
+    let workers = fitting.min(rayon::current_num_threads());
+    let runner = Runner::<Statevector>::new(circuit, values, context, plan)?;
+    runner.counts(shots, workers, || Statevector::zero(qubits, budget))
 }
 
-/// The sets of qubits that gates join.
-struct Groups {
-    sizes: Vec<usize>,
-    /// Each qubit's group, and its position there.
-    places: Vec<(usize, usize)>,
+struct Runner<'a, S: State> {
+    circuit: &'a NoisyCircuit,
+    values: &'a [f64],
+    context: &'a Context,
+    gates: Vec<S::Gates>,
+    /// X and Z on each qubit.
+    flips: Vec<S::Gates>,
+    signs: Vec<S::Gates>,
 }
 
-impl Groups {
-    fn new(circuit: &NoisyCircuit) -> Self {
-        // Each qubit points to a lower one of its group, or to itself.
-        let mut lower = Vec::from_iter(0..circuit.qubit_count);
-        for (gate, _) in &circuit.gates {
-            let mut lowest = |mut qubit: usize| {
-                while lower[qubit] != qubit {
-                    lower[qubit] = lower[lower[qubit]];
-                    qubit = lower[qubit];
-                }
-                qubit
-            };
-            let roots = Vec::from_iter(gate.qubits().map(&mut lowest));
-            let least = roots.iter().copied().min().unwrap_or(0);
-            roots.into_iter().for_each(|root| lower[root] = least);
-        }
-        let mut groups = Self { sizes: Vec::new(), places: Vec::new() };
-        for lower in lower {
-            let group = groups.places.get(lower).map_or(groups.sizes.len(), |place| place.0);
-            groups.sizes.resize(groups.sizes.len().max(group + 1), 0);
-            groups.places.push((group, groups.sizes[group]));
-            groups.sizes[group] += 1;
-        }
-        groups
+impl<'a, S: State> Runner<'a, S> {
+    fn new(
+        circuit: &'a NoisyCircuit,
+        values: &'a [f64],
+        context: &'a Context,
+        compile: impl Fn(&Operation) -> Result<S::Gates>,
+    ) -> Result<Self> {
+        let on_each = |gate| {
+            let qubits = 0..circuit.qubit_count;
+            qubits.map(|qubit| compile(&Gate::OneQubit(gate, qubit).into())).collect::<Result<_>>()
+        };
+        let gates = circuit.gates.iter().map(|(gate, _)| compile(gate)).collect::<Result<_>>()?;
+        let (flips, signs) = (on_each(OneQubit::X)?, on_each(OneQubit::Z)?);
+        Ok(Self { circuit, values, context, gates, flips, signs })
+    }
+
+    fn counts(
+        &self,
+        shots: u64,
+        workers: usize,
+        zero: impl Fn() -> Result<S> + Sync,
+    ) -> Result<Counts> {
+        let task = self.context.task("trajectories", shots as usize);
+        let worker = |first: usize| {
+            let (mut state, mut outcomes) = (zero()?, BTreeMap::new());
+            for number in (first..shots as usize).step_by(workers) {
+                *outcomes.entry(self.shot(&mut state, number)?).or_insert(0) += 1;
+                task.advance(1)?;
+            }
+            Ok(outcomes)
+        };
+        let outcomes: Vec<_> = (0..workers).into_par_iter().map(worker).collect::<Result<_>>()?;
+        Ok(Counts::new(self.circuit.bit_count, outcomes.into_iter().flatten()))
+    }
+
+    /// The classical bits after the shot of this number.
+    fn shot(&self, state: &mut S, number: usize) -> Result<Bits> {
+        state.restart();
+        let rng = &mut self.context.seed().nth(number).rng();
+        let mut shot = Shot { runner: self, state, memory: Bits::default(), rng };
+        shot.run(&self.circuit.steps).and(Ok(shot.memory))
     }
 }
 
-/// Each acts on the state of its qubits' group.
-struct Plans {
-    gates: Vec<Plan>,
-    /// X and Z on each qubit.
-    flips: Vec<Plan>,
-    signs: Vec<Plan>,
-}
-
-struct Shot<'a> {
-    circuit: &'a NoisyCircuit,
-    values: &'a [f64],
-    places: &'a [(usize, usize)],
-    plans: &'a Plans,
-    states: &'a mut [Statevector],
+struct Shot<'a, S: State> {
+    runner: &'a Runner<'a, S>,
+    state: &'a mut S,
     memory: Bits,
     rng: &'a mut dyn Rng,
 }
 
-impl Shot<'_> {
+impl<S: State> Shot<'_, S> {
     fn run(&mut self, steps: &[Step]) -> Result<()> {
         for step in steps {
             match *step {
                 Step::Gate(position) => {
-                    let (gate, noise) = &self.circuit.gates[position];
-                    self.apply(&self.plans.gates[position], gate.qubits().next().unwrap_or(0))?;
+                    let (gate, noise) = &self.runner.circuit.gates[position];
+                    self.apply(&self.runner.gates[position])?;
                     self.disturb(gate, noise)?;
                 }
                 Step::Measure { qubit, bit, error } => {
@@ -140,10 +148,10 @@ impl Shot<'_> {
         for (place, (qubit, relaxation)) in gate.qubits().zip(&noise.relaxation).enumerate() {
             let digit: u32 = string >> (2 * place);
             if digit & 1 == 1 {
-                self.apply(&self.plans.flips[qubit], qubit)?;
+                self.apply(&self.runner.flips[qubit])?;
             }
             if (digit & 2 == 2) != self.happens(relaxation.dephasing) {
-                self.apply(&self.plans.signs[qubit], qubit)?;
+                self.apply(&self.runner.signs[qubit])?;
             }
             if relaxation.damping > 0.0 {
                 self.damp(qubit, relaxation.damping)?;
@@ -154,34 +162,24 @@ impl Shot<'_> {
 
     /// Applies one of the Kraus operators `sqrt(g) |0><1|` and `diag(1, sqrt(1 - g))`.
     fn damp(&mut self, qubit: usize, damping: f64) -> Result<()> {
-        if self.detect(qubit, damping)? {
-            self.apply(&self.plans.flips[qubit], qubit)
-        } else {
-            Ok(())
-        }
+        if self.detect(qubit, damping)? { self.apply(&self.runner.flips[qubit]) } else { Ok(()) }
     }
 
     /// Looks for a 1 with a detector that finds it by the chance `strength`, and says whether it did.
     fn detect(&mut self, qubit: usize, strength: f64) -> Result<bool> {
-        let ((group, place), draw) = (self.places[qubit], self.rng.random::<f64>());
-        let (mut kept, mut is_found) = ([1.0, (1.0 - strength).max(0.0)], false);
-        // Most draws miss whatever the state is. Its length is then put right at a later one.
-        if draw < strength {
-            let weights = self.states[group].marginal(&[place])?;
-            is_found = draw * (weights[0] + weights[1]) < strength * weights[1];
-            kept = if is_found { [0.0, 1.0] } else { kept };
-            kept = kept.map(|share| share / (kept[0] * weights[0] + kept[1] * weights[1]));
-        }
-        let ((re, im), factors) = (self.states[group].planes_mut(), kept.map(f64::sqrt));
-        let runs = [re, im].into_iter().flat_map(|plane| plane.chunks_mut(1 << place).enumerate());
-        for (number, run) in runs.filter(|(number, _)| factors[number % 2] != 1.0) {
-            run.iter_mut().for_each(|value| *value *= factors[number % 2]);
+        let chances = self.state.chances(qubit)?;
+        let is_found = self.happens(strength * chances[1] / (chances[0] + chances[1]));
+        if is_found || strength >= 1.0 {
+            self.state.collapse(qubit, is_found, chances[usize::from(is_found)])?;
+        } else {
+            let missed = chances[0] + (1.0 - strength) * chances[1];
+            self.state.scale(qubit, [1.0, 1.0 - strength].map(|kept| (kept / missed).sqrt()))?;
         }
         Ok(is_found)
     }
 
-    fn apply(&mut self, plan: &Plan, qubit: usize) -> Result<()> {
-        plan.run(&mut self.states[self.places[qubit].0], self.values)
+    fn apply(&mut self, gates: &S::Gates) -> Result<()> {
+        self.state.apply(gates, self.runner.values, (self.runner.context, false))
     }
 
     fn happens(&mut self, chance: f64) -> bool {

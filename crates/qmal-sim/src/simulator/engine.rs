@@ -4,7 +4,7 @@ use crate::circuit::Operation;
 use crate::mps::Mps;
 use crate::{Context, Counts, Plan, Real, Result, Seed, Statevector};
 
-pub(super) trait State: Clone + Send {
+pub(crate) trait State: Clone + Send {
     /// A run of gates, in the form that it applies.
     type Gates: Sync;
 
@@ -19,6 +19,8 @@ pub(super) trait State: Clone + Send {
     fn chances(&mut self, qubit: usize) -> Result<[f64; 2]>;
     /// Keeps the part in which `qubit` is `value`, which has this `chance`.
     fn collapse(&mut self, qubit: usize, value: bool, chance: f64) -> Result<()>;
+    /// Multiplies the parts in which `qubit` is 0 and 1 by these factors, which keep the whole length.
+    fn scale(&mut self, qubit: usize, factors: [f64; 2]) -> Result<()>;
     /// Only the qubits that are marked as `read` need be right.
     fn counts(
         &mut self,
@@ -51,6 +53,16 @@ impl<T: Real> State for Statevector<T> {
 
     fn collapse(&mut self, qubit: usize, value: bool, chance: f64) -> Result<()> {
         self.project(1 << qubit, u64::from(value) << qubit, chance);
+        Ok(())
+    }
+
+    fn scale(&mut self, qubit: usize, factors: [f64; 2]) -> Result<()> {
+        let ((re, im), factors) = (self.planes_mut(), factors.map(T::from_f64));
+        for plane in [re, im] {
+            for (index, value) in plane.iter_mut().enumerate() {
+                *value *= factors[index >> qubit & 1];
+            }
+        }
         Ok(())
     }
 
@@ -89,6 +101,10 @@ impl State for Mps {
 
     fn collapse(&mut self, qubit: usize, value: bool, chance: f64) -> Result<()> {
         self.project(qubit, value, chance)
+    }
+
+    fn scale(&mut self, qubit: usize, factors: [f64; 2]) -> Result<()> {
+        self.weigh(qubit, factors)
     }
 
     fn counts(

@@ -13,6 +13,7 @@ use std::num::NonZeroUsize;
 use num_complex::Complex64;
 
 use self::cone::light_cone;
+pub(crate) use self::engine::State;
 pub use self::method::{Method, Truncated, Truncating};
 use crate::gradient::{Adjoint, Gradient, ParameterShift};
 use crate::mps::Mps;

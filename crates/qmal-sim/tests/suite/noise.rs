@@ -122,3 +122,21 @@ fn a_chance_past_one_is_refused() {
     let noise = UniformNoise { one_qubit_depolarising: 2.0, ..UniformNoise::default() };
     assert!(matches!(NoisyCircuit::new(&with_parameters(), &noise), Err(Error::Noise { .. })));
 }
+
+#[test]
+fn a_wide_circuit_has_the_noise_of_its_parts() {
+    let (values, context, part) = ([0.7, -1.1], Context::default(), with_parameters());
+    let mut wide = Circuit::new(42);
+    (0..14).for_each(|copy| _ = wide.append_on(&part, &[copy, copy + 14, copy + 28]));
+    let noise = UniformNoise { readout: Vec::new(), ..heavy_noise() };
+    let counts = NoisyCircuit::new(&wide, &noise).unwrap().sample(&values, 500, &context).unwrap();
+    let mut found = [0.0; 8];
+    for (bits, count) in counts.iter() {
+        for copy in 0..14 {
+            let outcome: usize = (0..3).map(|at| usize::from(bits.get(copy + 14 * at)) << at).sum();
+            found[outcome] += count as f64 / 7000.0;
+        }
+    }
+    let exact = NoisyCircuit::new(&part, &noise).unwrap().probabilities(&values, &context);
+    assert_close(&found, &exact.unwrap(), 0.018);
+}
