@@ -14,11 +14,11 @@ use crate::{Circuit, Counts, Error, PauliSum, Plan, Real, Result, Statevector};
 /// Up to this width, a statevector takes less time than preparing the gates for anything else.
 const SMALL: usize = 16;
 /// The time that a statevector takes for each amplitude: once, and for each gate.
-const NANOSECONDS: (f64, f64) = (4.0, 0.1);
+const NANOSECONDS: (f64, f64) = (4.0, 0.05);
 /// The least that a matrix-product state takes to draw one qubit of one outcome.
 const NANOSECONDS_A_DRAW: f64 = 5.0;
 /// The share of that time which a matrix-product state is given, and which is lost if it fails.
-const TRIAL: f64 = 0.125;
+const TRIAL: f64 = 0.0625;
 
 /// Both orders of the qubits are tried within this bond first, where a failure costs little.
 const SMALL_BOND: usize = 32;

@@ -50,7 +50,7 @@ pub struct Simulator<T: Real = f64> {
 
 impl Simulator {
     /// The limit on the bond of a matrix-product state, unless another is set. A circuit that needs more
-    /// is refused within seconds.
+    /// is refused after a time that does not grow with its width.
     pub const MAX_BOND: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
     /// An `f64` simulator with this seed, memory budget and observer.
