@@ -35,6 +35,9 @@ pub enum ProtocolError {
         PROTOCOL.set_to("holdout")
     )]
     NoTimes,
+    /// Slots were asked of predictions without times.
+    #[error("slots need the time of each prediction; name its column with {TIME}")]
+    NoTimesOfPredictions,
     /// A row's time is too coarse to be put on one side of a boundary.
     #[error(
         "the timeline has a boundary at {boundary}, inside a row's time `{time}`; change \
@@ -201,6 +204,7 @@ impl SettingError for ProtocolError {
         match self {
             Self::NoTimes => vec![PROTOCOL.set_to("holdout")],
             Self::BoundaryInsideTime { .. } | Self::PastTheCalendar => vec![TRAIN_WINDOW, SLOT],
+            Self::NoTimesOfPredictions => vec![TIME],
             Self::TooManySlots { .. } => vec![SLOT],
             Self::NothingToTest { .. } => vec![TRAIN_WINDOW],
             Self::EarlyRows { start_before, start_after, .. } => {

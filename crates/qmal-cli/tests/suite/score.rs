@@ -135,13 +135,14 @@ fn write_theirs(sandbox: &Sandbox, truth: [&str; 2], said: [&str; 2], score: Spe
 fn other_programs_may_spell_classes_and_scores_their_own_way() {
     let sandbox = Sandbox::new();
     let (words, digits) = (["benign", "malware"], ["0", "1"]);
-    let cases: [(_, _, Spelling); 6] = [
+    let cases: [(_, _, Spelling); 7] = [
         (digits, ["0.0", "1.0"], |chance| chance),
         (words, digits, |chance| 1000.0 * (chance - 0.5)),
         (digits, ["Goodware", "Malicious"], |chance| 100.0 * chance),
         (["B", "S"], ["False", "True"], |chance| 1.0 - chance),
         (digits, ["-1", "1"], f64::ln),
         (words, ["BENIGN", "Malware"], |chance| chance.max(1.0 - chance)),
+        (words, words, |chance| 100.0 * chance.max(1.0 - chance)),
     ];
     for (truth, said, score) in cases {
         write_theirs(&sandbox, truth, said, score);
@@ -173,9 +174,41 @@ fn a_column_that_is_not_what_it_should_be_is_named() {
         ("--label y --predicted p", "is not one of the true classes"),
         ("--label y --predicted guess --score seen", "line 2, column `seen`"),
         ("--label y --predicted y", "cannot serve both --label and --predicted"),
+        ("--label y --predicted guess --score guess", "cannot serve both --predicted and --score"),
+        ("--label y --predicted guess --slot month", "name its column with --time"),
         ("--label y", "for --predicted"),
     ] {
         sandbox.refuses(&format!("score theirs.csv {columns}"), 1, cause);
     }
     sandbox.refuses("score theirs.csv --label y --predicted guess --group p", 2, "--group");
+}
+
+#[test]
+fn predictions_whose_meaning_is_open_are_not_scored_in_silence() {
+    let sandbox = Sandbox::new();
+    let command = "score theirs.csv --label y --predicted guess";
+    write_theirs(&sandbox, ["1", "0"], ["True", "False"], |chance| chance);
+    sandbox.refuses(&format!("{command} --positive 0"), 1, "is not one of the true classes");
+    write_theirs(&sandbox, ["1", "0"], ["benign", "malware"], |chance| chance);
+    assert_eq!(sandbox.json(&format!("{command} --positive 0 --json"))["metrics"]["f1"], 0.75);
+
+    write_theirs(&sandbox, ["0", "1"], ["0", "1"], |chance| (chance - 0.5).abs());
+    assert!(sandbox.messages(&format!("{command} --score p")).contains("labels differ from them"));
+
+    sandbox.write("theirs.csv", "y,guess\nbenign,benign\njoker,malware\nfusob,malware\n");
+    sandbox.refuses(command, 1, "`malware` is not one of the true classes");
+}
+
+#[test]
+fn the_verdict_says_where_a_recall_is_not_the_mean_of_the_runs() {
+    let text =
+        with_families().output("evaluate apps.csv --model tree --protocol families --by family");
+    assert!(text.contains("With all splits counted together, recall is"), "{text}");
+}
+
+#[test]
+fn a_long_name_stays_apart_from_the_heading_before_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a_rather_long_name.csv", "truth,label,t\n1,1,2024-01-05\n0,0,2024-02-05\n");
+    assert!(sandbox.output("score a_rather_long_name.csv --time t").contains("malware  a_rather"));
 }

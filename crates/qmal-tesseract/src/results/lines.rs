@@ -176,6 +176,9 @@ impl Scoring {
         if !is_asked && (table.truth.times().is_none() || table.slots == TimeSlots::None) {
             return Ok(None);
         }
+        if table.truth.times().is_none() {
+            return Err(ProtocolError::NoTimesOfPredictions.into());
+        }
         let (own_length, own_start) = match &table.slots {
             TimeSlots::Every { length, first } => (Some(length.parse()?), Some(*first)),
             _ => (None, None),

@@ -138,12 +138,14 @@ impl<'a> Summary<'a> {
             ""
         };
         write!(out, "\nF1 by slot{means}\n  {:<11}{:>8}{:>9}", "start", "rows", "malware")?;
-        self.models().try_for_each(|model| write!(out, "{:>12}", model.model))?;
+        self.models().try_for_each(|model| write!(out, "  {:>10}", model.model))?;
         for (number, slot) in timeline.slots.iter().enumerate().filter(|(_, slot)| slot.rows > 0) {
             let malware = slot.malware.map_or("-".to_owned(), |malware| malware.to_string());
             write!(out, "\n  {:<11}{:>8}{malware:>9}", slot.start.to_string(), slot.rows)?;
-            for slot in timelines().filter_map(|timeline| timeline.slots.get(number)) {
-                write!(out, "{:>12}", cell(slot.metrics.f1, None, false))?;
+            for (model, timeline) in self.models().zip(timelines()) {
+                let f1 = timeline.slots.get(number).and_then(|slot| slot.metrics.f1);
+                let width = model.model.chars().count().max(10);
+                write!(out, "  {:>width$}", cell(f1, None, false))?;
             }
         }
         writeln!(out)

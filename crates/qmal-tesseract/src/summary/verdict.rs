@@ -169,7 +169,10 @@ fn new_families(model: &Evaluation) -> Option<String> {
     let recall = |group: &Option<Group>| group.as_ref()?.all.metrics.recall.map(percent);
     let known = recall(&by.known).map(|known| format!(", and {known} where training had it"));
     let (new, known) = (recall(&by.new)?, known.unwrap_or_default());
-    Some(format!("Recall is {new} on rows whose {} training lacked{known}.", by.column))
+    // Splits differ in size, so this is not the mean that the first sentence gives.
+    let has_splits = model.runs.iter().any(|run| run.test_rows != model.runs[0].test_rows);
+    let recall = if has_splits { "With all splits counted together, recall" } else { "Recall" };
+    Some(format!("{recall} is {new} on rows whose {} training lacked{known}.", by.column))
 }
 
 fn evasion(model: &Evaluation) -> Option<String> {
@@ -178,8 +181,9 @@ fn evasion(model: &Evaluation) -> Option<String> {
     let features = if added == 1 { "1 feature".into() } else { format!("{added} features") };
     Some(if last.recall < first.recall {
         let after = percent(last.recall);
+        let when = if model.runs.len() > 1 { " in the first run" } else { "" };
         format!(
-            "If malware may add {features} typical of goodware, recall falls from {before} to {after}."
+            "If malware may add {features} typical of goodware, recall falls from {before} to {after}{when}."
         )
     } else {
         format!("Adding {features} typical of goodware hid none of the malware that was tried.")

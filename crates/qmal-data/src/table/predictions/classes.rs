@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use qmal_core::{Classes, Labels, Unlabelled, printable};
+use qmal_core::{Classes, Labels, Unlabelled, names_malware, printable};
 
 use crate::error::listed;
 use crate::names::{folded, prediction_columns as column};
@@ -45,10 +45,17 @@ pub(super) fn read(
         HashMap::<String, _>::from_iter(names.iter().map(|name| folded(name).into()).zip(0..));
     let known = |name: &str| number_of.get(&*folded(&printable(name))).copied();
     let shares_names = said.names.iter().any(|name| known(name).is_some());
+    let says_malware: fn(&str) -> Option<bool> = match &names[..] {
+        [_, positive] if means_malware(positive) != Some(false) => means_malware,
+        // Where 0 is malware, `True` may stand for malware or for 1, so only words say which.
+        [_, positive] if names_malware(positive).is_none() => names_malware,
+        _ => |_| None,
+    };
 
     let mut class_of: Vec<Option<usize>> = Vec::new();
     for (place, name) in said.names.iter().enumerate() {
-        let by_meaning = means_malware(name).filter(|_| is_binary).map(usize::from);
+        let by_meaning = says_malware(name).map(usize::from);
+        let is_of_a_detector = said.names.len() <= 2 && names_malware(name).is_some();
         let is_taken = |class| {
             class_of.contains(&Some(class))
                 || said.names.iter().any(|name| known(name) == Some(class))
@@ -58,7 +65,7 @@ pub(super) fn read(
             _ if is_no_answer(name) => None,
             (_, Some(class)) if !is_taken(class) => Some(class),
             // Among many classes, the test rows may lack one that the model knows.
-            _ if !is_binary && shares_names => {
+            _ if !is_binary && shares_names && !is_of_a_detector => {
                 names.push(printable(name).into());
                 Some(names.len() - 1)
             }

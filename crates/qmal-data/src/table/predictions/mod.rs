@@ -74,15 +74,24 @@ impl Named {
         let setting = Setting::named("predicted");
         let predicted = header
             .require(setting.clone(), columns.predicted.as_deref().unwrap_or(column::LABEL))?;
-        if predicted == truth {
-            let (path, name) = (header.path.clone(), header.names[truth].clone());
-            return Err(Error::TwoRoles { path, name, options: Box::new([LABEL, setting]) });
+        let of_scores = Setting::named("score");
+        let score = named(of_scores.clone(), &columns.score)?;
+        for (column, other, options) in [
+            (truth, Some(predicted), [LABEL, setting.clone()]),
+            (truth, score, [LABEL, of_scores.clone()]),
+            (predicted, score, [setting, of_scores]),
+        ] {
+            if other == Some(column) {
+                let (path, name) = (header.path.clone(), header.names[column].clone());
+                return Err(Error::TwoRoles { path, name, options: Box::new(options) });
+            }
         }
+        let usual_score = header.find(column::SCORE).filter(|&at| at != truth && at != predicted);
         let usual_family = || header.among(FAMILY_NAMES).into_iter().find(|&at| at != truth);
         Ok(Self {
             truth,
             predicted,
-            score: named(Setting::named("score"), &columns.score)?.or(header.find(column::SCORE)),
+            score: score.or(usual_score),
             time: match &options.time {
                 TimeColumn::Named(name) => Some(header.require(TIME, name)?),
                 TimeColumn::Automatic => {

@@ -17,6 +17,8 @@ pub(super) enum Meaning {
     None,
     EachClass,
     Malware,
+    /// Taken as that, for want of any sign.
+    PerhapsMalware,
     Goodware,
     /// Of two classes, the probability of the predicted one.
     Confidence,
@@ -34,6 +36,7 @@ impl Meaning {
             Self::None => "none",
             Self::EachClass => "one for each class",
             Self::Malware => "higher for malware",
+            Self::PerhapsMalware => "higher for malware, but the predicted labels differ from them",
             Self::Goodware => "higher for goodware, as the predicted labels show",
             Self::Confidence | Self::ConfidenceAmongMany => "the confidence in the predicted label",
         }
@@ -74,7 +77,7 @@ pub(super) fn read(
     let shares = given.map_or(vec![1.0; shape.0], as_shares);
     let score = |(at, class): (usize, usize)| {
         let favoured = match meaning {
-            Meaning::Malware => Some(1),
+            Meaning::Malware | Meaning::PerhapsMalware => Some(1),
             Meaning::Goodware => Some(0),
             _ => answers[at],
         };
@@ -124,10 +127,13 @@ fn of_each_class(
 fn meaning_of_two(scores: &[f64], answers: &[Option<usize>]) -> Meaning {
     let answered =
         || scores.iter().zip(answers).filter_map(|(&score, &said)| Some((score, said? == 1)));
-    let is_at_least_half = answered().all(|(score, _)| (0.5..=1.0).contains(&score));
+    let is_at_least_half = [0.5..=1.0, 50.0..=100.0]
+        .iter()
+        .any(|upper_half| answered().all(|(score, _)| upper_half.contains(&score)));
     match roc_auc(answered()) {
         Some(agreement) if agreement <= 1.0 - DECIDES_THE_LABEL => Meaning::Goodware,
         Some(agreement) if agreement < DECIDES_THE_LABEL && is_at_least_half => Meaning::Confidence,
+        Some(agreement) if agreement < DECIDES_THE_LABEL => Meaning::PerhapsMalware,
         _ => Meaning::Malware,
     }
 }
