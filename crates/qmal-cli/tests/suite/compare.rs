@@ -50,3 +50,22 @@ fn it_refuses_before_any_fit_what_cannot_be_compared() {
             .starts_with("| Model |")
     );
 }
+
+#[test]
+fn the_baseline_is_spelled_as_in_evaluate() {
+    let (sandbox, _) = Sandbox::with_apps(100);
+    for (given, baseline) in [("none", json!(null)), ("KNN", json!("knn"))] {
+        let command = format!("compare apps.csv --models tree,knn --baseline {given} --json");
+        assert_eq!(sandbox.json(&command)["baseline"], baseline);
+    }
+}
+
+#[test]
+fn it_says_what_each_budget_ran_what_it_could_not_give_and_why_the_model_decayed() {
+    let (sandbox, _) =
+        Sandbox::with_table(Synthetic { rows: 600, months: Some(16), ..Synthetic::default() });
+    let options = "--label-budgets 0,5 --window sliding --aut-from 2090 --report page.html";
+    let text = sandbox.output(&format!("compare apps.csv --models tree {options}"));
+    assert!(text.contains("Also run: sliding window") && text.contains("no AUT from 2090"));
+    assert!(sandbox.read("page.html").contains("Its worst slot is"));
+}

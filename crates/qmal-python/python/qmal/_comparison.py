@@ -76,8 +76,11 @@ class Comparison:
         _native.write_bytes(path, self._compared.page().encode())
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Writes the table in every format, and each plot as an SVG file."""
+        """Writes the table in every format, the JSON, the report, and each plot as an SVG file."""
         self._compared.save(folder)
+        self.save_report(os.path.join(folder, "report.html"))
+        text = json.dumps(self.figures, indent=2) + "\n"
+        _native.write_bytes(os.path.join(folder, "results.json"), text.encode())
 
 
 def compare(
@@ -128,6 +131,8 @@ class Plan:
             models = models.split(",")
         pairs = models.items() if isinstance(models, Mapping) else ((None, it) for it in models)
         named = [_named(name, model) for name, model in pairs]
+        if not isinstance(models, Mapping) and len(dict(named)) < len(named):
+            raise ValueError("a kind of model is listed twice; give a dictionary that names each")
         options = {key: value for key, value in options.items() if value is not None}
         baseline = options.pop("baseline", "none")
         if not isinstance(baseline, str):

@@ -175,7 +175,8 @@ def evaluate(
     ids : rows with one id are one sample; by default, a frame's column of hashes
     split : your own split, as "train" and "test", or as flags that are true for testing
     by : families, or other values to give figures for. A column of text, or of whole numbers other
-        than 0 and 1, is then no feature unless `keep` or `categorical` names it.
+        than 0 and 1, is then no feature unless `keep` or `categorical` names it. By default it is
+        a column of text that is called "family".
     positive : which of two classes is malware, if their names do not say
     unlabelled : the label of rows that have none, such as -1; "none" if every label is a class
     drop, categorical : a frame's columns to leave out, and to turn into indicators

@@ -63,6 +63,9 @@ def read(
     named = [role for role in roles if isinstance(role, str)]
     y, times, groups, ids, split = (_per_row(X, role) for role in roles)
     keep = [*_convert.listed(keep), *_convert.listed(own.keep)]
+    if by is None:
+        others = [*_convert.listed(drop), *_convert.listed(categorical)]
+        by = _table.usual_families(X, [*named, *keep, *others])
     by_name, by = by if isinstance(by, str) else None, _per_row(X, by)
     if by_name not in [None, *keep, *_convert.listed(categorical)] and _table.holds_codes(by):
         named.append(str(by_name))

@@ -195,6 +195,13 @@ def _numbers(cells: Any) -> Floats | None:
     return numbers
 
 
+def usual_families(X: Any, taken: Collection[Any]) -> str | None:
+    """A frame's column of text that is called `family`, unless it is `taken` for something else."""
+    columns = X.columns if hasattr(X, "iloc") and X.ndim == 2 else ()
+    names = [name for name in columns if str(name).lower() == "family"]
+    return next((name for name in names if name not in taken and _numbers(X[name]) is None), None)
+
+
 def holds_codes(cells: Any) -> bool:
     """Whether a column holds words, or whole numbers other than 0 and 1."""
     numbers = _numbers(cells)

@@ -58,7 +58,8 @@ pub struct ComparisonTable {
     pub rows: Vec<TableRow>,
     /// The paired differences.
     pub differences: Vec<Difference>,
-    /// A sentence on each model that is no better than one answer for every row.
+    /// A sentence on each model that is no better than one answer for every row, and on a figure that
+    /// was asked for in vain.
     pub warnings: Vec<String>,
 }
 
@@ -146,6 +147,9 @@ impl ComparisonTable {
             .filter_map(|entry| Some(entry.evaluation.one_answer.as_ref()?.message.clone()))
             .collect();
         warnings.dedup();
+        if let Some(from) = aut_from.filter(|_| rows.iter().all(|row| row.later_aut.is_none())) {
+            warnings.push(format!("There is no AUT from {from}: it needs two slots with an F1."));
+        }
         Ok(Self {
             headline: if is_over_time { "AUT(F1)" } else { "F1" },
             baseline: baseline.map(Into::into),

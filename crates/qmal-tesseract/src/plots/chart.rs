@@ -128,6 +128,7 @@ impl Chart {
         svg(self.size, |canvas| {
             let mut chart = ChartBuilder::on(canvas)
                 .margin_top(self.legend(canvas)?)
+                .margin_left(4)
                 .margin_right(30)
                 .x_label_area_size(44)
                 .y_label_area_size(64)
@@ -157,7 +158,8 @@ impl Chart {
                     match mark {
                         Mark::Line => chart.draw_series(LineSeries::new(part, pen)),
                         Mark::Dotted => {
-                            chart.draw_series(LineSeries::new(part, pen.filled()).point_size(2))
+                            let size = if points.len() > 12 { 2 } else { 4 };
+                            chart.draw_series(LineSeries::new(part, pen.filled()).point_size(size))
                         }
                         Mark::Dashed => chart.draw_series(DashedLineSeries::new(part, 7, 5, pen)),
                         Mark::Bars => chart.draw_series(part.map(bar)),

@@ -85,8 +85,7 @@ impl<'a> Report<'a> {
             }
         };
         sentences.extend(self.kfold.first().and_then(|kfold| self.summary.kfold_sentence(kfold)));
-        let paragraphs = sentences.iter().map(|sentence| Html::words(sentence).inside("p"));
-        Html::from_iter(paragraphs).inside("div class=\"verdict\"")
+        in_a_box(&sentences)
     }
 
     /// The comparison's tables, and its plots but for those of the first budget, which follow.
@@ -95,6 +94,7 @@ impl<'a> Report<'a> {
         let shown = |sheet: Sheet| {
             let cells = |cells: &Vec<String>| cells.iter().map(|cell| Html::words(cell)).collect();
             Html::table(&sheet.headings, sheet.rows.iter().map(cells))
+                .inside("div class=\"unbroken\"")
         };
         let mut parts = vec![shown(table.means()).wide(&table.caption())];
         parts.push(
@@ -120,7 +120,9 @@ impl<'a> Report<'a> {
             "The rest of this page is about {}, beside the other models.{under}",
             self.summary.model.model
         );
-        Ok(Html::from_iter(parts).and(Html::text(rest).inside("p")))
+        Ok(Html::from_iter(parts)
+            .and(Html::text(rest).inside("p"))
+            .and(in_a_box(&self.summary.verdict())))
     }
 
     fn over_time(&self, models: &[&Evaluation]) -> Result<Html> {
@@ -216,6 +218,11 @@ impl<'a> Report<'a> {
         });
         Ok(pictures.into_iter().chain(matrices).collect())
     }
+}
+
+fn in_a_box(verdict: &[String]) -> Html {
+    let paragraphs = verdict.iter().map(|sentence| Html::words(sentence).inside("p"));
+    Html::from_iter(paragraphs).inside("div class=\"verdict\"")
 }
 
 fn evasion(models: &[&Evaluation]) -> Result<Html> {

@@ -6,7 +6,7 @@ use qmal_core::{Classifier, Dataset, PredictionTable, Result};
 use qmal_data::RecordWriter;
 use qmal_tesseract::{
     Budget, ComparisonTable, Evaluation, Labelling, Protocol, Sheet, TableEntry, TableFormat,
-    budget_as_typed,
+    Timeline, budget_as_typed,
 };
 use serde::Serialize;
 
@@ -115,12 +115,22 @@ impl GridOutcome {
         ])
     }
 
-    /// A line on the data and a line on the protocol, as the first budget has them.
+    /// A line on the data and a line on the protocol, as the first budget has them, then a line for
+    /// each further budget.
     pub(crate) fn introduce(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let budget = self.results[0].label_budget;
         let first = self.results.iter().filter(|cell| cell.label_budget == budget);
         let most_runs = first.max_by_key(|cell| cell.outcome.model.runs.len());
-        most_runs.map_or(Ok(()), |cell| cell.outcome.introduce(out))
+        most_runs.map_or(Ok(()), |cell| cell.outcome.introduce(out))?;
+        for cells in self.results.chunk_by(|a, b| a.label_budget == b.label_budget).skip(1) {
+            match &cells[0].outcome.evaluator.protocol {
+                Protocol::Timeline(Timeline { updates: Some(updates), .. }) => {
+                    writeln!(out, "Also run: {updates}")?;
+                }
+                _ => writeln!(out, "Also run: no new labels")?,
+            }
+        }
+        Ok(())
     }
 }
 

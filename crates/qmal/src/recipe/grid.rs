@@ -98,7 +98,17 @@ impl GridRecipe {
 
     /// The kind that the baseline names, if none of the models has that name. It then joins them.
     pub fn added_baseline(&self, names: &[&str]) -> Option<ModelKind> {
-        self.baseline.as_deref().filter(|name| !names.contains(name))?.parse().ok()
+        self.baseline_among(names).filter(|name| !names.contains(name))?.parse().ok()
+    }
+
+    /// The baseline's name in the table. Unless a model has the name as given, `none` means that there
+    /// is no baseline, and a kind may be spelled in any case.
+    fn baseline_among(&self, names: &[&str]) -> Option<&str> {
+        match self.baseline.as_deref()? {
+            name if names.contains(&name) => Some(name),
+            name if name.eq_ignore_ascii_case("none") => None,
+            name => Some(name.parse::<ModelKind>().map_or(name, |kind| kind.name())),
+        }
     }
 
     /// The grid of these models, for `data` and any `split` of it.
@@ -109,12 +119,15 @@ impl GridRecipe {
         split: Option<&Split>,
     ) -> Result<Grid<C>, SettingsError> {
         let ExperimentRecipe { test_ratio, samples, kfold_reference, .. } = self.experiment;
+        let models = Vec::from_iter(models);
+        let names = Vec::from_iter(models.iter().map(|model| &*model.name));
+        let baseline = self.baseline_among(&names).map(String::from);
         Ok(Grid {
             label_budgets: self.label_budgets.clone().unwrap_or_default(),
-            baseline: self.baseline.clone(),
             aut_from: self.aut_from,
             protocol: Some(self.experiment.protocol_for(data, split)?),
             probes: (!self.experiment.no_probes).then_some(self.experiment.probes),
+            baseline,
             test_ratio,
             samples,
             kfold_reference,
