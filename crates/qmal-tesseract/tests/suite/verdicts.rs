@@ -273,7 +273,10 @@ fn a_difference_is_that_of_the_two_figures_although_each_model_labels_other_rows
         assert_eq!(gap.unseen.metrics, model.unseen.metrics.minus(&baseline.unseen.metrics));
         Evaluation::share_unseen_rows(&mut [&mut model, &mut baseline]);
     }
-    assert_eq!((model.unseen.rows, baseline.unseen.rows), (96.0, 96.0));
+    let is_labelled = |row: usize| model.runs[0].labelled[row] || baseline.runs[0].labelled[row];
+    let is_unseen = |&row: &usize| !(row % 50..row).step_by(50).any(is_labelled);
+    let unseen = (0..150).filter(is_unseen).count() as f64;
+    assert_eq!((model.unseen.rows, baseline.unseen.rows), (unseen, unseen));
 }
 
 #[test]

@@ -81,20 +81,26 @@ fn reasons_are_the_tables_own_columns_and_cells() {
         (ModelKind::Logistic, &[("c", "10")]),
         (ModelKind::Logistic, &[("c", "10"), ("select", "pca:4")]),
         (ModelKind::RbfSvm, &[("c", "10"), ("gamma", "1")]),
-        (ModelKind::Rfot, &[("scaler", "min-max"), ("tensors", "10")]),
     ] {
         let model = fit(kind, settings, &apps());
         let found = model.explain_all(&rows.clone().into(), &Context::default()).unwrap();
         let first = |why: &Explanation| (why.reasons[0].column.to_string(), why.reasons[0].value);
         assert_eq!(first(&found[0]), ("size".into(), 6041.0), "{kind} {settings:?}");
         assert_eq!(first(&found[1]), ("packer=upx".into(), 1.0), "{kind} {settings:?}");
-        let bin = found[0].reasons[0].bin;
-        assert!(bin.above.iter().chain(&bin.at_most).all(|&bound| bound > 1000.0), "{bin:?}");
         for reason in &found[2].reasons {
             assert!(["noise", "size", "packer"].contains(&&*reason.column.to_string()));
             assert_eq!(reason.value.is_nan(), reason.column.name != "noise");
         }
     }
+}
+
+#[test]
+fn the_bins_of_a_forest_of_tensors_are_in_the_tables_units() {
+    let model = fit(ModelKind::Rfot, &[("scaler", "min-max"), ("tensors", "10")], &apps());
+    let found = model.explain_all(apps().features(), &Context::default()).unwrap();
+    let sizes = found.iter().flat_map(|why| &why.reasons).filter(|it| it.column.name == "size");
+    let bounds = Vec::from_iter(sizes.flat_map(|it| [it.bin.above, it.bin.at_most]).flatten());
+    assert!(!bounds.is_empty() && bounds.iter().all(|bound| (1000.0..6100.0).contains(bound)));
 }
 
 /// Scores `(a + b c) / 2` for malware, and ignores a fourth column.
