@@ -11,6 +11,8 @@ use super::Encoding;
 
 /// A map that needs a larger bond is too slow for a table's rows.
 const MAX_BOND: NonZeroUsize = NonZeroUsize::new(32).unwrap();
+/// A circuit with more gates across one cut is taken to need a larger bond, without a trial.
+const MAX_CROSSINGS: isize = 16;
 /// Below this width statevectors are quick enough that no other way is looked for.
 pub(crate) const LEAST_QUBITS: usize = 18;
 
@@ -30,6 +32,17 @@ impl<'a> MpsMap<'a> {
         circuit: Circuit,
         budget: MemoryBudget,
     ) -> Option<Self> {
+        let mut changes = vec![0_isize; circuit.qubit_count()];
+        for operation in circuit.operations().ok()? {
+            if let Some((first, last)) = operation.qubits().min().zip(operation.qubits().max()) {
+                changes[first] += 1;
+                changes[last] -= 1;
+            }
+        }
+        let add = |crossings: isize, change: isize| {
+            Some(crossings + change).filter(|&sum| sum <= MAX_CROSSINGS)
+        };
+        changes.into_iter().try_fold(0, add)?;
         let (simulator, rng) =
             (Simulator::new(Context::default().with_budget(budget)), &mut Seed::default().rng());
         let angles =

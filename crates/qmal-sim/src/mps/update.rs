@@ -9,10 +9,13 @@ use super::blocks::{self, Action, Block};
 use super::chains::{End, Place};
 use super::matrix::{Matrix, NEGLIGIBLE, norm_sqr};
 use crate::circuit::Operation;
-use crate::{Context, Result, bits};
+use crate::{Context, Error, Result, bits};
 
 /// What moving a qubit past one neighbour weighs, against ending one site further from a partner.
 const SHIFT_WEIGHT: f64 = 0.25;
+/// The natural order is not kept for gates whose qubits lie further apart on average. Moving those
+/// there and back would take minutes to reach a refusal.
+const MAX_MEAN_SPAN: usize = 6;
 
 impl Mps {
     /// Applies gates. `reports` says whether the observer is told of the progress.
@@ -23,6 +26,15 @@ impl Mps {
         (context, reports): (&Context, bool),
     ) -> Result<()> {
         let blocks = blocks::compile(operations, values, &self.account)?;
+        let span = |Block { qubits, .. }: &Block| {
+            qubits.iter().max().zip(qubits.iter().min()).map_or(0, |(last, first)| last - first)
+        };
+        let (limits, spans) =
+            (self.account.limits, blocks.iter().map(span).filter(|&span| span > 0));
+        let allowed = MAX_MEAN_SPAN * spans.clone().count() + 2 * self.qubit_count();
+        if limits.keeps_order && spans.sum::<usize>() > allowed {
+            return Err(Error::Bond { limit: limits.max_bond });
+        }
         let task = reports.then(|| context.task("simulating", blocks.len()));
         self.account.pending = blocks.iter().filter(|block| block.qubits.len() > 1).count();
         for block in &blocks {
