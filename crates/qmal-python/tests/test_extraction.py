@@ -69,6 +69,13 @@ def test_every_way_gives_the_commands_table(command, folder, client, features):
         assert list(row) == [values.get(name, 0) for name in found.columns]
 
 
+def test_a_frame_has_zeros_beside_a_column_that_every_app_has(folder):
+    frame = qmal.extract(folder / NAMES[0]).frame()
+    assert {kind.fill_value for kind in frame.dtypes} == {0}
+    with pytest.raises(TypeError, match="extract takes paths"):
+        qmal.extract_bytes(folder / NAMES[0])
+
+
 def test_verdicts_on_files_equal_the_commands(command, folder, client, table):
     X, y = table
     model = qmal.Classical(model="logistic").fit(X[qmal.extractable(X)], y)

@@ -17,7 +17,7 @@ use crate::output::{note, print_whole};
 pub(crate) struct Explain {
     /// A file from `qmal train`
     model: PathBuf,
-    /// The rows to explain; columns are matched by name, and others are ignored
+    /// The rows to explain; columns are matched by name, and others are ignored. Or an APK, a PE file or a folder of them
     data: PathBuf,
     /// The most features for each row, of those that speak for its class
     #[arg(long, value_name = "N", value_parser = count, default_value_t = 5)]

@@ -25,7 +25,7 @@ pub(crate) struct Inspect {
 impl Inspect {
     pub(super) fn run(self, context: &Context) -> Result {
         let design = ExperimentRecipe::from_settings(&self.design.given)?;
-        let found = qmal::inspect(self.table.files(), &self.table.options(), &design, context)?;
+        let found = qmal::inspect(self.table.tables()?, &self.table.options(), &design, context)?;
         let found = found.spelled(&flag);
         Ok(if self.json { print_json(&found) } else { print(found) }?)
     }

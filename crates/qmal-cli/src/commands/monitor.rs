@@ -16,7 +16,7 @@ use crate::output::{note, print, print_json};
 pub(crate) struct Monitor {
     #[command(flatten)]
     model: ModelOptions,
-    /// The new rows, which need no labels; columns are matched by name, and others are ignored
+    /// The new rows, which need no labels; columns are matched by name, and others are ignored. Or an APK, a PE file or a folder of them
     data: PathBuf,
     #[command(flatten)]
     time: TimeOptions,
@@ -35,7 +35,9 @@ impl Monitor {
         let model = self.model.load()?;
         let mut monitor = model.monitor(self.slot)?;
         let options = self.time.with(self.spelling.options());
-        let input = monitor.read(self.spelling.files(&self.data), &options, context)?;
+        let files = self.spelling.files(&self.data);
+        let batches = self.spelling.open(&model, files, &options, true, context)?;
+        let input = monitor.add_batches(batches.dated(&options)?, context)?;
         input.notes().iter().for_each(note);
         let report = monitor.report();
         if report.slots.iter().any(|slot| slot.start.is_none()) {

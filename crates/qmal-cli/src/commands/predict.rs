@@ -47,16 +47,7 @@ impl InputOptions {
         context: &Context,
     ) -> Result<CheckedBatches<'m>> {
         let (files, options) = (self.spelling.files(data), self.spelling.options());
-        Ok(match self.spelling.permission_map(context)?.filter(|_| qmal::holds_executables(data)) {
-            None => model.read_checked(files, &options, self.accept_changes, context)?,
-            map => model.extract_checked(
-                files,
-                options.id.as_deref(),
-                map,
-                self.accept_changes,
-                context,
-            )?,
-        })
+        self.spelling.open(model, files, &options, self.accept_changes, context)
     }
 }
 

@@ -20,7 +20,7 @@ use crate::output::{note, print_whole};
 pub(crate) struct Suggest {
     /// A file from `qmal train` or `qmal update`; or a table alone, from which RFoT picks the first rows to label
     model: PathBuf,
-    /// The rows to choose from; columns are matched by name, and others are ignored
+    /// The rows to choose from; columns are matched by name, and others are ignored. Or an APK, a PE file or a folder of them
     data: Option<PathBuf>,
     /// The most rows to suggest
     #[arg(long, value_name = "N", value_parser = count, default_value_t = 50)]

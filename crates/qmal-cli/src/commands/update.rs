@@ -51,7 +51,7 @@ impl Update {
         check_destination(&self.out, &self.pool)?;
         let model = SavedModel::load(&self.model)?;
         let table =
-            Table::read(self.table.files(), &model.table_options(self.table.options()), context)?;
+            Table::read(self.table.tables()?, &model.table_options(self.table.options()), context)?;
         let pool = self.read_pool(&model, self.accept_changes, context)?;
         pool.iter().flat_map(|pool| pool.report.notes()).for_each(note);
 
@@ -98,6 +98,8 @@ impl Update {
     ) -> Result<Option<Pool>> {
         let Some(path) = &self.pool else { return Ok(None) };
         let options = data::TableOptions { labels: None, ..self.table.spelling.options() };
-        Ok(Some(model.read_pool(model.read_checked(path, &options, accept, context)?, context)?))
+        let batches =
+            self.table.spelling.open(model, data::Files::new([path]), &options, accept, context)?;
+        Ok(Some(model.read_pool(batches, context)?))
     }
 }

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use qmal::core::{Choice, Context, Diagnostics};
-use qmal::data::{self, DateOrder, DecimalMark, Encoding, Files, SummaryRows, Table, TimeColumn};
+use qmal::data::{
+    self, DateOrder, DecimalMark, Encoding, Files, SummaryRows, Table, TableSource, TimeColumn,
+};
 use qmal::extract::{FeatureSet, PermissionMap};
-use qmal::{ExtractOptions, Extraction};
+use qmal::{CheckedBatches, ExtractOptions, Extraction, SavedModel};
 
 use crate::failure::{Failure, Result};
 use crate::output::{check_destination, note, note_skipped};
@@ -16,7 +18,7 @@ use crate::output::{check_destination, note, note_skipped};
 #[derive(Args)]
 #[command(next_help_heading = "Table")]
 pub(crate) struct TableOptions {
-    /// CSV, TSV, ARFF, LIBSVM, JSON, JSON Lines, .npy, .npz or Parquet, perhaps compressed; - is standard input; a folder of executables needs --labels
+    /// CSV, TSV, ARFF, LIBSVM, JSON, JSON Lines, .npy, .npz or Parquet, perhaps compressed; - is standard input; train, evaluate, compare and prepare also take a folder of executables with --labels
     #[arg(value_name = "DATA", help_heading = None)]
     pub(crate) path: PathBuf,
     /// The label column [default: the one with a usual name, such as label or class, or the only one of benign and malware]
@@ -119,7 +121,25 @@ pub(crate) fn choice<T: Choice + Clone + Send + Sync + 'static>() -> impl TypedV
 }
 
 impl SpellingOptions {
-    pub(crate) fn permission_map(&self, context: &Context) -> Result<Option<Arc<PermissionMap>>> {
+    /// Opens new rows for a model: tables, or executables with any permission map.
+    pub(crate) fn open<'m>(
+        &self,
+        model: &'m SavedModel,
+        files: Files,
+        options: &data::TableOptions,
+        accept_changes: bool,
+        context: &Context,
+    ) -> Result<CheckedBatches<'m>> {
+        let are_executables = |_: &_| files.paths().into_iter().any(qmal::holds_executables);
+        Ok(match self.permission_map(context)?.filter(are_executables) {
+            None => model.read_checked(files, options, accept_changes, context)?,
+            map => {
+                model.extract_checked(files, options.id.as_deref(), map, accept_changes, context)?
+            }
+        })
+    }
+
+    fn permission_map(&self, context: &Context) -> Result<Option<Arc<PermissionMap>>> {
         let read = |path| qmal::read_permission_map(path, context);
         Ok(self.permission_map.as_deref().map(read).transpose()?)
     }
@@ -148,6 +168,17 @@ impl SpellingOptions {
 impl TableOptions {
     pub(crate) fn files(&self) -> Files {
         self.spelling.files(&self.path)
+    }
+
+    /// The same, where only tables will do.
+    pub(crate) fn tables(&self) -> Result<Files> {
+        if qmal::holds_executables(&self.path) {
+            let path = self.path.display();
+            return Err(Failure::Usage(format!(
+                "{path} is no table; make one of it with `qmal extract`"
+            )));
+        }
+        Ok(self.files())
     }
 
     pub(crate) fn options(&self) -> data::TableOptions {
@@ -181,7 +212,7 @@ impl TableOptions {
     ) -> Result<Table> {
         let table = match self.path.is_dir() {
             true => self.extract(options, context)?,
-            false => Table::read(self.files(), options, context)?,
+            false => Table::read(self.tables()?, options, context)?,
         };
         self.finish(table, context)
     }
@@ -226,9 +257,9 @@ impl TableOptions {
         if self.path.is_dir() {
             return self.read(None, context);
         }
-        let table = match Table::read(&self.path, &self.options(), context) {
+        let table = match Table::read(self.tables()?, &self.options(), context) {
             Err(unknown @ data::Error::UnknownLabel { .. }) => {
-                let table = Table::read_unlabelled(&self.path, &self.options(), context)?;
+                let table = Table::read_unlabelled(self.files(), &self.options(), context)?;
                 if table.summary.label.is_some() {
                     return Err(unknown.into());
                 }
@@ -244,7 +275,7 @@ impl TableOptions {
 
     /// Reads a table that needs no label; one that it has is set aside.
     pub(crate) fn read_unlabelled(&self, context: &Context) -> Result<Table> {
-        self.finish(Table::read_unlabelled(self.files(), &self.options(), context)?, context)
+        self.finish(Table::read_unlabelled(self.tables()?, &self.options(), context)?, context)
     }
 }
 

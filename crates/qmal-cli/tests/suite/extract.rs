@@ -60,6 +60,52 @@ fn a_folder_without_programs_gives_no_table() {
     sandbox.refuses("extract . --labels a.txt --out a.txt", 2, "would destroy the input");
 }
 
+#[test]
+fn a_command_for_tables_sends_executables_to_extract() {
+    let sandbox = with_programs();
+    for command in ["inspect samples", "train samples/000.exe --model tree --out a.qmal"] {
+        sandbox.refuses(command, 2, "`qmal extract`");
+    }
+}
+
+#[test]
+fn the_library_does_not_write_over_the_label_file() {
+    let (sandbox, context) = (with_programs(), Default::default());
+    let (labels, before) = (sandbox.path("known.csv"), sandbox.read("known.csv"));
+    let options = qmal::ExtractOptions { labels: Some(labels.clone()), ..Default::default() };
+    let folder = qmal::Extraction::of(sandbox.path("samples"), &options, &context).unwrap();
+    assert!(folder.write(labels, &context, &mut |_, _| {}).is_err());
+    assert_eq!(sandbox.read("known.csv"), before);
+}
+
+#[test]
+fn an_app_without_code_gets_no_verdict_on_its_calls() {
+    let sandbox = with_apps(60);
+    sandbox.write("bare.apk", App { code: Vec::new(), ..App::numbered(0, true) }.bytes());
+    for set in ["mamadroid", "mamadroid-packages"] {
+        sandbox.output(&format!(
+            "train apps --labels known.csv --features {set} --model tree --out a.qmal"
+        ));
+        let verdicts = sandbox.output("predict a.qmal bare.apk");
+        assert_eq!(column(&verdicts, "reason"), ["the row has no features"], "{set}");
+    }
+}
+
+#[test]
+fn a_model_of_goodware_reads_every_table() {
+    let sandbox = Sandbox::new();
+    let rows = |first: usize| {
+        String::from_iter(
+            (first..first + 20).map(|at| format!("{},{}\n", at * 7 % 11, at * 5 % 13)),
+        )
+    };
+    sandbox.write("a.csv", format!("calls,strings\n{}", rows(0)));
+    sandbox.write("b.csv", format!("calls,strings\n{}", rows(20)));
+    let messages =
+        sandbox.messages("train a.csv b.csv --model one-class-svm --allow-trivial --out a.qmal");
+    assert!(messages.contains("40 rows of goodware"), "{messages}");
+}
+
 fn label(is_malware: bool) -> &'static str {
     ["benign", "malware"][usize::from(is_malware)]
 }
@@ -182,6 +228,13 @@ fn columns_that_cannot_be_extracted_stop_a_model_only_if_they_matter() {
         assert!(sandbox.messages(command).contains("1 of the model's 4 columns"));
         assert_eq!(column(&sandbox.output(command), "label"), ["malware", "benign"]);
     }
+    for command in [
+        "monitor all.qmal apps --permission-map map",
+        "update all.qmal table.csv --pool apps --permission-map map --accept-changes --out new.qmal",
+    ] {
+        assert!(sandbox.messages(command).contains("1 of the model's 4 columns"), "{command}");
+    }
+    sandbox.refuses("monitor all.qmal apps --time first_seen", 1, "executables have no times");
 
     sandbox.output("train table.csv --model tree --extractable --out some.qmal");
     assert_eq!(sandbox.messages("predict some.qmal apps/000.apk"), "");

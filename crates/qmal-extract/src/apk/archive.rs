@@ -165,8 +165,12 @@ impl<'a> Archive<'a> {
 
         // Android takes an unknown method for stored in some places, and for deflated in others.
         if entry.method != STORED {
-            let is_whole = self.inflate(part, start, entry.unpacked_size, bytes)?;
-            if is_whole && (entry.method == DEFLATED || bytes.len() as u64 == entry.unpacked_size) {
+            let packed_size = self.inflate(part, start, entry.unpacked_size, bytes)?;
+            let fits =
+                |size| size == entry.packed_size || bytes.len() as u64 == entry.unpacked_size;
+            // A stored manifest starts with the two bytes of an empty stream.
+            let is_deflated = |size| entry.method == DEFLATED || (!bytes.is_empty() && fits(size));
+            if packed_size.is_some_and(is_deflated) {
                 return Ok(true);
             } else if entry.method == DEFLATED {
                 return Err(Error::Archive("an entry does not inflate"));
@@ -182,8 +186,14 @@ impl<'a> Archive<'a> {
         Ok(true)
     }
 
-    /// Says whether a deflate stream is at `start`. It may run past both of its declared sizes.
-    fn inflate(&mut self, part: Part, start: u64, size: u64, bytes: &mut Vec<u8>) -> Result<bool> {
+    /// The packed size of the deflate stream at `start`, if one is there. It may pass both declared sizes.
+    fn inflate(
+        &mut self,
+        part: Part,
+        start: u64,
+        size: u64,
+        bytes: &mut Vec<u8>,
+    ) -> Result<Option<u64>> {
         let most = part.allowance().left().min(self.budget.as_bytes()) as u64;
         self.make_room(part, size.min(most), bytes)?;
         self.source.seek(SeekFrom::Start(start))?;
@@ -195,7 +205,7 @@ impl<'a> Archive<'a> {
         self.total.spend(bytes.len().max(packed_size))?;
         match outcome {
             Err(fault) if fault.kind() == io::ErrorKind::OutOfMemory => Err(Error::OverBudget),
-            outcome => Ok(outcome.is_ok()),
+            outcome => Ok(outcome.is_ok().then_some(packed_size as u64)),
         }
     }
 

@@ -84,6 +84,9 @@ impl Manifest {
                 _ => {}
             }
         }
+        if depth > 0 && size > file.len() {
+            return Err(Error::Manifest("it is cut short"));
+        }
         if has_root { Ok(manifest) } else { Err(Error::Manifest("it has no element")) }
     }
 

@@ -52,7 +52,15 @@ class Extraction:
 
         if isinstance(self.X, np.ndarray):
             return pd.DataFrame(self.X, columns=self.columns)
-        return pd.DataFrame.sparse.from_spmatrix(self.X, columns=self.columns).fillna(0)
+        # pandas 3 takes the cells that are left out for missing ones.
+        columns = pd.DataFrame.sparse.from_spmatrix(self.X, columns=self.columns).items()
+        sparse = partial(pd.arrays.SparseArray, fill_value=0.0)
+        return pd.DataFrame(
+            {
+                name: sparse(cells.array.sp_values, sparse_index=cells.array.sp_index)
+                for name, cells in columns
+            }
+        )
 
 
 class Written(NamedTuple):
@@ -147,6 +155,8 @@ def extract_bytes(
     file: bytes, features: str | None = None, permission_map: File | None = None
 ) -> dict[str, float]:
     """One file's features by name: by default Drebin's for an APK, and "pe" for a PE file."""
+    if not isinstance(file, bytes | bytearray):
+        raise TypeError(f"expected a file's bytes, not {type(file).__name__}; extract takes paths")
     ((_, _, values, reason),) = _native.extract_files(
         file, features, permission_map, _convert.run(0, 1)
     )

@@ -62,6 +62,8 @@ pub struct Extraction {
     files: usize,
     extractor: Extractor,
     labels: KnownLabels,
+    /// The label file and the permission map, by their canonical paths.
+    inputs: Vec<PathBuf>,
 }
 
 /// What an [`Extraction`] wrote.
@@ -115,7 +117,9 @@ impl Extraction {
         }
         let extractor = Extractor::new(set).with_permission_map(map.transpose()?);
         let labels = KnownLabels::read(options, &roots, context)?;
-        Ok(Self { files: count_files(&roots, context)?, roots, extractor, labels })
+        let inputs = options.labels.iter().chain(&options.permission_map);
+        let inputs = inputs.filter_map(|path| path.canonicalize().ok()).collect();
+        Ok(Self { files: count_files(&roots, context)?, roots, extractor, labels, inputs })
     }
 
     /// What makes the features.
@@ -158,7 +162,9 @@ impl Extraction {
         context: &Context,
         on_skip: OnSkip<'_>,
     ) -> Result<ExtractionSummary> {
-        if FeatureSet::usual_for(out).is_some() {
+        if FeatureSet::usual_for(out).is_some()
+            || out.canonicalize().is_ok_and(|out| self.inputs.contains(&out))
+        {
             let out = out.display();
             return Err(Error::unsuitable(format_args!("writing {out} would destroy the input")));
         }

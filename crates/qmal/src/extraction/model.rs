@@ -100,7 +100,7 @@ impl fmt::Display for ExtractionError {
                 if lacking.need_a_map > 0 {
                     write!(
                         out,
-                        "; or give a {PERMISSION_MAP} that has the {} that need one",
+                        "; or give {PERMISSION_MAP} a map that has the {} that need one",
                         lacking.need_a_map
                     )?;
                 }
@@ -224,7 +224,11 @@ impl ModelExtractor {
             Err(reason) => return (Vec::new(), Some(NoVerdict::Unreadable(*reason))),
         };
         let mut entries = self.columns.row(features);
-        let reason = check.check_names(entries.len(), features.len() - entries.len());
+        // A set with fixed columns names them even for an app without code.
+        let reason = match features.iter().all(|&(_, value)| value == 0.0) {
+            true => check.check_names(0, 0),
+            false => check.check_names(entries.len(), features.len() - entries.len()),
+        };
         entries.extend(self.missing.iter().map(|&column| (column, f64::NAN)));
         entries.sort_by_key(|&(column, _)| column);
         (entries, reason)

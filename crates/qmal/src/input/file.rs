@@ -124,10 +124,20 @@ impl CheckedBatches<'_> {
         }
     }
 
-    /// Reads a table's [times](Batches::dated) as well. Executables have none.
+    /// Reads a table's [times](Batches::dated) as well. Executables have none, so asking for theirs fails.
     pub fn dated(self, options: &TableOptions) -> Result<Self> {
         let source = match self.source {
             Source::Table(batches, id) => Source::Table(Box::new(batches.dated(options)?), id),
+            #[cfg(feature = "extract")]
+            Source::Folder(_)
+                if options.labels.is_some()
+                    || matches!(options.time, qmal_data::TimeColumn::Named(_)) =>
+            {
+                return Err(qmal_core::Error::unsuitable(
+                    "executables have no times; extract them with a label file that has their dates, \
+                     and give that table",
+                ));
+            }
             #[cfg(feature = "extract")]
             folder @ Source::Folder(_) => folder,
         };

@@ -41,6 +41,11 @@ fn false_fields_in_the_archive_change_nothing() {
                     packed_size: size,
                     ..entry.clone()
                 }));
+                assert_reads_alike(&replacing(Entry {
+                    method: 0x5a5a,
+                    unpacked_size: size,
+                    ..entry.clone()
+                }));
             }
         }
     }
@@ -90,6 +95,7 @@ fn a_damaged_file_gets_the_reason_and_no_partial_features() {
         "manifest is damaged",
     );
     assert_refused(&replacing(Entry::deflated(MANIFEST, &text[..text.len() - 30])), "false size");
+    assert_refused(&replacing(Entry::deflated(MANIFEST, &text[..text.len() - 24])), "cut short");
     assert_refused(
         &replacing(Entry::deflated("classes2.dex", &code[..code.len() - 1])),
         "classes2.dex",

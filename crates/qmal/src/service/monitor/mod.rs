@@ -114,7 +114,19 @@ impl<M: Model, S: Transform> Monitor<'_, M, S> {
         options: &TableOptions,
         context: &Context,
     ) -> Result<InputReport> {
-        self.model.read_checked(source, options, true, context)?.dated(options)?.for_each(|batch| {
+        self.add_batches(
+            self.model.read_checked(source, options, true, context)?.dated(options)?,
+            context,
+        )
+    }
+
+    /// Counts rows that are open already, such as APKs with a permission map.
+    pub fn add_batches(
+        &mut self,
+        batches: crate::CheckedBatches<'_>,
+        context: &Context,
+    ) -> Result<InputReport> {
+        batches.for_each(|batch| {
             self.count(&batch.features, batch.reasons, batch.times.as_deref(), context)
         })
     }
