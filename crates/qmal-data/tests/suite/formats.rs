@@ -238,7 +238,7 @@ fn a_file_of_labels_is_matched_by_a_shared_key() {
     let refused = |labels, parts| assert_refused(joined(labels, TableOptions::default()), parts);
     refused("sha256,label\naa,1\naa,0\n", &["line 3", "`aa` has other values"][..]);
     refused("sha256,label\nee,1\n", &["its `sha256` does not match `SHA256`"]);
-    refused("sha256,label,date\naa,1,2020-01-01\n", &["line 3", "`date` from", "empty"]);
+    refused("sha256,label,date\naa,1,2020-01-01\n00,0,\n", &["line 3", "`date`", "empty"]);
 }
 
 #[test]

@@ -33,6 +33,10 @@ fn neither_chance_nor_another_share_of_malware_raises_the_alarm() {
             let slots = slots(&model, &over_months(shifted(6000, share, 2.0, 1), months), "month");
             let alarms = slots.iter().filter(|slot| slot.drifted).count();
             assert!(20 * alarms <= slots.len(), "{kind}, {share}: {alarms} of {months}");
+            if months <= 10 && rows > 1000 {
+                let remarked = slots.iter().filter(|slot| slot.other_malware_share.is_some());
+                assert_eq!(2 * remarked.count() > slots.len(), share != 0.2, "{share}");
+            }
         }
     }
 }
@@ -58,6 +62,14 @@ fn the_feature_that_moved_is_named_in_its_own_unit() {
     let slot = slots(&model, &new, "month").remove(0);
     assert!(slot.drifted && slot.start.is_none());
     assert!(slot.moved[0].feature == "x1" && (slot.moved[0].after - 50.0).abs() < 1e-6);
+}
+
+#[test]
+fn a_slot_of_unusable_rows_raises_the_alarm() {
+    let model = train(ModelKind::Logistic, &[("c", "1")], &shifted(400, 0.3, 2.0, 0));
+    let slot =
+        slots(&model, &changed(&shifted(40, 0.3, 2.0, 1), |_, _| f64::NAN), "month").remove(0);
+    assert!(slot.drifted && slot.unusable_rows == 40);
 }
 
 #[test]

@@ -51,6 +51,11 @@ impl<'a> Mixture<'a> {
         mixture
     }
 
+    /// The share of the second class, if there are two.
+    pub(super) fn malware_share(&self) -> Option<f64> {
+        if let [_, (share, _)] = self.parts[..] { Some(share) } else { None }
+    }
+
     pub(super) fn column(&self, at: usize) -> ColumnSummary {
         self.mixed(|class| class.summaries[at])
     }

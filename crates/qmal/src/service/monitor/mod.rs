@@ -26,6 +26,10 @@ use crate::input::{RowCheck, without_unfit_rows};
 use crate::{AnyModel, FittedPipeline, InputReport, NoVerdict};
 
 const MOVED_LISTED: usize = 5;
+/// So many unusable rows, and more than this share of a slot, suggest a broken source of features.
+const ALARMING_UNUSABLE: (usize, f64) = (5, 0.2);
+/// A share of malware is worth a remark from so many rows, if its odds are off by this factor.
+const OTHER_SHARE: (usize, f64) = (100, 3.0);
 /// The memory of a watched column in a slot.
 const BYTES_PER_COLUMN: usize = 32;
 
@@ -66,6 +70,7 @@ struct Sums {
     usable: usize,
     unusable: usize,
     rejected: usize,
+    unknown: usize,
     flagged: usize,
     columns: ColumnSums,
     doubt: ColumnSums,
@@ -153,6 +158,8 @@ impl<M: Model, S: Transform> Monitor<'_, M, S> {
             Some(calibration.probabilities(rows.into(), &said, &self.row_check, share))
         });
         let mut rejected = Rejection::under(&service.thresholds, &said).peekable();
+        let novelty = service.novelty.as_ref().filter(|novelty| novelty.unknown.is_some());
+        let novelty = novelty.map(|novelty| (novelty, novelty.of(rows.into(), &said)));
         for (row, reason) in reasons.iter().enumerate() {
             let days = times.map(|times| days_around(times[row], self.length)).transpose()?;
             let sums = Sums::of(&mut self.slots, days, self.reference, &said, context)?;
@@ -163,6 +170,9 @@ impl<M: Model, S: Transform> Monitor<'_, M, S> {
             }
             sums.usable += 1;
             sums.rejected += usize::from(is_rejected);
+            sums.unknown += usize::from(
+                novelty.as_ref().is_some_and(|(rule, found)| rule.is_unknown(found[row])),
+            );
             sums.flagged += usize::from(said.labels()[row] == Some(1));
             sums.columns.add(self.watched.of(rows.row(row)));
             if let (Some(as_in_training), Some(in_the_field)) = (&as_in_training, &in_the_field) {
@@ -171,6 +181,14 @@ impl<M: Model, S: Transform> Monitor<'_, M, S> {
             }
         }
         Ok(())
+    }
+
+    fn is_far_from_assumed(&self, share: f64) -> bool {
+        let rows =
+            |class: usize| self.reference.classes.get(class).map_or(0.0, |it| it.rows as f64);
+        let odds = |share: f64| share / (1.0 - share);
+        let assumed = self.model.in_service.malware_share.map_or(rows(1) / rows(0), odds);
+        !(assumed / OTHER_SHARE.1..=assumed * OTHER_SHARE.1).contains(&odds(share))
     }
 
     fn findings(&self, days: Days, sums: &Sums) -> MonitoredSlot {
@@ -183,7 +201,14 @@ impl<M: Model, S: Transform> Monitor<'_, M, S> {
             MovedFeature::new(name, &mixture.column(at), &columns[at])
         };
         let has_share = self.model.classes().count() == 2 && rows > 0;
+        let is_broken = sums.unusable >= ALARMING_UNUSABLE.0
+            && sums.unusable as f64 > ALARMING_UNUSABLE.1 * (rows + sums.unusable) as f64;
+        let other_share = mixture
+            .malware_share()
+            .filter(|&share| has_share && rows >= OTHER_SHARE.0 && self.is_far_from_assumed(share));
         MonitoredSlot {
+            unknown_rows: sums.unknown,
+            other_malware_share: other_share,
             start: days.map(|days| days.0),
             end: days.map(|days| days.1),
             rows: rows + sums.unusable,
@@ -191,7 +216,7 @@ impl<M: Model, S: Transform> Monitor<'_, M, S> {
             rejected_rows: sums.rejected,
             flagged_share: has_share.then(|| sums.flagged as f64 / rows as f64),
             estimated_f1: sums.estimate.f1(moved.first().map_or(0.0, |&(_, shift)| shift)),
-            drifted: less_sure || !moved.is_empty(),
+            drifted: is_broken || less_sure || !moved.is_empty(),
             less_sure,
             moved_features: moved.len(),
             moved: moved.iter().take(MOVED_LISTED).map(describe).collect(),
@@ -219,6 +244,7 @@ impl Sums {
             usable: 0,
             unusable: 0,
             rejected: 0,
+            unknown: 0,
             flagged: 0,
             columns: ColumnSums::new(width),
             doubt: ColumnSums::new(1),

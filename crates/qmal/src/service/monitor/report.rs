@@ -34,11 +34,16 @@ pub struct MonitoredSlot {
     pub unusable_rows: usize,
     /// Those that the model's rule rejects. The figures below count their labels all the same.
     pub rejected_rows: usize,
+    /// Those that it calls [unknown](crate::Service::unknown), which count likewise.
+    pub unknown_rows: usize,
+    /// The share of malware that the rows' features suggest, if that is far from the share which the
+    /// estimate assumes.
+    pub other_malware_share: Option<f64>,
     /// Of two classes, the share of the rows that the model calls malware.
     pub flagged_share: Option<f64>,
     /// The F1 that the probabilities expect, if the model has any.
     pub estimated_f1: Option<f64>,
-    /// The alarm: features have moved, or the model is less sure.
+    /// The alarm: features have moved, the model is less sure, or over a fifth of the rows are unusable.
     pub drifted: bool,
     /// Whether the model has clearly more doubt than it had on held-out rows.
     pub less_sure: bool,
@@ -104,13 +109,23 @@ impl MonitoredSlot {
     fn changes(&self) -> Vec<String> {
         const SHOWN: usize = 2;
         let mut changes = Vec::from_iter(self.less_sure.then(|| "the model is less sure".into()));
-        changes.extend(self.moved.iter().take(SHOWN).map(|it| {
-            format!("{:.60} {:.2} to {:.2}", printable(&it.feature), it.before, it.after)
-        }));
+        changes.extend(
+            self.moved.iter().take(SHOWN).map(|it| {
+                format!("{} {:.2} to {:.2}", printable(&it.feature), it.before, it.after)
+            }),
+        );
         let more = self.moved_features.saturating_sub(SHOWN);
         changes.extend((more > 0).then(|| format!("{more} more")));
-        changes
-            .extend((self.unusable_rows > 0).then(|| format!("{} unusable", self.unusable_rows)));
+        let counts = [(self.unusable_rows, "unusable"), (self.unknown_rows, "unknown")];
+        changes.extend(
+            counts.iter().filter(|it| it.0 > 0).map(|(rows, kind)| format!("{rows} {kind}")),
+        );
+        changes.extend(self.other_malware_share.map(|share| {
+            format!(
+                "about {:.0}% look like malware, unlike what the estimate assumes",
+                100.0 * share
+            )
+        }));
         changes
     }
 }
