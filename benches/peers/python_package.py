@@ -47,9 +47,10 @@ def cluster() -> None:
     kernel = qmal.FidelityKernel(0.1, entanglement="full")
     table = tables.continuous(200_000)
     X, known = table.train_x, np.where(np.arange(200_000) % 20 == 0, table.train_y, -1)
+    forest = qmal.RFoT(n_tensors=2000, no_calibration=True)
     jobs: dict[str, Callable[[Client], object]] = {
         "Gram matrix": lambda client: qmal.dask.gram(client, kernel, rows, tile=1000),
-        "forest": lambda client: qmal.dask.fit_rfot(client, qmal.RFoT(n_tensors=2000), X, known),
+        "forest": lambda client: qmal.dask.fit_rfot(client, forest, X, known),
     }
     times: dict[str, list[float]] = {name: [] for name in jobs}
     for workers in (1, 2):

@@ -50,11 +50,6 @@ impl Caller {
 }
 
 impl Run {
-    /// This, with another seed.
-    pub(crate) fn seeded(self, seed: u64) -> Self {
-        Self(seed, self.1, self.2, self.3)
-    }
-
     fn context(&self) -> PyResult<Context> {
         let mut context = Context::default().with_seed(self.0);
         if let Some(size) = &self.2 {

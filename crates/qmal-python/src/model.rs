@@ -7,10 +7,11 @@ use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use qmal::core::{
-    Column, Error, Features, Model as _, Resampler, SettingError, Transform, Transformer,
+    Column, Context, Dataset, Error, Features, Model as _, Resampler, SettingError, Transform,
+    Transformer,
 };
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
-use qmal::{ModelFileError, SavedModel, Service, TrivialModel};
+use qmal::{AnyClassifier, ModelFileError, Pipeline, SavedModel, Service, TrivialModel};
 
 use crate::arrays::{Borrowed, Data, Rows, Texts, numbers};
 use crate::call::{Run, invalid, raise};
@@ -115,6 +116,11 @@ impl Model {
     }
 
     #[getter]
+    fn seed(&self) -> Option<u64> {
+        self.0.training_seed()
+    }
+
+    #[getter]
     fn service(&self) -> ServiceKeywords {
         let Service { rejection, malware_share, unknown, no_calibration } = self.0.service();
         ServiceKeywords(
@@ -196,18 +202,26 @@ pub(crate) fn fit(
     let (pipeline, service) = (model.pipeline(py)?, service.parse()?);
     run.call(py, |context, _| {
         let model = pipeline.train(&data.0, &service, context)?;
-        let checked = if allow_trivial {
-            Ok(())
-        } else {
-            pipeline.check_not_trivial(&model, &data.0, context)
-        };
-        match checked {
-            Err(error) if error.inner::<TrivialModel>().is_some() => {
-                Ok((Model(model), Some(error.spelled(&settings::spell))))
-            }
-            checked => checked.map(|()| (Model(model), None)),
-        }
+        with_triviality(&pipeline, model, &data.0, allow_trivial, context)
     })
+}
+
+/// A `model` that `pipeline` has trained, and why it is no better than one answer, if it is not.
+pub(crate) fn with_triviality(
+    pipeline: &Pipeline<AnyClassifier>,
+    model: SavedModel,
+    data: &Dataset,
+    allow_trivial: bool,
+    context: &Context,
+) -> Result<(Model, Option<String>), Error> {
+    let checked =
+        if allow_trivial { Ok(()) } else { pipeline.check_not_trivial(&model, data, context) };
+    match checked {
+        Err(error) if error.inner::<TrivialModel>().is_some() => {
+            Ok((Model(model), Some(error.spelled(&settings::spell))))
+        }
+        checked => checked.map(|()| (Model(model), None)),
+    }
 }
 
 /// The positions of the columns that `method` keeps, the best first.

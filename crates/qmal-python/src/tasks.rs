@@ -4,15 +4,15 @@ use std::sync::Mutex;
 
 use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
-use qmal::PendingFit;
-use qmal::core::Error;
+use qmal::core::{Dataset, Error};
 use qmal::tasks::GramTiling;
 use qmal::tensor::rfot::{Grove, Rfot};
+use qmal::{AnyClassifier, AnyModel, PendingFit, Pipeline, Service};
 
 use crate::aligned::Matrix;
 use crate::arrays::{Data, Rows};
 use crate::call::{Run, invalid, raise};
-use crate::model::Model;
+use crate::model::{Model, ServiceKeywords, with_triviality};
 use crate::settings::{self, Keywords, OwnModel};
 
 /// The blocks and tiles of a Gram matrix.
@@ -74,38 +74,63 @@ pub(crate) struct ForestFit {
     seed: u64,
     #[pyo3(get)]
     grove_count: usize,
-    pending: Mutex<Option<PendingFit<Rfot>>>,
+    forest: Rfot,
+    pipeline: Pipeline<AnyClassifier>,
+    data: Dataset,
+    service: Service,
+    pending: Mutex<Option<PendingFit<AnyClassifier>>>,
 }
 
 #[pymethods]
 impl ForestFit {
     #[new]
-    fn new(py: Python<'_>, forest: OwnModel, data: &Data, run: Run) -> PyResult<Self> {
-        let recipe = forest.recipe(py)?;
-        let pipeline = recipe.pipeline_around(recipe.rfot.clone());
+    fn new(
+        py: Python<'_>,
+        model: OwnModel,
+        data: &Data,
+        service: ServiceKeywords,
+        run: Run,
+    ) -> PyResult<Self> {
+        let (pipeline, service) = (model.pipeline(py)?, service.parse()?);
         let pending = run.call(py, |context, _| pipeline.begin(&data.0, context))?;
+        let AnyClassifier::Rfot(forest) = pending.classifier.clone() else {
+            return Err(invalid("only RFoT is fitted in groves"));
+        };
         Ok(Self {
             training: Py::new(py, Data(pending.training.clone()))?,
             seed: pending.context.seed().value(),
-            grove_count: pending.classifier.grove_count(),
+            grove_count: forest.grove_count(),
+            forest,
+            pipeline,
+            data: data.0.clone(),
+            service,
             pending: Mutex::new(Some(pending)),
         })
     }
 
-    fn merge(&self, py: Python<'_>, groves: Vec<String>, run: Run) -> PyResult<Model> {
+    /// What a [local fit](crate::model::fit) gives, if `run` has the seed that this one began with.
+    fn merge(
+        &self,
+        py: Python<'_>,
+        groves: Vec<String>,
+        allow_trivial: bool,
+        run: Run,
+    ) -> PyResult<(Model, Option<String>)> {
         let fit = self
             .pending
             .lock()
             .map_err(invalid)?
             .take()
             .ok_or_else(|| invalid("it is merged already"))?;
-        run.seeded(self.seed).call(py, |context, _| {
+        run.call(py, |context, _| {
             let groves: Result<Vec<Grove>, _> =
                 groves.iter().map(|text| serde_json::from_str(text)).collect();
+            let of_forest = context.clone().with_seed(self.seed);
             let forest =
-                fit.classifier.merge(&fit.training, groves.map_err(Error::other)?, context)?;
-            let model = fit.finish(forest)?;
-            model.check_threshold().map(|()| Model(model.convert()))
+                self.forest.merge(&fit.training, groves.map_err(Error::other)?, &of_forest)?;
+            let model = fit.finish(AnyModel::from(forest))?;
+            let model = self.pipeline.calibrate(model, &self.data, &self.service, context)?;
+            with_triviality(&self.pipeline, model, &self.data, allow_trivial, context)
         })
     }
 }

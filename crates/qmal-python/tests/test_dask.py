@@ -54,12 +54,15 @@ def test_a_gram_matrix_equals_the_local_one(client):
         )
 
 
-def test_a_forest_equals_the_local_one(client, apps):
+def test_a_forest_equals_the_local_one(client, apps, tmp_path):
     X, y, _ = apps
     known = np.where(np.arange(600) < 200, y.to_numpy(object), -1)
-    forest = qmal.dask.fit_rfot(client, qmal.RFoT(select="tree:4", random_state=3), X, known)
-    local = qmal.RFoT(select="tree:4", random_state=3).fit(X, known)
-    assert np.array_equal(forest.predict_proba(X), local.predict_proba(X))
+    service = {"reject": "share:0.2", "unknown": 0.1, "malware_share": 0.05}
+    forest, local = (qmal.RFoT(select="tree:4", random_state=3, **service) for _ in range(2))
+    qmal.dask.fit_rfot(client, forest, X, known).save(tmp_path / "merged")
+    local.fit(X, known).save(tmp_path / "local")
+    assert np.array_equal(forest.probabilities(X), local.probabilities(X))
+    assert (tmp_path / "merged").read_bytes() == (tmp_path / "local").read_bytes()
 
 
 def test_a_grid_equals_the_local_comparison(client, apps):

@@ -73,9 +73,9 @@ def test_a_setting_that_no_model_has_gets_a_warning(apps):
 
 def test_a_loaded_model_has_its_settings_and_tuned_values(apps, tmp_path):
     X, y, _ = apps
-    model = qmal.QSVC(select="chi2:3", reps=1).fit(X, y)
+    model = qmal.QSVC(select="chi2:3", reps=1, random_state=5).fit(X, y)
     model.save(tmp_path / "model.qmal")
     loaded = qmal.load(tmp_path / "model.qmal")
-    assert (loaded.select, loaded.reps) == ("chi2:3", 1)
+    assert (loaded.select, loaded.reps, loaded.random_state) == ("chi2:3", 1, 5)
     assert (loaded.C, loaded.scale) == (model.diagnostics_["c"], model.diagnostics_["scale"])
     np.testing.assert_allclose(clone(loaded).fit(X, y).predict_proba(X), model.predict_proba(X))

@@ -157,7 +157,7 @@ class Classical(Classifier):
 def load(path: str | PathLike[str]) -> Classifier:
     """Opens a file from `qmal train` or `save`, ready to predict.
 
-    Its parameters are the settings in the file, tuned ones included, but not the seed. Classes
+    Its parameters are the settings in the file, tuned ones included, and its seed. Classes
     are integers if they all are in the file, and otherwise strings.
     """
     model = _native.Model.load(path)
@@ -171,6 +171,7 @@ def load(path: str | PathLike[str]) -> Classifier:
     for keyword, text in model.settings.items():
         setattr(loaded, keyword, DECLARATIONS[keyword].parse(text))
     loaded.reject, loaded.malware_share, loaded.unknown, _ = model.service
+    loaded.random_state = model.seed or 0  # A file of format 1 has none.
     loaded.n_features_in_ = len(model.columns)
     if model.columns != [f"x{number}" for number in range(len(model.columns))]:
         loaded.feature_names_in_ = np.array(model.columns, object)

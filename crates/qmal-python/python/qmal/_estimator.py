@@ -107,9 +107,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         column that gives the label away, and of a model that is no better than one answer.
         """
         data, classes = self._data(X, y, sample_weight, times=times, groups=groups, ids=ids)
-        service = self.reject, self.malware_share, self.unknown, self.no_calibration
         model, triviality = _native.fit(
-            self._settings(), data, service, self.allow_trivial, self._run()
+            self._settings(), data, self._service(), self.allow_trivial, self._run()
         )
         return self._adopt(model, classes, triviality)
 
@@ -279,6 +278,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _settings(self) -> OwnModel:
         return getattr(self, "model", self._model_name), _settings.changed(self)
+
+    def _service(self) -> _native.Service:
+        return self.reject, self.malware_share, self.unknown, self.no_calibration
 
     def _run(self) -> Run:
         return _convert.run(self.random_state, self.n_jobs, self.memory, self.checkpoint)

@@ -54,6 +54,7 @@ class Model:
     earlier_extraction_warning: str | None
     diagnostics: str
     settings: Keywords
+    seed: int | None
     service: Service
     def __new__(cls, file: bytes) -> Model: ...
     @staticmethod
@@ -92,8 +93,10 @@ class ForestFit:
     training: Data
     seed: int
     grove_count: int
-    def __new__(cls, forest: OwnModel, data: Data, run: Run) -> ForestFit: ...
-    def merge(self, groves: list[str], run: Run) -> Model: ...
+    def __new__(cls, model: OwnModel, data: Data, service: Service, run: Run) -> ForestFit: ...
+    def merge(
+        self, groves: list[str], allow_trivial: bool, run: Run
+    ) -> tuple[Model, str | None]: ...
 
 class Walk:
     def __new__(cls, paths: list[File]) -> Walk: ...

@@ -48,22 +48,24 @@ def gram_tiles(
 def fit_rfot(
     client: Client, forest: RFoT, X: Any, y: Any, sample_weight: Any = None, *, threads: int = 1
 ) -> RFoT:
-    """Fits `forest`, with a task for each 25 of its tensors. It is not calibrated."""
-    if forest.reject or forest.malware_share:
-        raise ValueError("`reject` and `malware_share` need the calibration of `forest.fit`")
+    """`forest.fit`, with a task for each 25 of its tensors.
+
+    The client then calibrates it, which takes about as long as a local fit with `no_calibration`.
+    """
     (data, classes), settings, run = (
         forest._data(X, y, sample_weight),
         forest._settings(),
         forest._run(),
     )
-    fit = _native.ForestFit(settings, data, run)
+    fit = _native.ForestFit(settings, data, forest._service(), run)
     training = _shared((fit.training.parts(), fit.training.classes))
     task = delayed(_fit_grove, pure=False)
     groves = [
         task(settings, training, each, _convert.run(fit.seed, threads))
         for each in range(fit.grove_count)
     ]
-    return forest._adopt(fit.merge(client.gather(_start(client, groves)), run), classes)
+    model, triviality = fit.merge(client.gather(_start(client, groves)), forest.allow_trivial, run)
+    return forest._adopt(model, classes, triviality)
 
 
 def evaluate_grid(

@@ -99,6 +99,11 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         &self.settings
     }
 
+    /// The seed that it was trained with. A model from a file of format 1 does not know.
+    pub fn training_seed(&self) -> Option<u64> {
+        self.record.as_ref().map(|record| record.seed)
+    }
+
     /// The names behind the predicted class numbers.
     pub fn classes(&self) -> &Classes {
         &self.classes
