@@ -45,7 +45,7 @@ impl HeldOut {
 
     /// For each answer, whether its fit was trained on a row of the same set. `sets` numbers the
     /// table's rows from 0.
-    pub(crate) fn was_seen(&self, sets: &[usize]) -> Vec<bool> {
+    fn was_seen(&self, sets: &[usize]) -> Vec<bool> {
         let of_fold = |fold: &Split| {
             let mut is_seen = vec![false; sets.len()];
             fold.train.iter().for_each(|&row| is_seen[sets[row]] = true);

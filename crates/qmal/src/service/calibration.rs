@@ -1,7 +1,9 @@
 //! Probabilities from scores.
 
+use std::collections::BTreeMap;
+
 use ndarray::Array2;
-use qmal_core::{Context, Dataset, DistinctRows, Predictions, Result};
+use qmal_core::{Context, Dataset, Predictions, Result};
 
 use super::curve::Curve;
 use super::reference::doubt;
@@ -10,25 +12,48 @@ use crate::pipeline::HeldOut;
 
 /// No curve is fitted unless two classes have this many rows.
 pub(super) const LEAST_CLASS_ROWS: usize = 10;
-/// With fewer copies of training rows than this share, one curve serves all rows.
-const LEAST_COPIES: f64 = 0.05;
+/// A kind of copy gets its own curve if it makes up this share of the held-out rows, and this many.
+const LEAST_COPY_SHARE: f64 = 0.02;
+const LEAST_COPIES: usize = 20;
 
-/// A model's scores mean more on a row that it was trained on than on a new one, so where rows repeat
-/// each kind has its own curve.
+/// A score means something else on a copy of a training row than on a new row, so where rows repeat
+/// each [`Kind`] has its own curve.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Calibration {
     /// Each class's share of the held-out rows.
     pub(super) shares: Vec<f64>,
     pub(super) curve: Curve,
     pub(super) copies: Option<Copies>,
+    pub(super) malware_copies: Option<Copies>,
 }
 
-/// The calibration of rows that equal a training row in the columns that the model uses.
+/// The calibration of one kind of copy.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Copies {
     pub(super) curve: Curve,
     /// Those of the training rows, ascending.
     pub(super) fingerprints: Vec<u32>,
+}
+
+/// Whether a row equals labelled training rows in the columns that the model uses.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    New,
+    /// There are two classes, and most of those rows are malware. A score need not show that: a
+    /// one-class model, for one, never sees them.
+    MalwareCopy,
+    OtherCopy,
+}
+
+/// The kind of row that has each fingerprint, after training on these `rows`. Any other is new.
+fn kinds_after(rows: &[usize], data: &Dataset, fingerprints: &[u32]) -> BTreeMap<u32, Kind> {
+    let (mut leads, is_binary) = (BTreeMap::<u32, i64>::new(), data.classes().count() == 2);
+    for (row, class) in rows.iter().filter_map(|&row| Some((row, data.labels()[row]?))) {
+        *leads.entry(fingerprints[row]).or_default() +=
+            if is_binary && class == 1 { 1 } else { -1 };
+    }
+    let kind = |lead| if lead > 0 { Kind::MalwareCopy } else { Kind::OtherCopy };
+    leads.into_iter().map(|(fingerprint, lead)| (fingerprint, kind(lead))).collect()
 }
 
 impl Calibration {
@@ -59,20 +84,32 @@ impl Calibration {
         let shares = counts(&all).iter().map(|&rows| rows as f64 / all.len() as f64).collect();
 
         let prints = Vec::from_iter(data.features().rows().map(|row| row_check.fingerprint(row)));
-        let was_seen = held_out.was_seen(&DistinctRows::of(prints.iter()).group_of);
-        let (seen, new): (Vec<_>, Vec<_>) = all.iter().partition(|&&at| was_seen[at]);
-        let are_common = seen.len() as f64 >= LEAST_COPIES * all.len() as f64;
-        let mut copies = None;
-        if are_common && are_enough(&seen) && are_enough(&new) {
-            let mut fingerprints =
-                Vec::from_iter(data.labelled_rows().iter().map(|&row| prints[row]));
-            fingerprints.sort_unstable();
-            fingerprints.dedup();
-            copies = Some(Copies { curve: curve(&seen)?, fingerprints });
+        let mut kinds = Vec::new();
+        for fold in &held_out.folds {
+            let known = kinds_after(&fold.train, data, &prints);
+            kinds.extend(
+                fold.test.iter().map(|&row| *known.get(&prints[row]).unwrap_or(&Kind::New)),
+            );
         }
-        let curve = curve(if are_enough(&new) { &new } else { &all })?;
-        let calibration = Self { shares, curve, copies };
-        let probabilities = calibration.apply(&held_out.said, &was_seen, 0.0);
+        let of_kind = |kind| Vec::from_iter(all.iter().copied().filter(|&at| kinds[at] == kind));
+        let (new, known) = (of_kind(Kind::New), kinds_after(&data.labelled_rows(), data, &prints));
+        let has_new = are_enough(&new);
+        let least = LEAST_COPIES.max((LEAST_COPY_SHARE * all.len() as f64) as usize);
+        let copies = |kind| -> Result<Option<Copies>> {
+            let answers = of_kind(kind);
+            if !has_new || answers.len() < least {
+                return Ok(None);
+            }
+            let fingerprints = known.keys().copied().filter(|print| known[print] == kind).collect();
+            Ok(Some(Copies { curve: curve(&answers)?, fingerprints }))
+        };
+        let calibration = Self {
+            shares,
+            curve: curve(if has_new { &new } else { &all })?,
+            copies: copies(Kind::OtherCopy)?,
+            malware_copies: copies(Kind::MalwareCopy)?,
+        };
+        let probabilities = calibration.apply(&held_out.said, &kinds, 0.0);
         Ok(Some((calibration, probabilities.outer_iter().map(doubt).collect())))
     }
 
@@ -91,20 +128,33 @@ impl Calibration {
             _ => 0.0,
         };
         let count = said.labels().len();
-        let are_copies = match &self.copies {
-            Some(Copies { fingerprints, .. }) => rows.map(0..count, |row| {
-                fingerprints.binary_search(&row_check.fingerprint(row)).is_ok()
-            }),
-            None => vec![false; count],
+        let kinds = match (&self.copies, &self.malware_copies) {
+            (None, None) => vec![Kind::New; count],
+            _ => rows.map(0..count, |row| self.kind_of(row_check.fingerprint(row))),
         };
-        self.apply(said, &are_copies, shift)
+        self.apply(said, &kinds, shift)
     }
 
-    fn apply(&self, said: &Predictions, are_copies: &[bool], shift: f64) -> Array2<f64> {
+    fn copies_of(&self, kind: Kind) -> Option<&Copies> {
+        match kind {
+            Kind::New => None,
+            Kind::MalwareCopy => self.malware_copies.as_ref(),
+            Kind::OtherCopy => self.copies.as_ref(),
+        }
+    }
+
+    /// A copy whose kind has no curve counts as new.
+    fn kind_of(&self, fingerprint: u32) -> Kind {
+        let has_it = |it: &Copies| it.fingerprints.binary_search(&fingerprint).is_ok();
+        let mut kinds = [Kind::MalwareCopy, Kind::OtherCopy].into_iter();
+        kinds.find(|&kind| self.copies_of(kind).is_some_and(has_it)).unwrap_or(Kind::New)
+    }
+
+    fn apply(&self, said: &Predictions, kinds: &[Kind], shift: f64) -> Array2<f64> {
         let mut probabilities = Array2::zeros(said.scores().raw_dim());
-        for (row, &is_copy) in are_copies.iter().enumerate() {
-            let copies = self.copies.as_ref().filter(|_| is_copy);
-            copies.map_or(&self.curve, |it| &it.curve).apply(said, row, shift, &mut probabilities);
+        for (row, &kind) in kinds.iter().enumerate() {
+            let curve = self.copies_of(kind).map_or(&self.curve, |it| &it.curve);
+            curve.apply(said, row, shift, &mut probabilities);
         }
         probabilities
     }

@@ -7,6 +7,8 @@ use qmal_core::{
 use qmal_learn::linear::Logistic;
 
 const KNOTS: usize = 12;
+/// Knots lie further apart than this share of the largest one's size.
+const LEAST_GAP: f64 = 0.005;
 /// A score of 0 counts as this.
 const LEAST_SCORE: f64 = 1e-12;
 /// The standard deviations of the priors, in log-odds: on the curve's height and on its whole rise,
@@ -141,7 +143,10 @@ fn knots(margins: impl Iterator<Item = (f64, bool)>) -> Vec<f64> {
         let share = TAIL + (1.0 - 2.0 * TAIL) * knot as f64 / (KNOTS - 1) as f64;
         margins[running.partition_point(|&weight| weight < share * total)].0
     }));
-    knots.dedup();
+    // An SVM puts many rows exactly on its margin. Only the solver's tolerance orders them, and it
+    // does so differently in each fit.
+    let gap = LEAST_GAP * knots[0].abs().max(knots[KNOTS - 1].abs());
+    knots.dedup_by(|next, kept| *next - *kept <= gap);
     knots
 }
 
@@ -167,4 +172,17 @@ fn design(
         rows.push_row(values.enumerate().chain(class.map(|at| (2 + steps.len() + at, OFFSET))))?;
     }
     Ok(rows)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::knots;
+
+    #[test]
+    fn margins_that_only_a_tolerance_sets_apart_share_a_knot() {
+        let pile = |row: u32| if row < 500 { -1.0 } else { 1.0 };
+        let found = knots((0..1000).map(|row| (pile(row) + 1e-6 * f64::from(row), row % 10 == 3)));
+        assert_eq!(found.len(), 2);
+        assert_eq!(knots((0..1000).map(|row| (1e-6 * f64::from(row), false))).len(), 12);
+    }
 }

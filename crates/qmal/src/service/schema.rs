@@ -27,6 +27,8 @@ schema! {
         shares: Vec<f64>,
         curve: Curve,
         copies: Option<Copies>,
+        #[serde(default)]
+        malware_copies: Option<Copies>,
     }
 }
 

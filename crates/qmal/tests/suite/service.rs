@@ -98,6 +98,21 @@ fn copies_raise_the_probability_of_copies_alone() {
 }
 
 #[test]
+fn copies_that_are_all_malware_get_their_own_probability() {
+    // The classes look alike, and 30 of the malware samples are there 21 times.
+    let samples = shifted(1200, 0.5, 0.0, 0);
+    let malware = (0..1200).filter(|&row| samples.labels()[row] == Some(1));
+    let common = Vec::from_iter(malware.take(30));
+    let data = samples.select_rows(&Vec::from_iter((0..1200).chain(common.repeat(20))));
+    let model = train(ModelKind::OneClassSvm, &[], &data);
+    let of_malware = |rows: &Dataset| {
+        verdicts(&model, rows).probabilities.unwrap().column(1).sum() / rows.nrows() as f64
+    };
+    assert!(of_malware(&samples.select_rows(&common)) > 0.95);
+    assert!((of_malware(&shifted(1000, 0.5, 0.0, 1)) - 0.5).abs() < 0.05);
+}
+
+#[test]
 fn probabilities_follow_the_share_of_malware_in_the_field() {
     let model = train(ModelKind::Logistic, &[("c", "1")], &shifted(4000, 0.5, 1.2, 0));
     let field = shifted(10_000, 0.05, 1.2, 1);

@@ -2,6 +2,9 @@
 
 use ndarray::ArrayView1;
 
+/// The weight of the halved log-odds at the largest possible shift.
+const MOST_DISTRUST: f64 = 0.5;
+
 /// Expected counts, by class.
 #[derive(Clone, Copy, Debug, Default)]
 struct Expected {
@@ -46,8 +49,9 @@ impl Estimate {
     }
 
     /// `2 right / (actual + said)` for malware or, with more classes, its mean over those that are
-    /// likely to occur. `distrust`, from 0 to 1, is the weight of the halved log-odds.
-    pub(super) fn f1(&self, distrust: f64) -> Option<f64> {
+    /// likely to occur. `shift`, from 0 to 1, is how far the features have moved.
+    pub(super) fn f1(&self, shift: f64) -> Option<f64> {
+        let distrust = MOST_DISTRUST * shift;
         let is_binary = self.classes.len() == 2;
         let f1s = self.classes.iter().skip(usize::from(is_binary)).filter_map(|[own, halved]| {
             let blend = |count: fn(&Expected) -> f64| {
