@@ -104,6 +104,11 @@ pub enum Error {
         "{needed} qubits are needed, but the simulated {device} has {available} that working links join"
     )]
     DeviceTooSmall { needed: usize, device: String, available: usize },
+    #[error(
+        "instruction {position} of the circuit is a {kind}, which cannot be compiled for {device}; \
+         such a circuit runs only if it is already in that device's gates, on coupled qubits"
+    )]
+    NotCompilable { position: usize, kind: &'static str, device: String },
     #[error(transparent)]
     OverBudget(#[from] OverBudget),
     #[error(transparent)]

@@ -32,7 +32,7 @@ impl Parser<'_> {
     pub(super) fn declare_input(&mut self) -> Parsed<()> {
         let kind = self.lexer.take();
         if !matches!(kind.text, "float" | "angle") {
-            return kind.unexpected("'float' or 'angle'");
+            return kind.unexpected("'float' or 'angle' as the type of an 'input'");
         }
         self.size()?;
         let (name, inputs) = (self.new_name()?, &mut self.inputs);

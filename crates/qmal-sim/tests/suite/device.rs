@@ -140,6 +140,8 @@ fn what_does_not_fit_is_refused_by_name() {
         too_wide,
         "6 qubits are needed, but the simulated ibmq_quito has 5 that working links join"
     );
+    let dynamic = Device::quito().compile(Circuit::new(1).h(0).reset(0)).map_err(message);
+    assert!(dynamic.unwrap_err().contains("is a reset, which cannot be compiled for ibmq_quito"));
     assert!("manilla".parse::<Device>().map_err(message).unwrap_err().contains("manilla"));
 
     let mut old = properties(2, "cx", &[[0, 1]]).to_string().replace("\"sx\"", "\"u2\"");

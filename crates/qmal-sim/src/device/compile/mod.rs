@@ -20,7 +20,13 @@ use crate::{Circuit, Error, Result};
 
 pub(super) fn compile(circuit: &Circuit, device: &Calibration) -> Result<Circuit> {
     let (measurements, bit_count) = circuit.final_measurements()?;
-    let mut whole = circuit.unitary_part()?.into_owned();
+    let gates_alone = circuit.unitary_part().map_err(|error| match error {
+        Error::NoSingleState { position, kind } => {
+            Error::NotCompilable { position, kind, device: device.name.clone() }
+        }
+        other => other,
+    });
+    let mut whole = gates_alone?.into_owned();
     measurements.iter().fold(&mut whole, |whole, &(qubit, bit)| whole.measure(qubit, bit));
     let (circuit, active) = whole.without_idle_qubits()?;
     let (needed, coupling) = (circuit.qubit_count(), Coupling::new(device));
