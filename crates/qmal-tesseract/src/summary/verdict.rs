@@ -18,7 +18,8 @@ impl Summary<'_> {
         let mut sentences = vec![headline(model)];
         let findings = self.models().filter_map(|model| model.one_answer.as_ref());
         sentences.extend(findings.map(|finding| finding.message.clone()));
-        sentences.extend(self.winner().into_iter().chain(self.single_run_note()));
+        sentences.extend(self.winner().into_iter().chain(unanswered(model)));
+        sentences.extend(self.single_run_note());
         sentences.extend(model.verdicts.violations.iter().map(|violation| {
             let places = match &violation.places[..] {
                 [only] => only.slot.clone(),
@@ -114,6 +115,18 @@ fn headline(model: &Evaluation) -> String {
         model.model,
         interval.unwrap_or_default()
     )
+}
+
+/// Without this, a model that abstains would seem to lose to one that guesses.
+fn unanswered(model: &Evaluation) -> Option<String> {
+    let answered = model.answered.as_ref()?;
+    let (name, share) = (&model.model, percent(1.0 - answered.coverage));
+    let f1 =
+        answered.scores.metrics.f1.map(|f1| format!(" On the others its F1 is {}.", percent(f1)));
+    Some(format!(
+        "These figures count as errors the {share} of rows that {name} left unanswered.{}",
+        f1.unwrap_or_default()
+    ))
 }
 
 fn worst_slot(model: &Evaluation, worst: &WorstSlot) -> Option<String> {
