@@ -102,8 +102,18 @@ pub(crate) fn update(
     let options = UpdateOptions { label_weight, no_pseudo_labels, forget, allow_trivial };
     let pool =
         pool.map(|rows| checked(py, model, &rows.features()?, accept_changes)).transpose()?;
-    let update =
-        run.call(py, |context, _| model.0.update(&data.0, pool.as_ref(), &options, context))?;
+    // These parameters hold a value for each row, and do not name a column.
+    let spell = |setting: &qmal::core::Setting| match setting.name {
+        name @ ("id" | "time") => format!("the parameter `{name}s`"),
+        _ => settings::spell(setting),
+    };
+    let respelled = |error: qmal::core::Error| match error.inner::<qmal::UpdateError>() {
+        Some(cause) => qmal::core::Error::unsuitable(cause.spelled(&spell)),
+        None => error,
+    };
+    let update = run.call(py, |context, _| {
+        model.0.update(&data.0, pool.as_ref(), &options, context).map_err(respelled)
+    })?;
     let counts = [update.old_rows, update.new_rows, update.forgotten_rows, update.pseudo_labels];
     let changes = update.changes.into_iter().map(|each| (each.row, each.before, each.after));
     Ok((Model(update.model), (counts, changes.collect())))

@@ -131,6 +131,17 @@ impl Model {
         )
     }
 
+    #[getter]
+    fn rejection_warning(&self) -> Option<String> {
+        self.0.rejection_warning()
+    }
+
+    /// Whether it was fitted with this rule of rejection and this rate of false "unknown".
+    fn has_rules(&self, given: ServiceKeywords) -> PyResult<bool> {
+        let (given, own) = (given.parse()?, self.0.service());
+        Ok((given.rejection, given.unknown) == (own.rejection, own.unknown))
+    }
+
     fn with_malware_share(&self, share: Option<f64>) -> PyResult<Self> {
         self.0.clone().with_malware_share(share).map(Self).map_err(raise)
     }

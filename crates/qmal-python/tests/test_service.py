@@ -1,6 +1,7 @@
 """Probabilities, rejection and the monitor."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import qmal
 
@@ -47,3 +48,29 @@ def test_the_monitor_finds_the_month_in_which_a_feature_moved():
         ("2024-02-01", True),
     ]
     assert report.slots[1]["moved"][0]["feature"] == "x1" and "optimistic" in repr(report)
+
+
+def test_rules_that_change_after_the_fit_are_refused():
+    X, y = table(200)
+    model = logistic(reject="confidence:0.80").fit(X, y)
+    said = model.predict(X)
+    for change in ({"reject": None}, {"reject": "confidence:0.8", "unknown": 0.1}):
+        with pytest.raises(ValueError, match="fit it again"):
+            model.set_params(**change).predict(X)
+    assert (model.set_params(unknown=None).predict(X) == said).all()
+    with pytest.warns(UserWarning, match="never reject the label `bad`"):
+        logistic(reject="conformal:0.01").fit(X, y)
+
+
+def test_dates_counts_and_ids_that_are_amiss_are_named():
+    X, y = table(200)
+    X, ids = pd.DataFrame(X, columns=["a", "b", "c"]), np.arange(200) // 2
+    model = logistic().fit(X, y, ids=[f"app{number}" for number in ids])
+    dated = X.assign(seen=pd.date_range("2024-01-01", periods=200))
+    with pytest.raises(ValueError, match="times='seen'"):
+        model.monitor(dated)
+    assert len(model.monitor(X).slots) == 1
+    with pytest.raises(ValueError, match="count must be above 0"):
+        model.suggest(X, -1)
+    with pytest.raises(ValueError, match="the parameter `ids`"):
+        model.update(X, y)

@@ -36,7 +36,7 @@ pub(crate) enum Command {
     Score(Box<score::Score>),
     /// Train a model and save it; rows with an empty label are unlabelled
     Train(Box<train::Train>),
-    /// Classify rows with a saved model, as CSV: row, label, score, a score for each class, probability and reason
+    /// Classify rows with a saved model, as CSV: row, label, score, a score for each class, probability, novelty and reason
     Predict(predict::Predict),
     /// List the features behind the verdicts of a saved model, as CSV: a line for each row and feature
     Explain(explain::Explain),

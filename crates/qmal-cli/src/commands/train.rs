@@ -55,7 +55,9 @@ impl Train {
             pipeline.check_not_trivial(&model, &data, context)?;
         }
         let model = model.with_extraction_verified(self.table.files(), context);
+        let model = model.with_columns_left_out_by(&self.table.options());
         model.earlier_extraction_warning().inspect(|warning| note(warning));
+        model.rejection_warning().inspect(|warning| note(warning));
         model.save(&self.out)?;
         let (kind, out) = (self.pipeline.model, self.out.display());
         let rows = match pipeline.is_one_class() {

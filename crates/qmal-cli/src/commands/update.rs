@@ -65,6 +65,8 @@ impl Update {
             let after = whole.labels(&update.model, context)?;
             update.changes = ChangedVerdict::between(pool.labels(&model, context)?, after);
         }
+        update.model = update.model.with_columns_left_out_by(&self.table.options());
+        update.model.rejection_warning().inspect(|warning| note(warning));
         update.model.save(&self.out)?;
 
         let facts = Diagnostics::default()

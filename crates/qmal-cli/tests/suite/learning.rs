@@ -117,3 +117,30 @@ fn an_update_keeps_what_the_model_was_told_and_needs_its_old_rows() {
     sandbox.write("model", include_bytes!("../../../qmal/tests/models/v1/forest.qmal"));
     sandbox.refuses(&format!("{update} old.csv --positive evil"), 1, "format 1");
 }
+
+#[test]
+fn an_update_reads_the_table_as_the_training_did_or_says_what_differs() {
+    let sandbox = Sandbox::new();
+    let write = |name: &str, rows: std::ops::Range<usize>, period: usize, note: usize| {
+        let line = |row: usize| {
+            let (size, ads, label) = (row * 37 % 100 + row % 2 * 60, row / 2 % 2, row % 2);
+            format!("{period},{size},{ads},{note},v{},{label}\n", row / 4)
+        };
+        let lines = String::from_iter(rows.map(line));
+        sandbox.write(name, format!("period,size,ads,note,vendor,label\n{lines}"));
+    };
+    write("old.csv", 0..80, 2012, 0);
+    write("new.csv", 80..90, 2013, 1);
+    sandbox.output(
+        "train old.csv --model logistic --c 1 --drop NOTE --group vendor --keep size --out model",
+    );
+
+    let update = "update model old.csv new.csv --keep size --out new";
+    sandbox.refuses(update, 1, "give --group again");
+    sandbox.refuses(&format!("{update} --group vendor --drop ads"), 1, "such as `ads`;");
+    // `period` was a constant feature, and is now the time.
+    sandbox.output(&format!("{update} --group vendor"));
+    sandbox.output("update new old.csv new.csv --group vendor --keep size --out new");
+    let model = qmal::SavedModel::load(sandbox.path("new")).unwrap();
+    assert_eq!(Vec::from_iter(model.columns().iter().map(ToString::to_string)), ["size", "ads"]);
+}

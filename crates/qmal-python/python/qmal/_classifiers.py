@@ -105,6 +105,7 @@ class RFoT(Classifier):
         if hasattr(self, "_model"):
             return super().suggest(X, count)
         rows = _convert.rows(check_array(X, **_convert.ARRAY_CHECKS))
+        count = _convert.count("count", count)
         return np.array(_native.representatives(rows, count, self._run()), np.intp)
 
 

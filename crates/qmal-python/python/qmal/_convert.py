@@ -220,3 +220,10 @@ def positions(native: list[str], classes: NDArray[Any]) -> NDArray[np.intp]:
     """Where each of the library's classes, of which malware is the second, is among the user's."""
     position_of = {name: position for position, name in enumerate(names(classes))}
     return np.array([position_of[name] for name in native], np.intp)
+
+
+def count(name: str, value: int) -> int:
+    """A number of things to list, as the library takes it."""
+    if value < 1:
+        raise ValueError(f"{name} must be above 0, but is {value}")
+    return min(value, np.iinfo(np.int32).max)

@@ -55,7 +55,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     keep, keep_leaks : columns that give the label away and get no warning, or all of those
     allow_trivial : whether a model that is no better than one answer may be saved
     reject : the predictions to set aside: "confidence:SCORE", "share:SHARE", "quartile" or
-        "conformal:LEVEL". `predict` then gives -1 for them.
+        "conformal:LEVEL". `predict` then gives -1 for them, or None if -1 is a class. Changing
+        this or `unknown` takes a new fit.
     malware_share : the share of malware that `probabilities` assume, or None for that of `y`.
         It may be changed after the fit.
     unknown : the rate of false alarms at which rows that look like no class get -1, or None
@@ -110,6 +111,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model, triviality = _native.fit(
             self._settings(), data, self._service(), self.allow_trivial, self._run()
         )
+        if model.rejection_warning:
+            warnings.warn(model.rejection_warning, stacklevel=2)
         return self._adopt(model, classes, triviality)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -175,10 +178,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """For each slot of time an estimated F1, an alarm, and the features that moved.
 
         It needs no labels, and the estimate is optimistic under drift. `times` has one for each
-        row, or names a column of the frame `X`. Without it all rows are one slot.
+        row, or names a column of the frame `X`. Without it all rows are one slot, unless the
+        frame has dates, which is an error.
         """
         times = X[times] if isinstance(times, str) else times
         rows, run = self._rows(X), _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
+        if times is None:
+            _table.check_no_dates(X, {name for _, name, _ in self._model.used_columns})
         times = None if times is None else _convert.distinct_texts(times)
         findings, table = self._in_the_field().monitor(rows, times, slot, run)
         return MonitorReport(**json.loads(findings), _table=table)
@@ -201,7 +207,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         A row that the model cannot judge gets None, while a rejected one is explained. Where the
         contributions are sampled, `random_state` fixes them.
         """
-        rows = self._rows(X, whole=True)
+        rows, top = self._rows(X, whole=True), None if top is None else _convert.count("top", top)
         found = _native.explain(self._model, rows, top, self.accept_changes, self._run())
         labels = self.classes_[self._positions].tolist()
         return [
@@ -211,7 +217,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def suggest(self, X: Any, count: int = 50) -> NDArray[np.intp]:
         """The positions of up to `count` rows to label next: the best first, and no two equal."""
-        rows = self._rows(X, whole=True)
+        rows, count = self._rows(X, whole=True), _convert.count("count", count)
         picked = _native.suggest(self._model, rows, count, self.accept_changes, self._run())
         return np.array(picked, np.intp)
 
@@ -258,6 +264,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self.accept_changes,
             self._run(),
         )
+        if model.rejection_warning:
+            warnings.warn(model.rejection_warning, stacklevel=2)
         classes = self.classes_ if len(self.classes_) == 2 else labels.classes
         known = np.concatenate([self.classes_, classes])
         own: dict[str | None, Any] = dict(zip(_convert.names(known), known.tolist(), strict=True))
@@ -321,7 +329,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
     def _in_the_field(self) -> _native.Model:
-        """The model, with the `malware_share` that is set now."""
+        """The model, with the `malware_share` that is set now. The rules need a fit to change."""
+        if not self._model.has_rules((self.reject, None, self.unknown, False)):
+            reject, _, unknown, _ = self._model.service
+            raise ValueError(
+                f"the model was fitted with {reject=} and {unknown=}, but now has "
+                f"reject={self.reject!r} and unknown={self.unknown!r}; fit it again, "
+                f"or set them back"
+            )
         if self._model.service[1] != self.malware_share:
             self._model = self._model.with_malware_share(self.malware_share)
         return self._model

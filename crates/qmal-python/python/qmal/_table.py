@@ -144,6 +144,23 @@ def _ids_in_the_index(index: Any, needs: Needs) -> list[tuple[str, list[str]]]:
     return found
 
 
+def check_no_dates(X: Any, features: Collection[str]) -> None:
+    """Refuses a frame with dates in its index or outside `features`, which call for `times`."""
+    if not hasattr(X, "iloc") or hasattr(X, "sparse"):
+        return
+    for name, cells in X.items():
+        if str(name) not in features and _are_times(str(name), cells, _numbers(cells)):
+            raise ValueError(
+                f"the column {name!r} holds dates; pass times={name!r} for slots of time, "
+                f"or drop the column for one slot"
+            )
+    if X.index.dtype.kind == "M" or X.index.dtype.name.startswith("period"):
+        raise ValueError(
+            "the index of X holds dates; pass times=X.index for slots of time, "
+            "or drop the index for one slot"
+        )
+
+
 def columns_by_name(X: Any, used: list[tuple[int, str, str | None]], width: int) -> Floats:
     """A model's features from a frame, in any order and letter case. Those it never uses are 0."""
     exact = {str(name): at for at, name in enumerate(X.columns)}

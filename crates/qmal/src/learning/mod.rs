@@ -5,5 +5,5 @@ mod record;
 mod update;
 
 pub use pool::{ChangedVerdict, Pool, Suggestion};
-pub(crate) use record::{LabelBatch, TrainingRecord};
+pub(crate) use record::{LabelBatch, SplitBy, TrainingRecord};
 pub use update::{Update, UpdateError, UpdateOptions};

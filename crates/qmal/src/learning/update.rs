@@ -8,7 +8,7 @@ use qmal_core::{
 };
 
 use super::pool::rearranged;
-use super::{ChangedVerdict, Pool, TrainingRecord};
+use super::{ChangedVerdict, Pool, SplitBy, TrainingRecord};
 use crate::{Recipe, SavedModel};
 
 const FORGET: Setting = Setting::named("forget");
@@ -67,14 +67,28 @@ pub enum UpdateError {
     NoSettings,
     /// The table lacks old rows.
     #[error(
-        "the table lacks {missing} of the {rows} labelled rows that the model was trained on; give \
-         all the old rows with the new ones, read in the same way, or allow this with {FORGET}"
+        "the table lacks {missing} of the {rows} labelled rows that the model was trained on{}; give \
+         all the old rows with the new ones, read in the same way, or allow this with {FORGET}",
+        and_columns(absent_columns)
     )]
     MissingRows {
         /// How many.
         missing: usize,
         /// How many the model had.
         rows: usize,
+        /// The model's columns that are no features of the table, so that old rows may look new.
+        absent_columns: Vec<String>,
+    },
+    /// The table lacks the groups, ids or times that shaped the first training's splits.
+    #[error(
+        "the model was trained on rows with {facts}, which these lack, so its probabilities or \
+         thresholds would be set on other splits; give {setting} again, or train a new model"
+    )]
+    MissingFacts {
+        /// Which, in words.
+        facts: &'static str,
+        /// The setting that gives them.
+        setting: Setting,
     },
     /// A model of goodware and malware is given a third label, which is most likely another spelling.
     #[error("the label `{}` is neither of the model's two classes, `{}`", label.escape_debug(), classes.join("` and `"))]
@@ -88,7 +102,18 @@ pub enum UpdateError {
 
 impl SettingError for UpdateError {
     fn settings(&self) -> Vec<Setting> {
-        vec![FORGET]
+        match self {
+            Self::MissingFacts { setting, .. } => vec![setting.clone()],
+            _ => vec![FORGET],
+        }
+    }
+}
+
+fn and_columns(names: &[String]) -> String {
+    let shown = Vec::from_iter(names.iter().take(5).map(|name| name.escape_debug().to_string()));
+    match names.len() {
+        0 => String::new(),
+        count => format!(", and {count} of its features, such as `{}`", shown.join("`, `")),
     }
 }
 
@@ -132,7 +157,8 @@ impl SavedModel {
 
         let as_before = rearranged(data.features(), data.columns(), self.columns())?;
         let mut batches = record.recognise(&as_before, data.labels());
-        let data = self.without_columns_left_out(data, &batches[..record.batches.len()])?;
+        let old = &batches[..record.batches.len()];
+        let data = self.without_columns_left_out(data, old, &record.left_out)?;
         // As on a timeline, so that the order in which they were written down changes no fit.
         for batch in batches.iter_mut().skip(1) {
             batch.sort_by_cached_key(|&row| data.features().row(row).fingerprint());
@@ -141,9 +167,14 @@ impl SavedModel {
         let (rows, new_rows) = (record.labelled_rows(), batches[record.batches.len()].len());
         let old_rows = new_record.labelled_rows() - new_rows;
         if old_rows < rows && !options.forget {
-            let missing = rows - old_rows;
-            return Err(Error::of_settings(UpdateError::MissingRows { missing, rows }));
+            let (missing, absent_columns) = (rows - old_rows, self.absent_columns(&data, record));
+            return Err(Error::of_settings(UpdateError::MissingRows {
+                missing,
+                rows,
+                absent_columns,
+            }));
         }
+        self.check_split_facts(&data, record, old_rows == rows)?;
 
         let labelled = data.select_rows(&batches.concat());
         let weights = batches
@@ -196,6 +227,52 @@ impl SavedModel {
         given
     }
 
+    /// Remembers which columns these `options` made no features of the training table, so that an
+    /// [update](Self::update) leaves them out too.
+    #[cfg(feature = "data")]
+    #[must_use]
+    pub fn with_columns_left_out_by(mut self, options: &qmal_data::TableOptions) -> Self {
+        if let Some(record) = &mut self.record {
+            let roles = [&options.id, &options.group, &options.split].into_iter().flatten();
+            record.left_out.extend(options.drop.iter().chain(roles).cloned());
+            record.left_out.sort_unstable();
+            record.left_out.dedup();
+        }
+        self
+    }
+
+    /// The names of the columns that the fingerprints cover and `data` lacks.
+    fn absent_columns(&self, data: &Dataset, record: &TrainingRecord) -> Vec<String> {
+        let mut seen: HashSet<_> = data.columns().iter().map(|column| &column.name).collect();
+        let hashed = (self.columns().iter().zip(0..))
+            .filter(|(_, at)| record.unhashed_columns.binary_search(at).is_err());
+        hashed.map(|(column, _)| &column.name).filter(|&name| seen.insert(name)).cloned().collect()
+    }
+
+    /// Fails if `data` would be split without the groups, ids or times of the first training.
+    fn check_split_facts(
+        &self,
+        data: &Dataset,
+        record: &TrainingRecord,
+        has_all_old_rows: bool,
+    ) -> Result<()> {
+        for fact in &record.split_by {
+            let (facts, name) = match fact {
+                SplitBy::Group if data.groups().is_none() => ("groups", "group"),
+                // A table has ids only where one repeats, which forgotten rows may have ended.
+                SplitBy::Id if data.ids().is_none() && has_all_old_rows => ("repeated ids", "id"),
+                // An update tunes nothing, so times shape only a threshold's split.
+                SplitBy::Time if data.times().is_none() && self.threshold.is_some() => {
+                    ("times", "time")
+                }
+                _ => continue,
+            };
+            let setting = Setting::named(name);
+            return Err(Error::of_settings(UpdateError::MissingFacts { facts, setting }));
+        }
+        Ok(())
+    }
+
     /// Two classes keep their numbers, so that malware stays malware. More may gain a new one.
     fn with_own_classes(&self, data: Dataset) -> Result<Dataset> {
         let own = self.classes().names();
@@ -215,11 +292,19 @@ impl SavedModel {
     }
 
     /// A column that the `old` rows have and the model has not was left out of its training, and stays
-    /// out. One that only new rows have, such as a new permission, comes in.
-    fn without_columns_left_out(&self, data: Dataset, old: &[Vec<usize>]) -> Result<Dataset> {
+    /// out, as do the `named` ones. Any other that only new rows have, such as a new permission, comes in.
+    fn without_columns_left_out(
+        &self,
+        data: Dataset,
+        old: &[Vec<usize>],
+        named: &[String],
+    ) -> Result<Dataset> {
         let own: HashSet<_> = self.columns().iter().collect();
-        let mut stays = vec![true; data.ncols()];
+        let folded = |name: &String| name.trim().to_lowercase();
+        let named: HashSet<_> = named.iter().map(folded).collect();
         let is_own = Vec::from_iter(data.columns().iter().map(|column| own.contains(column)));
+        let may_stay = |at: usize| is_own[at] || !named.contains(&folded(&data.columns()[at].name));
+        let mut stays = Vec::from_iter((0..data.ncols()).map(may_stay));
         for (column, _) in
             old.iter().flatten().flat_map(|&row| data.features().row(row).non_zeros())
         {

@@ -10,7 +10,7 @@ use qmal_core::{Classes, Column, Error, Features, Result, Stage, schema};
 use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::learning::{LabelBatch, TrainingRecord};
+use crate::learning::{LabelBatch, SplitBy, TrainingRecord};
 use crate::pipeline::{self, Preparation};
 use crate::service::InService;
 use crate::{ColumnProfile, FittedPipeline, InputProfile};
@@ -152,6 +152,12 @@ schema! {
         background: Features,
         batches: Vec<LabelBatch>,
         unlabelled: Vec<u64>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unhashed_columns: Vec<u32>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        left_out: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        split_by: Vec<SplitBy>,
     } checked by |record: &TrainingRecord| qmal_core::ensure::at_least("batches", record.batches.len(), 1)
 }
 

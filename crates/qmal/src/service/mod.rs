@@ -6,6 +6,7 @@ mod curve;
 pub(crate) mod monitor;
 mod novelty;
 mod reference;
+mod rule;
 mod schema;
 mod verdicts;
 
@@ -22,9 +23,6 @@ pub use self::verdicts::Verdicts;
 use crate::input::RowCheck;
 use crate::pipeline::HeldOut;
 use crate::{FittedPipeline, Pipeline};
-
-/// A rule that is set on held-out rows needs this many.
-const LEAST_REJECTION_ROWS: usize = 20;
 
 /// How [`Pipeline::train`] readies a model for service.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,6 +48,10 @@ pub(crate) struct InService {
     rejection: Option<Rejection>,
     /// By predicted class, the least score that the rule keeps.
     thresholds: Vec<f64>,
+    /// The share of the held-out rows that the rule rejects, if they are enough to tell.
+    rejected_share: Option<f64>,
+    /// The classes with too few held-out rows for a conformal rule ever to reject them.
+    never_rejected: Vec<usize>,
     novelty: Option<Novelty>,
     reference: Option<Reference>,
     /// Whether the held-out rows leave no doubt that the model is better than one answer.
@@ -104,9 +106,12 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             true => HeldOut::empty(data.classes().count()),
             false => self.hold_out(&model, data, context)?,
         };
-        model.in_service = InService::of(&held_out, data, service, &RowCheck::of(&model), context)?;
-        let novelty =
-            Novelty::fit(&held_out.unseen(data), data, &model.used_columns(), service.unknown);
+        model.in_service = InService::of(&held_out, data, &RowCheck::of(&model), context)?;
+        let unseen = held_out.unseen(data);
+        if let Some(rule) = service.rejection {
+            model.set_rule(rule, &unseen, data, context)?;
+        }
+        let novelty = Novelty::fit(&unseen, data, &model.used_columns(), service.unknown);
         model.in_service.novelty = Some(novelty?);
         model.with_malware_share(service.malware_share)
     }
@@ -140,7 +145,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
 
 impl Service {
     fn validate(&self) -> Result<()> {
-        self.rejection.iter().try_for_each(Rejection::validate)?;
+        self.rejection.iter().try_for_each(|&rule| rule::check(rule, self.no_calibration))?;
         if let Some(rate) = self.unknown.filter(|rate| !(*rate > 0.0 && *rate < 1.0)) {
             return Err(Error::parameter(
                 "the rate of false \"unknown\" answers",
@@ -163,12 +168,10 @@ impl InService {
     fn of(
         held_out: &HeldOut,
         data: &Dataset,
-        service: &Service,
         row_check: &RowCheck,
         context: &Context,
     ) -> Result<Self> {
         let unseen = held_out.unseen(data);
-        let thresholds = service.rejection.map(|rule| thresholds(rule, &unseen, data));
         let (calibration, doubts) = Calibration::fit(held_out, data, row_check, context)?.unzip();
         let doubts =
             Vec::from_iter(held_out.truth(data).into_iter().zip(doubts.unwrap_or_default()));
@@ -176,11 +179,8 @@ impl InService {
             held_out_rows: held_out.rows().count(),
             reference: Some(Reference::of(data, row_check.used().collect(), &doubts)),
             calibration,
-            malware_share: None,
-            novelty: None,
-            rejection: service.rejection,
-            thresholds: thresholds.transpose()?.unwrap_or_default(),
             is_clearly_better: unseen.is_clearly_better(data)?,
+            ..Self::default()
         })
     }
 
@@ -217,26 +217,9 @@ impl InService {
         if let Some(rule) = self.rejection {
             facts = facts.with("reject", rule.to_string());
         }
+        if let Some(share) = self.rejected_share {
+            facts = facts.with("rejected_share", share);
+        }
         facts
     }
-}
-
-/// The rule's thresholds. It refuses a rule that so few rows could never make reject anything.
-fn thresholds(rule: Rejection, unseen: &HeldOut, data: &Dataset) -> Result<Vec<f64>> {
-    let (truth, classes) = (unseen.truth(data), data.classes().count());
-    let of_class = |class| truth.iter().filter(|&&truth| truth == class).count();
-    let (found, needed, rows) = match rule {
-        Rejection::Confidence(_) => (0, 0, ""),
-        Rejection::Conformal(level) => {
-            let commonest = (0..classes).map(of_class).max().unwrap_or(0);
-            (commonest, (1.0 / level) as usize, "held-out rows of a class")
-        }
-        _ => (truth.len(), LEAST_REJECTION_ROWS, "held-out rows"),
-    };
-    if found < needed {
-        return Err(Error::unsuitable(format!(
-            "rejection by {rule} needs {needed} distinct {rows}, but there are {found}"
-        )));
-    }
-    Ok(rule.thresholds(classes, &truth, &unseen.said))
 }

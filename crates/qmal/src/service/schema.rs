@@ -15,6 +15,10 @@ schema! {
         malware_share: Option<f64>,
         rejection: Option<Rejection>,
         thresholds: Vec<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        rejected_share: Option<f64>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        never_rejected: Vec<usize>,
         #[serde(default)]
         novelty: Option<Novelty>,
         #[serde(default)]

@@ -181,3 +181,31 @@ fn a_value_that_the_model_cannot_take_costs_only_its_own_row() {
     let expected = verdicts(&model, &data).predictions.abstaining_on([7]);
     assert_eq!(checked.predictions.labels(), expected.labels());
 }
+
+#[test]
+fn a_rule_of_no_use_is_refused_and_any_other_says_what_it_rejects() {
+    let data = shifted(400, 0.1, 2.0, 0);
+    let rejecting = |rule: &str, no_calibration| {
+        let service =
+            Service { rejection: rule.parse().ok(), no_calibration, ..Service::default() };
+        train_for(&service, ModelKind::Logistic, &[("c", "0.1")], &data)
+    };
+    for (rule, no_calibration, cause) in [
+        ("confidence:90", false, "from 0 to 1"),
+        ("confidence:1", false, "rejects all 400 held-out rows"),
+        ("confidence:1", true, "training rows"),
+        ("share:1", false, "rejects all"),
+        ("quartile", true, "no_calibration"),
+    ] {
+        let message = rejecting(rule, no_calibration).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+    let model = rejecting("share:0.25", false).unwrap();
+    assert_eq!(model.diagnostics().get("rejected_share"), Some(&0.25.into()));
+    assert_eq!(model.rejection_warning(), None);
+    let warning = rejecting("conformal:0.01", false).unwrap().rejection_warning().unwrap();
+    assert!(
+        warning.contains(&format!("label `{}`, since", data.classes().names()[1])),
+        "{warning}"
+    );
+}
