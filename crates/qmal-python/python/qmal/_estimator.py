@@ -111,8 +111,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         model, triviality = _native.fit(
             self._settings(), data, self._service(), self.allow_trivial, self._run()
         )
-        if model.rejection_warning:
-            warnings.warn(model.rejection_warning, stacklevel=2)
         return self._adopt(model, classes, triviality)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -264,8 +262,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self.accept_changes,
             self._run(),
         )
-        if model.rejection_warning:
-            warnings.warn(model.rejection_warning, stacklevel=2)
         classes = self.classes_ if len(self.classes_) == 2 else labels.classes
         known = np.concatenate([self.classes_, classes])
         own: dict[str | None, Any] = dict(zip(_convert.names(known), known.tolist(), strict=True))
@@ -326,6 +322,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self._triviality = triviality
         if triviality:
             warnings.warn(triviality, stacklevel=3)
+        if model.rejection_warning:
+            warnings.warn(model.rejection_warning, stacklevel=3)
         return self
 
     def _in_the_field(self) -> _native.Model:
