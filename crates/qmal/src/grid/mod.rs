@@ -52,7 +52,7 @@ pub struct Grid<C> {
     pub test_ratio: TestRatio,
     /// As [`Experiment::samples`].
     pub samples: Option<usize>,
-    /// As [`Experiment::kfold_reference`]; it runs under the first budget alone.
+    /// As [`Experiment::kfold_reference`](field@Experiment::kfold_reference); it runs under the first budget alone.
     pub kfold_reference: bool,
     /// As [`Experiment::probes`].
     pub probes: Option<Probes>,

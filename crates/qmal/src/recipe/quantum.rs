@@ -272,6 +272,7 @@ impl QuantumRecipe {
             || matches!(self.kernel_of(kind), Some(KernelKind::Fidelity | KernelKind::Projected))
     }
 
+    #[cfg_attr(not(feature = "evaluation"), expect(dead_code, reason = "only a control needs it"))]
     pub(crate) fn without_entanglement(&self, kind: ModelKind) -> Option<Self> {
         let has_links = kind == ModelKind::Vqc && self.vqc.ansatz.links != Links::None;
         let map = self.map.without_entanglement();
