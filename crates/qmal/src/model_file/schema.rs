@@ -152,11 +152,11 @@ schema! {
         background: Features,
         batches: Vec<LabelBatch>,
         unlabelled: Vec<u64>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         unhashed_columns: Vec<u32>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         left_out: Vec<String>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         split_by: Vec<SplitBy>,
     } checked by |record: &TrainingRecord| qmal_core::ensure::at_least("batches", record.batches.len(), 1)
 }

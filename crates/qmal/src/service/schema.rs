@@ -15,9 +15,9 @@ schema! {
         malware_share: Option<f64>,
         rejection: Option<Rejection>,
         thresholds: Vec<f64>,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(default)]
         rejected_share: Option<f64>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(default)]
         never_rejected: Vec<usize>,
         #[serde(default)]
         novelty: Option<Novelty>,
