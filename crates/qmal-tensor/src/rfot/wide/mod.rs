@@ -12,7 +12,7 @@ mod ridge;
 mod tensor;
 
 use ndarray::{Array2, Axis, concatenate, s};
-use qmal_core::{Context, Dataset, Error, Model, Result, ensure};
+use qmal_core::{Classifier, Context, Dataset, Error, Model, Result, ensure};
 use qmal_learn::trees::{RandomForest, RandomForestModel};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -30,6 +30,8 @@ pub const MAX_WIDE_ORDER: usize = 64;
 /// About so many labelled rows, at most, grow one grove's trees and fit its regression.
 const TREE_ROWS: usize = 20_000;
 const REGRESSION_ROWS: usize = 3_000;
+/// Random cuts make the better trees while labels are too few to place a cut exactly.
+const MOST_LABELS_FOR_RANDOM_CUTS: usize = 3_000;
 const TREES_PER_TENSOR: usize = 2;
 /// With this many labelled rows, the tensors have half the votes that they have with few.
 const LABELS_THAT_HALVE_THE_TENSORS: f64 = 5_000.0;
@@ -57,7 +59,12 @@ impl WideGrove {
         let context = &context.clone().with_observer(());
         let drawn = |size, name| known.sample(size, context.seed().child(name));
         let forest = RandomForest { trees: count * TREES_PER_TENSOR, ..RandomForest::default() };
-        let trees = forest.fit_extra_trees(&drawn(TREE_ROWS, "tree rows").of(data)?, context)?;
+        let tree_rows = drawn(TREE_ROWS, "tree rows").of(data)?;
+        let trees = if tree_rows.nrows() > MOST_LABELS_FOR_RANDOM_CUTS {
+            forest.fit(&tree_rows, context)?
+        } else {
+            forest.fit_extra_trees(&tree_rows, context)?
+        };
 
         let pool = sample(data.features(), POOL_ROWS, &mut context.seed().child("pool").rng());
         let pool = Columns::new(pool, context)?;
