@@ -14,7 +14,7 @@ pub(super) fn gram(factor: ArrayView2<'_, f64>) -> Result<Array2<f64>> {
     product(factor.t(), factor)
 }
 
-pub(super) fn product(
+pub(crate) fn product(
     left: ArrayView2<'_, f64>,
     right: ArrayView2<'_, f64>,
 ) -> Result<Array2<f64>> {

@@ -2,7 +2,7 @@
 
 mod als;
 mod apr;
-mod gram;
+pub(crate) mod gram;
 mod report;
 
 use std::fmt;

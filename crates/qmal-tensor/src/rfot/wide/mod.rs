@@ -19,11 +19,12 @@ use rayon::prelude::*;
 
 pub(crate) use self::cuts::Cut;
 use self::cuts::{Cutter, MOST_COLUMNS, POOL_ROWS, cells, sample};
-use self::ridge::{Ridge, product};
+use self::ridge::Ridge;
 pub(crate) use self::tensor::WideTensor;
 use super::columns::Columns;
 use super::labelled::LabelledRows;
 use super::{Part, Rfot};
+use crate::cp::gram::product;
 
 /// The most modes of a wide tensor, the sample mode included.
 pub const MAX_WIDE_ORDER: usize = 64;

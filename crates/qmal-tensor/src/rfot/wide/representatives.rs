@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 use super::Decomposed;
 use super::cuts::{Cutter, POOL_ROWS, sample};
-use super::ridge::product;
+use crate::cp::gram::product;
 use crate::rfot::Rfot;
 use crate::rfot::columns::Columns;
 

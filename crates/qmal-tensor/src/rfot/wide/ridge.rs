@@ -6,8 +6,9 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use qmal_core::{Error, Result};
-use qmal_linalg::{Update, multiply, rank_update, symmetric_eigen};
+use qmal_linalg::{Update, rank_update, symmetric_eigen};
 
+use crate::cp::gram::product;
 use crate::rfot::labelled::LabelledRows;
 
 /// The penalties that are tried, as multiples of the inputs' summed variance.
@@ -76,13 +77,4 @@ fn left_singular(matrix: ArrayView2<'_, f64>) -> Result<(Array1<f64>, Array2<f64
     let vectors =
         if is_tall { product(matrix, (vectors / values.sqrt()).view())? } else { vectors };
     Ok((values, vectors))
-}
-
-pub(super) fn product(
-    left: ArrayView2<'_, f64>,
-    right: ArrayView2<'_, f64>,
-) -> Result<Array2<f64>> {
-    let mut product = Array2::zeros((left.nrows(), right.ncols()));
-    multiply(product.view_mut(), Update::Overwrite, left, right).map_err(Error::other)?;
-    Ok(product)
 }

@@ -12,7 +12,7 @@ use rand::seq::IndexedRandom;
 
 use super::MAX_WIDE_ORDER;
 use super::cuts::Cut;
-use super::ridge::product;
+use crate::cp::gram::product;
 
 /// A component starts at one row's cell, with this chance of the other bin in each mode.
 const STARTING_DOUBT: f32 = 0.25;
