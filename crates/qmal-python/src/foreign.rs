@@ -85,6 +85,10 @@ impl Classifier for Learner {
         matches!(self, Self::Own(pipeline, _) if pipeline.is_fixed_by_seed())
     }
 
+    fn learns_from_pseudo_labels(&self) -> bool {
+        matches!(self, Self::Own(pipeline, _) if pipeline.learns_from_pseudo_labels())
+    }
+
     fn refit(&self, previous: &Learned, data: &Dataset, context: &Context) -> Result<Learned> {
         match (self, previous) {
             (Self::Own(pipeline, width), Learned::Own(previous)) => Ok(Learned::Own(Box::new(
