@@ -36,7 +36,7 @@ const LEVELS: f32 = u8::MAX as f32;
 /// use qmal_core::{Dataset, Predictions, Prototypes};
 ///
 /// let rows = array![[1., 1., 0., 0.], [1., 0., 0., 0.], [0., 0., 1., 1.], [0., 0., 0., 1.]];
-/// let data = Dataset::labelled(rows, ["adware", "adware", "spyware", "spyware"])?;
+/// let data = Dataset::labelled(rows, ["benign", "benign", "malware", "malware"])?;
 /// let prototypes = Prototypes::fit(&data, &[0, 1, 2, 3])?;
 ///
 /// let new = array![[1., 1., 0., 0.], [0., 1., 1., 0.]].into();
