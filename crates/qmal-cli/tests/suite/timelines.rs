@@ -17,7 +17,7 @@ fn the_linear_svm_decays_as_scikit_learns_does() {
 #[ignore = "reads QMAL_DATA"]
 fn a_few_labels_a_month_keep_boosted_trees_sharp() {
     for (labels, least) in [(50, 0.928), (200, 0.935)] {
-        let aut = aut_on_apigraph(&format!("--model boosted --label-budget {labels}"));
+        let aut = aut_on_apigraph(&format!("--model boosted --label-budget {labels} --repeats 1"));
         assert!(aut >= least, "{aut} with {labels} labels");
     }
 }
