@@ -94,18 +94,24 @@ impl<const MODELS: usize> Tally<MODELS> {
 }
 
 /// Percentile intervals of one model's `figures`, over 1,000 resamples within each tally.
+///
+/// A resample loses rare classes, which raises a macro average. So beyond two classes the interval is
+/// moved by the gap between the figure and the resamples' median.
 pub(crate) fn bootstrap(
     tallies: &[Tally<1>],
     seed: Seed,
     figures: impl Fn(&[Tally<1>]) -> Metrics + Sync,
 ) -> Intervals {
+    let found = tallies.iter().any(|tally| tally.classes > 2).then(|| figures(tallies));
     let mut resampled = resample(tallies, seed, figures).each().map(Vec::clone);
     Metrics::from_fn(|figure| {
         let values = &mut resampled[figure];
         values.sort_unstable_by(f64::total_cmp);
         let last = values.len().checked_sub(1)?;
         let upper = (last as f64 * UPPER_QUANTILE).round() as usize;
-        Some(Interval { low: values[last - upper], high: values[upper] })
+        let found = found.as_ref().and_then(|found| *found.each()[figure]);
+        let bias = found.map_or(0.0, |found| values[last / 2] - found);
+        Some(Interval { low: values[last - upper] - bias, high: values[upper] - bias })
     })
 }
 
@@ -161,5 +167,16 @@ mod tests {
                 (ours.low - wilson.low).abs() < 0.003 && (ours.high - wilson.high).abs() < 0.003
             );
         }
+    }
+
+    #[test]
+    fn the_interval_of_a_macro_average_holds_it_although_most_classes_are_rare() {
+        let common = (0..1000).map(|row| (row % 2, [Some(row % 2)]));
+        let missed = (2..60).map(|class| (class, [Some(0)]));
+        let tally = Tally::new(60, common.chain(missed).map(|outcome| (None, outcome)));
+        let f1 = tally.metrics(0).f1.unwrap();
+        assert!(
+            bootstrap(&[tally], Seed::new(0), |drawn| drawn[0].metrics(0)).f1.unwrap().contains(f1)
+        );
     }
 }
