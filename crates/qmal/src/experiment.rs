@@ -159,7 +159,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// data set [keeps](Dataset::keeping) it.
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
         Audit::of(data).check()?;
-        let (whole, sample) = (data, self.sample(data, context)?);
+        let sample = self.sample(data, context)?;
         let (evaluator, data) = self.evaluator_and_rows(data, sample.as_deref());
 
         let probes = self.probes.as_ref();
@@ -188,7 +188,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             control: controls.next(),
             further_controls: controls.collect(),
             kfold: self.kfold_reference(&model, &data, context)?,
-            ..self.outcome_of(model, whole, context)?
+            ..Outcome::alone(model, evaluator, &data, sample, context)
         })
     }
 
@@ -201,20 +201,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     ) -> Result<Outcome> {
         let sample = self.sample(data, context)?;
         let (evaluator, data) = self.evaluator_and_rows(data, sample.as_deref());
-        Ok(Outcome {
-            baseline: None,
-            control: None,
-            further_controls: Vec::new(),
-            kfold: None,
-            classes: data.classes().clone(),
-            class_counts: data.class_counts(),
-            columns: data.ncols(),
-            seed: context.seed().value(),
-            others: Vec::new(),
-            sample,
-            evaluator,
-            model,
-        })
+        Ok(Outcome::alone(model, evaluator, &data, sample, context))
     }
 
     /// Fails where [`run`](Self::run) would refuse to divide the rows. It fits nothing.
@@ -262,6 +249,30 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
 }
 
 impl Outcome {
+    /// That of a model alone. `data` holds only the rows of any `sample`.
+    fn alone(
+        model: Evaluation,
+        evaluator: Evaluator,
+        data: &Dataset,
+        sample: Option<Vec<usize>>,
+        context: &Context,
+    ) -> Self {
+        Self {
+            baseline: None,
+            control: None,
+            further_controls: Vec::new(),
+            kfold: None,
+            classes: data.classes().clone(),
+            class_counts: data.class_counts(),
+            columns: data.ncols(),
+            seed: context.seed().value(),
+            others: Vec::new(),
+            sample,
+            evaluator,
+            model,
+        }
+    }
+
     /// The two evaluations and their difference, as the text and the report take them.
     pub fn summary(&self) -> Summary<'_> {
         let baseline =

@@ -106,8 +106,8 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             true => HeldOut::empty(data.classes().count()),
             false => self.hold_out(&model, data, context)?,
         };
-        model.in_service = InService::of(&held_out, data, &RowCheck::of(&model), context)?;
         let unseen = held_out.unseen(data);
+        model.in_service = InService::of(&held_out, &unseen, data, &RowCheck::of(&model), context)?;
         if let Some(rule) = service.rejection {
             model.set_rule(rule, &unseen, data, context)?;
         }
@@ -167,11 +167,11 @@ fn check_share(share: f64) -> Result<()> {
 impl InService {
     fn of(
         held_out: &HeldOut,
+        unseen: &HeldOut,
         data: &Dataset,
         row_check: &RowCheck,
         context: &Context,
     ) -> Result<Self> {
-        let unseen = held_out.unseen(data);
         let (calibration, doubts) = Calibration::fit(held_out, data, row_check, context)?.unzip();
         let doubts =
             Vec::from_iter(held_out.truth(data).into_iter().zip(doubts.unwrap_or_default()));
