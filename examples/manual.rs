@@ -21,6 +21,7 @@ pages! {
     pipelines "../docs/pipelines.md"
     quantum_kernels "../docs/quantum-kernels.md"
     rfot "../docs/rfot.md"
+    service "../docs/service.md"
     simulator "../docs/simulator.md"
     svm "../docs/svm.md"
     tensors "../docs/tensors.md"
