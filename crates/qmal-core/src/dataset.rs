@@ -6,7 +6,8 @@ use std::sync::Arc;
 use crate::audit::Findings;
 use crate::split::join;
 use crate::{
-    Classes, Column, DistinctRows, Error, Families, Features, Labels, Period, Result, ensure,
+    Classes, Column, DistinctRows, Error, Families, Features, Labels, MemoryBudget, Period, Result,
+    ensure,
 };
 
 /// [`Features`] with column names and, where known, each row's label, weight, time, group and id.
@@ -117,6 +118,11 @@ impl Dataset {
         ensure::length("rows of features", self.nrows(), features.nrows())?;
         ensure::length("column names", features.ncols(), columns.len())?;
         Ok(Self { features, columns, ..self.unaudited() })
+    }
+
+    /// The same data set, with its features [stored as `f64`](Features::widened).
+    pub fn widened(self, budget: MemoryBudget) -> Result<Self> {
+        Ok(Self { features: self.features.widened(budget)?, ..self })
     }
 
     /// Sets the labels.

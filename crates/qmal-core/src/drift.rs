@@ -75,6 +75,16 @@ impl ColumnSummary {
     }
 }
 
+/// `asinh` to 11 digits. The definition is several times faster than the library's function, which
+/// is needed only where it would cancel or overflow.
+#[inline]
+pub(crate) fn asinh(value: f64) -> f64 {
+    match value.abs() {
+        size @ 1e-5..1e150 => (size + (size * size + 1.0).sqrt()).ln().copysign(value),
+        _ => value.asinh(),
+    }
+}
+
 /// Running sums over rows, for the [`ColumnSummary`] of rows that come in batches.
 #[derive(Clone, Debug)]
 pub struct ColumnSums {
@@ -102,7 +112,7 @@ impl ColumnSums {
         self.rows += 1.0;
         for (column, value) in row.non_zeros() {
             let sums = &mut self.columns[column];
-            let damped = if value == 1.0 { of_one } else { value.asinh() };
+            let damped = if value == 1.0 { of_one } else { asinh(value) };
             if damped.is_finite() {
                 sums.non_zeros += 1.0;
                 sums.values += damped;
@@ -110,6 +120,17 @@ impl ColumnSums {
             } else {
                 sums.missing += 1.0;
             }
+        }
+    }
+
+    /// Counts the rows of other sums of the same width.
+    pub fn merge(&mut self, other: &Self) {
+        self.rows += other.rows;
+        for (sums, other) in self.columns.iter_mut().zip(&other.columns) {
+            sums.missing += other.missing;
+            sums.non_zeros += other.non_zeros;
+            sums.values += other.values;
+            sums.squares += other.squares;
         }
     }
 

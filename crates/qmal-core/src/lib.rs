@@ -46,7 +46,7 @@ pub use diagnostics::{Diagnostic, Diagnostics, Value};
 pub use drift::{ColumnSummary, ColumnSums};
 pub use error::{Error, Result, ensure};
 pub use families::Families;
-pub use features::{DistinctRows, Features, Row, SparseMatrix};
+pub use features::{DistinctRows, Features, Row, SingleBlock, SingleRow, SparseMatrix, as_single};
 pub use labels::{Classes, Labels, Unlabelled, names_malware};
 pub use novelty::Prototypes;
 pub use period::Period;

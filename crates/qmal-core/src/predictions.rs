@@ -62,6 +62,10 @@ impl Predictions {
         classes: usize,
         context: &Context,
     ) -> Result<Self> {
+        let features = &match model.reads_single_precision() {
+            true => features.clone(),
+            false => features.widened(context.budget())?,
+        };
         model.predict(features, context)?.checked(features.nrows(), classes)
     }
 

@@ -48,6 +48,7 @@ impl Supervised {
     }
 
     /// Makes one row of all that are equal in features and label, with the sum of their weights.
+    /// The rows are then stored as `f64`.
     #[must_use]
     pub fn merge_duplicates(&self) -> Self {
         let by_features = self.features.distinct_rows().group_of;
@@ -58,7 +59,7 @@ impl Supervised {
             weights[group] += weight;
         }
         Self {
-            features: self.features.select_rows(&first),
+            features: self.features.select_rows(&first).widened_without_budget(),
             labels: first.iter().map(|&row| self.labels[row]).collect(),
             weights,
             rows: first.iter().map(|&row| self.rows[row]).collect(),

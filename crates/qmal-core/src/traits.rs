@@ -108,6 +108,12 @@ pub trait Classifier: Clone + Send + Sync {
         true
     }
 
+    /// Whether it reads [rows of `f32`](Features::is_single) where they are. For any other
+    /// classifier a pipeline [widens](Features::widened) them first, within the memory budget.
+    fn reads_single_precision(&self) -> bool {
+        false
+    }
+
     /// Whether it learns from [goodware](Dataset::goodware) alone. A pipeline then needs no malware,
     /// and keeps the columns that never vary in training, since a change there marks a new kind of row.
     fn is_one_class(&self) -> bool {
@@ -153,6 +159,11 @@ pub trait Model: Send + Sync {
     ///
     /// Pipelines and evaluations pass the result through [`Predictions::checked`].
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions>;
+
+    /// As [`Classifier::reads_single_precision`].
+    fn reads_single_precision(&self) -> bool {
+        false
+    }
 
     /// The settings that were used, and what the fit found.
     fn diagnostics(&self) -> Diagnostics {

@@ -1,10 +1,8 @@
 //! Features from the matrices that programs already have.
 
-use std::sync::Arc;
-
 use ndarray::{Array2, ArrayBase, ArrayView2, Data, Ix2};
 
-use super::{Features, SparseMatrix, Storage};
+use super::{Features, SingleBlock, SingleMatrix, SparseMatrix, Storage, as_single};
 use crate::{Error, Result};
 
 impl From<Array2<f64>> for Features {
@@ -12,21 +10,36 @@ impl From<Array2<f64>> for Features {
         if !matrix.is_standard_layout() {
             return matrix.view().into();
         }
-        Self(Arc::new(Storage::Dense(matrix)))
+        Self::of(Storage::Dense(matrix))
     }
 }
 
 impl From<Array2<f32>> for Features {
     fn from(matrix: Array2<f32>) -> Self {
-        matrix.view().into()
+        if matrix.is_empty() {
+            return Array2::<f64>::zeros(matrix.dim()).into();
+        }
+        if !matrix.is_standard_layout() {
+            return matrix.as_standard_layout().into_owned().into();
+        }
+        // An array that was sliced in place still owns the rest.
+        let (count, width) = (matrix.len(), matrix.ncols());
+        let (mut cells, start) = matrix.into_raw_vec_and_offset();
+        cells.drain(..start.unwrap_or(0));
+        cells.truncate(count);
+        let block = SingleBlock::new(cells, width);
+        block.and_then(|block| Self::from_blocks(vec![block])).expect("a matrix has whole rows")
     }
 }
 
 /// Copies any numbers that `f64` holds exactly, such as `f32`, `u8`, `i32` or `bool`.
 impl<T: Copy + Into<f64>> From<ArrayView2<'_, T>> for Features {
     fn from(view: ArrayView2<'_, T>) -> Self {
-        let row_major = Array2::from_shape_fn(view.dim(), |cell| view[cell].into());
-        Self(Arc::new(Storage::Dense(row_major)))
+        let is_single = |&value: &T| as_single(value.into()).is_some();
+        if size_of::<T>() == size_of::<f32>() && view.iter().all(is_single) {
+            return Array2::from_shape_fn(view.dim(), |cell| view[cell].into() as f32).into();
+        }
+        Self::of(Storage::Dense(Array2::from_shape_fn(view.dim(), |cell| view[cell].into())))
     }
 }
 
@@ -38,7 +51,7 @@ impl<S: Data<Elem: Copy + Into<f64>>> From<&ArrayBase<S, Ix2>> for Features {
 
 impl From<SparseMatrix> for Features {
     fn from(matrix: SparseMatrix) -> Self {
-        Self(Arc::new(Storage::Sparse(matrix)))
+        Self::of(Storage::Sparse(matrix))
     }
 }
 
@@ -49,6 +62,11 @@ impl From<&Features> for Features {
 }
 
 impl Features {
+    /// The rows of one or more blocks of the same width, without a copy.
+    pub fn from_blocks(blocks: Vec<SingleBlock>) -> Result<Self> {
+        Ok(Self::of(Storage::Single(SingleMatrix::new(blocks)?)))
+    }
+
     /// Copies rows, which must all be as long as the first.
     ///
     /// ```

@@ -1,10 +1,15 @@
 //! Finding the rows that repeat.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::{HashMap, HashMapExt};
 
 use super::{Features, Row};
+
+/// Wide dense rows are first compared in this many strips of this many columns.
+const STRIPS: usize = 4;
+const STRIP: usize = 16;
+const LEAST_WIDTH_FOR_STRIPS: usize = 8 * STRIPS * STRIP;
 
 /// Which rows of a matrix are equal, from [`Features::distinct_rows`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +49,22 @@ impl Features {
     /// assert_eq!((distinct.first, distinct.group_of), (vec![0, 1], vec![0, 1, 0]));
     /// ```
     pub fn distinct_rows(&self) -> DistinctRows {
-        DistinctRows::of(self.rows().map(ByValue))
+        if self.as_sparse().is_some() || self.ncols() < LEAST_WIDTH_FOR_STRIPS {
+            return DistinctRows::of(self.rows().map(ByValue));
+        }
+        // A few measurements tell most rows apart, and the rest of those rows is then never read.
+        let (hasher, step) = (foldhash::fast::FixedState::default(), self.ncols() / STRIPS);
+        let alike = DistinctRows::of(self.rows().map(|row| {
+            let mut strips = [[0.0; STRIP]; STRIPS];
+            (0..STRIPS).for_each(|at| row.copy_columns_to(at * step, &mut strips[at]));
+            hasher.hash_one(ByValue(Row::Dense(strips.as_flattened())))
+        }));
+        let mut sizes = vec![0_usize; alike.first.len()];
+        alike.group_of.iter().for_each(|&group| sizes[group] += 1);
+        let rows = self.rows().zip(alike.group_of);
+        DistinctRows::of(
+            rows.map(|(row, group)| (group, (sizes[group] > 1).then_some(ByValue(row)))),
+        )
     }
 }
 

@@ -2,18 +2,22 @@
 
 mod convert;
 mod distinct;
+mod precision;
 mod row;
+mod single;
 mod sparse;
 
 use std::sync::Arc;
 
-use ndarray::{Array2, ArrayView2, Axis, CowArray, Ix2};
-use qmal_runtime::MemoryBudget;
+use ndarray::{Array2, Axis};
 
 pub use distinct::DistinctRows;
 pub use row::Row;
+pub use single::{SingleBlock, SingleRow, as_single};
 pub use sparse::SparseMatrix;
 
+use self::precision::dense_from_rows;
+use self::single::SingleMatrix;
 use crate::{Error, Result, ensure};
 
 /// A matrix with one row per sample, dense or sparse. NaN marks a missing cell.
@@ -21,6 +25,9 @@ use crate::{Error, Result, ensure};
 /// It is immutable, and clones share their storage. It converts from an ndarray matrix of `f64` or
 /// `f32`, from a view of or a reference to one, from a [`SparseMatrix`] and, with `try_into`, from
 /// rows as `Vec<Vec<_>>`.
+///
+/// A matrix of `f32` stays `f32`: an owned one is moved, and a view is copied. Its subsets of rows
+/// and columns are views that keep the whole in memory. Results are those for the same values as `f64`.
 ///
 /// ```
 /// use ndarray::array;
@@ -30,21 +37,43 @@ use crate::{Error, Result, ensure};
 /// let entries: Vec<_> = features.to_sparse().row(1).non_zeros().collect();
 /// assert_eq!(entries, [(0, 1.0), (2, 3.0)]);
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Features(Arc<Storage>);
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 enum Storage {
     /// Always in row-major order.
     Dense(Array2<f64>),
+    Single(SingleMatrix),
     Sparse(SparseMatrix),
 }
 
+/// Precision makes no difference, but dense and sparse matrices are never equal.
+impl PartialEq for Features {
+    fn eq(&self, other: &Self) -> bool {
+        let form = |it: &Self| (it.nrows(), it.ncols(), it.widens_to_sparse());
+        let are_equal = |(left, right): (Row<'_>, Row<'_>)| left.non_zeros().eq(right.non_zeros());
+        form(self) == form(other) && self.rows().zip(other.rows()).all(are_equal)
+    }
+}
+
 impl Features {
+    fn of(storage: Storage) -> Self {
+        Self(Arc::new(storage))
+    }
+
+    fn single(&self) -> Option<&SingleMatrix> {
+        match &*self.0 {
+            Storage::Single(matrix) => Some(matrix),
+            _ => None,
+        }
+    }
+
     /// The number of rows.
     pub fn nrows(&self) -> usize {
         match &*self.0 {
             Storage::Dense(matrix) => matrix.nrows(),
+            Storage::Single(matrix) => matrix.nrows(),
             Storage::Sparse(matrix) => matrix.nrows(),
         }
     }
@@ -53,6 +82,7 @@ impl Features {
     pub fn ncols(&self) -> usize {
         match &*self.0 {
             Storage::Dense(matrix) => matrix.ncols(),
+            Storage::Single(matrix) => matrix.ncols(),
             Storage::Sparse(matrix) => matrix.ncols(),
         }
     }
@@ -64,6 +94,7 @@ impl Features {
             Storage::Dense(matrix) => {
                 Row::Dense(matrix.row(row).to_slice().expect("dense storage is row-major"))
             }
+            Storage::Single(matrix) => Row::Single(matrix.row(row)),
             Storage::Sparse(matrix) => matrix.row(row),
         }
     }
@@ -73,42 +104,11 @@ impl Features {
         (0..self.nrows()).map(|row| self.row(row))
     }
 
-    /// The row-major matrix, if it is stored densely.
-    pub fn as_dense(&self) -> Option<ArrayView2<'_, f64>> {
-        match &*self.0 {
-            Storage::Dense(matrix) => Some(matrix.view()),
-            Storage::Sparse(_) => None,
-        }
-    }
-
     /// The matrix, if it is stored sparsely.
     pub fn as_sparse(&self) -> Option<&SparseMatrix> {
         match &*self.0 {
-            Storage::Dense(_) => None,
             Storage::Sparse(matrix) => Some(matrix),
-        }
-    }
-
-    /// The row-major matrix: borrowed if dense, and otherwise built if it fits the budget.
-    pub fn to_dense(&self, budget: MemoryBudget) -> Result<CowArray<'_, f64, Ix2>> {
-        if let Some(matrix) = self.as_dense() {
-            return Ok(matrix.into());
-        }
-        let (rows, columns) = (self.nrows(), self.ncols());
-        let bytes = (rows as u128 * columns as u128).saturating_mul(size_of::<f64>() as u128);
-        budget.require(format_args!("a dense table of {rows} x {columns}"), bytes)?;
-        let mut matrix = Array2::zeros((rows, columns));
-        for (mut dense, row) in matrix.outer_iter_mut().zip(self.rows()) {
-            row.non_zeros().for_each(|(column, value)| dense[column] = value);
-        }
-        Ok(matrix.into())
-    }
-
-    /// The same values, stored sparsely.
-    pub fn to_sparse(&self) -> Self {
-        match self.as_sparse() {
-            Some(_) => self.clone(),
-            None => sparse_from_rows(self.ncols(), self.rows().map(Row::non_zeros)),
+            _ => None,
         }
     }
 
@@ -119,6 +119,7 @@ impl Features {
         }
         match &*self.0 {
             Storage::Dense(matrix) => matrix.select(Axis(0), rows).into(),
+            Storage::Single(matrix) => Self::of(Storage::Single(matrix.select_rows(rows))),
             Storage::Sparse(matrix) => matrix.select_rows(rows).into(),
         }
     }
@@ -140,6 +141,9 @@ impl Features {
                 }
             }
         }
+        if let Some(matrix) = self.single() {
+            return Ok(Self::of(Storage::Single(matrix.select_columns(columns))));
+        }
         if let Some(matrix) = self.as_dense() {
             let shape = (self.nrows(), columns.len());
             return Ok(Array2::from_shape_fn(shape, |(row, at)| matrix[[row, columns[at]]]).into());
@@ -155,51 +159,62 @@ impl Features {
         Ok(selected.into())
     }
 
-    /// Replaces each value by `replace(column, value)`, in the same kind of storage.
+    /// Replaces each value by `replace(column, value)`, in the storage that it has as `f64`.
     ///
     /// A sparse matrix only visits its stored values, so `replace` must leave 0 at 0.
     pub fn map(&self, replace: impl Fn(usize, f64) -> f64) -> Self {
-        match self.as_dense() {
-            Some(matrix) => {
-                let replaced = |(row, column)| replace(column, matrix[[row, column]]);
-                Array2::from_shape_fn(matrix.dim(), replaced).into()
-            }
-            None => {
-                let replaced = |(column, value)| (column, replace(column, value));
-                sparse_from_rows(self.ncols(), self.rows().map(|row| row.non_zeros().map(replaced)))
-            }
+        if self.widens_to_sparse() {
+            let replaced = |(column, value)| (column, replace(column, value));
+            let rows = self.rows().map(|row| row.non_zeros().map(replaced));
+            return sparse_from_rows(self.ncols(), rows);
         }
+        let mut matrix = dense_from_rows(self.ncols(), &[self]);
+        for mut row in matrix.outer_iter_mut() {
+            row.iter_mut().enumerate().for_each(|(column, value)| *value = replace(column, *value));
+        }
+        matrix.into()
+    }
+
+    /// Replaces each missing cell by its column's entry in `fills`. Values of `f32` are not copied
+    /// if the fills are such values too.
+    pub fn fill_missing(&self, fills: &[f64]) -> Result<Self> {
+        ensure::length("values for missing cells", self.ncols(), fills.len())?;
+        Ok(match self.single().and_then(|matrix| matrix.filled(fills)) {
+            Some(filled) => Self::of(Storage::Single(filled)),
+            None => self.map(|column, value| if value.is_nan() { fills[column] } else { value }),
+        })
     }
 
     /// These rows followed by `other`'s, stored sparsely unless both are dense.
     pub fn stack(&self, other: &Self) -> Result<Self> {
         ensure::length("feature columns", self.ncols(), other.ncols())?;
-        if let (Some(top), Some(bottom)) = (self.as_dense(), other.as_dense()) {
-            return Ok(ndarray::concatenate(Axis(0), &[top, bottom]).map_err(Error::other)?.into());
+        let singles = self.single().zip(other.single());
+        if let Some(both) = singles.and_then(|(top, bottom)| top.stack(bottom)) {
+            return Ok(Self::of(Storage::Single(both)));
+        }
+        if !self.widens_to_sparse() && !other.widens_to_sparse() {
+            return Ok(dense_from_rows(self.ncols(), &[self, other]).into());
         }
         Ok(sparse_from_rows(self.ncols(), self.rows().chain(other.rows()).map(Row::non_zeros)))
     }
 
-    /// The values that take up space: all of a dense matrix, the non-zeros of a sparse one.
-    pub fn stored_values(&self) -> &[f64] {
-        match &*self.0 {
-            Storage::Dense(matrix) => matrix.as_slice().expect("dense storage is row-major"),
-            Storage::Sparse(matrix) => matrix.values(),
-        }
+    /// Whether no value is missing or infinite.
+    pub fn is_finite(&self) -> bool {
+        self.single().is_some_and(SingleMatrix::has_finite_blocks)
+            || self.all_stored(f64::is_finite)
     }
 
     /// Fails unless there are `width` columns and every value is finite: what a model needs.
     pub fn check_complete(&self, width: usize) -> Result<()> {
         ensure::length("feature columns", width, self.ncols())?;
-        // Without an early exit the usual case, all finite, is vectorised.
-        if self.stored_values().iter().fold(true, |finite, value| finite & value.is_finite()) {
-            return Ok(());
-        }
-        self.check_values(f64::is_finite)
+        if self.is_finite() { Ok(()) } else { self.check_values(f64::is_finite) }
     }
 
     /// Fails with [`Error::NotFinite`] at the first non-zero value that is not `allowed`.
     pub fn check_values(&self, allowed: impl Fn(f64) -> bool) -> Result<()> {
+        if self.all_stored(&allowed) {
+            return Ok(());
+        }
         for (row, values) in self.rows().enumerate() {
             if let Some((column, value)) = values.non_zeros().find(|&(_, value)| !allowed(value)) {
                 return Err(Error::NotFinite { row, column, value });

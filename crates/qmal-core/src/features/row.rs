@@ -2,11 +2,15 @@
 
 use qmal_runtime::Seed;
 
+use super::SingleRow;
+
 /// A borrowed row of [`Features`](crate::Features).
 #[derive(Clone, Copy, Debug)]
 pub enum Row<'a> {
     /// Every value.
     Dense(&'a [f64]),
+    /// Every value, stored as `f32`.
+    Single(SingleRow<'a>),
     /// The values that are not zero.
     Sparse {
         /// Their columns, ascending.
@@ -22,6 +26,7 @@ impl<'a> Row<'a> {
     pub fn get(self, column: usize) -> f64 {
         match self {
             Self::Dense(values) => values.get(column).copied().unwrap_or(0.0),
+            Self::Single(row) => row.get(column).map_or(0.0, f64::from),
             Self::Sparse { columns, values } => columns
                 .binary_search_by(|&stored| (stored as usize).cmp(&column))
                 .map_or(0.0, |position| values[position]),
@@ -31,15 +36,16 @@ impl<'a> Row<'a> {
     /// The `(column, value)` pairs whose value is not zero, by ascending column. NaN is among them.
     #[inline]
     pub fn non_zeros(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
-        let (columns, values) = match self {
-            Self::Dense(values) => (None, values),
-            Self::Sparse { columns, values } => (Some(columns), values),
+        let (columns, values, single) = match self {
+            Self::Dense(values) => (None, values, SingleRow::default()),
+            Self::Single(row) => (None, [].as_slice(), row),
+            Self::Sparse { columns, values } => (Some(columns), values, SingleRow::default()),
         };
-        values.iter().enumerate().filter(|(_, value)| **value != 0.0).map(
-            move |(position, &value)| {
-                (columns.map_or(position, |columns| columns[position] as usize), value)
-            },
-        )
+        let (mut values, mut next) = (values.iter().enumerate(), 0);
+        std::iter::from_fn(move || match values.find(|(_, value)| **value != 0.0) {
+            Some((at, &value)) => Some((columns.map_or(at, |columns| columns[at] as usize), value)),
+            None => single.next_non_zero(&mut next),
+        })
     }
 
     /// The child of `seed` for these values, however they are stored.
@@ -57,13 +63,28 @@ impl<'a> Row<'a> {
 
     /// Overwrites `dense` with the row's first `dense.len()` values.
     pub fn copy_to(self, dense: &mut [f64]) {
+        self.copy_columns_to(0, dense);
+    }
+
+    /// Overwrites `dense` with the values of the columns from `first` on, and 0 past the last.
+    pub fn copy_columns_to(self, first: usize, dense: &mut [f64]) {
         match self {
-            Self::Dense(values) if values.len() == dense.len() => dense.copy_from_slice(values),
-            _ => {
+            Self::Dense(values) => {
+                let values = values.get(first..).unwrap_or_default();
+                let count = values.len().min(dense.len());
+                dense[..count].copy_from_slice(&values[..count]);
+                dense[count..].fill(0.0);
+            }
+            Self::Single(row) => {
+                let count = row.widen(first, dense);
+                dense[count..].fill(0.0);
+            }
+            Self::Sparse { columns, values } => {
                 dense.fill(0.0);
-                let width = dense.len();
-                for (column, value) in self.non_zeros().take_while(|&(column, _)| column < width) {
-                    dense[column] = value;
+                let start = columns.partition_point(|&column| (column as usize) < first);
+                for (&column, &value) in columns[start..].iter().zip(&values[start..]) {
+                    let Some(cell) = dense.get_mut(column as usize - first) else { break };
+                    *cell = value;
                 }
             }
         }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 
 use super::Class;
 use crate::Row;
+use crate::drift::asinh;
 
 const MOST_AXES: usize = 512;
 /// The axes are chosen on about this many cells that are not 0, at most.
@@ -37,7 +38,7 @@ impl Axis {
 
     fn position(&self, value: f64) -> f32 {
         // Halves keep the difference of two huge values finite.
-        let stretched = |value: f64| ((value / 2.0 - self.least / 2.0) / self.unit * 2.0).asinh();
+        let stretched = |value: f64| asinh((value / 2.0 - self.least / 2.0) / self.unit * 2.0);
         match value {
             _ if value == self.least => 0.0,
             _ if value == self.greatest => 1.0,
@@ -122,7 +123,7 @@ pub(super) fn place(row: Row<'_>, axes: &[Axis], point: &mut Vec<f32>) {
     let mut cells = row.non_zeros().peekable();
     point.extend(axes.iter().map(|axis| {
         let value = match row {
-            Row::Dense(_) => row.get(axis.column),
+            Row::Dense(_) | Row::Single(_) => row.get(axis.column),
             Row::Sparse { .. } => {
                 while cells.next_if(|cell| cell.0 < axis.column).is_some() {}
                 cells.next_if(|cell| cell.0 == axis.column).map_or(0.0, |cell| cell.1)

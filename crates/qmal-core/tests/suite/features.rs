@@ -1,5 +1,5 @@
-use ndarray::{Array2, Axis, array};
-use qmal_core::{Error, Features, MemoryBudget, Seed, SparseMatrix};
+use ndarray::{Array2, Axis, array, s};
+use qmal_core::{Error, Features, MemoryBudget, Seed, SingleBlock, SparseMatrix};
 use rand::RngExt;
 
 fn dense(features: &Features) -> Array2<f64> {
@@ -13,7 +13,9 @@ fn dense_and_sparse_storage_agree_with_ndarray() {
         let matrix = Array2::from_shape_fn((12, 4), |_| f64::from(rng.random_range(-1..2).max(0)));
         let stored = Features::from(matrix.clone());
         assert_eq!(stored.distinct_rows(), stored.to_sparse().distinct_rows());
-        for features in [stored.to_sparse(), stored] {
+        let single = Features::from(matrix.mapv(|value| value as f32));
+        assert!(single.is_single() && single == stored);
+        for features in [stored.to_sparse(), stored, single.sparse_once_widened(), single] {
             let (rows, columns) = ([7, 7, 0, 11], [3, 0, 2]);
             assert_eq!(dense(&features.select_rows(&rows)), matrix.select(Axis(0), &rows));
             let selected = features.select_columns(&columns).unwrap();
@@ -67,4 +69,55 @@ fn a_wide_sparse_table_is_not_made_dense_past_the_budget() {
     matrix.push_row([(5, 1.0)]).unwrap();
     let features = Features::from(matrix);
     assert!(matches!(features.to_dense(MemoryBudget::bytes(1 << 20)), Err(Error::OverBudget(_))));
+}
+
+#[test]
+fn subsets_of_single_precision_are_views_with_the_right_values() {
+    let blocks = [vec![1.0, f32::NAN, 0.0, 4.0, 5.0, 6.0], vec![f32::NAN, 0.0, 9.0]];
+    let blocks = blocks.map(|cells| SingleBlock::new(cells, 3).unwrap());
+    let all = Features::from_blocks(blocks.into()).unwrap();
+    let subset = all.select_columns(&[2, 0, 1]).unwrap().select_rows(&[2, 0]);
+    assert!(matches!(subset.check_complete(3), Err(Error::NotFinite { row: 0, column: 1, .. })));
+    assert!(all.select_rows(&[1]).is_finite());
+
+    let filled = subset.fill_missing(&[7.0, 8.0, 0.5]).unwrap().select_columns(&[1, 2]).unwrap();
+    let twice = filled.stack(&filled.select_rows(&[1])).unwrap();
+    assert!(twice.is_single() && twice.is_finite());
+    assert_eq!(twice.stored_values(), [8.0, 0.0, 1.0, 0.5, 1.0, 0.5]);
+    assert!(twice.row(0).non_zeros().eq([(0, 8.0)]));
+    // No `f32` is 0.1.
+    assert_eq!(subset.fill_missing(&[0.1; 3]).unwrap().row(0).get(1), 0.1);
+}
+
+#[test]
+fn single_precision_is_kept_from_any_layout_and_loses_no_digit() {
+    let matrix = Array2::from_shape_fn((4, 3), |(row, column)| (3 * row + column) as f32);
+    for part in [s![1..3, ..], s![..;-2, 1..], s![..0, ..]] {
+        let expected = matrix.slice(part).mapv(f64::from);
+        assert_eq!(dense(&matrix.clone().slice_move(part).into()), expected);
+        assert_eq!(dense(&matrix.slice(part).into()), expected);
+    }
+    assert!(Features::from(matrix.t()).is_single());
+    assert_eq!(Features::from(&array![[16_777_217_i32]]).stored_values(), [16_777_217.0]);
+}
+
+#[test]
+fn a_strip_of_columns_is_the_same_in_every_storage() {
+    let single = Features::from(array![[1_f32, 0.0, 3.0, 4.0]]);
+    let double = single.widened(MemoryBudget::default()).unwrap();
+    for features in [single.to_sparse(), double, single] {
+        for (first, expected) in [(0, [1.0, 0.0, 3.0]), (2, [3.0, 4.0, 0.0]), (9, [0.0; 3])] {
+            let mut strip = [f64::NAN; 3];
+            features.row(0).copy_columns_to(first, &mut strip);
+            assert_eq!(strip, expected);
+        }
+    }
+}
+
+#[test]
+fn wide_rows_that_differ_in_any_one_column_are_distinct() {
+    let width = 600;
+    let cell = |(row, column): (usize, usize)| f64::from(row % (width + 1) == column);
+    let features = Features::from(Array2::from_shape_fn((width + 20, width), cell));
+    assert!(features.distinct_rows().group_of.into_iter().eq((0..=width).chain(0..19)));
 }

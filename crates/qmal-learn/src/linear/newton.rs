@@ -194,6 +194,11 @@ pub(super) fn margin(row: Row<'_>, plane: &[f64]) -> f64 {
     intercept[0]
         + match row {
             Row::Dense(values) => dot(values, weights),
+            Row::Single(_) => {
+                let mut values = vec![0.0; weights.len()];
+                row.copy_to(&mut values);
+                dot(&values, weights)
+            }
             Row::Sparse { columns, values } => {
                 let term = |(&column, value): (&u32, &f64)| weights[column as usize] * value;
                 columns.iter().zip(values).map(term).sum()
@@ -208,6 +213,7 @@ fn add_row(sum: &mut [f64], row: Row<'_>, term: impl Fn(f64) -> f64) {
         Row::Dense(values) => {
             sum.iter_mut().zip(values).for_each(|(sum, &value)| *sum += term(value));
         }
+        Row::Single(_) => row.non_zeros().for_each(|(at, value)| sum[at] += term(value)),
         Row::Sparse { columns, values } => {
             columns.iter().zip(values).for_each(|(&at, &value)| sum[at as usize] += term(value));
         }
