@@ -1,8 +1,10 @@
 //! The `qmal` command line: it parses, calls the library, and prints.
 
+mod allocator;
 mod commands;
 mod failure;
 mod interrupt;
+mod memory;
 mod options;
 mod output;
 mod progress;

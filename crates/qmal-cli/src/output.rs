@@ -28,7 +28,10 @@ pub(crate) fn print_whole(write: impl FnOnce(&mut dyn Write) -> Result) -> Resul
 
 /// Writes a result as one JSON value.
 pub(crate) fn print_json(result: &impl Serialize) -> io::Result<()> {
-    print(serde_json::to_string_pretty(result)? + "\n")
+    let mut stdout = io::BufWriter::new(io::stdout().lock());
+    serde_json::to_writer_pretty(&mut stdout, result)?;
+    writeln!(stdout)?;
+    stdout.flush()
 }
 
 /// Writes a report, with the command that made it among its settings.

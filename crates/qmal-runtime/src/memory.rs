@@ -4,11 +4,17 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use bytesize::ByteSize;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::Context;
 
 /// The most memory that one computation may hold. Work that needs more is tiled or refused.
 ///
-/// The default is half of what was available, within the container's limit, when it was first
-/// asked for.
+/// Whoever keeps something large passes on [what is left](Self::less). That is counted from sizes
+/// and never measured, so the same job is always tiled in the same way.
+///
+/// The default is half of what was available when it was first asked for, within the tightest limit
+/// of the process's control group and of those above it.
 ///
 /// ```
 /// use qmal_runtime::MemoryBudget;
@@ -20,51 +26,94 @@ use bytesize::ByteSize;
 /// );
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct MemoryBudget(usize);
+pub struct MemoryBudget {
+    left: usize,
+    whole: usize,
+}
 
 impl MemoryBudget {
     /// A budget of this many bytes.
     pub const fn bytes(bytes: usize) -> Self {
-        Self(bytes)
+        Self { left: bytes, whole: bytes }
     }
 
-    /// The size of the budget.
+    /// The bytes that are left.
     pub const fn as_bytes(self) -> usize {
-        self.0
+        self.left
+    }
+
+    /// What is left while `bytes` more are held.
+    #[must_use]
+    pub const fn less(self, bytes: usize) -> Self {
+        Self { left: self.left.saturating_sub(bytes), ..self }
     }
 
     /// The budget of each of `parts` computations that run at the same time.
     pub fn split(self, parts: usize) -> Self {
-        Self(self.0 / parts.max(1))
+        Self { left: self.left / parts.max(1), ..self }
     }
 
     /// Refuses `what` if its `needed` bytes do not fit. Saturate sizes that overflow.
     pub fn require(self, what: impl fmt::Display, needed: u128) -> Result<(), OverBudget> {
-        if needed <= self.0 as u128 {
+        if needed <= self.left as u128 {
             return Ok(());
         }
         Err(OverBudget { what: what.to_string(), needed, budget: self })
     }
 }
 
-impl Default for MemoryBudget {
-    fn default() -> Self {
-        static AVAILABLE: LazyLock<u64> = LazyLock::new(|| {
-            let mut system = sysinfo::System::new();
-            system.refresh_memory();
-            // A container's free figure counts the page cache as used; its resident set does not.
-            let container = system
-                .cgroup_limits()
-                .map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-            system.available_memory().min(container)
-        });
-        Self(usize::try_from(*AVAILABLE / 2).unwrap_or(usize::MAX))
+impl Context {
+    /// The context for work that runs while the caller keeps `bytes` that it has allocated.
+    #[must_use]
+    pub fn holding(&self, bytes: usize) -> Self {
+        self.clone().with_budget(self.budget().less(bytes))
+    }
+
+    /// The context for work on an input of `bytes`, which an outer call may have counted already.
+    ///
+    /// ```
+    /// use qmal_runtime::{Context, MemoryBudget};
+    ///
+    /// let outer = Context::default().with_budget(MemoryBudget::bytes(100)).given(30);
+    /// assert_eq!(outer.holding(20).given(20).budget().as_bytes(), 50);
+    /// ```
+    #[must_use]
+    pub fn given(&self, bytes: usize) -> Self {
+        let MemoryBudget { left, whole } = self.budget();
+        self.holding(bytes.saturating_sub(whole - left))
     }
 }
 
+impl Default for MemoryBudget {
+    fn default() -> Self {
+        static AVAILABLE: LazyLock<u64> = LazyLock::new(|| {
+            // A system that does not tell its memory sets no limit.
+            let Ok(mut system) = System::new() else { return u64::MAX };
+            system.refresh_memory();
+            system.available_memory().min(left_in_control_group(&mut system).unwrap_or(u64::MAX))
+        });
+        Self::bytes(usize::try_from(*AVAILABLE / 2).unwrap_or(usize::MAX))
+    }
+}
+
+/// What the limits of a container, a Slurm job or a systemd unit leave to this process.
+fn left_in_control_group(system: &mut System) -> Option<u64> {
+    let own = sysinfo::get_current_pid().ok()?;
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing);
+    let limits = system.process(own)?.cgroup_limits()?;
+    // The group's free figure counts the page cache as used; its resident set does not.
+    Some(limits.total_memory.saturating_sub(limits.rss))
+}
+
+/// Its size, and how much is left if that is less.
 impl fmt::Display for MemoryBudget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&readable(self.0 as u128))
+        let [left, whole] = [self.left, self.whole].map(|bytes| readable(bytes as u128));
+        match left == whole {
+            true => formatter.write_str(&whole),
+            false => write!(formatter, "{whole}, of which {left} is left for it"),
+        }
     }
 }
 
@@ -96,6 +145,15 @@ mod tests {
         let budget = MemoryBudget::bytes(100);
         assert!(budget.require("work", 100).is_ok());
         assert_eq!(budget.require("work", 101).unwrap_err().needed, 101);
+    }
+
+    #[test]
+    fn a_refusal_says_what_is_left() {
+        let budget = MemoryBudget::bytes(100).less(40).split(2);
+        assert_eq!(
+            budget.require("work", 31).unwrap_err().to_string(),
+            "work needs 31 B, but the memory budget is 100 B, of which 30 B is left for it"
+        );
     }
 
     #[test]

@@ -17,7 +17,7 @@ pub(crate) struct RunOptions {
     /// Fixes every random choice, whatever the number of threads
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// The memory budget, such as 4GiB [default: half of what is available]
+    /// The memory budget, such as 4GiB; a job that cannot keep to it is refused [default: half of what is available]
     #[arg(long, global = true, value_name = "SIZE")]
     memory: Option<ByteSize>,
     /// The number of threads [default: one for each core]
@@ -44,6 +44,7 @@ impl RunOptions {
             context = context.with_checkpoint(Checkpoint::open(path)?);
         }
         crate::interrupt::listen()?;
+        crate::memory::watch(context.budget());
         Ok(context.with_observer(if self.quiet { Progress::default() } else { Progress::start() }))
     }
 }
