@@ -1,6 +1,5 @@
 //! The columns in which novelty is measured, each on a scale from 0 to 1.
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Class;
@@ -10,6 +9,8 @@ use crate::drift::asinh;
 const MOST_AXES: usize = 512;
 /// The axes are chosen on about this many cells that are not 0, at most.
 const MOST_CELLS: usize = 1 << 21;
+/// The columns that are judged at once, of which only the best are kept.
+const COLUMNS_AT_ONCE: usize = 1 << 14;
 /// The squared weight of a column that tells no class from another. A new class may differ there.
 const LEAST_WEIGHT: f64 = 0.02;
 
@@ -100,21 +101,43 @@ pub(super) fn choose(classes: &[Class<'_>], columns: &[usize]) -> Vec<Axis> {
         .map(|class| Class { rows: class.rows.iter().step_by(step).copied().collect(), ..*class });
     let classes = &Vec::from_iter(thinned);
 
-    let mut cells: HashMap<_, _> = columns.iter().map(|&column| (column, Vec::new())).collect();
-    for (number, class) in classes.iter().enumerate() {
-        for (column, value) in class.rows.iter().flat_map(|row| row.non_zeros()) {
-            cells.entry(column).and_modify(|cells| cells.push((number, value)));
-        }
+    let (starts, cells) = by_column(classes, columns.iter().max().map_or(0, |last| last + 1));
+    let axis = |&column: &usize| match &cells[starts[column]..starts[column + 1]] {
+        [] => None,
+        cells => Axis::of(column, cells, classes),
+    };
+    let mut best: Vec<(Axis, f64)> = Vec::new();
+    for columns in columns.chunks(COLUMNS_AT_ONCE) {
+        best.par_extend(columns.par_iter().filter_map(axis));
+        best.sort_unstable_by(|left, right| {
+            right.1.total_cmp(&left.1).then(left.0.column.cmp(&right.0.column))
+        });
+        best.dedup_by_key(|(axis, _)| axis.column);
+        best.truncate(MOST_AXES);
     }
-    let cells = Vec::from_iter(cells.into_iter().filter(|(_, cells)| !cells.is_empty()));
-    let mut axes: Vec<_> =
-        cells.par_iter().filter_map(|(column, cells)| Axis::of(*column, cells, classes)).collect();
-    axes.sort_unstable_by(|left, right| {
-        right.1.total_cmp(&left.1).then(left.0.column.cmp(&right.0.column))
-    });
-    let mut axes: Vec<_> = axes.into_iter().take(MOST_AXES).map(|(axis, _)| axis).collect();
+    let mut axes: Vec<_> = best.into_iter().map(|(axis, _)| axis).collect();
     axes.sort_unstable_by_key(|axis| axis.column);
     axes
+}
+
+/// Where each of the first `width` columns starts, and the class and value of each of their cells.
+fn by_column(classes: &[Class<'_>], width: usize) -> (Vec<usize>, Vec<(usize, f64)>) {
+    let each_cell = |visit: &mut dyn FnMut(usize, (usize, f64))| {
+        for (number, class) in classes.iter().enumerate() {
+            let cells = class.rows.iter().flat_map(|row| row.non_zeros());
+            cells.filter(|cell| cell.0 < width).for_each(|cell| visit(cell.0, (number, cell.1)));
+        }
+    };
+    // Each start is one place late until the cells have been placed.
+    let mut starts = vec![0; width + 2];
+    each_cell(&mut |column, _| starts[column + 2] += 1);
+    (1..starts.len()).for_each(|at| starts[at] += starts[at - 1]);
+    let mut cells = vec![(0, 0.0); starts[width + 1]];
+    each_cell(&mut |column, cell| {
+        cells[starts[column + 1]] = cell;
+        starts[column + 1] += 1;
+    });
+    (starts, cells)
 }
 
 /// Overwrites `point` with the row's weighted position on each axis.

@@ -78,9 +78,14 @@ impl<L: Loss> Linear<L> {
         classes.dedup();
         let (width, c) = (data.features.ncols(), self.c_or_usual());
         let sides = Planes::sides(&classes);
-        let vectors = sides.len() + newton::VECTORS * rayon::current_num_threads().min(sides.len());
-        let bytes = vectors as u128 * width as u128 * size_of::<f64>() as u128;
-        context.budget().require(format_args!("a linear model of {width} columns"), bytes)?;
+        let (each, planes) =
+            (newton::working_bytes(&data.features), 8 * sides.len() as u128 * width as u128);
+        context
+            .budget()
+            .require(format_args!("a linear model of {width} columns"), planes + each)?;
+        let fitting = (context.budget().as_bytes() as u128 - planes) / each;
+        // Each group of planes is solved one after another.
+        let group = sides.len().div_ceil(fitting.min(sides.len() as u128) as usize);
 
         let costs: Vec<_> = self.class_weights.apply(data)?.iter().map(|each| c * each).collect();
         let task = context.task("linear weights", sides.len());
@@ -93,7 +98,8 @@ impl<L: Loss> Linear<L> {
             task.advance(1)?;
             Ok(solution)
         };
-        let solutions: Vec<_> = sides.par_iter().map(solve).collect::<Result<_>>()?;
+        let solved = sides.par_chunks(group).flat_map_iter(|sides| sides.iter().map(solve));
+        let solutions: Vec<_> = solved.collect::<Result<_>>()?;
         let steps = solutions.iter().map(|solution| solution.steps).sum();
         let stop = solutions.iter().map(|each| each.stop).fold(StopReason::Converged, Ord::max);
         let planes = solutions.into_iter().map(|solution| solution.plane).collect();

@@ -6,8 +6,10 @@ use rayon::prelude::*;
 use super::Loss;
 use crate::svm::StopReason;
 
-/// The most vectors, each as long as a row, that one solve holds.
-pub(super) const VECTORS: usize = 8 + MOST_PIECES;
+/// The vectors, each as long as a row, that one solve holds beside the sums of its pieces.
+const VECTORS: usize = 6;
+/// For its member, its margins and its term.
+const BYTES_PER_ROW: u128 = 56;
 
 const MOST_STEPS: usize = 1000;
 const MOST_CONJUGATE_STEPS: usize = 500;
@@ -47,8 +49,8 @@ impl<'a> Problem<'a> {
         context: &Context,
     ) -> Result<Solution> {
         let zero = vec![0.0; self.features.ncols() + 1];
-        let first = self.gradient::<L>(&zero, &vec![0.0; self.members.len()]);
-        let goal = tolerance * self.smaller_share() * dot(&first, &first).sqrt();
+        let first = norm(&self.gradient::<L>(&zero, &vec![0.0; self.members.len()]));
+        let goal = tolerance * self.smaller_share() * first;
         if !goal.is_finite() {
             let reason = "the features, weights or C are too large for a linear model; scale them";
             return Err(Error::other(reason));
@@ -58,7 +60,7 @@ impl<'a> Problem<'a> {
         for steps in 0..MOST_STEPS {
             context.check_cancelled()?;
             let gradient = self.gradient::<L>(&plane, &margins);
-            if dot(&gradient, &gradient).sqrt() <= goal {
+            if norm(&gradient) <= goal {
                 return Ok(Solution { plane, steps, stop: StopReason::Converged });
             }
             let direction = self.direction::<L>(&gradient, &margins, context)?;
@@ -76,34 +78,39 @@ impl<'a> Problem<'a> {
         f64::min(sides[0], sides[1]) / (sides[0] + sides[1])
     }
 
-    /// The rows that make a piece of work worth a thread.
-    fn least_rows(&self) -> usize {
-        let per_row = self.features.stored_values().len() / self.features.nrows();
-        LEAST_PIECE.max(4 * self.features.ncols()) / per_row.max(1) + 1
-    }
-
     fn margins(&self, plane: &[f64]) -> Vec<f64> {
-        let members = self.members.par_iter().with_min_len(self.least_rows());
+        let members = self.members.par_iter().with_min_len(least_rows(self.features));
         members.map(|&(row, sign, _)| sign * margin(self.features.row(row), plane)).collect()
     }
 
-    /// `start`, plus what `add` adds for each row of `terms` with its factor.
+    /// Overwrites `total` with `start`, plus what `add` adds for each row of `terms` with its factor.
     fn sum(
         &self,
+        total: &mut [f64],
         start: &[f64],
         terms: &[(usize, f64)],
         add: impl Fn(Row<'_>, f64, &mut [f64]) + Sync,
-    ) -> Vec<f64> {
-        let pieces = (terms.len() / self.least_rows()).clamp(1, MOST_PIECES);
+    ) {
+        let length = terms.len() / pieces(self.features, terms.len()) + 1;
+        let (first, others) = terms.split_at(length.min(terms.len()));
+        let add_all = |terms: &[(usize, f64)], sum: &mut [f64]| {
+            terms.iter().for_each(|&(row, factor)| add(self.features.row(row), factor, sum));
+        };
         let piece = |terms: &[(usize, f64)]| {
             let mut sum = vec![0.0; start.len()];
-            terms.iter().for_each(|&(row, factor)| add(self.features.row(row), factor, &mut sum));
+            add_all(terms, &mut sum);
             sum
         };
-        let sums: Vec<_> = terms.par_chunks(terms.len() / pieces + 1).map(piece).collect();
-        let mut total = start.to_vec();
-        sums.iter().for_each(|sum| add_scaled(&mut total, 1.0, sum));
-        total
+        total.fill(0.0);
+        let mut sums = Vec::new();
+        if others.is_empty() {
+            add_all(first, total);
+        } else {
+            let pieces = others.par_chunks(length).map(piece);
+            rayon::join(|| add_all(first, total), || pieces.collect_into_vec(&mut sums));
+        }
+        add_scaled(total, 1.0, start);
+        sums.iter().for_each(|sum| add_scaled(total, 1.0, sum));
     }
 
     /// The rows at which `factor(sign, margin)` is not 0, each with that factor times its cost.
@@ -114,7 +121,11 @@ impl<'a> Problem<'a> {
 
     fn gradient<L: Loss>(&self, plane: &[f64], margins: &[f64]) -> Vec<f64> {
         let slopes = self.terms(margins, |sign, margin| sign * L::derivatives(margin).0);
-        self.sum(plane, &slopes, |row, slope, sum| add_row(sum, row, |value| slope * value))
+        let mut gradient = vec![0.0; plane.len()];
+        self.sum(&mut gradient, plane, &slopes, |row, slope, sum| {
+            add_row(sum, row, |value| slope * value);
+        });
+        gradient
     }
 
     /// Roughly solves `Hessian direction = -gradient`, by preconditioned conjugate gradients.
@@ -125,20 +136,24 @@ impl<'a> Problem<'a> {
         context: &Context,
     ) -> Result<Vec<f64>> {
         let curvatures = self.terms(margins, |_, margin| L::derivatives(margin).1);
-        let diagonal = self.sum(&vec![1.0; gradient.len()], &curvatures, |row, curvature, sum| {
+        let (mut diagonal, mut bent) = (vec![0.0; gradient.len()], vec![1.0; gradient.len()]);
+        self.sum(&mut diagonal, &bent, &curvatures, |row, curvature, sum| {
             add_row(sum, row, |value| DIAGONAL_SHARE * curvature * value * value);
         });
-        let precondition = |residual: &[f64]| -> Vec<f64> {
-            residual.iter().zip(&diagonal).map(|(residual, diagonal)| residual / diagonal).collect()
+        let precondition = |into: &mut [f64], residual: &[f64]| {
+            let scaled =
+                residual.iter().zip(&diagonal).map(|(residual, diagonal)| residual / diagonal);
+            into.iter_mut().zip(scaled).for_each(|(place, value)| *place = value);
         };
         let mut direction = vec![0.0; gradient.len()];
         let mut residual: Vec<_> = gradient.iter().map(|slope| -slope).collect();
-        let mut search = precondition(&residual);
+        let mut search = vec![0.0; gradient.len()];
+        precondition(&mut search, &residual);
         let mut size = dot(&residual, &search);
         let goal = FORCING * FORCING * size;
         for _ in 0..MOST_CONJUGATE_STEPS {
             context.check_cancelled()?;
-            let bent = self.sum(&search, &curvatures, |row, curvature, sum| {
+            self.sum(&mut bent, &search, &curvatures, |row, curvature, sum| {
                 let factor = curvature * margin(row, &search);
                 add_row(sum, row, |value| factor * value);
             });
@@ -148,13 +163,16 @@ impl<'a> Problem<'a> {
             }
             add_scaled(&mut direction, length, &search);
             add_scaled(&mut residual, -length, &bent);
-            let mut next = precondition(&residual);
-            let next_size = dot(&residual, &next);
+            // The product has been used, so its memory can hold the next search direction.
+            let next = &mut bent;
+            precondition(next, &residual);
+            let next_size = dot(&residual, next);
             if next_size <= goal {
                 break;
             }
-            add_scaled(&mut next, next_size / size, &search);
-            (search, size) = (next, next_size);
+            add_scaled(next, next_size / size, &search);
+            std::mem::swap(&mut search, next);
+            size = next_size;
         }
         Ok(direction)
     }
@@ -219,6 +237,27 @@ fn add_row(sum: &mut [f64], row: Row<'_>, term: impl Fn(f64) -> f64) {
         }
     }
     sum[sum.len() - 1] += term(1.0);
+}
+
+/// The memory that solving a problem on all these rows takes.
+pub(super) fn working_bytes(features: &Features) -> u128 {
+    let vectors = VECTORS + pieces(features, features.nrows());
+    8 * vectors as u128 * features.ncols() as u128 + BYTES_PER_ROW * features.nrows() as u128
+}
+
+/// The rows that make a piece of work worth a thread.
+fn least_rows(features: &Features) -> usize {
+    let per_row = features.stored_values().len() / features.nrows();
+    LEAST_PIECE.max(4 * features.ncols()) / per_row.max(1) + 1
+}
+
+/// Into how many pieces a sum over this many `rows` is cut.
+fn pieces(features: &Features, rows: usize) -> usize {
+    (rows / least_rows(features)).clamp(1, MOST_PIECES)
+}
+
+fn norm(vector: &[f64]) -> f64 {
+    dot(vector, vector).sqrt()
 }
 
 fn dot(left: &[f64], right: &[f64]) -> f64 {
