@@ -6,8 +6,8 @@ use std::sync::Arc;
 use crate::audit::Findings;
 use crate::split::join;
 use crate::{
-    Classes, Column, DistinctRows, Error, Families, Features, Labels, MemoryBudget, Period, Result,
-    ensure,
+    Classes, Column, DistinctRows, Error, Families, Features, Labels, MemoryBudget, Names, Period,
+    Result, ensure,
 };
 
 /// [`Features`] with column names and, where known, each row's label, weight, time, group and id.
@@ -44,7 +44,7 @@ impl Dataset {
     /// Unlabelled rows, whose columns are named `x0`, `x1` and so on.
     pub fn new(features: impl Into<Features>) -> Self {
         let features = features.into();
-        let columns = (0..features.ncols()).map(|column| format!("x{column}").into()).collect();
+        let columns = Column::all(Names::numbered("x", features.ncols())).collect();
         Self::unlabelled(features, columns)
     }
 
@@ -105,7 +105,7 @@ impl Dataset {
         columns: impl IntoIterator<Item = impl Into<Column>>,
     ) -> Result<Self> {
         let features = self.features.clone();
-        self.with_features(features, columns.into_iter().map(Into::into).collect::<Arc<[_]>>())
+        self.with_features(features, Column::packed(columns.into_iter().map(Into::into)))
     }
 
     /// Replaces the features and their columns, and keeps all else that is known of each row.
@@ -182,10 +182,10 @@ impl Dataset {
     /// the label away. A name matches exactly, or else ignoring letter case.
     pub fn keeping(self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let find = |name: &str| {
-            let names = || self.columns.iter().map(|column| &column.name);
+            let names = || self.columns.iter().map(Column::name);
             let found = (names().find(|known| *known == name))
                 .or_else(|| names().find(|known| known.eq_ignore_ascii_case(name)));
-            found.cloned().ok_or_else(|| Error::UnknownKept { name: name.into() })
+            found.map(str::to_owned).ok_or_else(|| Error::UnknownKept { name: name.into() })
         };
         let kept_columns =
             names.into_iter().map(|name| find(name.as_ref())).collect::<Result<_>>()?;
@@ -238,6 +238,11 @@ impl Dataset {
     /// What each feature is called.
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    /// The same list, to keep without a copy.
+    pub fn shared_columns(&self) -> Arc<[Column]> {
+        self.columns.clone()
     }
 
     /// The classes. A subset of the rows keeps them all, even those that it lacks.

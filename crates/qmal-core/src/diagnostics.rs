@@ -5,7 +5,7 @@ use std::fmt;
 use ndarray::Array2;
 use serde::{Serialize, Serializer};
 
-use crate::printable;
+use crate::{Names, printable};
 
 /// Named facts about a fitted model, in the order in which a report should show them.
 ///
@@ -43,7 +43,7 @@ pub enum Value {
     /// A word or a sentence.
     Text(String),
     /// Names, such as those of the selected features.
-    Names(Vec<String>),
+    Names(Names),
     /// Numbers in order, such as a loss per step or an importance per feature.
     Series(Vec<f64>),
     /// A table for a picture, such as a kernel's heat map. JSON and text leave it out.
@@ -62,7 +62,7 @@ macro_rules! value_from {
 
 value_from!(
     bool => Flag, usize => Count, f64 => Number, String => Text, &str => Text,
-    Vec<String> => Names, Vec<f64> => Series, Array2<f64> => Matrix
+    Vec<String> => Names, Names => Names, Vec<f64> => Series, Array2<f64> => Matrix
 );
 
 impl Diagnostics {
@@ -129,9 +129,12 @@ impl fmt::Display for Value {
             },
             Self::Text(text) => formatter.write_str(&printable(text)),
             Self::Names(names) => {
-                let (shown, rest) = names.split_at(names.len().min(NAMES_SHOWN));
+                let shown = Vec::from_iter(names.iter().take(NAMES_SHOWN));
                 formatter.write_str(&printable(&shown.join(", ")))?;
-                if rest.is_empty() { Ok(()) } else { write!(formatter, " and {} more", rest.len()) }
+                match names.len() - shown.len() {
+                    0 => Ok(()),
+                    more => write!(formatter, " and {more} more"),
+                }
             }
             Self::Matrix(values) => {
                 write!(formatter, "{} x {} values", values.nrows(), values.ncols())

@@ -223,7 +223,12 @@ pub trait Transform: Send + Sync {
     /// [`transform`](Self::transform) for a whole data set, whose rows keep their labels.
     fn transform_dataset(&self, data: &Dataset, context: &Context) -> Result<Dataset> {
         let features = self.transform(data.features(), context)?;
-        data.clone().with_features(features, self.columns(data.columns()))
+        match self.columns(data.columns()) {
+            same if same == data.columns() => {
+                data.clone().with_features(features, data.shared_columns())
+            }
+            columns => data.clone().with_features(features, columns),
+        }
     }
 }
 

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use foldhash::HashMap;
 use qmal_core::{Column, Context, Features, Period, Setting};
 
 use crate::batch_times::BatchTimes;
@@ -94,9 +93,9 @@ pub struct Batches {
     /// By the file's column.
     readings: Vec<Reading>,
     /// By the file's column: the first feature that it feeds, if the model uses that.
-    feeds: Vec<Option<usize>>,
+    feeds: Vec<Option<u32>>,
     /// By feature: its column in the file, if it is read.
-    places: Vec<Option<usize>>,
+    places: Vec<Option<u32>>,
     layout: Layout,
     id: Option<usize>,
     /// With the options by which later files are dated.
@@ -174,11 +173,11 @@ impl Batches {
         let mut places = locate(header, model)?;
         let (mut readings, mut feeds) = (vec![Reading::Nothing; width], vec![None; width]);
         for (feature, (place, column)) in places.iter().zip(model.all).enumerate() {
-            let Some(place) = *place else { continue };
+            let Some(place) = place.map(|place| place as usize) else { continue };
             readings[place] =
-                if column.level.is_some() { Reading::Words } else { Reading::Numbers };
+                if column.level().is_some() { Reading::Words } else { Reading::Numbers };
             if model.unused.binary_search(&feature).is_err() {
-                feeds[place].get_or_insert(feature);
+                feeds[place].get_or_insert(feature as u32);
             }
         }
         let dropped = dropped_columns(header, options);
@@ -194,11 +193,11 @@ impl Batches {
         }
         check_width(header, &readings, &dropped)?;
         let other_columns = other_columns(header, &readings, &dropped);
-        let is_set_aside = |at: &mut usize| Some(*at) == id && feeds[*at].is_none();
+        let is_set_aside = |at: &mut u32| Some(*at as usize) == id && feeds[*at as usize].is_none();
         places.iter_mut().for_each(|place| _ = place.take_if(is_set_aside));
         // A feature that is not read comes from a column past the last, which has no cells.
         let sources = (places.iter().zip(model.all))
-            .map(|(place, column)| (place.unwrap_or(width), column.level.as_deref()));
+            .map(|(place, column)| (place.map_or(width, |at| at as usize), column.level()));
         Ok(Self {
             layout: Layout::new(sources, width + 1, reader.notation).coercing(options.coerce),
             reader,
@@ -257,7 +256,8 @@ impl Batches {
             collector.counts.as_ref().is_some_and(|counts| counts.writes_every_cell())
         });
         let names = &self.reader.header.names;
-        let is_unnamed = |place: usize| collector.is_some_and(|each| each.lacks(&names[place]));
+        let is_unnamed =
+            |place: u32| collector.is_some_and(|each| each.lacks(&names[place as usize]));
         (0..self.places.len())
             .filter(|at| {
                 self.places[*at].is_none_or(is_unnamed)
@@ -338,7 +338,7 @@ impl Batches {
                     return Err(self.reader.notation.refusal(cell, Error::NotAModelInput));
                 }
                 if self.reader.notation.category(text).is_none() {
-                    empty_categories.push(feature);
+                    empty_categories.push(feature as usize);
                 }
             }
         }
@@ -391,7 +391,7 @@ fn other_columns(header: &Header, readings: &[Reading], dropped: &[usize]) -> Un
 }
 
 fn is_a_feature(header: &Header, column: usize, option: Setting) -> Error {
-    let (path, name) = (header.path.clone(), header.names[column].clone());
+    let (path, name) = (header.path.clone(), header.names[column].to_owned());
     Error::NeededByModel { path, name, option }
 }
 
@@ -406,31 +406,35 @@ fn check_width(header: &Header, readings: &[Reading], dropped: &[usize]) -> Resu
     if (known..header.first_metadata).all(|column| dropped.contains(&column)) {
         return Ok(());
     }
-    let (path, last) = (header.path.clone(), header.names[header.first_metadata - 1].clone());
+    let (path, last) = (header.path.clone(), header.names[header.first_metadata - 1].to_owned());
     Err(Error::WiderThanModel { path, found: header.first_metadata, expected: known, last })
 }
 
 /// Each column's place in the file. Only one that the model does not use may have none.
-fn locate(header: &Header, model: &ModelColumns<'_>) -> Result<Vec<Option<usize>>> {
+fn locate(header: &Header, model: &ModelColumns<'_>) -> Result<Vec<Option<u32>>> {
     let columns = model.all;
-    let found: Vec<_> = columns.iter().map(|column| header.find(&column.name)).collect();
+    let find = |(at, column): (usize, &Column)| {
+        let is_in_place = at < header.names.len() && header.names[at] == *column.name();
+        let place = if is_in_place { Some(at) } else { header.find(column.name()) };
+        place.map(|place| place as u32)
+    };
+    let mut places: Vec<_> = columns.iter().enumerate().map(find).collect();
     // `REBOOT` must not stand in for `reboot` when the model reads both.
-    let mut owners = HashMap::default();
-    for (column, &place) in columns.iter().zip(&found) {
-        let Some(place) = place else { continue };
-        let owner = owners.entry(place).or_insert(&column.name);
-        if header.names[place] == column.name {
-            *owner = &column.name;
+    let mut owners = vec![None; header.names.len()];
+    for ((at, column), &place) in (0_u32..).zip(columns).zip(&places) {
+        let Some(place) = place.map(|place| place as usize) else { continue };
+        if owners[place].is_none() || header.names[place] == *column.name() {
+            owners[place] = Some(at);
         }
     }
-    let (mut places, mut names) = (Vec::new(), Vec::new());
-    for (at, (column, place)) in columns.iter().zip(found).enumerate() {
-        let place = place.filter(|place| *owners[place] == column.name);
+    let mut names = Vec::new();
+    for (at, (column, place)) in columns.iter().zip(&mut places).enumerate() {
+        let is_own = |owner: u32| columns[owner as usize].name() == column.name();
+        *place = place.filter(|&place| owners[place as usize].is_some_and(is_own));
         // In a matrix without names there is no telling which column is gone.
         if place.is_none() && (header.is_positional || model.unused.binary_search(&at).is_err()) {
-            names.push(column.name.clone());
+            names.push(column.name().to_owned());
         }
-        places.push(place);
     }
     names.dedup();
     if names.is_empty() {

@@ -82,7 +82,19 @@ impl Layout {
     }
 
     fn build_sparse(&self, chunks: &[Chunk]) -> Result<Features> {
+        let keeps_places =
+            (0..).zip(&self.numbers).take(self.width).all(|(at, &to)| to == Some(at));
+        // A matrix file's cells usually need no rearranging.
+        let is_as_wanted = |chunk: &Chunk| {
+            keeps_places
+                && self.numbers.len() >= self.width
+                && chunk.columns.iter().max().is_none_or(|&last| (last as usize) < self.width)
+                && self.words(chunk).next().is_none()
+        };
         let row_lengths = |chunk: &Chunk| {
+            if is_as_wanted(chunk) {
+                return (0..chunk.lines.len()).map(|row| chunk.numbers(row).count()).collect();
+            }
             let mut lengths: Vec<_> =
                 (0..chunk.lines.len()).map(|row| self.numbers(chunk, row).count()).collect();
             self.words(chunk).for_each(|(row, ..)| lengths[row] += 1);
@@ -96,8 +108,16 @@ impl Layout {
         }
         let (mut columns, mut values) = (vec![0; stored], vec![0.0; stored]);
         let sizes = || lengths.iter().map(|lengths| lengths.iter().sum());
-        (parts(&mut columns, sizes()).zip(parts(&mut values, sizes())).zip(chunks))
-            .for_each(|((columns, values), chunk)| self.fill_sparse(chunk, columns, values));
+        (parts(&mut columns, sizes()).zip(parts(&mut values, sizes())).zip(chunks)).for_each(
+            |((columns, values), chunk)| {
+                if is_as_wanted(chunk) {
+                    columns.copy_from_slice(&chunk.columns);
+                    values.copy_from_slice(&chunk.values);
+                } else {
+                    self.fill_sparse(chunk, columns, values);
+                }
+            },
+        );
         Ok(SparseMatrix::from_parts(self.width, offsets, columns, values)?.into())
     }
 

@@ -102,7 +102,7 @@ pub(crate) fn digest(cell: &str) -> Option<&str> {
 
 /// A name's 128-bit hash. A map of a million of these holds no text, so a lookup misses the cache once.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct NameKey([u64; 2]);
+pub(crate) struct NameKey([u32; 4]);
 
 impl NameKey {
     pub(crate) fn of(name: &str) -> Self {

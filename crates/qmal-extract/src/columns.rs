@@ -78,7 +78,7 @@ impl ColumnMatch {
 
     /// Whether a column is one of Drebin's restricted calls or used permissions.
     pub fn needs_permission_map(column: &Column) -> bool {
-        Drebin::needs_map(&column.name)
+        Drebin::needs_map(column.name())
     }
 
     /// Those of a file's features that have a column, by its ascending position.

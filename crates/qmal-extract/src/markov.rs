@@ -42,7 +42,7 @@ const MOST_PACKAGES: usize = 4096;
 /// let data = MarkovChain::families().features([calls])?;
 /// assert_eq!(data.ncols(), 64);
 /// let (column, share) = data.features().row(0).non_zeros().next().unwrap();
-/// assert_eq!((&*data.columns()[column].name, share), ("self-defined>android", 0.5));
+/// assert_eq!((data.columns()[column].name(), share), ("self-defined>android", 0.5));
 /// # Ok::<(), qmal_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]

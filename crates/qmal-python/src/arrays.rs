@@ -155,7 +155,9 @@ impl Data {
         let build = || {
             let data = match columns {
                 Some(columns) => {
-                    let columns = columns.into_iter().map(|(name, level)| Column { name, level });
+                    let columns = columns
+                        .into_iter()
+                        .map(|(name, level)| Column::new(&name, level.as_deref()));
                     Dataset::named(features, Vec::from_iter(columns))?
                 }
                 None => Dataset::new(features),

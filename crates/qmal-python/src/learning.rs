@@ -27,7 +27,8 @@ fn checked(py: Python<'_>, model: &Model, rows: &Features, accept_changes: bool)
 /// The name and any level of each of the model's columns.
 #[pyfunction]
 pub(crate) fn all_columns(model: &Model) -> Vec<(String, Option<String>)> {
-    model.0.columns().iter().cloned().map(|Column { name, level }| (name, level)).collect()
+    let parts = |column: &Column| (column.name().into(), column.level().map(Into::into));
+    model.0.columns().iter().map(parts).collect()
 }
 
 /// `None` for a row without a verdict. Without `top`, every contribution is listed.

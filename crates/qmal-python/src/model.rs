@@ -93,7 +93,8 @@ impl Model {
     #[getter]
     fn used_columns(&self) -> Vec<(usize, String, Option<String>)> {
         let described = |at: usize| {
-            let Column { name, level } = self.0.columns()[at].clone();
+            let column = &self.0.columns()[at];
+            let (name, level) = (column.name().into(), column.level().map(Into::into));
             (at, name, level)
         };
         self.0.used_columns().into_iter().map(described).collect()

@@ -95,8 +95,8 @@ impl<M: Model, S: Transform> Scorer<M, S> {
         for (name, &at) in positions.iter().filter(|(name, _)| name.contains(char::is_uppercase)) {
             lowered.entry(name.to_lowercase()).and_modify(|only| *only = None).or_insert(Some(at));
         }
-        let indicators = model.columns().iter().filter(|column| column.level.is_some());
-        let categorical = indicators.map(|column| column.name.to_lowercase()).collect();
+        let indicators = model.columns().iter().filter(|column| column.level().is_some());
+        let categorical = indicators.map(|column| column.name().to_lowercase()).collect();
         let row_check = RowCheck::of(&model);
         let (needed, context) = (row_check.numbers().collect(), Context::default());
         Self { model, positions, lowered, categorical, needed, row_check, context }

@@ -14,7 +14,7 @@ fn a_saved_forest_of_tensors_abstains_and_gives_its_reasons() {
     assert_eq!(reasons.lines().count(), 301);
     for (line, label) in reasons.lines().skip(1).zip(labels) {
         let cells: Vec<_> = line.split(',').collect();
-        let names_a_column = data.columns().iter().any(|column| cells[2].contains(&column.name));
+        let names_a_column = data.columns().iter().any(|column| cells[2].contains(column.name()));
         let names_a_bin = names_a_column && cells[2].contains(['<', '>']);
         assert_eq!((cells[1], names_a_bin), (label, !label.is_empty()), "{line}");
     }

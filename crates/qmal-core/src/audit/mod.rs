@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use self::target::Target;
 use crate::error::KEEP;
-use crate::{Column, Dataset, Error, Setting, SettingError};
+use crate::{Dataset, Error, Setting, SettingError};
 
 const DROP: Setting = Setting::named("drop");
 const KEEP_LEAKS: Setting = Setting::named("keep_leaks");
@@ -153,9 +153,9 @@ fn judge_features(data: &Dataset, targets: &[Target<'_>]) -> Vec<Finding> {
     targets.iter().for_each(|target| target.mark_common_features(&mut is_common));
     let mut findings: Vec<_> = (0..columns.len())
         .into_par_iter()
-        .filter(|&feature| is_common[feature] && columns[feature].level.is_none())
+        .filter(|&feature| is_common[feature] && columns[feature].level().is_none())
         .filter_map(|feature| {
-            judge(&columns[feature].name, &|row| features.row(row).get(feature), false, targets)
+            judge(columns[feature].name(), &|row| features.row(row).get(feature), false, targets)
         })
         .collect();
     let categorical = categorical_columns(data);
@@ -167,11 +167,11 @@ fn judge_features(data: &Dataset, targets: &[Target<'_>]) -> Vec<Finding> {
 fn categorical_columns(data: &Dataset) -> Vec<OtherColumn> {
     let (mut found, mut places) = (Vec::new(), HashMap::default());
     let mut place_of = vec![None; data.ncols()];
-    for (feature, Column { name, level }) in data.columns().iter().enumerate() {
-        if level.is_some() {
-            place_of[feature] = Some(*places.entry(name).or_insert_with(|| {
-                let values = vec![f64::NAN; data.nrows()];
-                found.push(OtherColumn { name: name.clone(), values, is_categorical: true });
+    for (feature, column) in data.columns().iter().enumerate() {
+        if column.level().is_some() {
+            place_of[feature] = Some(*places.entry(column.name()).or_insert_with(|| {
+                let (name, values) = (column.name().into(), vec![f64::NAN; data.nrows()]);
+                found.push(OtherColumn { name, values, is_categorical: true });
                 found.len() - 1
             }));
         }

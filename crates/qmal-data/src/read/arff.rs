@@ -38,7 +38,7 @@ pub(super) fn open(mut source: Source) -> Result<Opened> {
         }
         source.skip(read);
     }
-    let (names, defaults) = attributes.into_iter().unzip();
+    let (names, defaults): (Vec<_>, _) = attributes.into_iter().unzip();
     Ok(Opened::new(
         Header::new(&path, names, Place::Line),
         Blocks { source, syntax: Arff { defaults } },

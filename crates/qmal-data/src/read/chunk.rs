@@ -134,6 +134,16 @@ impl Chunk {
         self.ends.push(self.values.len());
     }
 
+    /// Takes over the words of `other`, which has the same rows and later columns.
+    pub(super) fn add_words(&mut self, other: Self) {
+        let start = self.text.len() as u32;
+        self.text.push_str(&other.text);
+        let moved =
+            |word: Word| Word { text: start + word.text.start..start + word.text.end, ..word };
+        self.words.extend(other.words.into_iter().map(moved));
+        self.words.sort_by_key(|word| word.row);
+    }
+
     /// Removes the last row.
     pub(super) fn pop_row(&mut self) {
         let row = self.lines.len() - 1;

@@ -86,7 +86,7 @@ impl Companion {
             if fills || namesakes <= NAMESAKES_TRIED || Some(own) == own_id {
                 tried.extend((!is_label).then_some(self.columns.len()));
                 let in_table = namesake.unwrap_or(table.names.len() + new.len());
-                new.extend(namesake.is_none().then(|| name.clone()));
+                new.extend(namesake.is_none().then_some(name));
                 self.columns.push(Column { own, in_table, fills });
             }
         }
@@ -219,6 +219,11 @@ impl Companion {
         }
     }
 
+    /// Whether a row of the table must be looked at to match it.
+    pub(super) fn has_key(&self) -> bool {
+        self.key.is_some()
+    }
+
     /// The table's columns that this file fills.
     pub(super) fn targets(&self) -> impl Iterator<Item = usize> {
         self.columns.iter().filter(|column| column.fills).map(|column| column.in_table)
@@ -320,7 +325,7 @@ impl Companion {
         let header = &self.reader.header;
         let columns = [&header.names[self.columns[key.cell].own], &table.names[key.in_table]];
         let (path, table) = (header.path.clone(), table.path.clone());
-        Error::UnmatchedKeys { path, table, columns: Box::new(columns.map(String::clone)) }
+        Error::UnmatchedKeys { path, table, columns: Box::new(columns.map(str::to_owned)) }
     }
 
     fn mismatch(&self, count: std::fmt::Arguments<'_>, table: &Header) -> Error {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use qmal_core::Context;
 
 use super::companion::Companion;
-use super::{Chunk, ChunkBuilder, Header, Need, Reader, Reading, Request, Rows};
+use super::{Chunk, ChunkBuilder, Content, Header, Need, Reader, Reading, Request, Rows};
 use crate::{Error, Result, TableOptions};
 
 /// The time in AndroZoo's metadata, which has other dates as well.
@@ -58,7 +58,7 @@ impl Companions {
 
     /// The names under which the table may have a key.
     pub(super) fn key_names(&self) -> impl Iterator<Item = &str> {
-        self.files.iter().flat_map(|file| &file.reader.header.names).map(String::as_str).take(32)
+        self.files.iter().flat_map(|file| file.reader.header.names.iter()).take(32)
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -93,27 +93,52 @@ impl Companions {
         readings
     }
 
-    pub(super) fn join(&mut self, chunks: Vec<Chunk>, request: &Request<'_>) -> Result<Vec<Chunk>> {
+    /// Adds the files' cells to `chunks`, which were read by the [`own`](Self::own_readings) readings.
+    pub(super) fn join(
+        &mut self,
+        chunks: Vec<Chunk>,
+        own: &[Reading],
+        request: &Request<'_>,
+    ) -> Result<Vec<Chunk>> {
         if self.files.is_empty() {
             return Ok(chunks);
         }
         self.files.iter_mut().try_for_each(|file| file.choose_key(&chunks, request))?;
-        let (mut builder, mut bytes) = (ChunkBuilder::new(request, ""), 0);
-        let widen = |chunk: Chunk| {
-            chunk.replay(|line, cells| {
+        // A plain file of labels adds only words, and the table's own cells can stay where they are.
+        let (wanted, added) = request.readings.split_at(own.len());
+        let only_adds_words = own == wanted
+            && !added.contains(&Reading::Numbers)
+            && !self.files.iter().any(Companion::has_key);
+        let mut readings = request.readings.to_vec();
+        if only_adds_words {
+            readings[..own.len()].fill(Reading::Nothing);
+        }
+        let mut builder = ChunkBuilder::new(&Request { readings: &readings, ..*request }, "");
+        let (mut joined, mut bytes) = (Vec::new(), 0);
+        for mut chunk in chunks {
+            let mut widen = |line, cells: &mut Vec<(usize, Content<'_>)>| {
                 for file in &mut self.files {
                     file.join(self.rows, cells, request)?;
                 }
                 self.rows += 1;
                 cells.sort_by_key(|&(column, _)| column);
                 builder.row(line, cells.drain(..))
-            })?;
-            let mut widened = builder.take();
-            widened.empty_rows = chunk.empty_rows;
-            bytes += widened.peak_bytes();
-            request.require(bytes).map(|()| widened)
-        };
-        chunks.into_iter().map(widen).collect()
+            };
+            if only_adds_words {
+                let mut cells = Vec::new();
+                chunk.lines.iter().try_for_each(|&line| widen(line, &mut cells))?;
+                chunk.add_words(builder.take());
+            } else {
+                chunk.replay(widen)?;
+                let empty_rows = chunk.empty_rows;
+                chunk = builder.take();
+                chunk.empty_rows = empty_rows;
+            }
+            bytes += chunk.peak_bytes();
+            request.require(bytes)?;
+            joined.push(chunk);
+        }
+        Ok(joined)
     }
 
     /// Fails if a file does not fit the table that has now ended.

@@ -15,12 +15,12 @@ const TIME: usize = 1;
 pub(super) fn open(source: Source, layout: Layout) -> Opened {
     let features = layout.names();
     let metadata = metadata(layout, Record::default()).into_iter().map(|(name, _)| name.into());
-    let names = features.iter().cloned().chain(metadata).collect();
+    let names = Vec::from_iter(features.iter().cloned().chain(metadata));
     let mut header = Header::new(&source.path, names, Place::Line);
     header.first_metadata = features.len();
     // Records that users make of their own files have no time.
     let time = features.len() + TIME;
-    let key = format!("\"{}\"", header.names[time]);
+    let key = format!("\"{}\"", &header.names[time]);
     header.time = memmem::find(source.peek(), key.as_bytes()).map(|_| time);
     Opened::new(header, Blocks { source, syntax: Ember(layout) })
 }

@@ -123,7 +123,7 @@ impl Reader {
         let request = Request { header: &self.header, notation: self.notation, readings, context };
         let own = self.companions.own_readings(readings, &*self.rows);
         let chunks = self.rows.read_all(&Request { readings: &own, ..request })?;
-        let chunks = self.companions.join(chunks, &request)?;
+        let chunks = self.companions.join(chunks, &own, &request)?;
         self.companions.check_ended(&request)?;
         Ok(chunks)
     }
@@ -141,7 +141,7 @@ impl Reader {
         if chunks.is_empty() {
             self.companions.check_ended(&request)?;
         }
-        self.companions.join(chunks, &request)
+        self.companions.join(chunks, &own, &request)
     }
 
     /// What takes the cells by name, in a format without a header.
@@ -185,7 +185,7 @@ struct Request<'a> {
 
 impl Request<'_> {
     fn require(&self, bytes: usize) -> Result<()> {
-        require(&self.header.path, bytes, self.context)
+        require(&self.header.path, bytes + Header::peak_bytes(&self.header.names), self.context)
     }
 }
 

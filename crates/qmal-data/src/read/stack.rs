@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use qmal_core::Names;
 use rayon::prelude::*;
 
 use super::{Chunk, ChunkBuilder, Header, Opened, Reader, Reading, Request, Rows};
@@ -16,13 +17,15 @@ pub(super) fn open(files: Vec<Reader>) -> Result<Opened> {
         let is_new = |&column: &usize| place_in(&union, header, column).is_none();
         let new: Vec<_> = (0..header.names.len()).into_par_iter().filter(is_new).collect();
         facts.extend(new.iter().map(|&column| column >= header.first_metadata));
-        union.extend(header.names_of(new));
+        union.extend(new.iter().map(|&column| &header.names[column]));
     }
     // The order that one file with all the rows would give.
     let rank = first.header.rank.unwrap_or(|_| 0);
-    let mut names: Vec<_> = facts.iter().copied().zip(union.names).collect();
-    names.sort_by_cached_key(|(is_metadata, name)| (*is_metadata, rank(name)));
-    let mut header = Header::new(path, names.into_iter().map(|named| named.1).collect(), place);
+    let mut order = Vec::from_iter(0..facts.len());
+    order.sort_by_cached_key(|&at| (facts[at], rank(&union.names[at])));
+    let names: Names = order.into_iter().map(|at| &union.names[at]).collect();
+    drop(union);
+    let mut header = Header::new(path, names, place);
     header.first_metadata = facts.iter().filter(|is_metadata| !**is_metadata).count();
     header.time = first.header.time.and_then(|time| place_in(&header, &first.header, time));
     header.stacked =

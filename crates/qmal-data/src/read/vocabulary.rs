@@ -1,10 +1,9 @@
 //! Formats without a header, in which each row names the cells that it has.
 
-use std::ops::Range;
 use std::path::PathBuf;
 
 use foldhash::HashMap;
-use qmal_core::Context;
+use qmal_core::{Context, Names};
 use rayon::prelude::*;
 
 use super::blocks::BLOCKS_IN_A_BATCH;
@@ -16,10 +15,6 @@ use crate::error::shown;
 use crate::names::{NameKey, composed};
 use crate::text::{Block, Source};
 use crate::{Error, ModelColumns, Place, Result, limits};
-
-/// The memory of a column here, in the header and in the data set, apart from its name's letters.
-const BYTES_PER_COLUMN: usize = 400;
-const COPIES_OF_A_NAME: usize = 3;
 
 pub(super) trait Grammar: Send + 'static {
     const PLACE: fn(usize) -> Place;
@@ -62,35 +57,6 @@ pub(crate) struct Collector {
     chunk: Chunk,
 }
 
-/// Names by number, in one text. Strings that were allocated in this order and then sorted would
-/// miss the cache on every later pass.
-#[derive(Default)]
-struct Names {
-    text: String,
-    spans: Vec<Range<usize>>,
-}
-
-impl Names {
-    fn push(&mut self, name: &str) -> u32 {
-        self.spans.push(self.text.len()..self.text.len() + name.len());
-        self.text.push_str(name);
-        self.spans.len() as u32 - 1
-    }
-
-    fn len(&self) -> usize {
-        self.spans.len()
-    }
-
-    /// The memory that they will take as columns.
-    fn peak_bytes(&self) -> usize {
-        BYTES_PER_COLUMN * self.len() + COPIES_OF_A_NAME * self.text.len()
-    }
-
-    fn get(&self, number: usize) -> &str {
-        &self.text[self.spans[number].clone()]
-    }
-}
-
 impl Collector {
     pub(super) fn cell(&mut self, name: &str, content: &Content<'_>) {
         let name = composed(name);
@@ -124,7 +90,8 @@ impl Collector {
             return self.number(&name);
         }
         // While columns grow, no name was known beforehand, so the map need not hold this one.
-        let number = if self.has_room() { self.names.push(&name) } else { self.number(&name)? };
+        let number =
+            if self.has_room() { numbered(&mut self.names, &name) } else { self.number(&name)? };
         self.by_index.resize(self.by_index.len().max(index + 1), 0);
         self.by_index[index] = number + 1;
         Some(number)
@@ -148,7 +115,7 @@ impl Collector {
     }
 
     fn add(&mut self, name: &str) -> u32 {
-        *self.numbers.entry(NameKey::of(name)).or_insert_with(|| self.names.push(name))
+        *self.numbers.entry(NameKey::of(name)).or_insert_with(|| numbered(&mut self.names, name))
     }
 
     /// Whether a name was expected, and no row has had it yet.
@@ -156,6 +123,12 @@ impl Collector {
         let found = self.numbers.get(&NameKey::of(name)).zip(self.counts.as_ref());
         found.is_some_and(|(&number, counts)| !counts.has_seen(number))
     }
+}
+
+/// Adds a name, and gives its number.
+fn numbered(names: &mut Names, name: &str) -> u32 {
+    names.push(name);
+    names.len() as u32 - 1
 }
 
 /// Reads the whole file if every column is needed, and otherwise its first batch.
@@ -180,7 +153,11 @@ pub(super) fn open<G: Grammar>(
     // Expected names that are columns only if a row has them.
     let mut optional = Vec::new();
     match wanted.need {
-        Need::Everything => rows.hold_all(context)?,
+        Need::Everything => {
+            rows.hold_all(context)?;
+            // No name is looked up again.
+            (rows.collector.numbers, rows.collector.by_index) = Default::default();
+        }
         Need::Metadata(_) => rows.hold_some(context)?,
         Need::Columns(columns) => {
             optional.extend(wanted.id.into_iter().chain(wanted.time));
@@ -197,14 +174,15 @@ pub(super) fn open<G: Grammar>(
         return Err(Error::NoRows { path });
     }
     let found = std::mem::take(&mut rows.collector.names);
-    let ranked = |number| (G::rank(found.get(number)), number);
+    let ranked = |number| (G::rank(&found[number]), number);
     let mut order: Vec<_> = (0..found.len()).into_par_iter().map(ranked).collect();
     order.par_sort_unstable();
     optional.retain(|name| rows.collector.lacks(name));
-    order.retain(|&(_, number)| !optional.contains(&found.get(number)));
+    order.retain(|&(_, number)| !optional.contains(&&found[number]));
     rows.places = vec![None; found.len()];
     (0..).zip(&order).for_each(|(place, &(_, number))| rows.places[number] = Some(place));
-    let names = order.par_iter().map(|&(_, number)| found.get(number).into()).collect();
+    let names: Names = order.into_iter().map(|(_, number)| &found[number]).collect();
+    drop(found);
     let mut header = Header::new(&path, names, G::PLACE);
     header.rank = Some(G::rank);
     Ok(Opened::new(header, rows))
@@ -232,7 +210,7 @@ impl<G: Grammar> NamedRows<G> {
         let chunk = std::mem::take(&mut collector.chunk).shrunk();
         collector.bytes += chunk.peak_bytes();
         self.held.push(chunk);
-        let columns = if collector.grows { collector.names.peak_bytes() } else { 0 };
+        let columns = if collector.grows { Header::peak_bytes(&collector.names) } else { 0 };
         require(&collector.path, collector.bytes + columns, context).map(|()| true)
     }
 
@@ -256,9 +234,10 @@ impl<G: Grammar> NamedRows<G> {
     /// Numbers the model's columns, but for those in the `companions`, and then the `optional` names.
     fn expect(&mut self, model: &ModelColumns<'_>, optional: &[&str], companions: &Companions) {
         let (collector, mut never_zero) = (&mut self.collector, Vec::new());
+        collector.numbers.reserve(model.all.len() + optional.len());
         for (at, column) in model.all.iter().enumerate() {
-            if !companions.has(&column.name) {
-                let number = collector.add(&column.name);
+            if !companions.has(column.name()) {
+                let number = collector.add(column.name());
                 if !G::ABSENT_IS_ZERO && model.never_zero.binary_search(&at).is_ok() {
                     never_zero.push(number);
                 }
@@ -266,8 +245,7 @@ impl<G: Grammar> NamedRows<G> {
         }
         let model_names = collector.names.len();
         optional.iter().for_each(|name| _ = collector.add(name));
-        let names = (0..collector.names.len()).map(|number| collector.names.get(number));
-        collector.counts = Some(NameCounts::new(names, model_names, never_zero));
+        collector.counts = Some(NameCounts::new(collector.names.iter(), model_names, never_zero));
     }
 }
 

@@ -107,8 +107,8 @@ impl Assembly {
         let missing_levels = categorical.iter().map(|(_, levels)| levels.missing());
         let text = kinds.text.iter().copied().filter(|&column| Some(column) != time);
         let summary = Summary {
-            label: roles.labels.first().map(|&column| header.names[column].clone()),
-            time: time.map(|column| header.names[column].clone()),
+            label: roles.labels.first().map(|&column| header.names[column].to_owned()),
+            time: time.map(|column| header.names[column].to_owned()),
             missing_cells: missing_numbers.chain(missing_levels).sum(),
             text_columns: header.names_of(text),
             identifier_columns: header.names_of(kinds.identifiers.iter().copied()),
@@ -136,14 +136,14 @@ fn with_kept_columns(
         return Ok(dataset.keeping_leaks());
     }
     let mut kept = cells.header.names_of((0..roles.is_kept.len()).filter(|&at| roles.is_kept[at]));
-    kept.retain(|name| dataset.columns().iter().any(|column| column.name == *name));
+    kept.retain(|name| dataset.columns().iter().any(|column| column.name() == name));
     Ok(dataset.keeping(kept)?)
 }
 
 /// Columns of numbers that are not features, for the audit.
 pub(super) fn numbers(cells: &Cells<'_>, columns: &[usize]) -> Vec<OtherColumn> {
     let other = |&column: &usize| OtherColumn {
-        name: cells.header.names[column].clone(),
+        name: cells.header.names[column].to_owned(),
         values: cells.numbers(column),
         is_categorical: false,
     };
@@ -157,20 +157,21 @@ fn features(
     context: &Context,
 ) -> Result<Dataset> {
     let header = cells.header;
-    let indicators = categorical.iter().flat_map(|(column, levels)| {
+    let indicators = Vec::from_iter(categorical.iter().flat_map(|(column, levels)| {
         levels.names.iter().map(|level| (*column, Some(level.as_str())))
-    });
-    let sources: Vec<_> = numeric.iter().map(|&column| (column, None)).chain(indicators).collect();
-    if sources.len() > limits::COLUMNS {
+    }));
+    if numeric.len() + indicators.len() > limits::COLUMNS {
         return Err(limits::too_many_columns(&header.path));
     }
-    let layout =
-        Layout::new(sources.iter().copied(), header.names.len(), cells.notation).coercing(true);
-    let columns = sources.iter().map(|&(column, level)| Column {
-        name: header.names[column].clone(),
-        level: level.map(str::to_owned),
+    let sources = numeric.iter().map(|&column| (column, None)).chain(indicators.iter().copied());
+    let columns = sources.clone().map(|(column, level)| match level {
+        None => Column::among(&header.names, column),
+        level => Column::new(&header.names[column], level),
     });
-    let build = || layout.build(cells.chunks, context.budget());
+    let build = || {
+        let layout = Layout::new(sources, header.names.len(), cells.notation).coercing(true);
+        layout.build(cells.chunks, context.budget())
+    };
     let (features, columns) = rayon::join(build, || columns.collect::<Arc<_>>());
     Ok(Dataset::named(features?, columns)?)
 }

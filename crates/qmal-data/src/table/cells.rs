@@ -1,7 +1,9 @@
 //! The parsed file, seen by column.
 
 use std::borrow::Cow;
+use std::ops::Index;
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use super::categories::Categories;
@@ -10,7 +12,7 @@ use crate::text::Notation;
 use crate::{Cell, Error, Result};
 
 /// What a column holds apart from words and zeros.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Zeroable)]
 pub(super) struct Counts {
     pub missing: usize,
     /// Whole numbers other than 0 and 1.
@@ -23,9 +25,33 @@ pub(super) struct Cells<'a> {
     pub chunks: &'a [Chunk],
     /// By column.
     pub counts: Vec<Counts>,
-    /// By column, the `(row, text)` of each cell that was kept as a word.
-    pub words: Vec<Vec<(usize, &'a str)>>,
+    pub words: Words<'a>,
     lines: Vec<usize>,
+}
+
+/// By column, the `(row, text)` of each cell that was kept as a word.
+pub(super) struct Words<'a> {
+    /// By column, its place in `lists`. Those without words share the first, which is empty.
+    places: Vec<u32>,
+    lists: Vec<Vec<(usize, &'a str)>>,
+}
+
+impl<'a> Words<'a> {
+    fn push(&mut self, column: usize, word: (usize, &'a str)) {
+        if self.places[column] == 0 {
+            self.places[column] = self.lists.len() as u32;
+            self.lists.push(Vec::new());
+        }
+        self.lists[self.places[column] as usize].push(word);
+    }
+}
+
+impl<'a> Index<usize> for Words<'a> {
+    type Output = [(usize, &'a str)];
+
+    fn index(&self, column: usize) -> &Self::Output {
+        &self.lists[self.places[column] as usize]
+    }
 }
 
 impl<'a> Cells<'a> {
@@ -33,11 +59,12 @@ impl<'a> Cells<'a> {
         let header = &reader.header;
         let width = header.names.len();
         let by_column = || {
-            let (mut words, mut lines) = (vec![Vec::new(); width], Vec::new());
+            let mut words = Words { places: vec![0; width], lists: vec![Vec::new()] };
+            let mut lines = Vec::new();
             for chunk in chunks {
                 chunk
                     .words()
-                    .for_each(|(row, column, text)| words[column].push((lines.len() + row, text)));
+                    .for_each(|(row, column, text)| words.push(column, (lines.len() + row, text)));
                 lines.extend_from_slice(&chunk.lines);
             }
             (words, lines)
@@ -98,7 +125,10 @@ impl<'a> Cells<'a> {
 }
 
 fn count_in_parallel(chunks: &[Chunk], width: usize) -> Vec<Counts> {
-    let share = chunks.len().div_ceil(rayon::current_num_threads()).max(1);
+    // Each part has counts of its own, which must not outweigh its cells.
+    let cells: usize = chunks.iter().map(|chunk| chunk.values.len()).sum();
+    let parts = (cells / (16 * width + 1)).clamp(1, rayon::current_num_threads());
+    let share = chunks.len().div_ceil(parts).max(1);
     let add = |mut totals: Vec<Counts>, more: Vec<Counts>| {
         for (total, more) in totals.iter_mut().zip(more) {
             total.missing += more.missing;
@@ -110,7 +140,7 @@ fn count_in_parallel(chunks: &[Chunk], width: usize) -> Vec<Counts> {
 }
 
 fn count(chunks: &[Chunk], width: usize) -> Vec<Counts> {
-    let mut counts = vec![Counts::default(); width];
+    let mut counts: Vec<Counts> = bytemuck::zeroed_vec(width);
     for chunk in chunks {
         for (&column, &value) in
             chunk.columns.iter().zip(&chunk.values).filter(|cell| *cell.1 != 1.0)

@@ -85,8 +85,8 @@ pub(super) fn of_table(
     let texts: Vec<Vec<_>> =
         texts.iter().map(|all| all.iter().map(AsRef::as_ref).collect()).collect();
     let columns: Vec<_> =
-        places.iter().zip(&texts).map(|(&at, all)| (&*names[at], &all[..])).collect();
-    identify_rows(dataset, &columns, roles.id.map(|column| &*names[column]))
+        places.iter().zip(&texts).map(|(&at, all)| (&names[at], &all[..])).collect();
+    identify_rows(dataset, &columns, roles.id.map(|column| &names[column]))
 }
 
 /// Whether most of a column's distinct cells have a hash or a UUID, judged on a few from top to bottom.

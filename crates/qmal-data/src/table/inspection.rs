@@ -1,6 +1,6 @@
 //! What is in a table, and what is suspect.
 
-use qmal_core::{Audit, Context, Dataset, OtherColumn, Setting, SettingError, Suspect};
+use qmal_core::{Audit, Context, Dataset, Names, OtherColumn, Setting, SettingError, Suspect};
 use serde::Serialize;
 
 use super::assembly::{self, Assembly, Purpose};
@@ -148,14 +148,19 @@ impl Inspection {
         let cells = Cells::new(&reader, &chunks)?;
         let roles = roles.with_labels_by_value(&cells);
         let assembly = Assembly::of(&cells, &roles, options, Purpose::Inspecting, context)?;
-        let columns = describe(&cells, &roles, &assembly);
+        let outline = outline(&cells, &roles, &assembly);
         let Assembly { table, kinds, problems, .. } = assembly;
         let (dataset, problems) = (&table.dataset, problems.found);
 
         let mut left_out = assembly::numbers(&cells, &kinds.bookkeeping);
-        let texts = kinds.text.iter().filter(|&&column| columns[column].kind == ColumnKind::Text);
+        let texts = kinds.text.iter().filter(|&&column| outline[column].0 == ColumnKind::Text);
         left_out.extend(texts.map(|&column| categories(&cells, column)));
         let Audit { leaks, suspects, .. } = Audit::including(dataset, &left_out);
+
+        // The facts of a million columns need the room.
+        drop(cells);
+        drop(chunks);
+        let columns = describe(&reader.header.names, outline, &kinds.numeric, dataset);
 
         let is_in_order = !problems.iter().any(|one| matches!(one, Error::UnknownPositive { .. }));
         let malware = dataset.classes().positive().filter(|_| is_in_order);
@@ -212,7 +217,7 @@ impl Inspection {
 fn categories(cells: &Cells<'_>, column: usize) -> OtherColumn {
     let codes = cells.categories(column).of_row.into_iter();
     OtherColumn {
-        name: cells.header.names[column].clone(),
+        name: cells.header.names[column].to_owned(),
         values: codes.map(|code| code.map_or(f64::NAN, |code| code as f64)).collect(),
         is_categorical: true,
     }
@@ -242,20 +247,20 @@ fn repeats(dataset: &Dataset) -> (usize, usize) {
     )
 }
 
-fn describe(cells: &Cells<'_>, roles: &Roles, assembly: &Assembly) -> Vec<ColumnFacts> {
-    let Assembly { table: Table { dataset, .. }, kinds, mixed, time, .. } = assembly;
-    let start = |(column, name): (usize, &String)| {
+/// Each column's kind, in which numeric features are all `Empty`, and its missing cells.
+fn outline(cells: &Cells<'_>, roles: &Roles, assembly: &Assembly) -> Vec<(ColumnKind, usize)> {
+    let Assembly { kinds, mixed, time, .. } = assembly;
+    let start = |column: usize| {
         let is_blank = |text: &&str| cells.notation.category(text).is_none();
-        let (kind, missing) = match roles.readings[column] {
+        match roles.readings[column] {
             Reading::Nothing => (ColumnKind::Dropped, 0),
             Reading::Numbers => (ColumnKind::Empty, cells.counts[column].missing),
             Reading::Words => {
                 (ColumnKind::Bookkeeping, cells.words(column).filter(is_blank).count())
             }
-        };
-        ColumnFacts { name: name.clone(), kind, missing, range: None }
+        }
     };
-    let mut columns: Vec<_> = cells.header.names.iter().enumerate().map(start).collect();
+    let mut columns: Vec<_> = (0..cells.header.names.len()).map(start).collect();
     for (kind, places) in [
         (ColumnKind::Mixed, &mixed[..]),
         (ColumnKind::Text, &kinds.text),
@@ -268,9 +273,25 @@ fn describe(cells: &Cells<'_>, roles: &Roles, assembly: &Assembly) -> Vec<Column
         (ColumnKind::Categorical, &roles.categorical),
         (ColumnKind::Label, &roles.labels),
     ] {
-        places.iter().for_each(|&column| columns[column].kind = kind);
+        places.iter().for_each(|&column| columns[column].0 = kind);
     }
-    for (&column, values) in kinds.numeric.iter().zip(Values::of(dataset)) {
+    columns
+}
+
+fn describe(
+    names: &Names,
+    outline: Vec<(ColumnKind, usize)>,
+    numeric: &[usize],
+    dataset: &Dataset,
+) -> Vec<ColumnFacts> {
+    let facts = |(name, (kind, missing)): (&str, _)| ColumnFacts {
+        name: name.into(),
+        kind,
+        missing,
+        range: None,
+    };
+    let mut columns: Vec<_> = names.iter().zip(outline).map(facts).collect();
+    for (&column, values) in numeric.iter().zip(Values::of(dataset)) {
         (columns[column].kind, columns[column].range) = values.kind_and_range(dataset.nrows());
     }
     columns

@@ -59,6 +59,9 @@ impl Kinds {
         let is_open = |column: &usize| {
             roles.readings[*column] == Reading::Numbers && !roles.labels.contains(column)
         };
+        let has_bookkeeping_name = |column: usize| {
+            column >= cells.header.numbered && is_bookkeeping(&cells.header.names[column])
+        };
         for column in (0..roles.readings.len()).filter(is_open) {
             let (is_kept, is_unnamed) = (roles.is_kept[column], cells.header.is_unnamed(column));
             let (is_metadata, words) =
@@ -80,7 +83,7 @@ impl Kinds {
             } else if !is_kept && holds_numeric_dates(cells, column) {
                 kinds.dates.push(column);
                 kinds.text.push(column);
-            } else if !is_kept && (is_metadata || is_bookkeeping(&cells.header.names[column])) {
+            } else if !is_kept && (is_metadata || has_bookkeeping_name(column)) {
                 kinds
                     .bookkeeping
                     .extend((cells.counts[column].missing < cells.rows()).then_some(column));

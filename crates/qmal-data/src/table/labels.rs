@@ -27,7 +27,7 @@ pub(super) fn read(cells: &Cells<'_>, column: usize, options: &TableOptions) -> 
     numbered(name, &categories, cells.notation, positive, &options.unlabelled).map_err(|cause| {
         Error::UnknownPositive {
             path: header.path.clone(),
-            column: name.clone(),
+            column: name.into(),
             cause: cause.into(),
         }
     })

@@ -152,7 +152,7 @@ impl NamedColumns<'_> {
             let column = self.header.require(option.setting(), name)?;
             let owner = *self.owners[column].get_or_insert(option);
             if owner != option && !can_share(owner, option) {
-                let (path, name) = (self.header.path.clone(), self.header.names[column].clone());
+                let (path, name) = (self.header.path.clone(), self.header.names[column].to_owned());
                 let options = Box::new([owner, option].map(Role::setting));
                 return Err(Error::TwoRoles { path, name, options });
             }

@@ -38,14 +38,20 @@ pub struct Summary {
 
 pub(super) fn hash(dataset: &Dataset) -> String {
     let mut hasher = Xxh3::new();
-    let names = dataset.columns().iter().map(|column| match column.level {
+    let names = dataset.columns().iter().map(|column| match column.level() {
         Some(_) => Cow::from(column.to_string()),
-        None => Cow::from(&column.name),
+        None => Cow::from(column.name()),
     });
+    // The hasher is far quicker on one long text than on a million short ones.
+    let mut text = String::new();
     for name in names.chain(dataset.classes().names().iter().map(Cow::from)) {
-        hasher.update(folded(&name).as_bytes());
-        hasher.update(b"\0");
+        text.extend([&*folded(&name), "\0"]);
+        if text.len() >= 1 << 16 {
+            hasher.update(text.as_bytes());
+            text.clear();
+        }
     }
+    hasher.update(text.as_bytes());
     hasher.update(bytemuck::cast_slice(dataset.features().stored_values()));
     if let Some(sparse) = dataset.features().as_sparse() {
         hasher.update(bytemuck::cast_slice(sparse.columns()));

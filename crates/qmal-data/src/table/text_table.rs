@@ -85,7 +85,7 @@ impl TextTable {
                 Some(if Some(column) == label { category.into() } else { text.into() })
             };
             TextColumn {
-                name: header.names[column].clone(),
+                name: header.names[column].to_owned(),
                 letters: letters(&header.names[column]).into(),
                 cells: cells.texts(column).iter().map(|it| cell(it).unwrap_or_default()).collect(),
             }

@@ -13,6 +13,7 @@ mod mutations;
 mod ordinary_files;
 mod output;
 mod real_data;
+mod scipy;
 mod spellings;
 mod synthetic;
 mod times;

@@ -137,7 +137,7 @@ fn typical_of_goodware(subject: &Subject<'_>) -> Vec<(usize, f64)> {
     columns.retain(|&column| {
         goodware[column].non_zero_share > malware[column].non_zero_share
             && !is_signed[column]
-            && subject.data.columns()[column].level.is_none()
+            && subject.data.columns()[column].level().is_none()
     });
     let gap = |column: usize| goodware[column].shift(&malware[column]);
     columns.sort_by(|&left, &right| gap(right).total_cmp(&gap(left)));

@@ -90,8 +90,8 @@ fn columns_that_reach(model: &dyn Model, data: &Dataset) -> Vec<usize> {
     let all = 0..data.ncols();
     let facts = model.diagnostics();
     let Some(Value::Names(names)) = facts.get("features") else { return all.collect() };
-    let names = HashSet::<_>::from_iter(names);
-    let is_listed = |&column: &usize| names.contains(&data.columns()[column].to_string());
+    let names = HashSet::<_>::from_iter(names.iter());
+    let is_listed = |&column: &usize| names.contains(&*data.columns()[column].to_string());
     let listed = Vec::from_iter(all.clone().filter(is_listed));
     if listed.len() >= names.len() { listed } else { all.collect() }
 }

@@ -124,7 +124,7 @@ pub(super) fn features(facts: &Diagnostics) -> Option<Html> {
                 .inside("span")
         });
         vec![
-            Html::words(&format!("{}. {}", rank + 1, names[feature])).inside("small"),
+            Html::words(&format!("{}. {}", rank + 1, &names[feature])).inside("small"),
             share.unwrap_or_default(),
         ]
     };

@@ -114,7 +114,7 @@ pub(super) mod predictions {
 /// Serde for [`Diagnostics`](qmal_core::Diagnostics) that loses nothing, unlike their own.
 pub(super) mod diagnostics {
     use ndarray::Array2;
-    use qmal_core::{Diagnostics, Value};
+    use qmal_core::{Diagnostics, Names, Value};
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     /// Numbers are kept as their bits, because JSON has no NaN.
@@ -124,7 +124,7 @@ pub(super) mod diagnostics {
         Count(usize),
         Number(u64),
         Text(String),
-        Names(Vec<String>),
+        Names(Names),
         Series(Vec<u64>),
         Matrix(Array2<u64>),
     }

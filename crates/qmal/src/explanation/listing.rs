@@ -67,13 +67,13 @@ impl<'a> TableColumns<'a> {
 
     fn reason(&self, row: Row<'_>, &Part { column: at, bin, amount: margin }: &Part) -> Reason {
         let feature = &self.features[at];
-        if feature.level.is_none() {
+        if feature.level().is_none() {
             return Reason { column: feature.clone(), value: row.get(at), bin, margin };
         }
         let is_own_level = |&(level, value): &(usize, f64)| self.first[level] == at && value > 0.0;
         let (column, value) = match row.non_zeros().find(is_own_level) {
             Some((level, value)) => (self.features[level].clone(), value),
-            None => (Column::from(&feature.name), f64::NAN),
+            None => (Column::from(feature.name()), f64::NAN),
         };
         Reason { column, value, bin: Default::default(), margin }
     }

@@ -48,12 +48,16 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     fn redefined_columns(&self) -> Vec<&'static str> {
         let (all, ours) = (self.columns(), Layout::Summary.names());
         if all.len() > 2 * ours.len()
-            || 2 * all.iter().filter(|it| ours.contains(&it.name)).count() < ours.len()
+            || 2 * all.iter().filter(|it| ours.iter().any(|name| name == it.name())).count()
+                < ours.len()
         {
             return Vec::new();
         }
         let used = self.used_columns();
-        REDEFINED.into_iter().filter(|name| used.iter().any(|&at| all[at].name == *name)).collect()
+        REDEFINED
+            .into_iter()
+            .filter(|name| used.iter().any(|&at| all[at].name() == *name))
+            .collect()
     }
 }
 

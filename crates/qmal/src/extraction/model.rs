@@ -132,7 +132,7 @@ impl From<ExtractionError> for Error {
 }
 
 fn matched(columns: &[Column], map: Option<Arc<PermissionMap>>) -> Result<ColumnMatch> {
-    let first = || columns.first().map(|it| printable(&it.name).into()).unwrap_or_default();
+    let first = || columns.first().map(|it| printable(it.name()).into()).unwrap_or_default();
     ColumnMatch::of(columns, map).ok_or_else(|| ExtractionError::UnknownColumns(first()).into())
 }
 

@@ -130,8 +130,9 @@ impl Comparison<'_> {
         }
         let used = (0..self.columns.len()).filter(|&at| self.row_check.uses[at] != Use::Unused);
         let changed = used.filter_map(|at| self.change(at).map(|change| (at, change)));
-        let named =
-            Vec::from_iter(changed.map(|(at, change)| (self.columns[at].name.clone(), change)));
+        let named = Vec::from_iter(
+            changed.map(|(at, change)| (self.columns[at].name().to_owned(), change)),
+        );
         if named.is_empty() { Ok(()) } else { Err(InputError::Changed(named)) }
     }
 
@@ -142,7 +143,7 @@ impl Comparison<'_> {
         if rows < 2 {
             return None;
         }
-        let (new, trained) = (&self.new.columns[column], self.training.column(column));
+        let (new, trained) = (&self.new.column(column), self.training.column(column));
         if new.missing == rows {
             let is_sure = trained.missing == 0
                 || (rows >= ENOUGH_NEW_VALUES && trained.missing <= self.training.rows / 100);
@@ -206,9 +207,9 @@ impl Comparison<'_> {
                 continue;
             };
             let neighbour = (at.checked_add_signed(shift))
-                .filter(|&next| self.columns.get(next).is_some_and(|next| next.name == name))
+                .filter(|&next| self.columns.get(next).is_some_and(|next| next.name() == name))
                 .map_or_else(ColumnProfile::default, |next| self.training.column(next));
-            let new = &self.new.columns[at];
+            let new = &self.new.column(at);
             match (
                 self.unlikeness(new, &self.training.column(at)),
                 self.unlikeness(new, &neighbour),
@@ -217,7 +218,7 @@ impl Comparison<'_> {
                 (weight, 0) => {
                     evidence_for += weight;
                     if new.non_zeros > 0 && example.is_none() {
-                        example = Some((self.columns[at].name.clone(), name));
+                        example = Some((self.columns[at].name().to_owned(), name));
                     }
                 }
                 _ => {}
@@ -266,7 +267,7 @@ fn is_decisive(evidence_for: usize, against: usize, columns: usize) -> bool {
 
 /// The name `shift` places on from one such as `f7` or `x7`, which formats without names give.
 fn renumbered(column: &Column, shift: isize) -> Option<String> {
-    let (letter, number) = column.name.split_at_checked(1)?;
+    let (letter, number) = column.name().split_at_checked(1)?;
     let number = number.parse::<usize>().ok().filter(|_| matches!(letter, "f" | "x"))?;
     Some(format!("{letter}{}", number as i128 + shift as i128))
 }

@@ -195,7 +195,7 @@ impl CheckedTable<'_> {
             }
         }
         // In the features an empty categorical cell looks like a new category.
-        batch.empty_categories.iter().for_each(|&column| tally.columns[column].missing += 1);
+        batch.empty_categories.iter().for_each(|&column| *tally.missing_mut(column) += 1);
         report.missing_cells += batch.empty_categories.len();
         report.new_categories = report.new_categories.saturating_sub(batch.empty_categories.len());
         report.rows += batch.empty_rows.len();

@@ -61,10 +61,10 @@ impl InputProfile {
         };
         let mut tally = shares.map(count).reduce_with(merged).unwrap_or_else(|| count(0..0));
         for levels in categorical_columns(data.columns()) {
-            let set: usize = tally.columns[levels.clone()].iter().map(|each| each.non_zeros).sum();
-            tally.columns[levels.start].missing = tally.rows.saturating_sub(set);
+            let set: usize = levels.clone().map(|level| tally.column(level).non_zeros).sum();
+            *tally.missing_mut(levels.start) = tally.rows.saturating_sub(set);
         }
-        let profiles = (0..width).map(|column| tally.columns[column].profile(column));
+        let profiles = (0..width).map(|column| tally.column(column).profile(column));
         let is_listed = |each: &ColumnProfile| each.missing > 0 || each.non_zeros >= ENOUGH_VALUES;
         let columns = profiles.filter(is_listed).collect();
         Self {
@@ -98,11 +98,11 @@ impl ColumnProfile {
 pub(crate) fn categorical_columns(columns: &[Column]) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     let are_one = |left: &Column, right: &Column| {
-        left.level.is_some() && right.level.is_some() && left.name == right.name
+        left.level().is_some() && right.level().is_some() && left.name() == right.name()
     };
     columns.chunk_by(are_one).filter_map(move |run| {
         end += run.len();
-        run[0].level.is_some().then_some(end - run.len()..end)
+        run[0].level().is_some().then_some(end - run.len()..end)
     })
 }
 
@@ -121,7 +121,9 @@ pub(super) fn shares(
 pub(super) struct Tally {
     pub rows: usize,
     pub empty_rows: usize,
-    pub columns: Vec<ColumnTally>,
+    /// By column. They are counted apart, so that a wide table of flags leaves `others` untouched.
+    ones: Vec<usize>,
+    others: Vec<ColumnTally>,
 }
 
 #[derive(Clone, Copy, Debug, Zeroable)]
@@ -143,14 +145,26 @@ const LOG_UNIT: f64 = 1.0 / 256.0;
 impl Tally {
     /// Zeroed memory costs nothing until it is used, which a rare column's seldom is.
     pub(super) fn new(width: usize) -> Self {
-        Self { rows: 0, empty_rows: 0, columns: bytemuck::zeroed_vec(width) }
+        Self { rows: 0, empty_rows: 0, ones: vec![0; width], others: bytemuck::zeroed_vec(width) }
+    }
+
+    pub(super) fn column(&self, column: usize) -> ColumnTally {
+        let others = self.others[column];
+        ColumnTally { non_zeros: others.non_zeros + self.ones[column], ..others }
+    }
+
+    pub(super) fn missing_mut(&mut self, column: usize) -> &mut usize {
+        &mut self.others[column].missing
     }
 
     /// Counts a row, and says whether it has no missing cell.
     pub(super) fn add(&mut self, row: Row<'_>) -> bool {
         let (mut is_empty, mut is_complete) = (true, true);
         row.non_zeros().for_each(|(column, value)| {
-            self.columns[column].add(value);
+            match value {
+                1.0 => self.ones[column] += 1,
+                _ => self.others[column].add(value),
+            }
             (is_empty, is_complete) = (false, is_complete & !value.is_nan());
         });
         self.rows += 1;
@@ -161,7 +175,9 @@ impl Tally {
     pub(super) fn merge(&mut self, other: &Self) {
         self.rows += other.rows;
         self.empty_rows += other.empty_rows;
-        for (column, other) in self.columns.iter_mut().zip(&other.columns) {
+        self.ones.iter_mut().zip(&other.ones).for_each(|(ones, more)| *ones += more);
+        let pairs = self.others.iter_mut().zip(&other.others);
+        for (column, other) in pairs.filter(|(_, other)| other.missing + other.non_zeros > 0) {
             column.missing += other.missing;
             column.non_zeros += other.non_zeros;
             if other.others > 0 {
@@ -175,6 +191,7 @@ impl Tally {
 }
 
 impl ColumnTally {
+    /// Counts a value other than 0 and 1.
     #[inline]
     fn add(&mut self, value: f64) {
         if value.is_nan() {
@@ -182,13 +199,11 @@ impl ColumnTally {
             return;
         }
         self.non_zeros += 1;
-        if value != 1.0 {
-            let size = value.abs();
-            self.widen(size, size);
-            self.others += 1;
-            self.fractions += usize::from(size < i64::MAX as f64 && size as i64 as f64 != size);
-            self.logarithms += (size.to_bits() >> 44) as i64 - (1023 << 8);
-        }
+        let size = value.abs();
+        self.widen(size, size);
+        self.others += 1;
+        self.fractions += usize::from(size < i64::MAX as f64 && size as i64 as f64 != size);
+        self.logarithms += (size.to_bits() >> 44) as i64 - (1023 << 8);
     }
 
     #[inline]

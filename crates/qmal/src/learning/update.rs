@@ -222,7 +222,7 @@ impl SavedModel {
         let has_malware = self.model().kind() != crate::ModelKind::OneClassSvm;
         given.positive = given.positive.or(malware.filter(|_| has_malware));
         for levels in crate::input::categorical_columns(self.columns()) {
-            given.categorical.push(self.columns()[levels.start].name.clone());
+            given.categorical.push(self.columns()[levels.start].name().to_owned());
         }
         given
     }
@@ -243,10 +243,14 @@ impl SavedModel {
 
     /// The names of the columns that the fingerprints cover and `data` lacks.
     fn absent_columns(&self, data: &Dataset, record: &TrainingRecord) -> Vec<String> {
-        let mut seen: HashSet<_> = data.columns().iter().map(|column| &column.name).collect();
+        let mut seen: HashSet<_> = data.columns().iter().map(|column| column.name()).collect();
         let hashed = (self.columns().iter().zip(0..))
             .filter(|(_, at)| record.unhashed_columns.binary_search(at).is_err());
-        hashed.map(|(column, _)| &column.name).filter(|&name| seen.insert(name)).cloned().collect()
+        hashed
+            .map(|(column, _)| column.name())
+            .filter(|&name| seen.insert(name))
+            .map(Into::into)
+            .collect()
     }
 
     /// Fails if `data` would be split without the groups, ids or times of the first training.
@@ -300,10 +304,11 @@ impl SavedModel {
         named: &[String],
     ) -> Result<Dataset> {
         let own: HashSet<_> = self.columns().iter().collect();
-        let folded = |name: &String| name.trim().to_lowercase();
-        let named: HashSet<_> = named.iter().map(folded).collect();
+        let folded = |name: &str| name.trim().to_lowercase();
+        let named: HashSet<_> = named.iter().map(|name| folded(name)).collect();
         let is_own = Vec::from_iter(data.columns().iter().map(|column| own.contains(column)));
-        let may_stay = |at: usize| is_own[at] || !named.contains(&folded(&data.columns()[at].name));
+        let may_stay =
+            |at: usize| is_own[at] || !named.contains(&folded(data.columns()[at].name()));
         let mut stays = Vec::from_iter((0..data.ncols()).map(may_stay));
         for (column, _) in
             old.iter().flatten().flat_map(|&row| data.features().row(row).non_zeros())

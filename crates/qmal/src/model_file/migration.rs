@@ -4,6 +4,7 @@
 //! changes and a large forest costs little more than a copy. An edit passes over what does not have
 //! its shape, which the schema then refuses.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -103,7 +104,7 @@ enum Json<'a> {
     Text(&'a RawValue),
     Object(BTreeMap<&'a str, Json<'a>>),
     List(Vec<Json<'a>>),
-    Columns(schema::Columns<&'a RawValue>),
+    Columns(schema::Columns),
 }
 
 /// Parses an object, and those within it that are on these paths, in which `*` is any key.
@@ -147,9 +148,8 @@ fn first_step(path: &str) -> (&str, &str) {
 #[derive(Deserialize)]
 struct Column<'a> {
     #[serde(borrow)]
-    name: &'a RawValue,
-    #[serde(borrow)]
-    level: Option<&'a RawValue>,
+    name: Cow<'a, str>,
+    level: Option<Cow<'a, str>>,
 }
 
 impl<'a> Json<'a> {

@@ -114,18 +114,25 @@ impl<'a> Envelope<'a> {
 impl<M: Savable, S: Savable> FittedPipeline<M, S> {
     /// The contents of the model file.
     pub fn to_bytes(&self) -> Result<Vec<u8>, ModelFileError> {
+        serde_json::to_vec(&Self::envelope(&self.to_json()?)).map_err(invalid)
+    }
+
+    fn to_json(&self) -> Result<Box<RawValue>, ModelFileError> {
         let pipeline = serde_json::value::to_raw_value(self).map_err(invalid)?;
         // JSON writes a number that is not finite as null; better to fail now than when it is opened.
         serde_json::from_str::<Self>(pipeline.get()).map_err(invalid)?;
-        serde_json::to_vec(&Envelope {
+        Ok(pipeline)
+    }
+
+    fn envelope(pipeline: &RawValue) -> Envelope<'_> {
+        Envelope {
             format: FORMAT_NAME.to_owned(),
             version: FORMAT_VERSION,
             model_type: M::type_name(),
             selection_type: S::type_name(),
-            checksum: checksum(&pipeline),
-            pipeline: &pipeline,
-        })
-        .map_err(invalid)
+            checksum: checksum(pipeline),
+            pipeline,
+        }
     }
 
     /// Opens the contents of a model file, of this or any earlier format.
@@ -143,8 +150,10 @@ impl<M: Savable, S: Savable> FittedPipeline<M, S> {
     /// Writes the model file. On any failure an older file at `path` stays whole.
     #[cfg(feature = "data")]
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), ModelFileError> {
-        let bytes = self.to_bytes()?;
-        Ok(qmal_data::write_atomically(path, |file| file.write_all(&bytes))?)
+        let pipeline = self.to_json()?;
+        qmal_data::write_atomically(path, |file| {
+            Ok(serde_json::to_writer(file, &Self::envelope(&pipeline)).map_err(io::Error::from)?)
+        })
     }
 
     /// Opens a model file, of at most 4 GiB.

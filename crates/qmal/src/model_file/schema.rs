@@ -5,8 +5,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use qmal_core::{Classes, Column, Error, Features, Result, Stage, schema};
+use qmal_core::{Classes, Column, Error, Features, Names, Result, Stage, schema};
 use qmal_features::{Imputation, Scaling};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -19,7 +20,7 @@ use crate::{ColumnProfile, FittedPipeline, InputProfile};
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Pipeline<'a, M, S> {
-    columns: Columns<Cow<'a, str>>,
+    columns: Columns,
     #[serde(default)]
     input: Option<Cow<'a, InputProfile>>,
     #[serde(default)]
@@ -41,10 +42,7 @@ struct Pipeline<'a, M, S> {
 
 impl<M: Serialize, S: Serialize> Serialize for FittedPipeline<M, S> {
     fn serialize<T: Serializer>(&self, to: T) -> Result<T::Ok, T::Error> {
-        let columns = self
-            .columns
-            .iter()
-            .map(|Column { name, level }| (Cow::from(name), level.as_ref().map(Cow::from)));
+        let columns = self.columns.iter().map(|column| (column.name(), column.level()));
         Pipeline {
             columns: Columns::new(columns),
             input: self.input.as_ref().map(Cow::Borrowed),
@@ -92,31 +90,30 @@ impl<'de, M: Deserialize<'de>, S: Deserialize<'de>> Deserialize<'de> for FittedP
 /// Levels are listed apart, since a wide table has few or none.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Columns<Text> {
-    names: Vec<Text>,
+pub(super) struct Columns {
+    names: Names,
     /// A `(position, level)` pair for each indicator of a categorical column.
-    levels: Vec<(usize, Text)>,
+    levels: Vec<(usize, String)>,
 }
 
-impl<Text> Columns<Text> {
+impl Columns {
     /// From each column's name and level.
-    pub(super) fn new(columns: impl Iterator<Item = (Text, Option<Text>)>) -> Self {
+    pub(super) fn new<T: AsRef<str>>(columns: impl Iterator<Item = (T, Option<T>)>) -> Self {
         let mut levels = Vec::new();
         let names = columns.enumerate().map(|(position, (name, level))| {
-            levels.extend(level.map(|level| (position, level)));
+            levels.extend(level.map(|level| (position, level.as_ref().into())));
             name
         });
         Self { names: names.collect(), levels }
     }
-}
 
-impl Columns<Cow<'_, str>> {
-    fn into_list(self) -> Result<Vec<Column>> {
-        let mut columns: Vec<Column> =
-            self.names.into_iter().map(|name| name.into_owned().into()).collect();
+    fn into_list(self) -> Result<Arc<[Column]>> {
+        let mut columns: Arc<[Column]> = Column::all(self.names).collect();
+        let list = Arc::make_mut(&mut columns);
         for (position, level) in self.levels {
             let unknown = || Error::malformed("columns", "a level belongs to no column");
-            columns.get_mut(position).ok_or_else(unknown)?.level = Some(level.into_owned());
+            let column = list.get_mut(position).ok_or_else(unknown)?;
+            *column = Column::new(column.name(), Some(&level));
         }
         Ok(columns)
     }

@@ -1,5 +1,7 @@
 //! A trained pipeline.
 
+use std::sync::Arc;
+
 use ndarray::{Array2, ArrayView2, Axis, s};
 use qmal_core::{
     Classes, Column, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Seed,
@@ -21,7 +23,7 @@ use crate::service::InService;
 /// are [those of the training table](Self::columns).
 #[derive(Clone, Debug)]
 pub struct FittedPipeline<M, S = Reduction> {
-    pub(crate) columns: Vec<Column>,
+    pub(crate) columns: Arc<[Column]>,
     /// Model files of format 1 have none.
     pub(crate) input: Option<InputProfile>,
     /// Nor this.
@@ -47,7 +49,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         seed: Seed,
         model: M,
     ) -> Self {
-        let (columns, classes) = (data.columns().to_vec(), data.classes().clone());
+        let (columns, classes) = (data.shared_columns(), data.classes().clone());
         Self {
             columns,
             input: Some(InputProfile::of(data)),

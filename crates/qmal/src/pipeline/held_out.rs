@@ -158,7 +158,8 @@ fn cross_validate(
         fold.test.retain(|row| labelled.binary_search(row).is_ok());
         match answer(&fold) {
             Ok(said) => held_out.append(HeldOut { folds: vec![fold], said })?,
-            Err(Error::Cancelled(cancelled)) => return Err(cancelled.into()),
+            // The budget may refuse a model, but must not change it.
+            Err(error @ (Error::Cancelled(_) | Error::OverBudget(_))) => return Err(error),
             // Settings that suit the whole table need not suit a part of it.
             Err(_) => {}
         }

@@ -1,7 +1,8 @@
 //! The fitted steps between a table's columns and a classifier's.
 
 use qmal_core::{
-    Column, Context, Dataset, Diagnostics, Features, Result, SparseMatrix, Transform, Transformer,
+    Column, Context, Dataset, Diagnostics, Features, Names, Result, SparseMatrix, Transform,
+    Transformer,
 };
 use qmal_features::{Imputation, Imputer, Scaler, Scaling};
 
@@ -49,12 +50,9 @@ impl<S: Transform> Preparation<S> {
     }
 
     pub(crate) fn diagnostics(&self, input: &[Column]) -> Diagnostics {
-        fn names<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<String> {
-            columns.into_iter().map(Column::to_string).collect()
-        }
         Diagnostics::default()
-            .with("features", names(&self.columns(input)))
-            .with("constant_columns", names(self.imputation.kept().dropped(input)))
+            .with("features", Names::printed(self.columns(input)))
+            .with("constant_columns", Names::printed(self.imputation.kept().dropped(input)))
             .with("imputed_cells", self.imputation.missing_cells())
     }
 }

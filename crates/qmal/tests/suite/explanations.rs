@@ -89,7 +89,7 @@ fn reasons_are_the_tables_own_columns_and_cells() {
         assert_eq!(first(&found[1]), ("packer=upx".into(), 1.0), "{kind} {settings:?}");
         for reason in &found[2].reasons {
             assert!(["noise", "size", "packer"].contains(&&*reason.column.to_string()));
-            assert_eq!(reason.value.is_nan(), reason.column.name != "noise");
+            assert_eq!(reason.value.is_nan(), reason.column.name() != "noise");
         }
     }
 }
@@ -98,7 +98,7 @@ fn reasons_are_the_tables_own_columns_and_cells() {
 fn the_bins_of_a_forest_of_tensors_are_in_the_tables_units() {
     let model = fit(ModelKind::Rfot, &[("scaler", "min-max"), ("tensors", "10")], &apps());
     let found = model.explain_all(apps().features(), &Context::default()).unwrap();
-    let sizes = found.iter().flat_map(|why| &why.reasons).filter(|it| it.column.name == "size");
+    let sizes = found.iter().flat_map(|why| &why.reasons).filter(|it| it.column.name() == "size");
     let bounds = Vec::from_iter(sizes.flat_map(|it| [it.bin.above, it.bin.at_most]).flatten());
     assert!(!bounds.is_empty() && bounds.iter().all(|bound| (1000.0..6100.0).contains(bound)));
 }
@@ -132,8 +132,7 @@ fn sampling_finds_the_shapley_values_of_your_own_model() {
     let data = Dataset::labelled(bits, (0..16).map(|row| row % 2)).unwrap();
     let scorer = Scorer::new(Pipeline::new(Formula).fit(&data, &Context::default()).unwrap());
     let why = scorer.explain_present(["x0", "x1", "x2", "x3"], 9).unwrap();
-    let mut found =
-        Vec::from_iter(why.reasons.iter().map(|it| (it.column.name.as_str(), it.margin)));
+    let mut found = Vec::from_iter(why.reasons.iter().map(|it| (it.column.name(), it.margin)));
     found.sort_by_key(|reason| reason.0);
     assert_eq!((why.base, why.total, found.len()), (0.375, 1.0, 3));
     for (found, expected) in found.iter().zip([("x0", 0.25), ("x1", 0.1875), ("x2", 0.1875)]) {

@@ -151,15 +151,21 @@ impl Array {
         bound: usize,
         indices: &mut Vec<usize>,
     ) -> Result<()> {
-        let wanted = indices.len() + count;
-        indices.extend(self.contents(count)?.map_while(|content| match content {
-            Content::Number(value) if value as usize as f64 == value => {
-                Some(value as usize).filter(|&index| index < bound)
-            }
-            _ => None,
-        }));
-        if indices.len() < wanted {
+        let (element, start) = (self.advance(count)?, indices.len());
+        element.indices(&self.buffer, indices);
+        let bound = bound.min(isize::MAX as usize);
+        if indices[start..].iter().fold(false, |any, &index| any | (index >= bound)) {
             return Err(self.fault("holds an index that is out of range"));
+        }
+        Ok(())
+    }
+
+    /// Appends the next entries, which must be numbers.
+    pub(super) fn numbers(&mut self, count: usize, numbers: &mut Vec<f64>) -> Result<()> {
+        let wanted = numbers.len() + count;
+        self.advance(count)?.numbers(&self.buffer, numbers);
+        if numbers.len() < wanted {
+            return Err(self.fault("must hold numbers"));
         }
         Ok(())
     }

@@ -85,6 +85,35 @@ impl Element {
         }
     }
 
+    /// Appends each entry as an index. What is none becomes larger than `isize::MAX`.
+    pub(super) fn indices(self, bytes: &[u8], indices: &mut Vec<usize>) {
+        match (self.kind, self.size, self.is_big_endian) {
+            (Kind::Signed, 4, false) => {
+                indices
+                    .extend(bytes.as_chunks().0.iter().map(|&it| i32::from_le_bytes(it) as usize));
+            }
+            _ => indices.extend(bytes.chunks_exact(self.size).map(|it| match self.content(it) {
+                Content::Number(value) if value as usize as f64 == value => value as usize,
+                _ => usize::MAX,
+            })),
+        }
+    }
+
+    /// Appends each entry that is a number.
+    pub(super) fn numbers(self, bytes: &[u8], numbers: &mut Vec<f64>) {
+        match (self.kind, self.size, self.is_big_endian) {
+            (Kind::Float, 8, false) => {
+                numbers.extend(bytes.as_chunks().0.iter().map(|&it| f64::from_le_bytes(it)));
+            }
+            _ => numbers.extend(bytes.chunks_exact(self.size).filter_map(
+                |it| match self.content(it) {
+                    Content::Number(value) => Some(value),
+                    Content::Word(text) => text.parse().ok(),
+                },
+            )),
+        }
+    }
+
     #[inline]
     fn bits(self, bytes: &[u8]) -> u64 {
         let little_endian = match *bytes {

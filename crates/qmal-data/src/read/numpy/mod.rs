@@ -65,13 +65,12 @@ fn open(
     if width == 0 {
         return Err(Error::malformed(path, "the matrix has no columns"));
     }
-    let is_positional = names.is_none();
-    let mut names =
-        names.unwrap_or_else(|| (0..width).map(|column| format!("x{column}")).collect());
+    let mut header = match names {
+        Some(names) => Header::new(path, names, Place::Row),
+        None => Header::positional(path, width, Place::Row),
+    };
     let (vector_names, vectors): (Vec<_>, _) = vectors.into_iter().unzip();
-    names.extend(vector_names);
-    let mut header = Header::new(path, names, Place::Row);
-    (header.first_metadata, header.is_positional) = (width, is_positional);
+    header.extend(vector_names);
     Ok(Opened::new(header, Numpy { matrix, vectors, row: 0 }))
 }
 
@@ -103,11 +102,13 @@ impl Matrix {
         }
     }
 
-    /// Appends the next row's cells that are not 0, and returns how many it read.
-    fn next_row(&mut self, row: usize, cells: &mut Cells) -> Result<usize> {
+    /// A sparse matrix's next row, or else nothing, with a dense one's cells that are not 0 appended.
+    fn next_row(&mut self, row: usize, cells: &mut Cells) -> Result<(&[usize], &[f64])> {
         match self {
-            Self::Dense(array, (_, columns)) => array.non_zeros(*columns, cells).map(|()| *columns),
-            Self::Sparse(sparse) => sparse.next_row(row, cells),
+            Self::Dense(array, (_, width)) => {
+                array.non_zeros(*width, cells).map(|()| Default::default())
+            }
+            Self::Sparse(sparse) => sparse.next_row(row),
         }
     }
 }
@@ -123,14 +124,16 @@ impl Rows for Numpy {
         let (rows, width) = self.matrix.shape();
         let (mut builder, mut cells, mut read) = (ChunkBuilder::new(request, "0"), Cells::new(), 0);
         while self.row < rows && read < CELLS_IN_A_BATCH && !builder.is_full() {
-            read += self.matrix.next_row(self.row, &mut cells)?;
+            let is_dense = matches!(self.matrix, Matrix::Dense(..));
+            let sparse_row = self.matrix.next_row(self.row, &mut cells)?;
+            read += if is_dense { width } else { sparse_row.0.len() };
             for (column, vector) in (width..).zip(&mut self.vectors) {
                 if request.readings[column] != Reading::Nothing {
                     cells.extend(vector.contents(1)?.map(|content| (column, content)));
                 }
             }
             self.row += 1;
-            builder.row(self.row, cells.drain(..))?;
+            builder.row_after(self.row, sparse_row, cells.drain(..))?;
         }
         Ok(builder.into_batch())
     }

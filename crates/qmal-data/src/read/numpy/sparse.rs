@@ -1,29 +1,33 @@
 //! What `scipy.sparse.save_npz` writes. CSR is streamed; CSC and COO are held whole, to be sorted.
 
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::ops::Range;
+
 use qmal_core::Context;
 
-use super::Cells;
 use super::archive::Archive;
 use super::array::Array;
 use crate::error::shown;
-use crate::read::Content;
 use crate::{Error, Result, limits};
 
 /// The entries that are read at a time.
 const PIECE: usize = 1 << 16;
 
 /// A row, a column and a value.
-type Entry = (usize, usize, f64);
+type Entry = (u32, u32, f64);
 
 pub(super) struct Sparse {
     pub shape: (usize, usize),
     source: Source,
-    row: Vec<Entry>,
+    /// A row that had to be put in order.
+    columns: Vec<usize>,
+    values: Vec<f64>,
 }
 
 enum Source {
     Streamed(Box<Compressed>),
-    /// By descending row.
+    /// By descending row and column.
     Held(Vec<Entry>),
 }
 
@@ -37,132 +41,191 @@ impl Sparse {
             return Err(shape.fault("must have two entries"));
         }
         shape.indices(2, usize::MAX, &mut sides)?;
-        let (rows, columns, path) = (sides[0], sides[1], archive.path.clone());
-        if columns > limits::COLUMNS {
-            return Err(limits::too_many_columns(&path));
+        let shape = (sides[0], sides[1]);
+        if shape.1 > limits::COLUMNS {
+            return Err(limits::too_many_columns(&archive.path));
         }
         let data = archive.require("data")?;
         let stored = data.length().ok_or_else(|| data.fault("must be a vector"))?;
-        if format != "csr" {
-            let bytes = (2 * stored as u128 + rows as u128) * size_of::<Entry>() as u128;
-            context.budget().require(format_args!("sorting {} by row", path.display()), bytes)?;
-        }
-
-        let mut held = Vec::new();
-        match &*format {
-            "csr" => {
-                let source = Source::Streamed(Box::new(Compressed::new(archive, data, columns)?));
-                return Ok(Some(Self { shape: (rows, columns), source, row: Vec::new() }));
+        let source = match &*format {
+            "csr" => Source::Streamed(Box::new(Compressed::new(archive, data, shape)?)),
+            _ => {
+                let what = format_args!("sorting {} by row", archive.path.display());
+                let entries = stored as u128 + shape.0 as u128;
+                context.budget().require(what, entries * size_of::<Entry>() as u128)?;
+                Source::Held(sorted_entries(archive, &format, data, shape, stored)?)
             }
-            "csc" => {
-                let mut by_column = Compressed::new(archive, data, rows)?;
-                (0..columns).try_for_each(|column| by_column.next(column, &mut held))?;
-                held.iter_mut().for_each(|entry| *entry = (entry.1, entry.0, entry.2));
-            }
-            "coo" => {
-                let (mut of_rows, mut row_indices) = (archive.require("row")?, Vec::new());
-                let indices = archive.require("col")?;
-                Values { indices, data, bound: columns }.read(0, stored, &mut held)?;
-                for piece in held.chunks_mut(PIECE) {
-                    of_rows.indices(piece.len(), rows, &mut row_indices)?;
-                    piece
-                        .iter_mut()
-                        .zip(row_indices.drain(..))
-                        .for_each(|(entry, row)| entry.0 = row);
-                }
-            }
-            other => {
-                let reason = format_args!(
-                    "the sparse format `{}` is not read; save it with .tocsr()",
-                    shown(other)
-                );
-                return Err(Error::malformed(&path, reason));
-            }
-        }
-        held.sort_by_key(|&(row, ..)| std::cmp::Reverse(row));
-        Ok(Some(Self { shape: (rows, columns), source: Source::Held(held), row: Vec::new() }))
+        };
+        Ok(Some(Self { shape, source, columns: Vec::new(), values: Vec::new() }))
     }
 
     pub(super) fn bytes_left(&self) -> u128 {
         match &self.source {
             Source::Streamed(rows) => {
-                rows.values.data.bytes_left.saturating_add(rows.values.indices.bytes_left)
+                rows.piece.data.bytes_left.saturating_add(rows.piece.index_array.bytes_left)
             }
             Source::Held(_) => 0,
         }
     }
 
-    /// Appends a row's cells, of which SciPy adds any that repeat, and returns how many it read.
-    pub(super) fn next_row(&mut self, row: usize, cells: &mut Cells) -> Result<usize> {
-        self.row.clear();
+    /// A row's ascending columns and their values. SciPy adds any that repeat.
+    pub(super) fn next_row(&mut self, row: usize) -> Result<(&[usize], &[f64])> {
+        let mut cells = Vec::new();
         match &mut self.source {
-            Source::Streamed(rows) => rows.next(row, &mut self.row)?,
+            Source::Streamed(rows) => {
+                let (columns, values) = rows.next()?;
+                if columns.is_sorted_by(|left, right| left < right) {
+                    return Ok((columns, values));
+                }
+                cells.extend(columns.iter().copied().zip(values.iter().copied()));
+                cells.sort_by_key(|&(column, _)| column);
+            }
             Source::Held(held) => {
-                self.row.extend(std::iter::from_fn(|| held.pop_if(|entry| entry.0 == row)))
+                let own = std::iter::from_fn(|| held.pop_if(|entry| entry.0 as usize == row));
+                cells.extend(own.map(|(_, column, value)| (column as usize, value)));
+                if held.capacity() - held.len() > PIECE {
+                    held.shrink_to_fit();
+                }
             }
         }
-        self.row.sort_by_key(|&(_, column, _)| column);
-        let sum =
-            |equal: &[Entry]| (equal[0].1, equal.iter().map(|entry| entry.2).sum::<f64>().into());
-        cells.extend(self.row.chunk_by(|left, right| left.1 == right.1).map(sum));
-        Ok(self.row.len())
+        self.columns.clear();
+        self.values.clear();
+        for equal in cells.chunk_by(|left, right| left.0 == right.0) {
+            self.columns.push(equal[0].0);
+            self.values.push(equal.iter().map(|cell| cell.1).sum());
+        }
+        Ok((&self.columns, &self.values))
     }
 }
 
-/// Values, each with an index below a bound.
-struct Values {
-    indices: Array,
+/// All the `stored` entries of a CSC or COO matrix, the last row's first.
+fn sorted_entries(
+    archive: &mut Archive,
+    format: &str,
     data: Array,
-    bound: usize,
+    (rows, columns): (usize, usize),
+    stored: usize,
+) -> Result<Vec<Entry>> {
+    if u32::try_from(rows).is_err() {
+        return Err(limits::past(&archive.path, u32::MAX as usize, "rows in a CSC or COO matrix"));
+    }
+    let mut held = Vec::new();
+    match format {
+        "csc" => {
+            let mut by_column = Compressed::new(archive, data, (columns, rows))?;
+            for column in 0..columns as u32 {
+                let (rows, values) = by_column.next()?;
+                held.extend(rows.iter().zip(values).map(|(&row, &it)| (row as u32, column, it)));
+            }
+        }
+        "coo" => {
+            let mut of_rows = archive.require("row")?;
+            let mut piece = Piece::new(archive.require("col")?, data, columns);
+            while held.len() < stored {
+                let (count, mut row_indices) = (PIECE.min(stored - held.len()), Vec::new());
+                piece.read(count)?;
+                of_rows.indices(count, rows, &mut row_indices)?;
+                let cells = row_indices.iter().zip(&piece.indices).zip(&piece.values);
+                held.extend(cells.map(|((&row, &column), &it)| (row as u32, column as u32, it)));
+            }
+        }
+        other => {
+            let reason = format_args!(
+                "the sparse format `{}` is not read; save it with .tocsr()",
+                shown(other)
+            );
+            return Err(Error::malformed(&archive.path, reason));
+        }
+    }
+    held.sort_unstable_by_key(|&(row, column, _)| {
+        Reverse(u64::from(row) << 32 | u64::from(column))
+    });
+    Ok(held)
 }
 
-impl Values {
-    /// Appends `(slice, index, value)` for the next `count`.
-    fn read(&mut self, slice: usize, count: usize, entries: &mut Vec<Entry>) -> Result<()> {
-        let (wanted, mut indices) = (entries.len() + count, Vec::with_capacity(PIECE.min(count)));
-        for start in (0..count).step_by(PIECE) {
-            let piece = PIECE.min(count - start);
-            self.indices.indices(piece, self.bound, &mut indices)?;
-            let entry = |(index, content)| match content {
-                Content::Number(value) => Some((slice, index, value)),
-                Content::Word(text) => Some((slice, index, text.parse().ok()?)),
-            };
-            entries.extend(indices.drain(..).zip(self.data.contents(piece)?).filter_map(entry));
-        }
-        if entries.len() < wanted {
-            return Err(self.data.fault("must hold numbers"));
-        }
-        Ok(())
+/// Some consecutive values, each with an index below a bound.
+struct Piece {
+    index_array: Array,
+    data: Array,
+    bound: usize,
+    indices: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl Piece {
+    fn new(index_array: Array, data: Array, bound: usize) -> Self {
+        Self { index_array, data, bound, indices: Vec::new(), values: Vec::new() }
+    }
+
+    /// Moves on to the next `count`. The two arrays are decompressed at the same time.
+    fn read(&mut self, count: usize) -> Result<()> {
+        let Self { index_array, data, bound, indices, values } = self;
+        indices.clear();
+        values.clear();
+        let counts = || (0..count).step_by(PIECE).map(|start| PIECE.min(count - start));
+        let (of_indices, of_values) = rayon::join(
+            || counts().try_for_each(|count| index_array.indices(count, *bound, indices)),
+            || counts().try_for_each(|count| data.numbers(count, values)),
+        );
+        of_indices.and(of_values)
     }
 }
 
 /// The rows of a CSR matrix, or the columns of a CSC one.
 struct Compressed {
     offsets: Array,
-    values: Values,
-    /// Where the last slice ended.
+    /// The slices whose offsets have not been read.
+    unread: usize,
+    /// The last offset that was read.
     end: usize,
+    /// The lengths of the next slices.
+    lengths: VecDeque<usize>,
+    piece: Piece,
+    /// What has not been handed out of the piece, which ends where a slice does.
+    left: Range<usize>,
 }
 
 impl Compressed {
-    fn new(archive: &mut Archive, data: Array, bound: usize) -> Result<Self> {
+    fn new(archive: &mut Archive, data: Array, (slices, bound): (usize, usize)) -> Result<Self> {
         let mut offsets = archive.require("indptr")?;
         offsets.indices(1, 1, &mut Vec::new())?;
-        Ok(Self {
-            offsets,
-            values: Values { indices: archive.require("indices")?, data, bound },
-            end: 0,
-        })
+        let piece = Piece::new(archive.require("indices")?, data, bound);
+        Ok(Self { offsets, unread: slices, end: 0, lengths: VecDeque::new(), piece, left: 0..0 })
     }
 
-    fn next(&mut self, slice: usize, entries: &mut Vec<Entry>) -> Result<()> {
-        let mut end = Vec::new();
-        self.offsets.indices(1, usize::MAX, &mut end)?;
-        let most = self.values.bound.max(limits::COLUMNS);
-        let count = end[0].checked_sub(self.end).filter(|&count| count <= most);
-        let count = count
-            .ok_or_else(|| self.offsets.fault("must rise, by no more than a side of the matrix"))?;
-        self.end = end[0];
-        self.values.read(slice, count, entries)
+    /// The indices and values of the next slice.
+    fn next(&mut self) -> Result<(&[usize], &[f64])> {
+        if self.lengths.is_empty() {
+            self.read_lengths()?;
+        }
+        let length = self.lengths.pop_front().unwrap_or(0);
+        if self.left.len() < length {
+            let mut count = length;
+            for &next in &self.lengths {
+                if count >= PIECE {
+                    break;
+                }
+                count += next;
+            }
+            self.piece.read(count)?;
+            self.left = 0..count;
+        }
+        let span = self.left.start..self.left.start + length;
+        self.left.start = span.end;
+        Ok((&self.piece.indices[span.clone()], &self.piece.values[span]))
+    }
+
+    fn read_lengths(&mut self) -> Result<()> {
+        let (count, mut ends) = (PIECE.min(self.unread), Vec::new());
+        self.offsets.indices(count, usize::MAX, &mut ends)?;
+        self.unread -= count;
+        let most = self.piece.bound.max(limits::COLUMNS);
+        for end in ends {
+            let length = end.checked_sub(self.end).filter(|&length| length <= most);
+            let fault = || self.offsets.fault("must rise, by no more than a side of the matrix");
+            self.lengths.push_back(length.ok_or_else(fault)?);
+            self.end = end;
+        }
+        Ok(())
     }
 }

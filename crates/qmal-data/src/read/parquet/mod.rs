@@ -38,7 +38,7 @@ pub(super) fn open(stored: &Seekable) -> Result<Opened> {
         [list, ..] if column.max_rep_level() > 0 => list.clone(),
         parts => parts.join("."),
     };
-    let header = Header::new(path, columns.iter().map(name).collect(), Place::Row);
+    let header = Header::new(path, Vec::from_iter(columns.iter().map(name)), Place::Row);
     Ok(Opened::new(
         header,
         Parquet { file, metadata, groups: 0, columns: Vec::new(), left: 0, row: 0 },

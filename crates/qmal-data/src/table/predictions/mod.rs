@@ -82,7 +82,7 @@ impl Named {
             (predicted, score, [setting, of_scores]),
         ] {
             if other == Some(column) {
-                let (path, name) = (header.path.clone(), header.names[column].clone());
+                let (path, name) = (header.path.clone(), header.names[column].to_owned());
                 return Err(Error::TwoRoles { path, name, options: Box::new(options) });
             }
         }
@@ -111,8 +111,7 @@ impl Named {
             column::ALWAYS.iter().chain(&optional).any(|known| known.eq_ignore_ascii_case(name))
                 || name.starts_with(column::CLASS_SCORE)
         };
-        let reading =
-            |name: &String| if is_known(name) { Reading::Numbers } else { Reading::Nothing };
+        let reading = |name: &str| if is_known(name) { Reading::Numbers } else { Reading::Nothing };
         let mut readings = Vec::from_iter(header.names.iter().map(reading));
         self.score.iter().for_each(|&at| readings[at] = Reading::Numbers);
         let words = [column::MODEL, column::TRAINED_UNTIL].map(|name| header.find(name));

@@ -29,7 +29,7 @@ fn each_callers_shares_sum_to_one() {
         calls
     };
     let data = MarkovChain::families().features((0..40).map(calls).chain([Vec::new()])).unwrap();
-    let named = |(column, share): (usize, f64)| (data.columns()[column].name.as_str(), share);
+    let named = |(column, share): (usize, f64)| (data.columns()[column].name(), share);
     let cells: Vec<_> = data.features().row(3).non_zeros().map(named).collect();
     assert_eq!(
         cells,
