@@ -230,6 +230,18 @@ impl Dataset {
         self.features.ncols()
     }
 
+    /// The memory that its features and columns take, which is nearly all.
+    pub fn bytes(&self) -> usize {
+        self.features.bytes() + size_of_val(self.columns())
+    }
+
+    /// The memory that they take beside the `source` that they were made from, and may share with.
+    pub fn bytes_beside(&self, source: &Self) -> usize {
+        let has_own_columns = !Arc::ptr_eq(&self.columns, &source.columns);
+        self.features.bytes_beside(&source.features)
+            + usize::from(has_own_columns) * size_of_val(self.columns())
+    }
+
     /// The feature matrix.
     pub fn features(&self) -> &Features {
         &self.features

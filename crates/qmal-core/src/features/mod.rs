@@ -112,6 +112,25 @@ impl Features {
         }
     }
 
+    /// The memory that the values take.
+    pub fn bytes(&self) -> usize {
+        match &*self.0 {
+            Storage::Dense(matrix) => size_of::<f64>() * matrix.len(),
+            Storage::Single(_) => size_of::<f32>() * self.stored_count(),
+            Storage::Sparse(matrix) => matrix.bytes_beside(None),
+        }
+    }
+
+    /// The memory that they take beside the `source` that they were made from, and may share with.
+    pub fn bytes_beside(&self, source: &Self) -> usize {
+        match (&*self.0, &*source.0) {
+            _ if Arc::ptr_eq(&self.0, &source.0) => 0,
+            (Storage::Single(_), Storage::Single(_)) => 0,
+            (Storage::Sparse(matrix), Storage::Sparse(source)) => matrix.bytes_beside(Some(source)),
+            _ => self.bytes(),
+        }
+    }
+
     /// These rows, in this order. Panics if one does not exist, as indexing does.
     pub fn select_rows(&self, rows: &[usize]) -> Self {
         if rows.iter().copied().eq(0..self.nrows()) {
@@ -132,7 +151,7 @@ impl Features {
         let mut position_of = vec![None; self.ncols()];
         for (position, &column) in columns.iter().enumerate() {
             match position_of.get_mut(column) {
-                Some(slot @ None) => *slot = Some(position),
+                Some(slot @ None) => *slot = Some(position as u32),
                 _ => {
                     return Err(Error::unsuitable(format_args!(
                         "column {column} is selected twice, or is not among the {} columns",
@@ -141,28 +160,25 @@ impl Features {
                 }
             }
         }
-        if let Some(matrix) = self.single() {
-            return Ok(Self::of(Storage::Single(matrix.select_columns(columns))));
-        }
-        if let Some(matrix) = self.as_dense() {
-            let shape = (self.nrows(), columns.len());
-            return Ok(Array2::from_shape_fn(shape, |(row, at)| matrix[[row, columns[at]]]).into());
-        }
-        let mut selected = SparseMatrix::new(columns.len());
-        let mut entries = Vec::new();
-        for row in self.rows() {
-            let kept = |(column, value): (usize, f64)| Some((position_of[column]?, value));
-            entries.extend(row.non_zeros().filter_map(kept));
-            entries.sort_unstable_by_key(|&(position, _)| position);
-            selected.push_sorted(entries.drain(..));
-        }
-        Ok(selected.into())
+        Ok(match &*self.0 {
+            Storage::Dense(matrix) => {
+                let shape = (self.nrows(), columns.len());
+                Array2::from_shape_fn(shape, |(row, at)| matrix[[row, columns[at]]]).into()
+            }
+            Storage::Single(matrix) => Self::of(Storage::Single(matrix.select_columns(columns))),
+            Storage::Sparse(matrix) => matrix.select_columns(&position_of, columns.len()).into(),
+        })
     }
 
     /// Replaces each value by `replace(column, value)`, in the storage that it has as `f64`.
     ///
     /// A sparse matrix only visits its stored values, so `replace` must leave 0 at 0.
     pub fn map(&self, replace: impl Fn(usize, f64) -> f64) -> Self {
+        if let Some(matrix) = self.as_sparse() {
+            let cells = matrix.columns().iter().zip(matrix.values());
+            let values = cells.map(|(&column, &value)| replace(column as usize, value));
+            return matrix.with_values(values.collect()).into();
+        }
         if self.widens_to_sparse() {
             let replaced = |(column, value)| (column, replace(column, value));
             let rows = self.rows().map(|row| row.non_zeros().map(replaced));

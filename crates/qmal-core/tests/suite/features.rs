@@ -10,7 +10,10 @@ fn dense(features: &Features) -> Array2<f64> {
 fn dense_and_sparse_storage_agree_with_ndarray() {
     for seed in 0..20 {
         let mut rng = Seed::new(seed).rng();
-        let matrix = Array2::from_shape_fn((12, 4), |_| f64::from(rng.random_range(-1..2).max(0)));
+        // Flags, whose selections share their values, and then counts.
+        let end = if seed < 10 { 2 } else { 4 };
+        let matrix =
+            Array2::from_shape_fn((12, 4), |_| f64::from(rng.random_range(-1..end).max(0)));
         let stored = Features::from(matrix.clone());
         assert_eq!(stored.distinct_rows(), stored.to_sparse().distinct_rows());
         let single = Features::from(matrix.mapv(|value| value as f32));
@@ -120,4 +123,19 @@ fn wide_rows_that_differ_in_any_one_column_are_distinct() {
     let cell = |(row, column): (usize, usize)| f64::from(row % (width + 1) == column);
     let features = Features::from(Array2::from_shape_fn((width + 20, width), cell));
     assert!(features.distinct_rows().group_of.into_iter().eq((0..=width).chain(0..19)));
+}
+
+#[test]
+fn a_selection_of_flags_shares_their_values_until_it_is_changed() {
+    let flags = Features::from(Array2::<f64>::ones((100, 10))).to_sparse();
+    let half = flags.select_rows(&Vec::from_iter(0..50));
+    assert_eq!((half.bytes_beside(&flags), half.bytes()), (4 * 500 + 8 * 51, 12 * 500 + 8 * 51));
+    let few = flags.select_rows(&[3]);
+    assert_eq!(few.bytes_beside(&flags), few.bytes());
+
+    let mut longer = half.as_sparse().unwrap().clone();
+    longer.push_row([(2, 7.0)]).unwrap();
+    assert_eq!(longer.values()[499..], [1.0, 7.0]);
+    assert_eq!(Features::from(longer).select_rows(&Vec::from_iter(1..51)).row(49).get(2), 7.0);
+    assert_eq!(flags.stored_values(), [1.0; 1000]);
 }
