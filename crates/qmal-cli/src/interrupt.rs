@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use qmal::runtime::Observer;
+
 /// What shells give a process that SIGINT ended.
 pub(crate) const STATUS: u8 = 130;
 /// How long work that does not look for the signal may go on.
@@ -10,12 +12,22 @@ const GRACE: Duration = Duration::from_secs(1);
 
 static HAS_COME: AtomicBool = AtomicBool::new(false);
 
-pub(crate) fn listen() -> Result<(), ctrlc::Error> {
+/// Cancels the work once the signal has come.
+pub(crate) struct Interrupt;
+
+impl Observer for Interrupt {
+    fn is_cancelled(&self) -> bool {
+        has_come()
+    }
+}
+
+pub(crate) fn listen() -> Result<Interrupt, ctrlc::Error> {
     ctrlc::set_handler(|| {
         HAS_COME.store(true, Ordering::Relaxed);
         std::thread::sleep(GRACE);
         std::process::exit(STATUS.into());
-    })
+    })?;
+    Ok(Interrupt)
 }
 
 pub(crate) fn has_come() -> bool {

@@ -44,7 +44,9 @@ fn main() -> ExitCode {
         }
     }));
     let Arguments { command, run } = Arguments::parse();
-    match run.context().and_then(|context| command.run(&context)) {
+    let result = run.context().and_then(|context| command.run(&context));
+    progress::without_bar(|| ());
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }

@@ -8,12 +8,12 @@ use qmal::tesseract::Report;
 use serde::Serialize;
 
 use crate::failure::{Failure, Result};
+use crate::progress::without_bar;
 
 /// Writes a result. Unlike `print!`, it does not panic on a closed pipe.
 pub(crate) fn print(result: impl Display) -> io::Result<()> {
-    let mut stdout = io::stdout().lock();
-    stdout.write_all(result.to_string().as_bytes())?;
-    stdout.flush()
+    let (text, mut stdout) = (result.to_string(), io::stdout().lock());
+    without_bar(|| stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()))
 }
 
 /// Prints what `write` writes once it has succeeded, so that a fault in a late row cannot leave a list
@@ -22,7 +22,7 @@ pub(crate) fn print_whole(write: impl FnOnce(&mut dyn Write) -> Result) -> Resul
     let mut held = tempfile::spooled_tempfile(16 << 20);
     write(&mut held)?;
     held.rewind()?;
-    io::copy(&mut held, &mut io::stdout().lock())?;
+    without_bar(|| io::copy(&mut held, &mut io::stdout().lock()))?;
     Ok(())
 }
 
@@ -52,7 +52,7 @@ pub(crate) fn write_report(path: &Path, mut report: Report<'_>) -> Result {
 pub(crate) fn note(message: impl Display) {
     let message = message.to_string();
     let lines: Vec<_> = message.split('\n').map(qmal::core::printable).collect();
-    let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
+    let _ = without_bar(|| writeln!(io::stderr(), "{}", lines.join("\n")));
 }
 
 /// Tells the user of a file that gives no row.

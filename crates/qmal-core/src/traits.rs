@@ -79,8 +79,11 @@ pub trait Classifier: Clone + Send + Sync {
         validation: &Features,
         context: &Context,
     ) -> Result<Vec<Predictions>> {
-        let predict =
-            |candidate: &Self| candidate.fit(training, context)?.predict(validation, context);
+        let task = context.task("candidates", candidates.len());
+        let predict = |candidate: &Self| {
+            let part = task.part(1)?;
+            candidate.fit(training, &part)?.predict(validation, &part)
+        };
         candidates.iter().map(predict).collect()
     }
 
@@ -146,9 +149,10 @@ pub fn predict_each_fold<C: Classifier>(
     folds: &[Split],
     context: &Context,
 ) -> Result<Vec<Vec<Predictions>>> {
+    let task = context.task("folds", folds.len());
     let predict = |(number, Split { train, test }): (usize, &Split)| {
         let (training, validation) = (data.select_rows(train), data.features().select_rows(test));
-        C::predict_grid(candidates, &training, &validation, &context.nth(number))
+        C::predict_grid(candidates, &training, &validation, &task.part(1)?.nth(number))
     };
     folds.iter().enumerate().map(predict).collect()
 }

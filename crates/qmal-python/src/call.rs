@@ -11,7 +11,7 @@ use bytesize::ByteSize;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 use qmal::core::{Context, Error, MemoryBudget, Result, SettingError};
-use qmal::runtime::{Checkpoint, Observer};
+use qmal::runtime::{Checkpoint, Observer, Outlook, Progress};
 
 use crate::settings::spell;
 
@@ -67,7 +67,7 @@ impl Run {
     }
 
     /// Does `work` on a pool of its own, which unlike a shared one survives a `fork`, while this
-    /// thread watches for signals.
+    /// thread watches for signals and logs the progress.
     pub(crate) fn call<T: Send>(
         self,
         py: Python<'_>,
@@ -75,7 +75,10 @@ impl Run {
     ) -> PyResult<T> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.1.unwrap_or(0)).build();
         let (pool, stop) = (pool.map_err(invalid)?, Arc::new(AtomicBool::new(false)));
-        let context = self.context()?.with_observer(Interrupt(stop.clone()));
+        let progress = Progress::default();
+        let context =
+            self.context()?.with_observer(Interrupt(stop.clone())).with_progress(&progress);
+        let mut line = progress.occasional();
         let (mut outcome, mut signal) = (None, None);
         py.detach(|| {
             let (sender, requests) = channel();
@@ -89,7 +92,9 @@ impl Run {
                     match requests.recv_timeout(POLL) {
                         Ok(Some(work)) => Python::attach(work),
                         Err(RecvTimeoutError::Timeout) if signal.is_none() => {
-                            signal = Python::attach(|py| py.check_signals().err());
+                            signal = Python::attach(|py| {
+                                py.check_signals().and_then(|()| log(py, line())).err()
+                            });
                             stop.store(signal.is_some(), Ordering::Relaxed);
                         }
                         Err(RecvTimeoutError::Timeout) => {}
@@ -103,6 +108,13 @@ impl Run {
             .unwrap_or_else(|panic| resume_unwind(panic));
         signal.map_or_else(|| result.map_err(raise), Err)
     }
+}
+
+/// Writes to the logger `qmal`, which is silent until the user sets its level to `INFO`.
+fn log(py: Python<'_>, outlook: Option<Outlook>) -> PyResult<()> {
+    let Some(outlook) = outlook else { return Ok(()) };
+    let logger = py.import("logging")?.call_method1("getLogger", ("qmal",))?;
+    logger.call_method1("info", ("%s", outlook.to_string())).map(drop)
 }
 
 /// The library's error as an exception.

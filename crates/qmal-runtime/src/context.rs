@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Cancelled, Checkpoint, MemoryBudget, Observer, Seed, Task};
+use crate::progress::Node;
+use crate::{Cancelled, Checkpoint, MemoryBudget, Observer, Progress, Seed, Task};
 
 /// The circumstances of a computation. Threads are those of the caller's rayon pool.
 ///
@@ -20,9 +21,11 @@ use crate::{Cancelled, Checkpoint, MemoryBudget, Observer, Seed, Task};
 pub struct Context {
     seed: Seed,
     /// Set when the seed is read, inside [`Context::watch_seed`].
-    seed_read: Option<Arc<AtomicBool>>,
+    pub(crate) seed_read: Option<Arc<AtomicBool>>,
     budget: MemoryBudget,
-    observer: Arc<dyn Observer>,
+    pub(crate) observer: Arc<dyn Observer>,
+    /// The part of a job that new tasks belong to, if a [`Progress`] follows it.
+    pub(crate) within: Option<Arc<Node>>,
     checkpoint: Option<Arc<Checkpoint>>,
 }
 
@@ -43,6 +46,12 @@ impl Context {
     #[must_use]
     pub fn with_observer(self, observer: impl Observer + 'static) -> Self {
         Self { observer: Arc::new(observer), ..self }
+    }
+
+    /// Sets where the time left of the whole job is estimated.
+    #[must_use]
+    pub fn with_progress(self, progress: &Progress) -> Self {
+        Self { within: Some(progress.0.clone()), ..self }
     }
 
     /// Sets where long work keeps its finished pieces, and looks for those of an earlier run.
@@ -106,7 +115,7 @@ impl Context {
 
     /// Announces work of `steps` steps, of about equal cost.
     pub fn task(&self, name: &str, steps: usize) -> Task<'_> {
-        Task::start(&*self.observer, name, steps as u64)
+        Task::start(self, name, steps as u64)
     }
 
     /// Fails if the work should stop; for loops whose length is not known.
@@ -122,6 +131,7 @@ impl Default for Context {
             seed_read: None,
             budget: MemoryBudget::default(),
             observer: Arc::new(()),
+            within: None,
             checkpoint: None,
         }
     }

@@ -20,11 +20,13 @@ mod context;
 mod memory;
 mod progress;
 mod seed;
+mod task;
 
 pub use buffer::Buffer;
 pub use cause::{Cause, IntoCause};
 pub use checkpoint::Checkpoint;
 pub use context::Context;
 pub use memory::{MemoryBudget, OverBudget};
-pub use progress::{Cancelled, Observer, Task, TaskId};
+pub use progress::{Outlook, Progress};
 pub use seed::Seed;
+pub use task::{Cancelled, Observer, Part, Task, TaskId};

@@ -163,12 +163,16 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
         let (evaluator, data) = self.evaluator_and_rows(data, sample.as_deref());
 
         let probes = self.probes.as_ref();
-        let mut model = evaluator.evaluate_with_probes(&self.model, &data, probes, context)?;
+        // The classifier is usually the costliest.
+        let others = usize::from(self.baseline.is_some()) + self.controls.len();
+        let task = context.task("evaluation", 3 + others + usize::from(self.kfold_reference));
+        let mut model =
+            evaluator.evaluate_with_probes(&self.model, &data, probes, &*task.part(3)?)?;
         let baseline = (self.baseline.as_ref())
-            .map(|other| evaluator.evaluate_with_probes(other, &data, probes, context));
+            .map(|other| evaluator.evaluate_with_probes(other, &data, probes, &*task.part(1)?));
         let mut baseline = baseline.transpose()?;
-        let controls =
-            self.controls.iter().map(|(_, other)| evaluator.evaluate(other, &data, context));
+        let controls = self.controls.iter();
+        let controls = controls.map(|(_, other)| evaluator.evaluate(other, &data, &*task.part(1)?));
         let mut controls = controls.collect::<Result<Vec<_>>>()?;
         let all = [&mut model].into_iter().chain(&mut baseline).chain(&mut controls);
         Evaluation::share_unseen_rows(&mut Vec::from_iter(all));
@@ -187,7 +191,11 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             baseline: baseline.map(|(difference, evaluation)| Baseline { evaluation, difference }),
             control: controls.next(),
             further_controls: controls.collect(),
-            kfold: self.kfold_reference(&model, &data, context)?,
+            kfold: self.kfold_reference(
+                &model,
+                &data,
+                &*task.part(self.kfold_reference.into())?,
+            )?,
             ..Outcome::alone(model, evaluator, &data, sample, context)
         })
     }

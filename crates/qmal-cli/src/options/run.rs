@@ -9,7 +9,7 @@ use qmal::runtime::Checkpoint;
 
 use super::count;
 use crate::failure::Result;
-use crate::progress::Progress;
+use crate::{interrupt, progress};
 
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
@@ -43,8 +43,10 @@ impl RunOptions {
         if let Some(path) = &self.checkpoint {
             context = context.with_checkpoint(Checkpoint::open(path)?);
         }
-        crate::interrupt::listen()?;
         crate::memory::watch(context.budget());
-        Ok(context.with_observer(if self.quiet { Progress::default() } else { Progress::start() }))
+        if !self.quiet {
+            context = context.with_progress(&progress::show());
+        }
+        Ok(context.with_observer(interrupt::listen()?))
     }
 }

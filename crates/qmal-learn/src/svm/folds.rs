@@ -65,18 +65,17 @@ pub(super) fn predict_folds<C: Classifier, K: Kernel, OnKnown: Classifier>(
     // A kernel that needs whole blocks gets all the memory.
     let is_cheap = runs.iter().all(|run| kernel_of(&run[0]).is_cheap_by_row(&rows));
     let together = if is_cheap { at_once(runs.len(), count, context.budget().split(2)) } else { 1 };
-    let each = context.clone().with_budget(context.budget().split(together));
-    let rest = each.clone().with_budget(MemoryBudget::bytes(each.budget().as_bytes() - bytes));
     let task = context.task("tuning a kernel", runs.len());
     let by_run = at_most(together, &runs, |run| {
+        let part = task.part(1)?;
+        let each = part.clone().with_budget(context.budget().split(together));
+        let rest = each.clone().with_budget(MemoryBudget::bytes(each.budget().as_bytes() - bytes));
         let kernel = kernel_of(&run[0]).resolve(data.features());
         kernel.check_rows(&rows, &each)?;
         let known = Known(Arc::new(row_major(kernel.gram(&rows, &each)?, count, count)?));
         drop(kernel);
         let run = Vec::from_iter(run.iter().map(|candidate| on_known(candidate, known.clone())));
-        let predictions = qmal_core::predict_each_fold(&run, &places, folds, &rest)?;
-        task.advance(1)?;
-        Ok(predictions)
+        qmal_core::predict_each_fold(&run, &places, folds, &rest)
     })?;
     let of_fold = |fold: usize| by_run.iter().flat_map(|run| run[fold].clone()).collect();
     Ok((0..folds.len()).map(of_fold).collect())

@@ -309,7 +309,8 @@ fn run_splits<C: Classifier>(
     let task = context.task(&format!("{}: splits", classifier.name()), splits.len());
     let mut runs = Vec::new();
     for (number, Division { split, unlabelled: hidden }) in splits.iter().enumerate() {
-        let context = context.child("fits").nth(number);
+        let part = task.part(1)?;
+        let context = part.child("fits").nth(number);
         // The table's order often follows the labels, but at least it does not follow the split.
         let mut shown = [&split.train[..], hidden].concat();
         shown.sort_unstable();
@@ -329,7 +330,6 @@ fn run_splits<C: Classifier>(
         runs.push(Run { trained_until: last_time(data, &split.train), ..run });
         let served = split.test.len();
         first_fit.get_or_insert_with(|| FirstFit { model, training: split.train.clone(), served });
-        task.advance(1)?;
     }
     Ok(runs)
 }

@@ -31,13 +31,18 @@ pub(crate) fn over_seeds<T: Clone>(
     run_of: impl Fn(&T) -> &Run,
 ) -> Result<(Vec<T>, bool)> {
     ensure::at_least("the number of repeats", repeats.unwrap_or(1), 1)?;
-    let (first, mut is_random) = context.watch_seed(|context| pass(Pass::First, context));
+    let name = format!("{}: repeats", classifier.name());
+    let (first, mut is_random) = context.watch_seed(|context| {
+        let least = repeats.filter(|_| !classifier.is_fixed_by_seed()).unwrap_or(1);
+        let task = context.task(&name, least).or_if_random(repeats.unwrap_or(DEFAULT_REPEATS));
+        pass(Pass::First, &*task.part(1)?)
+    });
     let mut results = vec![first?];
-    let seeded = |number| context.child("repeats").nth(number);
+    let seeded = |context: &Context, number| context.child("repeats").nth(number);
     let differs = |first: &T, later: &T| !run_of(later).repeats(run_of(first));
 
     if !is_random && !classifier.is_fixed_by_seed() && repeats <= Some(1) {
-        let probe = pass(Pass::Probe, &seeded(1))?;
+        let probe = pass(Pass::Probe, &seeded(context, 1))?;
         is_random = differs(&results[0], &probe);
         let is_whole = run_of(&probe).truth.len() == run_of(&results[0]).truth.len();
         if is_random && is_whole && repeats.is_none() {
@@ -50,11 +55,10 @@ pub(crate) fn over_seeds<T: Clone>(
         results.resize(count, results[0].clone());
     }
     if results.len() < count {
-        let task = context.task(&format!("{}: repeats", classifier.name()), count - results.len());
+        let task = context.task(&name, count - results.len());
         for number in results.len()..count {
-            results.push(pass(Pass::Repeat, &seeded(number))?);
+            results.push(pass(Pass::Repeat, &seeded(&*task.part(1)?, number))?);
             is_random |= differs(&results[0], &results[number]);
-            task.advance(1)?;
         }
     }
     Ok((results, is_random))

@@ -97,9 +97,9 @@ impl RatioSearch {
             let share = test_ratio.malware_share + step as f64 * self.step;
             let mut partition = partition.clone();
             partition.thin_training(window, share, context);
+            let part = task.part(1)?;
             let (run, _) =
-                through_slots(&inner, classifier, window, &partition, &mut seen, None, context)?;
-            task.advance(1)?;
+                through_slots(&inner, classifier, window, &partition, &mut seen, None, &part)?;
             let (pooled, error) = self.target.figure_and_error(&run.confusion().metrics());
             let slots = inner.schedule(&partition).results(&run);
             let (over_time, _) = self.target.figure_and_error(&aut_of_slots(&slots));

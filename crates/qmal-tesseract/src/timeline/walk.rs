@@ -25,14 +25,21 @@ pub(super) fn through_slots<'a, C: Classifier>(
     examining: Option<&Context>,
     context: &Context,
 ) -> Result<(Run, FirstFit<C::Model>)> {
-    let task = context.task(&format!("{}: slots", classifier.name()), partition.slots.len());
-    let mut deployed = Deployed::new(timeline, classifier, data, partition, seen, context)?;
+    // The first fit tunes, so it costs several refits, and far more than slots that only predict.
+    let slots = partition.slots.len();
+    let first_fit = if timeline.updates.is_some() { 4 } else { 4 * slots };
+    let task = context.task(&format!("{}: slots", classifier.name()), first_fit + slots);
+    let part = task.part(first_fit)?;
+    let mut deployed = Deployed::new(timeline, classifier, data, partition, seen, &part)?;
+    drop(part);
     let (training, mut served) = (deployed.training_rows(), 0);
 
     let mut whole = deployed.test(&[])?;
     whole.trained_until = last_time(data, &partition.training);
     let mut labelled: Vec<Vec<usize>> = Vec::new();
     for (number, slot) in partition.slots.iter().enumerate() {
+        let part = task.part(1)?;
+        deployed.context = part.clone();
         if let Some(updates) = timeline.updates
             && let Some(arrived) = number.checked_sub(updates.delay.saturating_add(1))
         {
@@ -55,7 +62,6 @@ pub(super) fn through_slots<'a, C: Classifier>(
             timeline.rejection.map(|rule| rule.rejected(&deployed.thresholds, &run.predictions));
         run.predictions = run.predictions.abstaining_on(rejected.unwrap_or_default());
         whole.append(run)?;
-        task.advance(1)?;
     }
     let mut facts = deployed.model.diagnostics();
     if let Some(context) = examining {
@@ -73,7 +79,7 @@ const CALIBRATION_SHARE: f64 = 1.0 / 3.0;
 struct Deployed<'a, 'data, C: Classifier> {
     classifier: &'a C,
     data: &'a Dataset,
-    context: &'a Context,
+    context: Context,
     rejection: Option<Rejection>,
     /// Each training row with its weight.
     training: Vec<(usize, f64)>,
@@ -94,7 +100,7 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         data: &'a Dataset,
         partition: &Partition,
         seen: &'a mut SeenRows<'data>,
-        context: &'a Context,
+        context: &Context,
     ) -> Result<Self> {
         let (mut rows, mut calibration) = (partition.training.clone(), Vec::new());
         if timeline.rejection.is_some_and(Rejection::needs_calibration) {
@@ -119,7 +125,7 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
             first_model: None,
             classifier,
             data,
-            context,
+            context: context.clone(),
             calibration,
             model,
             seen,
@@ -158,7 +164,7 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         let training =
             guessed.map_or(Ok(training.clone()), |guessed| guessed.added_to(&training))?;
         self.refits += 1;
-        let context = update_context(self.context, self.refits);
+        let context = update_context(&self.context, self.refits);
         let refit = || self.classifier.refit(&self.model, &training, &context);
         match training.check_two_classes().and_then(|()| refit()) {
             Ok(model) => {
@@ -204,7 +210,7 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
                 &self.model,
                 &self.data.features().select_rows(rows),
                 classes,
-                self.context,
+                &self.context,
             )?
         };
         Ok(self.seen.run(rows, predictions))

@@ -113,16 +113,16 @@ impl<C: Classifier> Grid<C> {
         let cells = self.check(data, context)?;
         let data_key = context.checkpoint().map(|_| resume::key_of(data));
         let task = context.task("comparison", cells);
-        let run = |cell, context: &Context| {
-            let outcome = self.resumed_or_run(cell, data, data_key, context)?;
-            Ok(task.advance(1).map(|()| outcome)?)
+        let run = |cell, budget| {
+            let part = task.part(1)?;
+            self.resumed_or_run(cell, data, data_key, &part.clone().with_budget(budget))
         };
 
         let at_once = rayon::current_num_threads().min(cells);
-        let shared = context.clone().with_budget(context.budget().split(at_once));
+        let shared = context.budget().split(at_once);
         let has_failed = AtomicBool::new(false);
         let beside_others =
-            |cell| match (!has_failed.load(Ordering::Relaxed)).then(|| run(cell, &shared))? {
+            |cell| match (!has_failed.load(Ordering::Relaxed)).then(|| run(cell, shared))? {
                 // It gets the whole budget afterwards.
                 Err(Error::OverBudget(_)) if at_once > 1 => None,
                 result => {
@@ -136,8 +136,9 @@ impl<C: Classifier> Grid<C> {
         for (cell, outcome) in finished.collect::<Result<Vec<_>>>()? {
             outcomes[cell] = Some(outcome);
         }
-        let complete =
-            |(cell, outcome): (_, Option<_>)| outcome.map_or_else(|| run(cell, context), Ok);
+        let complete = |(cell, outcome): (_, Option<_>)| {
+            outcome.map_or_else(|| run(cell, context.budget()), Ok)
+        };
         self.outcome(outcomes.into_iter().enumerate().map(complete).collect::<Result<_>>()?)
     }
 

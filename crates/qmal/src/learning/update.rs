@@ -189,7 +189,8 @@ impl SavedModel {
 
         let context =
             &update_context(&context.clone().with_seed(record.seed), record.batches.len());
-        let mut model = pipeline.refit(self, &training, context)?;
+        let task = context.task("updating", 2);
+        let mut model = pipeline.refit(self, &training, &*task.part(1)?)?;
         new_record.background = TrainingRecord::background(&labelled, &model.preparation, context)?;
         model.record = Some(new_record);
         // Old rows from an earlier extraction are still among the training rows.
@@ -197,7 +198,7 @@ impl SavedModel {
             new.has_current_definitions = old.has_current_definitions;
         }
         // Doubtful rows are no fair sample, so they count once here.
-        let model = pipeline.calibrate(model, &labelled, &self.service(), context)?;
+        let model = pipeline.calibrate(model, &labelled, &self.service(), &*task.part(1)?)?;
         if !options.allow_trivial {
             pipeline.check_not_trivial(&model, &labelled, context)?;
         }

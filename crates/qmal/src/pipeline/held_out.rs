@@ -100,11 +100,13 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         }
         let classifier = self.chosen_before(model.tuned());
         let classifier = classifier.as_ref().unwrap_or(&self.classifier);
-        let answer = |fold: &Split| self.answer(classifier, data, fold, context);
-        let mut held_out = cross_validate(data, Together::Groups, &answer, context)?;
-        // Where most rows have a copy, those folds leave few that are new to their fit.
-        if most_rows_repeat(data) {
-            let apart = cross_validate(data, Together::GroupsAndCopies, &answer, context)?;
+        let answer = |fold: &Split, context: &Context| self.answer(classifier, data, fold, context);
+        // Where most rows have a copy, the first folds leave few that are new to their fit.
+        let is_twice = most_rows_repeat(data);
+        let task = context.task("calibration", 1 + usize::from(is_twice));
+        let mut held_out = cross_validate(data, Together::Groups, &answer, &*task.part(1)?)?;
+        if is_twice {
+            let apart = cross_validate(data, Together::GroupsAndCopies, &answer, &*task.part(1)?)?;
             held_out.append(apart.unseen(data))?;
         }
         Ok(held_out)
@@ -141,7 +143,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
 fn cross_validate(
     data: &Dataset,
     together: Together,
-    answer: &dyn Fn(&Split) -> Result<Predictions>,
+    answer: &dyn Fn(&Split, &Context) -> Result<Predictions>,
     context: &Context,
 ) -> Result<HeldOut> {
     let mut held_out = HeldOut::empty(data.classes().count());
@@ -151,12 +153,14 @@ fn cross_validate(
     }
     let count = (labelled.len() / ENOUGH_ROWS).clamp(2, MOST_FOLDS);
     let seed = context.seed().child("held out");
+    let task =
+        context.task("calibration", if labelled.len() < 2 * ENOUGH_ROWS { count } else { 1 });
     for mut fold in stratified_folds(data.labels(), sets.as_deref(), count, seed)? {
         if held_out.said.labels().len() >= ENOUGH_ROWS {
             break;
         }
         fold.test.retain(|row| labelled.binary_search(row).is_ok());
-        match answer(&fold) {
+        match answer(&fold, &*task.part(1)?) {
             Ok(said) => held_out.append(HeldOut { folds: vec![fold], said })?,
             // The budget may refuse a model, but must not change it.
             Err(error @ (Error::Cancelled(_) | Error::OverBudget(_))) => return Err(error),

@@ -19,6 +19,7 @@ use qmal_core::{
     Transformer,
 };
 use qmal_features::{Imputer, Scaler, Selector};
+use qmal_runtime::Task;
 
 pub use fitted::FittedPipeline;
 pub(crate) use held_out::HeldOut;
@@ -32,6 +33,10 @@ pub use tuning::Tuning;
 
 use crate::Settings;
 use crate::learning::TrainingRecord;
+
+/// How the estimate of the time left weighs the preparation of the rows against tuning and fitting.
+const PREPARATION_STEPS: usize = 50;
+const FIT_STEPS: usize = 1000;
 
 /// A classifier with the steps that prepare its rows, tuned as a whole.
 ///
@@ -146,16 +151,34 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
 impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     /// Does all of a fit but the classifier's own.
     pub fn begin(&self, data: &Dataset, context: &Context) -> Result<PendingFit<C, S::Fitted>> {
-        self.begin_with(data, context, |given, preparation, prepared| {
+        Ok(self.begin_tuned(data, &self.task(context), context)?.0)
+    }
+
+    fn task<'a>(&self, context: &'a Context) -> Task<'a> {
+        context.task(&format!("{}: fit", self.name()), PREPARATION_STEPS + FIT_STEPS)
+    }
+
+    /// It also returns how many steps of the `task` are left for the classifier.
+    fn begin_tuned(
+        &self,
+        data: &Dataset,
+        task: &Task<'_>,
+        context: &Context,
+    ) -> Result<(PendingFit<C, S::Fitted>, usize)> {
+        let mut steps = 0;
+        let fit = self.begin_with(data, task, context, |given, preparation, prepared| {
             self.classifier.check(prepared, context)?;
-            self.choose(given, preparation, prepared, &context.child("tuning"))
-        })
+            steps = (self.share_of_tuning(prepared) * FIT_STEPS as f64) as usize;
+            self.choose(given, preparation, prepared, &task.part(steps)?.child("tuning"))
+        })?;
+        Ok((fit, FIT_STEPS - steps))
     }
 
     /// `choose` finds the classifier's settings, from the rows before and after their preparation.
     fn begin_with(
         &self,
         data: &Dataset,
+        task: &Task<'_>,
         context: &Context,
         choose: impl FnOnce(&Dataset, &Preparation<S::Fitted>, &Dataset) -> Result<(C, Option<Tuned>)>,
     ) -> Result<PendingFit<C, S::Fitted>> {
@@ -166,7 +189,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         let split = self.target_fpr.map(|rate| Validation::split(data, rate, context));
         let (given, validation) = split.transpose()?.unzip();
         let given = given.unwrap_or_else(|| data.clone());
-        let (preparation, prepared) = self.prepare(&given, context)?;
+        let (preparation, prepared) = self.prepare(&given, &*task.part(PREPARATION_STEPS)?)?;
         let (classifier, tuned) = choose(&given, &preparation, &prepared)?;
         let (mut training, stages) = self.resampled(prepared, context)?;
         // A row with many copies would be in every tree of a forest, whose scores would then tie at 1
@@ -223,8 +246,9 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<Self::Model> {
-        let fit = self.begin(data, context)?;
-        let model = fit.classifier.fit(&fit.training, &fit.context)?;
+        let task = self.task(context);
+        let (fit, steps) = self.begin_tuned(data, &task, context)?;
+        let model = fit.classifier.fit(&fit.training, &task.part(steps)?.child("classifier"))?;
         fit.finish(model)
     }
 
@@ -238,7 +262,8 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<Self::Model> {
-        let fit = self.begin_with(data, context, |given, preparation, prepared| {
+        let task = self.task(context);
+        let fit = self.begin_with(data, &task, context, |given, preparation, prepared| {
             let tuned = previous.tuned();
             match self.chosen_before(tuned) {
                 // The user may have fixed the settings since.
@@ -250,7 +275,9 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
             }
         })?;
         let (before, now) = (previous.selected_columns(), fit.training.columns());
-        let refit = |start: &C::Model| fit.classifier.refit(start, &fit.training, &fit.context);
+        let part = task.part(FIT_STEPS)?;
+        let context = &part.child("classifier");
+        let refit = |start: &C::Model| fit.classifier.refit(start, &fit.training, context);
         let has_same_classes = previous.classes() == data.classes();
         let model = if has_same_classes && before == now {
             refit(previous.model())?
@@ -259,7 +286,7 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
         {
             refit(&moved)?
         } else {
-            fit.classifier.fit(&fit.training, &fit.context)?
+            fit.classifier.fit(&fit.training, context)?
         };
         fit.finish(model)
     }

@@ -119,6 +119,18 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         Ok((winner.clone(), Some(tuned)))
     }
 
+    /// About what share of a fit's time goes into [`choose`](Self::choose), for the estimate of the time left.
+    pub(super) fn share_of_tuning(&self, prepared: &Dataset) -> f64 {
+        let candidates = self.classifier.candidates(prepared).len() as f64;
+        let sample = (self.tuning.distinct_rows as f64 / prepared.nrows() as f64).min(1.0);
+        // Those that share work among folds are the kernel machines, whose cost is quadratic.
+        let fits = match self.classifier.shares_folds() {
+            true => candidates * sample * sample,
+            false => candidates * sample * self.tuning.folds as f64 / 2.0,
+        };
+        if candidates < 2.0 { 0.0 } else { fits / (fits + 1.0) }
+    }
+
     /// The winner of an earlier tuning of this kind of classifier. A model file does not keep it.
     pub(super) fn chosen_before(&self, tuned: Option<&Tuned>) -> Option<C> {
         let (name, winner): &(String, C) = tuned?.winner.as_ref()?.downcast_ref()?;
@@ -141,13 +153,15 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         let mut confusions = vec![Confusion::empty(data.classes().count()); candidates.len()];
         let (mut folds_used, mut together) = (0, Vec::new());
         for (number, fold) in folds.iter().enumerate() {
+            // A fold that shares its work is counted when that is done.
+            let part = task.part(usize::from(shared.is_none()))?;
             match self.score_or_share(
                 candidates,
                 data,
                 fold,
                 shared,
                 &mut confusions,
-                &context.nth(number),
+                &part.nth(number),
             ) {
                 Ok(true) => folds_used += 1,
                 Ok(false) => {
@@ -158,12 +172,12 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
                 Err(Error::NoFeatures | Error::TooFewClasses { .. }) => {}
                 Err(error) => return Err(error),
             }
-            task.advance(1)?;
+            task.advance(usize::from(shared.is_some()))?;
         }
         if let Some(shared) = shared.filter(|_| !together.is_empty()) {
-            shared.score(candidates, data, &together, &mut confusions, &context.child("shared"))?;
+            let part = task.part(together.len())?;
+            shared.score(candidates, data, &together, &mut confusions, &part.child("shared"))?;
             folds_used += together.len();
-            task.advance(together.len())?;
         }
 
         // F1 alone would reward calling everything malware, where most rows are.

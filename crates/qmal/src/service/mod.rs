@@ -83,7 +83,11 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         context: &Context,
     ) -> Result<FittedPipeline<C::Model, S::Fitted>> {
         service.validate()?;
-        self.calibrate(self.fit(data, context)?, data, service, context)
+        // Calibration's fits together cost about one more, but are not tuned.
+        let calibration = usize::from(!service.no_calibration);
+        let task = context.task("training", 2 + calibration);
+        let model = self.fit(data, &*task.part(2)?)?;
+        self.calibrate(model, data, service, &*task.part(calibration)?)
     }
 
     /// Gives `model`, which this pipeline fitted on `data` with `context`, its probabilities and any
