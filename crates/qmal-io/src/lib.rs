@@ -9,8 +9,10 @@
 //! ```
 
 mod compression;
+mod decimal;
 mod encoding;
 mod zstandard;
 
 pub use compression::{decompressed, peek};
+pub use decimal::{leading_digits, leading_number};
 pub use encoding::{Encoding, UnknownEncoding, decoded};

@@ -1,12 +1,12 @@
 //! A tensor as a weighted sum of outer products.
 
-use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2};
+use ndarray::{Array1, Array2, ArrayD, ArrayView1, ArrayView2, Axis};
 use qmal_core::{Error, Result, ensure};
 use qmal_runtime::MemoryBudget;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::items_per_thread;
+use crate::mttkrp::Occupied;
 use crate::tensor::{DenseTensor, check_shape, ensure_count};
 
 /// The most components that a decomposition may have.
@@ -97,7 +97,7 @@ impl Kruskal {
     #[must_use]
     pub fn normalised(&self, norm: Norm) -> Self {
         let factors: Vec<_> = self.factors.iter().map(|factor| factor.view()).collect();
-        Self::arranged(self.weights.clone(), &factors, norm)
+        Self::arranged(self.weights.clone(), &factors, &Occupied::all(&self.shape()), norm)
     }
 
     /// Every cell, at a cost of cells x order x rank.
@@ -114,16 +114,17 @@ impl Kruskal {
         }))
     }
 
-    /// [`Kruskal::normalised`], from borrowed factors.
+    /// [`Kruskal::normalised`], from the `occupied` rows of the factors. The others are zeros.
     pub(crate) fn arranged(
         mut weights: Array1<f64>,
         factors: &[ArrayView2<'_, f64>],
+        occupied: &Occupied,
         norm: Norm,
     ) -> Self {
-        let size = factors.iter().map(ArrayView2::len).sum::<usize>() / factors.len();
-        let modes = || factors.par_iter().with_min_len(items_per_thread(size));
-        let (mut scales, mut peaks): (Vec<_>, Vec<_>) =
-            modes().map(|factor| (column_norms(*factor, norm), column_peaks(*factor))).unzip();
+        let (mut scales, mut peaks): (Vec<_>, Vec<_>) = factors
+            .iter()
+            .map(|&factor| (column_norms(factor, norm), column_peaks(factor)))
+            .unzip();
         for scale in &mut scales {
             weights *= &*scale;
             scale.mapv_inplace(reciprocal_or_zero);
@@ -138,10 +139,13 @@ impl Kruskal {
         }
         let mut order: Vec<_> = (0..weights.len()).collect();
         order.sort_by(|&first, &second| weights[second].total_cmp(&weights[first]));
-        let factors = modes().zip(&scales).map(|(factor, scale)| {
-            let entry =
-                |(row, place): (_, usize)| factor[[row, order[place]]] * scale[order[place]];
-            Array2::from_shape_fn(factor.dim(), entry)
+        let factors = factors.iter().zip(&scales).enumerate().map(|(mode, (&factor, scales))| {
+            let columns: Vec<_> = order.iter().map(|&column| (column, scales[column])).collect();
+            occupied.expand_with(mode, factor, &|row, whole| {
+                for (entry, &(column, scale)) in whole.iter_mut().zip(&columns) {
+                    *entry = row[column] * scale;
+                }
+            })
         });
         let factors = factors.collect();
         Self { weights: order.iter().map(|&component| weights[component]).collect(), factors }
@@ -161,19 +165,33 @@ pub(crate) fn check_factors(factors: &[Array2<f64>], shape: &[usize], rank: usiz
 }
 
 pub(crate) fn column_norms(factor: ArrayView2<'_, f64>, norm: Norm) -> Array1<f64> {
+    let add = |sum, more| sum + more;
     match norm {
-        Norm::One => fold_columns(factor, |sum, entry| sum + entry.abs()),
-        Norm::Two => fold_columns(factor, |sum, entry| sum + entry * entry).mapv_into(f64::sqrt),
+        Norm::One => fold_columns(factor, f64::abs, add),
+        Norm::Two => fold_columns(factor, |entry| entry * entry, add).mapv_into(f64::sqrt),
     }
 }
 
 /// Each column's entry of largest magnitude.
 fn column_peaks(factor: ArrayView2<'_, f64>) -> Array1<f64> {
-    fold_columns(factor, |peak, entry| if entry.abs() > peak.abs() { entry } else { peak })
+    let larger = |peak: f64, entry: f64| if entry.abs() > peak.abs() { entry } else { peak };
+    fold_columns(factor, |entry| entry, larger)
 }
 
-fn fold_columns(factor: ArrayView2<'_, f64>, fold: impl Fn(f64, f64) -> f64) -> Array1<f64> {
-    factor.fold_axis(ndarray::Axis(0), 0.0, |&folded, &entry| fold(folded, entry))
+/// Joins the terms of each column's entries, starting from 0.
+fn fold_columns(
+    factor: ArrayView2<'_, f64>,
+    term: impl Fn(f64) -> f64 + Copy + Sync,
+    join: impl Fn(f64, f64) -> f64 + Copy + Sync,
+) -> Array1<f64> {
+    if factor.nrows() <= items_per_thread(factor.ncols()) {
+        return factor.fold_axis(Axis(0), 0.0, |&folded, &entry| join(folded, term(entry)));
+    }
+    let (top, bottom) = factor.split_at(Axis(0), factor.nrows() / 2);
+    let (mut folded, rest) =
+        rayon::join(|| fold_columns(top, term, join), || fold_columns(bottom, term, join));
+    folded.zip_mut_with(&rest, |folded, &rest| *folded = join(*folded, rest));
+    folded
 }
 
 /// What scales a column of this norm to norm 1; a column of zeros stays one.

@@ -31,6 +31,10 @@ pub use tensor::{DenseTensor, MAX_MODE_SIZE, MAX_ORDER, SparseTensor, TensorRef}
 /// threads, so that results do not depend on it, and small work stays on the calling thread.
 const GRAIN: usize = 1 << 17;
 
+/// From this many bytes on, a buffer that is used out of order has huge pages. With small ones, most
+/// accesses would miss the processor's cache of addresses.
+const HUGE_PAGES_FROM: usize = 4 << 20;
+
 /// The fewest items, of `size` numbers each, that are worth a thread.
 fn items_per_thread(size: usize) -> usize {
     GRAIN.div_ceil(size.max(1))

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use qmal::core::Context;
 use qmal::data::write_npy;
-use qmal::tensor::{CpAls, CpApr, Decomposition, SparseTensor, tns};
+use qmal::tensor::{CpAls, CpApr, Decomposition, SparseTensor, Summary, tns};
+use rayon::prelude::*;
 
 use crate::failure::Result;
 use crate::options::count;
@@ -49,13 +50,17 @@ impl Decompose {
     pub(super) fn run(self, context: &Context) -> Result {
         let tensor = tns::read(&self.file, context)
             .map_err(|error| io::Error::other(format!("{}: {error}", self.file.display())))?;
+        if self.json && self.out.is_none() {
+            Summary::check_factors(tensor.shape(), self.rank, context.budget())?;
+        }
         self.out.iter().try_for_each(qmal::data::create_folder)?;
         let found = self.fit(&tensor, context)?;
+        drop(tensor);
         if let Some(folder) = &self.out {
             write_npy(folder.join("weights.npy"), &found.model.weights())?;
-            for (mode, factor) in (1..).zip(found.model.factors()) {
-                write_npy(folder.join(format!("mode{mode}.npy")), factor)?;
-            }
+            found.model.factors().par_iter().enumerate().try_for_each(|(mode, factor)| {
+                write_npy(folder.join(format!("mode{}.npy", mode + 1)), factor)
+            })?;
         }
         match (self.json, self.out) {
             (false, _) => print(found)?,

@@ -1,6 +1,8 @@
 //! CP by alternating least squares.
 
-use ndarray::{Array1, Array2, Zip};
+use std::ops::RangeInclusive;
+
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, Zip};
 use qmal_core::{Error, Result, ensure};
 use qmal_linalg::{Update, multiply};
 use qmal_runtime::Context;
@@ -8,6 +10,13 @@ use qmal_runtime::Context;
 use super::{Decomposition, fit, gram, iterate, randomise, whole_model};
 use crate::kruskal::{check_factors, reciprocal_or_zero};
 use crate::{Mttkrp, Norm, TensorRef};
+
+/// A factor's columns are rescaled only when a norm leaves this range, which saves a pass over it.
+const USUAL_NORMS: RangeInclusive<f64> = 0.25..=4.0;
+/// The least weight that a solution is divided by, so that it cannot overflow.
+const LEAST_WEIGHT: f64 = 1e-20;
+/// The rows that are solved for and then measured while they are in the cache.
+const SOLVED_AT_ONCE: usize = 512;
 
 /// The CP decomposition that minimises the squared error, by alternating least squares.
 ///
@@ -97,13 +106,13 @@ impl CpAls {
             let previous = std::mem::replace(&mut fit, state.sweep()?);
             Ok((fit - previous).abs() < self.tolerance)
         })?;
-        let Mttkrp { factors, occupied, .. } = &state.mttkrp;
-        let model = whole_model(state.weights * state.norm, factors, occupied, Norm::Two);
+        let (occupied, factors) = state.mttkrp.into_factors();
+        let model = whole_model(state.weights * state.norm, &factors, &occupied, Norm::Two);
         Ok(Decomposition { model, fit, log_likelihood: None, sweeps, stop })
     }
 }
 
-/// Factors with unit columns, and their Gram matrices.
+/// Factors whose columns have norms near 1, and their Gram matrices.
 struct State<'a> {
     mttkrp: Mttkrp<'a>,
     grams: Vec<Array2<f64>>,
@@ -136,41 +145,75 @@ impl<'a> State<'a> {
             state.grams[mode] = gram::gram(factor)?;
             state.normalise(mode);
         }
+        state.weights.fill(1.0);
         Ok(state)
     }
 
     /// Solves for every factor once, and returns the fit.
     fn sweep(&mut self) -> Result<f64> {
         let last = self.grams.len() - 1;
-        (0..last).try_for_each(|mode| self.solve(mode))?;
-        self.solve(last)?;
-        let (product, factor) = self.mttkrp.latest(last);
-        let mut sums = Array1::zeros(self.weights.len());
-        Zip::from(product.rows()).and(factor.rows()).for_each(|product, factor| {
-            Zip::from(&mut sums).and(product).and(factor).for_each(|sum, m, u| *sum += m * u);
-        });
+        (0..last).try_for_each(|mode| self.solve(mode, false).map(drop))?;
+        let inner_product = self.solve(last, true)?;
         let joint = gram::joint(self.grams.iter(), self.weights.len());
         let model_norm_squared = self.weights.dot(&joint.dot(&self.weights));
-        Ok(fit(self.norm, model_norm_squared, self.weights.dot(&sums) / self.norm))
+        Ok(fit(self.norm, model_norm_squared, inner_product))
     }
 
-    fn solve(&mut self, mode: usize) -> Result<()> {
+    /// Solves for one factor under the present weights. If it `is_last`, it returns the inner product
+    /// of the tensor and the model, in units of the tensor's squared norm.
+    fn solve(&mut self, mode: usize, is_last: bool) -> Result<f64> {
         let others = self.grams[..mode].iter().chain(&self.grams[mode + 1..]);
         let inverse = gram::pseudo_inverse(gram::joint(others, self.weights.len()))?;
-        let inverse = inverse * reciprocal_or_zero(self.norm);
+        self.weights.mapv_inplace(|weight| weight.max(LEAST_WEIGHT));
+        let unit = reciprocal_or_zero(self.norm);
+        let inverse = inverse * unit / &self.weights;
         self.mttkrp.update(mode)?;
         let (product, factor) = self.mttkrp.latest(mode);
-        multiply(factor, Update::Overwrite, product, inverse.view()).map_err(Error::other)?;
-        self.grams[mode] = gram::gram(self.mttkrp.factors.view(mode))?;
-        self.normalise(mode);
-        Ok(())
+        let (gram, sums) = solve_rows(product, inverse.view(), factor, is_last)?;
+        let inner_product = self.weights.dot(&sums) * unit;
+        self.grams[mode] = gram;
+        if !gram::norms(&self.grams[mode]).iter().all(|norm| USUAL_NORMS.contains(norm)) {
+            self.normalise(mode);
+        }
+        Ok(inner_product)
     }
 
-    /// Makes the norms of one factor's columns the weights.
+    /// Moves the norms of one factor's columns into the weights.
     fn normalise(&mut self, mode: usize) {
-        self.weights = gram::norms(&self.grams[mode]);
-        let scales = self.weights.mapv(reciprocal_or_zero);
+        let norms = gram::norms(&self.grams[mode]);
+        self.weights *= &norms;
+        let scales = norms.mapv_into(reciprocal_or_zero);
         gram::scale(&mut self.grams[mode], &scales);
         self.mttkrp.factors.scale(mode, &scales.to_vec());
     }
+}
+
+/// Writes `product x inverse` into `factor`. Returns the factor's Gram matrix and, `with_sums`, the
+/// inner product of each of its columns with the product's.
+fn solve_rows(
+    product: ArrayView2<'_, f64>,
+    inverse: ArrayView2<'_, f64>,
+    mut factor: ArrayViewMut2<'_, f64>,
+    with_sums: bool,
+) -> Result<(Array2<f64>, Array1<f64>)> {
+    let (height, rank) = factor.dim();
+    // At a high rank, the Gram matrices of small blocks would outweigh the factor.
+    if height > SOLVED_AT_ONCE.max(rank * rank / 8) {
+        let (top, bottom) = product.split_at(Axis(0), height / 2);
+        let (upper, lower) = factor.split_at(Axis(0), height / 2);
+        let (first, second) = rayon::join(
+            || solve_rows(top, inverse, upper, with_sums),
+            || solve_rows(bottom, inverse, lower, with_sums),
+        );
+        let (first, second) = (first?, second?);
+        return Ok((first.0 + second.0, first.1 + second.1));
+    }
+    multiply(factor.view_mut(), Update::Overwrite, product, inverse).map_err(Error::other)?;
+    let mut sums = Array1::zeros(rank);
+    if with_sums {
+        Zip::from(product.rows()).and(factor.rows()).for_each(|product, factor| {
+            Zip::from(&mut sums).and(product).and(factor).for_each(|sum, m, u| *sum += m * u);
+        });
+    }
+    Ok((gram::gram(factor.view())?, sums))
 }

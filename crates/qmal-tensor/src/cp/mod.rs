@@ -94,9 +94,7 @@ fn whole_model(
     norm: Norm,
 ) -> Kruskal {
     let views: Vec<_> = (0..factors.order()).map(|mode| factors.view(mode)).collect();
-    let Kruskal { weights, factors } = Kruskal::arranged(weights, &views, norm);
-    let factors = factors.into_iter().enumerate().map(|(mode, rows)| occupied.expand(mode, rows));
-    Kruskal { weights, factors: factors.collect() }
+    Kruskal::arranged(weights, &views, occupied, norm)
 }
 
 /// The fit, from `|X|`, and from `|model|^2` and `<X, model>` in units of `|X|^2`.

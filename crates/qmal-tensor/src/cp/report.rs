@@ -2,16 +2,17 @@
 
 use std::fmt;
 
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView2, Axis};
 use qmal_core::Result;
 use qmal_runtime::MemoryBudget;
 use serde::Serialize;
 
 use super::{Decomposition, Stop};
+use crate::items_per_thread;
 
 /// The entries of each column that the text shows.
 const SHOWN: usize = 5;
-/// What an entry takes as a list item and then as indented text.
+/// What an entry, or the row around some, takes as a list item and then as indented text.
 const BYTES_PER_LISTED_ENTRY: u128 = 128;
 
 /// A [`Decomposition`] as plain numbers and lists, to serialise for other programs.
@@ -47,10 +48,16 @@ impl Decomposition {
 }
 
 impl Summary<'_> {
+    /// Fails if the factors of a tensor of this shape are too many to [list](Self::with_factors).
+    pub fn check_factors(shape: &[usize], rank: usize, budget: MemoryBudget) -> Result<()> {
+        let rows: u128 = shape.iter().map(|&size| size as u128).sum();
+        let bytes = (rows * BYTES_PER_LISTED_ENTRY).saturating_mul(rank as u128 + 1);
+        Ok(budget.require("listing the factors as text", bytes)?)
+    }
+
     /// Adds each factor as a list of rows.
     pub fn with_factors(self, budget: MemoryBudget) -> Result<Self> {
-        let entries: usize = self.matrices.iter().map(Array2::len).sum();
-        budget.require("listing the factors as text", entries as u128 * BYTES_PER_LISTED_ENTRY)?;
+        Self::check_factors(&self.shape, self.weights.len(), budget)?;
         let rows = |factor: &Array2<f64>| factor.outer_iter().map(|row| row.to_vec()).collect();
         Ok(Self { factors: self.matrices.iter().map(rows).collect(), ..self })
     }
@@ -67,11 +74,13 @@ impl fmt::Display for Decomposition {
             writeln!(formatter, "log-likelihood {log_likelihood:.4}")?;
         }
         writeln!(formatter, "\nEach mode's largest entries, as index (entry):")?;
+        let factors = model.factors().iter();
+        let largest: Vec<_> = factors.map(|factor| largest(factor.view(), 1)).collect();
         for (component, weight) in model.weights().iter().enumerate() {
             writeln!(formatter, "component {}, weight {weight:.5e}", component + 1)?;
-            for (mode, factor) in (1..).zip(model.factors()) {
+            for (mode, columns) in (1..).zip(&largest) {
                 write!(formatter, "  mode {mode}:")?;
-                for (index, entry) in largest(factor.column(component)) {
+                for (index, entry) in &columns[component] {
                     write!(formatter, " {index} ({entry:.3})")?;
                 }
                 writeln!(formatter)?;
@@ -81,12 +90,33 @@ impl fmt::Display for Decomposition {
     }
 }
 
-/// The entries of largest magnitude, with their indices from 1; zeros are left out.
-fn largest(column: ArrayView1<'_, f64>) -> Vec<(usize, f64)> {
-    let mut kept: Vec<(usize, f64)> = Vec::new();
-    for (index, &entry) in (1..).zip(column).filter(|(_, entry)| **entry != 0.0) {
-        kept.insert(kept.partition_point(|(_, other)| other.abs() >= entry.abs()), (index, entry));
-        kept.truncate(SHOWN);
+/// Each column's entries of largest magnitude, with their indices from `first`; zeros are left out.
+fn largest(factor: ArrayView2<'_, f64>, first: usize) -> Vec<Vec<(usize, f64)>> {
+    let (height, rank) = factor.dim();
+    if height > items_per_thread(rank) {
+        let (top, bottom) = factor.split_at(Axis(0), height / 2);
+        let (mut columns, rest) =
+            rayon::join(|| largest(top, first), || largest(bottom, first + height / 2));
+        for (kept, rest) in columns.iter_mut().zip(rest) {
+            rest.into_iter().for_each(|(index, entry)| keep(kept, index, entry));
+        }
+        return columns;
     }
-    kept
+    let of_column = |column| {
+        let (mut kept, mut least) = (Vec::new(), 0.0);
+        for (index, &entry) in (first..).zip(factor.column(column)) {
+            if entry.abs() > least {
+                keep(&mut kept, index, entry);
+                least = kept.get(SHOWN - 1).map_or(0.0, |last| last.1.abs());
+            }
+        }
+        kept
+    };
+    (0..rank).map(of_column).collect()
+}
+
+/// Puts an entry in its place among the largest, after any that it equals.
+fn keep(kept: &mut Vec<(usize, f64)>, index: usize, entry: f64) {
+    kept.insert(kept.partition_point(|(_, other)| other.abs() >= entry.abs()), (index, entry));
+    kept.truncate(SHOWN);
 }

@@ -3,18 +3,16 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
+use qmal_runtime::Buffer;
 use rayon::prelude::*;
 
 use super::Occupied;
 use super::kernel::padded_width;
-use crate::items_per_thread;
-
-const CACHE_LINE: usize = 64;
+use crate::{HUGE_PAGES_FROM, items_per_thread};
 
 /// A row-major matrix that starts on a cache line, with rows padded to whole SIMD vectors.
 pub(crate) struct Rows {
-    buffer: Vec<f64>,
-    offset: usize,
+    buffer: Buffer<f64>,
     rank: usize,
     width: usize,
 }
@@ -22,9 +20,8 @@ pub(crate) struct Rows {
 impl Rows {
     pub(crate) fn zeros(height: usize, rank: usize) -> Self {
         let width = padded_width(rank);
-        let buffer = vec![0.0; height * width + CACHE_LINE / size_of::<f64>()];
-        let offset = buffer.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f64>();
-        Self { buffer, offset, rank, width }
+        let buffer = Buffer::zeroed_with_huge_pages_from(HUGE_PAGES_FROM, height * width);
+        Self { buffer, rank, width }
     }
 
     pub(crate) fn bytes(height: usize, rank: usize) -> u128 {
@@ -33,11 +30,11 @@ impl Rows {
 
     /// Some rows, padding included.
     pub(crate) fn flat(&self, rows: Range<usize>) -> &[f64] {
-        &self.buffer[self.offset..][rows.start * self.width..rows.end * self.width]
+        &self.buffer[rows.start * self.width..rows.end * self.width]
     }
 
     pub(crate) fn flat_mut(&mut self, rows: Range<usize>) -> &mut [f64] {
-        &mut self.buffer[self.offset..][rows.start * self.width..rows.end * self.width]
+        &mut self.buffer[rows.start * self.width..rows.end * self.width]
     }
 
     /// Some rows, without their padding.

@@ -11,6 +11,13 @@ pub(super) const VALUE_WORDS: usize = 2;
 /// has tiny values.
 const LEAST_MODEL_VALUE: f64 = 1e-150;
 
+/// Rows are fetched this many cache lines before their turn, which hides the latency of memory.
+const LINES_AHEAD: usize = 128;
+const MOST_CELLS_AHEAD: usize = 32;
+/// Factors of fewer bytes than this stay in the core's own cache.
+const CACHED_BYTES: usize = 256 << 10;
+const CACHE_LINE: usize = 64;
+
 pub(super) fn value_words(value: f64) -> [u32; VALUE_WORDS] {
     pulp::cast(value)
 }
@@ -79,19 +86,54 @@ impl WithSimd for Piece<'_> {
 impl Piece<'_> {
     #[inline(always)]
     fn sum<S: Simd>(self, simd: S, zeros: impl AsMut<[S::f64s]> + Clone) {
+        if self.record_length == VALUE_WORDS + 2 && self.own.is_none() {
+            self.sum_of_order::<S, true>(simd, zeros);
+        } else {
+            self.sum_of_order::<S, false>(simd, zeros);
+        }
+    }
+
+    /// Least squares on three modes is `PLAIN`: it needs no registers for a running product.
+    #[inline(always)]
+    fn sum_of_order<S: Simd, const PLAIN: bool>(
+        self,
+        simd: S,
+        zeros: impl AsMut<[S::f64s]> + Clone,
+    ) {
         let (mut sum, mut product) = (zeros.clone(), zeros);
         let (sum, product) = (sum.as_mut(), product.as_mut());
         let vectors = sum.len();
+        let length = if PLAIN { VALUE_WORDS + 2 } else { self.record_length };
         let stack = S::as_simd_f64s(self.stack).0;
+        let row = |row: u32| &stack[row as usize * vectors..][..vectors];
+        let lines = size_of_val(sum).div_ceil(CACHE_LINE) * (length - VALUE_WORDS).max(1);
+        let ahead = LINES_AHEAD.div_ceil(lines).min(MOST_CELLS_AHEAD) * length;
+        let is_cached = size_of_val(stack) < CACHED_BYTES;
+        let later = self.records.get(ahead..).filter(|_| !is_cached).unwrap_or_default();
+        let prefetcher = Prefetcher::new();
         let outputs = S::as_mut_simd_f64s(self.output).0.chunks_exact_mut(vectors);
         for (slice, (output, bounds)) in outputs.zip(self.starts.windows(2)).enumerate() {
             let own = self.own.map(|own| &S::as_simd_f64s(own).0[slice * vectors..][..vectors]);
             sum.fill(simd.splat_f64s(0.0));
             for cell in bounds[0].max(self.cells.start)..bounds[1].min(self.cells.end) {
-                let record = &self.records[cell * self.record_length..][..self.record_length];
+                if let Some(record) = later.get(cell * length..(cell + 1) * length) {
+                    for &row in &record[VALUE_WORDS..] {
+                        prefetcher.fetch(stack, row as usize * vectors, vectors);
+                    }
+                }
+                let record = &self.records[cell * length..][..length];
+                if PLAIN {
+                    let weight = simd.splat_f64s(value(record));
+                    let (first, second) = (row(record[VALUE_WORDS]), row(record[VALUE_WORDS + 1]));
+                    for vector in 0..vectors {
+                        let product = simd.mul_f64s(first[vector], second[vector]);
+                        sum[vector] = simd.mul_add_e_f64s(weight, product, sum[vector]);
+                    }
+                    continue;
+                }
                 product.fill(simd.splat_f64s(1.0));
-                for &row in &record[VALUE_WORDS..] {
-                    let row = &stack[row as usize * vectors..][..vectors];
+                for &number in &record[VALUE_WORDS..] {
+                    let row = row(number);
                     for vector in 0..vectors {
                         product[vector] = simd.mul_f64s(product[vector], row[vector]);
                     }
@@ -105,6 +147,35 @@ impl Piece<'_> {
                 }
             }
             output.copy_from_slice(sum);
+        }
+    }
+}
+
+/// Asks the processor to bring memory into its cache. Only x86 has a stable instruction for it.
+#[derive(Clone, Copy)]
+struct Prefetcher(#[cfg(target_arch = "x86_64")] pulp::core_arch::x86::Sse);
+
+impl Prefetcher {
+    #[inline(always)]
+    fn new() -> Self {
+        Self(
+            #[cfg(target_arch = "x86_64")]
+            pulp::core_arch::x86::Sse::try_new().expect("SSE is part of x86-64"),
+        )
+    }
+
+    /// Fetches `count` items from `first` on. It is only a hint, so they are not checked to exist.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    fn fetch<T>(self, items: &[T], first: usize, count: usize) {
+        #[cfg(target_arch = "x86_64")]
+        {
+            let (start, bytes) = (items.as_ptr().wrapping_add(first), count * size_of::<T>());
+            let fetch = |offset| {
+                let address = start.cast::<i8>().wrapping_add(offset);
+                self.0._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+            };
+            (0..bytes.div_ceil(CACHE_LINE)).for_each(|line| fetch(line * CACHE_LINE));
         }
     }
 }

@@ -20,6 +20,11 @@ use tree::Tree;
 use crate::kruskal::{MAX_RANK, check_factors};
 use crate::tensor::{TensorRef, ensure_count};
 
+/// A slice's index, and its first cell, count and next free place while the layout is built.
+const BYTES_PER_SLICE: u128 = 20;
+/// The most square matrices that are held while the normal equations are solved.
+const MATRICES_OF_AN_INVERSION: usize = 8;
+
 /// A tensor laid out for `M[i, r] = sum over the cells with index i in one mode of the value times
 /// the other modes' factor entries in column r`.
 ///
@@ -93,6 +98,11 @@ impl<'a> Mttkrp<'a> {
         Ok(Self { layout, factors: Factors::zeros(occupied.heights(), rank), occupied, product })
     }
 
+    /// Frees the layout, and keeps the factors.
+    pub(crate) fn into_factors(self) -> (Occupied, Factors) {
+        (self.occupied, self.factors)
+    }
+
     /// Takes in the whole factors of the modes from `first_mode` on.
     pub(crate) fn load(&mut self, first_mode: usize, factors: &[Array2<f64>]) {
         self.factors.load(&self.occupied, first_mode, factors);
@@ -130,11 +140,14 @@ pub(crate) fn require_memory(
         TensorRef::Dense(_) => (Tree::bytes(shape, rank), usize::MAX),
         TensorRef::Sparse(tensor) => (Slices::bytes(tensor, modes), tensor.values().len()),
     };
-    // Of each mode: the factor, a product, and the sorted copy; the result; a Gram matrix.
+    // Of each mode: the factor, a product and the slices' bounds; the result; its Gram matrix.
     let rows = |&size: &usize| {
-        Rows::bytes(3 * size.min(most_occupied), rank)
-            + (size + 2 * rank) as u128 * (rank * size_of::<f64>()) as u128
+        let occupied = size.min(most_occupied);
+        Rows::bytes(2 * occupied, rank)
+            + occupied as u128 * BYTES_PER_SLICE
+            + (size + rank) as u128 * (rank * size_of::<f64>()) as u128
     };
+    let layout = layout + Rows::bytes(MATRICES_OF_AN_INVERSION * rank, rank);
     let what = format_args!("a rank-{rank} decomposition of a tensor of shape {shape:?}");
     Ok(budget.require(what, layout + shape.iter().map(rows).sum::<u128>())?)
 }

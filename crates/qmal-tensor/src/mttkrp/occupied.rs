@@ -1,10 +1,12 @@
 //! The indices that hold a cell. The other rows of a fitted factor are zeros, and cost no work.
 
-use ndarray::Array2;
+use std::borrow::Cow;
+
+use ndarray::{Array2, ArrayView1, ArrayView2};
 use rayon::prelude::*;
 
 use super::factors::running_totals;
-use crate::{SparseTensor, items_per_thread};
+use crate::{GRAIN, SparseTensor, items_per_thread};
 
 /// For each mode, the indices that hold a cell, ascending.
 pub(crate) struct Occupied {
@@ -19,7 +21,7 @@ impl Occupied {
     }
 
     /// The occupied indices, and for each mode the place of every cell's index among them.
-    pub(crate) fn of(tensor: &SparseTensor) -> (Self, Vec<Vec<u32>>) {
+    pub(crate) fn of(tensor: &SparseTensor) -> (Self, Vec<Cow<'_, [u32]>>) {
         let modes = tensor.shape().par_iter().enumerate();
         let (indices, places) = modes
             .with_min_len(items_per_thread(tensor.values().len()))
@@ -45,16 +47,35 @@ impl Occupied {
         if rows.nrows() == self.shape[mode] {
             return rows;
         }
-        let mut whole = Array2::zeros((self.shape[mode], rows.ncols()));
-        for (row, &index) in rows.rows().into_iter().zip(&self.indices[mode]) {
-            whole.row_mut(index as usize).assign(&row);
-        }
+        self.expand_with(mode, rows.view(), &|row, whole| {
+            whole.iter_mut().zip(row).for_each(|(whole, &entry)| *whole = entry);
+        })
+    }
+
+    /// The same, where `write` makes each row of the whole matrix from its occupied row.
+    pub(crate) fn expand_with(
+        &self,
+        mode: usize,
+        rows: ArrayView2<'_, f64>,
+        write: &(dyn Fn(ArrayView1<'_, f64>, &mut [f64]) + Sync),
+    ) -> Array2<f64> {
+        let (indices, rank) = (self.indices(mode), rows.ncols());
+        let (mut whole, height) = (Array2::zeros((self.shape[mode], rank)), items_per_thread(rank));
+        let parts = whole.as_slice_mut().expect("it is new").par_chunks_mut(height * rank);
+        parts.enumerate().for_each(|(number, part)| {
+            let first = number * height;
+            let [start, end] = [first, first + height]
+                .map(|bound| indices.partition_point(|&index| (index as usize) < bound));
+            for (place, &index) in (start..).zip(&indices[start..end]) {
+                write(rows.row(place), &mut part[(index as usize - first) * rank..][..rank]);
+            }
+        });
         whole
     }
 }
 
 /// The distinct indices and each index's place among them, by a bit for each possible index.
-fn renumber(indices: &[u32], size: usize) -> (Vec<u32>, Vec<u32>) {
+fn renumber(indices: &[u32], size: usize) -> (Vec<u32>, Cow<'_, [u32]>) {
     let mut words = vec![0_u64; size.div_ceil(64)];
     for &index in indices {
         let (word, bit) = (&mut words[index as usize / 64], 1 << (index % 64));
@@ -71,12 +92,12 @@ fn renumber(indices: &[u32], size: usize) -> (Vec<u32>, Vec<u32>) {
         }
     }
     if distinct.len() == size {
-        return (distinct, indices.to_vec());
+        return (distinct, indices.into());
     }
     let before = running_totals(words.iter().map(|word| word.count_ones() as usize));
     let place = |&index: &u32| {
         let word = index as usize / 64;
         before[word] as u32 + (words[word] & ((1 << (index % 64)) - 1)).count_ones()
     };
-    (distinct, indices.iter().map(place).collect())
+    (distinct, indices.par_iter().with_min_len(GRAIN).map(place).collect::<Vec<_>>().into())
 }

@@ -1,25 +1,32 @@
 //! The compressed layout of a sparse tensor for one mode.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use qmal_core::Result;
+use qmal_runtime::Buffer;
 use rayon::prelude::*;
 
 use super::factors::running_totals;
 use super::kernel::{self, Piece, VALUE_WORDS};
 use super::{Factors, Occupied};
 use crate::tensor::{MAX_MODE_SIZE, ensure_count};
-use crate::{SparseTensor, items_per_thread};
+use crate::{GRAIN, HUGE_PAGES_FROM, SparseTensor, items_per_thread};
 
 /// The cells that one thread takes at a time, whichever slices they lie in.
 const PIECE: usize = 1 << 14;
+
+/// The most threads that share one mode's layout. Each reads all the indices in that mode.
+const MOST_PARTS: usize = 6;
+/// The cells among which such a thread picks its own at a time.
+const PICKED_AT_ONCE: usize = 1 << 10;
 
 /// The cells grouped by their index in one mode, as a CSR matrix groups them by row.
 pub(crate) struct Slices {
     /// The first cell of each occupied slice, and then the end.
     starts: Vec<usize>,
     /// For each cell, its value and then the other modes' rows in the stack of [`Factors`].
-    records: Vec<u32>,
+    records: Buffer<u32>,
     record_length: usize,
 }
 
@@ -41,32 +48,45 @@ impl Slices {
         Ok((occupied, slices.collect()))
     }
 
-    /// The peak memory of [`Slices::build`] for this many modes.
+    /// The peak memory of [`Slices::build`] for this many modes, with the tensor itself.
     pub(crate) fn bytes(tensor: &SparseTensor, modes: usize) -> u128 {
         (modes as u128 + 1) * SparseTensor::bytes(tensor.shape().len(), tensor.values().len())
     }
 
-    fn new(values: &[f64], places: &[Vec<u32>], first_rows: &[usize], mode: usize) -> Self {
+    fn new(values: &[f64], places: &[Cow<'_, [u32]>], first_rows: &[usize], mode: usize) -> Self {
         let mut counts = vec![0_u32; first_rows[mode + 1] - first_rows[mode]];
         places[mode].iter().for_each(|&slice| counts[slice as usize] += 1);
         let starts = running_totals(counts.iter().map(|&count| count as usize));
 
         let others: Vec<_> = (0..places.len())
             .filter(|&other| other != mode)
-            .map(|other| (places[other].as_slice(), first_rows[other] as u32))
+            .map(|other| (&*places[other], first_rows[other] as u32))
             .collect();
         let record_length = VALUE_WORDS + others.len();
-        let mut records = vec![0; values.len() * record_length];
-        let mut next: Vec<_> = starts.iter().map(|&start| start as u32).collect();
-        for (cell, (&slice, &value)) in places[mode].iter().zip(values).enumerate() {
-            let next = &mut next[slice as usize];
-            let record = &mut records[*next as usize * record_length..][..record_length];
-            *next += 1;
-            record[..VALUE_WORDS].copy_from_slice(&kernel::value_words(value));
-            for (row, (places, first_row)) in record[VALUE_WORDS..].iter_mut().zip(&others) {
-                *row = first_row + places[cell];
-            }
-        }
+        let words = values.len() * record_length;
+        let mut records = Buffer::zeroed_with_huge_pages_from(HUGE_PAGES_FROM, words);
+        let fill = |(slices, records): (Range<usize>, &mut [u32])| {
+            let own = &starts[slices.clone()];
+            let mut next: Vec<_> = own.iter().map(|&start| (start - own[0]) as u32).collect();
+            for_each_within(&places[mode], slices, |cell, slice| {
+                let record = &mut records[next[slice] as usize * record_length..][..record_length];
+                next[slice] += 1;
+                record[..VALUE_WORDS].copy_from_slice(&kernel::value_words(values[cell]));
+                for (row, (places, first_row)) in record[VALUE_WORDS..].iter_mut().zip(&others) {
+                    *row = first_row + places[cell];
+                }
+            });
+        };
+        // The layout is the same however the slices are shared out.
+        let parts = values.len().div_ceil(GRAIN).min(rayon::current_num_threads()).min(MOST_PARTS);
+        let first_slice = |part| starts.partition_point(|&at| at * parts < values.len() * part);
+        let mut rest = &mut *records;
+        let part = |part| {
+            let slices = first_slice(part)..first_slice(part + 1);
+            let words = (starts[slices.end] - starts[slices.start]) * record_length;
+            (slices, rest.split_off_mut(..words).expect("a record a cell"))
+        };
+        (0..parts).map(part).collect::<Vec<_>>().into_par_iter().for_each(fill);
         Self { starts, records, record_length }
     }
 
@@ -133,6 +153,22 @@ impl Slices {
                 }
                 visitor(kernel::value(record), product.iter().sum());
             }
+        }
+    }
+}
+
+/// Calls `visit` with each cell whose place is among `slices`, and that place counted from their first.
+fn for_each_within(places: &[u32], slices: Range<usize>, mut visit: impl FnMut(usize, usize)) {
+    let mut picked = [0; PICKED_AT_ONCE];
+    for (first, some) in (0..).step_by(PICKED_AT_ONCE).zip(places.chunks(PICKED_AT_ONCE)) {
+        // A branch on each place could not be predicted.
+        let mut count = 0;
+        for (at, &place) in (0_u16..).zip(some) {
+            picked[count] = at;
+            count += usize::from((place as usize).wrapping_sub(slices.start) < slices.len());
+        }
+        for at in picked[..count].iter().map(|&at| usize::from(at)) {
+            visit(first + at, some[at] as usize - slices.start);
         }
     }
 }

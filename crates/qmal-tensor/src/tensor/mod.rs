@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 pub use dense::DenseTensor;
 pub use sparse::SparseTensor;
+pub(crate) use sparse::largest_index;
 
 use crate::GRAIN;
 

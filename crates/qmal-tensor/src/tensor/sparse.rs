@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 
 use qmal_core::{Error, Result, ensure};
+use qmal_runtime::Buffer;
 use rayon::prelude::*;
 
 use super::{MAX_MODE_SIZE, check_shape, checked_norm};
-use crate::{GRAIN, items_per_thread};
+use crate::{GRAIN, HUGE_PAGES_FROM, items_per_thread};
 
 /// A tensor of finite numbers in coordinate form. Absent cells are zeros, not missing values.
 ///
@@ -40,14 +41,15 @@ impl SparseTensor {
         }
         for (mode, (&size, indices)) in shape.iter().zip(&indices).enumerate() {
             ensure::length("indices in each mode", values.len(), indices.len())?;
-            if let Some(index) = indices.iter().max().filter(|&&index| index as usize >= size) {
+            if let Some(index) = largest_index(indices).filter(|&index| index as usize >= size) {
                 let reason = format!("mode {mode} has size {size}, but holds index {index}");
                 return Err(Error::malformed("tensor", reason));
             }
         }
         let norm = checked_norm(&values)?;
         let tensor = Self { shape, indices, values, norm };
-        let in_order = (1..tensor.values.len()).all(|cell| tensor.compare(cell - 1, cell).is_lt());
+        let cells = (1..tensor.values.len()).into_par_iter().with_min_len(GRAIN);
+        let in_order = cells.all(|cell| tensor.compare(cell - 1, cell).is_lt());
         if in_order { Ok(tensor) } else { tensor.sorted() }
     }
 
@@ -99,22 +101,25 @@ impl SparseTensor {
                 modes.fold(0_u64, |key, (indices, bits)| key << bits | u64::from(indices[cell]));
             u128::from(key) << 64 | u128::from(self.values[cell].to_bits())
         };
-        let mut words: Vec<_> =
-            (0..self.values.len()).into_par_iter().with_min_len(GRAIN).map(pack).collect();
+        let mut words = Buffer::zeroed_with_huge_pages_from(HUGE_PAGES_FROM, self.values.len());
+        words.par_chunks_mut(GRAIN).enumerate().for_each(|(chunk, words)| {
+            (chunk * GRAIN..).zip(words).for_each(|(cell, word)| *word = pack(cell));
+        });
         words.par_sort_unstable();
-        let repeats = words.chunk_by(|first, second| first >> 64 == second >> 64);
-        self.values.clear();
-        self.values.extend(
-            repeats.map(|words| words.iter().map(|&word| f64::from_bits(word as u64)).sum::<f64>()),
-        );
-        words.dedup_by_key(|word| *word >> 64);
 
-        let modes = self.indices.par_iter_mut().enumerate();
-        modes.with_min_len(items_per_thread(words.len())).for_each(|(mode, indices)| {
+        let unpack_mode = |(mode, indices): (usize, &mut Vec<u32>)| {
             let (below, mask) = (bits[mode + 1..].iter().sum::<u32>(), (1 << bits[mode]) - 1);
             indices.clear();
-            indices.extend(words.iter().map(|word| ((word >> 64) as u64 >> below & mask) as u32));
-        });
+            indices
+                .extend(repeats(&words).map(|run| ((run[0] >> 64) as u64 >> below & mask) as u32));
+        };
+        let sum = |run: &[u128]| run.iter().map(|&word| f64::from_bits(word as u64)).sum::<f64>();
+        let modes = self.indices.par_iter_mut().enumerate();
+        self.values.clear();
+        rayon::join(
+            || modes.with_min_len(items_per_thread(words.len())).for_each(unpack_mode),
+            || self.values.extend(repeats(&words).map(sum)),
+        );
     }
 
     fn sort_by_position(&mut self) {
@@ -130,4 +135,13 @@ impl SparseTensor {
             .iter_mut()
             .for_each(|mode| *mode = firsts.iter().map(|&cell| mode[cell]).collect());
     }
+}
+
+/// The runs of sorted words that hold the same cell.
+fn repeats(words: &[u128]) -> impl Iterator<Item = &[u128]> {
+    words.chunk_by(|first, second| first >> 64 == second >> 64)
+}
+
+pub(crate) fn largest_index(indices: &[u32]) -> Option<u32> {
+    indices.par_chunks(GRAIN).map(|some| some.iter().copied().fold(0, u32::max)).max()
 }

@@ -48,39 +48,81 @@ pub fn read(path: impl AsRef<Path>, context: &Context) -> Result<SparseTensor, E
 pub fn read_from(input: impl Read, context: &Context) -> Result<SparseTensor, Error> {
     let mut text = qmal_io::decoded(qmal_io::decompressed(input)?, None);
 
-    let (mut cells, mut pending, mut ended) = (Cells::default(), Vec::new(), false);
-    while !ended {
+    let (mut cells, mut pending) = (Cells::default(), Vec::new());
+    let (mut batch, mut next) = (Batch::default(), Batch::default());
+    batch.read(&mut text, &mut pending)?;
+    loop {
         context.check_cancelled().map_err(qmal_core::Error::from)?;
-        let mut blocks = Vec::new();
-        while !ended && blocks.len() < BLOCKS_AT_ONCE {
-            let block;
-            (block, ended) = next_block(&mut text, &mut pending)?;
-            blocks.push(block);
+        // The other threads parse one batch while this one reads the next.
+        let mut parsed = Ok(());
+        let read = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| parsed = cells.append(batch.parse(context), context.budget()));
+            if batch.end.is_some() { Ok(()) } else { next.read(&mut text, &mut pending) }
+        });
+        parsed?;
+        read?;
+        if batch.end.is_some() {
+            drop((batch, next));
+            return cells.into_tensor();
         }
-        let parsed: Vec<_> = blocks
-            .par_iter()
-            .map(|block| match block {
-                Some(block) => Cells::parse(block, context.budget()),
-                None => Cells::failed(Fault::LongLine),
-            })
-            .collect();
-        parsed.into_iter().try_for_each(|block| cells.append(block, context.budget()))?;
+        std::mem::swap(&mut batch, &mut next);
     }
-    cells.into_tensor()
 }
 
-/// The next whole lines, or `None` for one that is too long, and whether they are the last.
-fn next_block(text: &mut impl Read, pending: &mut Vec<u8>) -> io::Result<(Option<Vec<u8>>, bool)> {
-    pending.reserve(MAX_LINE_BYTES + 2);
-    if text.take(MAX_LINE_BYTES as u64 + 2).read_to_end(pending)? < MAX_LINE_BYTES + 2 {
-        return Ok((Some(std::mem::take(pending)), true));
+/// Blocks of whole lines. Their memory serves again for later ones.
+#[derive(Default)]
+struct Batch {
+    blocks: Vec<Vec<u8>>,
+    end: Option<End>,
+}
+
+/// Why no text follows a batch.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    OfFile,
+    LongLine,
+}
+
+impl Batch {
+    /// Reads the next blocks. `pending` holds the start of a line between two calls.
+    fn read(&mut self, text: &mut dyn Read, pending: &mut Vec<u8>) -> io::Result<()> {
+        self.blocks.resize(BLOCKS_AT_ONCE, Vec::new());
+        for block in &mut self.blocks {
+            block.clear();
+            if self.end.is_none() {
+                self.end = read_block(text, pending, block)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn parse(&self, context: &Context) -> Vec<Cells> {
+        let blocks = self.blocks.par_iter().map(|block| Cells::parse(block, context.budget()));
+        let mut parsed: Vec<_> = blocks.collect();
+        parsed.extend((self.end == Some(End::LongLine)).then(|| Cells::failed(Fault::LongLine)));
+        parsed
+    }
+}
+
+/// Fills an empty block with whole lines, and says why if they are the last.
+fn read_block(
+    text: &mut dyn Read,
+    pending: &mut Vec<u8>,
+    block: &mut Vec<u8>,
+) -> io::Result<Option<End>> {
+    block.append(pending);
+    block.reserve_exact(MAX_LINE_BYTES + 2);
+    if text.take(MAX_LINE_BYTES as u64 + 2).read_to_end(block)? < MAX_LINE_BYTES + 2 {
+        return Ok(Some(End::OfFile));
     }
     // A final carriage return may be the first half of a line's end.
     let last = |bytes: &[u8], end| bytes.iter().rposition(|&byte| byte == end);
-    let end = last(pending, b'\n').or_else(|| last(&pending[..pending.len() - 1], b'\r'));
-    let Some(end) = end else { return Ok((None, true)) };
-    let rest = pending.split_off(end + 1);
-    Ok((Some(std::mem::replace(pending, rest)), false))
+    let Some(end) = last(block, b'\n').or_else(|| last(&block[..block.len() - 1], b'\r')) else {
+        block.clear();
+        return Ok(Some(End::LongLine));
+    };
+    pending.extend(block.drain(end + 1..));
+    Ok(None)
 }
 
 /// Writes the cells, so that reading gives back every bit.

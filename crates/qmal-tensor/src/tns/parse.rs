@@ -1,8 +1,11 @@
 //! Lines of text to cells.
 
+use qmal_io::{leading_digits, leading_number};
 use qmal_runtime::MemoryBudget;
+use rayon::prelude::*;
 
 use super::{Error, Fault};
+use crate::tensor::largest_index;
 use crate::{MAX_MODE_SIZE, MAX_ORDER, SparseTensor};
 
 /// Growing lists and then sorting them takes up to this many times the cells' own memory.
@@ -28,15 +31,38 @@ impl Cells {
     pub(super) fn parse(block: &[u8], budget: MemoryBudget) -> Self {
         let (mut cells, mut fields, mut rest) = (Self::default(), Vec::new(), block);
         while !rest.is_empty() && cells.fault.is_none() {
-            rest = split_line(rest, &mut fields);
             cells.lines += 1;
+            if let Some(later) = cells.push_plain(rest, budget) {
+                rest = later;
+                continue;
+            }
+            rest = split_line(rest, &mut fields);
             cells.fault = cells.push(&fields, budget).err();
         }
         cells
     }
 
-    /// Adds the lines that follow these.
-    pub(super) fn append(&mut self, next: Self, budget: MemoryBudget) -> Result<(), Error> {
+    /// Adds the blocks of lines that follow these.
+    pub(super) fn append(&mut self, blocks: Vec<Self>, budget: MemoryBudget) -> Result<(), Error> {
+        let mut count = self.values.len();
+        for block in &blocks {
+            count += block.values.len();
+            self.check_next(block, count, budget)?;
+            self.lines += block.lines;
+        }
+        let blocks = || blocks.iter().filter(|block| !block.values.is_empty());
+        let extend = |(mode, all): (usize, &mut Vec<u32>)| {
+            blocks().for_each(|block| all.extend_from_slice(&block.indices[mode]));
+        };
+        rayon::join(
+            || blocks().for_each(|block| self.values.extend_from_slice(&block.values)),
+            || self.indices.par_iter_mut().enumerate().for_each(extend),
+        );
+        Ok(())
+    }
+
+    /// Fails unless the `next` block, which brings the cells to `count`, may follow these lines.
+    fn check_next(&mut self, next: &Self, count: usize, budget: MemoryBudget) -> Result<(), Error> {
         let earlier = self.lines;
         let at = |line, fault| Error::Line { line: earlier + line, fault };
         if let Some((line, found)) = next.first {
@@ -44,25 +70,40 @@ impl Cells {
             ensure_fields(expected, found).map_err(|fault| at(line, fault))?;
             self.indices.resize(next.indices.len(), Vec::new());
         }
-        if let Some(fault) = next.fault {
-            return Err(at(next.lines, fault));
+        if let Some(fault) = &next.fault {
+            return Err(at(next.lines, fault.clone()));
         }
-        let count = self.values.len() + next.values.len();
         let bytes = PEAK_COPIES * SparseTensor::bytes(self.indices.len(), count);
         let fits = budget.require(format_args!("reading the first {count} cells"), bytes);
-        fits.map_err(|refusal| at(next.lines, refusal.into()))?;
-        self.indices.iter_mut().zip(next.indices).for_each(|(all, next)| all.extend(next));
-        self.values.extend(next.values);
-        self.lines += next.lines;
-        Ok(())
+        fits.map_err(|refusal| at(next.lines, refusal.into()))
     }
 
     pub(super) fn into_tensor(self) -> Result<SparseTensor, Error> {
         if self.values.is_empty() {
             return Err(Error::Empty);
         }
-        let size = |mode: &Vec<u32>| mode.iter().copied().fold(0, u32::max) as usize + 1;
+        let size = |mode: &Vec<u32>| largest_index(mode).unwrap_or(0) as usize + 1;
         Ok(SparseTensor::new(self.indices.iter().map(size).collect(), self.indices, self.values)?)
+    }
+
+    /// The fast path, for a cell after the first that has no fault, comment or padding. It returns
+    /// the text after that line, and otherwise changes nothing.
+    #[inline]
+    fn push_plain<'a>(&mut self, mut text: &'a [u8], budget: MemoryBudget) -> Option<&'a [u8]> {
+        self.first?;
+        let (mut cell, most) = ([0; MAX_ORDER], (budget.as_bytes() / size_of::<f64>()) as u64);
+        for place in &mut cell[..self.indices.len()] {
+            let (index, length) = leading_digits(text)?;
+            let [b' ' | b'\t', rest @ ..] = &text[length..] else { return None };
+            (*place, text) = ((1..=most).contains(&index).then(|| index as u32 - 1)?, rest);
+        }
+        let (value, length) = leading_number(text)?;
+        let ([b'\r', b'\n', rest @ ..] | [b'\r' | b'\n', rest @ ..]) = &text[length..] else {
+            return None;
+        };
+        self.indices.iter_mut().zip(&cell).for_each(|(mode, &index)| mode.push(index));
+        self.values.push(value);
+        Some(rest)
     }
 
     fn push(&mut self, fields: &[&[u8]], budget: MemoryBudget) -> Result<(), Fault> {
