@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,12 +28,12 @@ def published(name: str) -> Path:
     return Path(os.environ["QMAL_DATA"]) / name
 
 
-def continuous(folder: Path, rows: int) -> Path:
-    """A plain file of 50 normal columns at full precision."""
+def continuous(folder: Path, rows: int, columns: int = 50, **spelling: Any) -> Path:
+    """A plain file of normal columns, at full precision unless Polars is given a `spelling`."""
     rng = np.random.default_rng(0)
-    frame = pl.DataFrame(rng.normal(size=(rows, 50)))
-    path = folder / f"continuous-{rows}.csv"
-    frame.with_columns(label=rng.integers(2, size=rows)).write_csv(path)
+    frame = pl.DataFrame(rng.normal(size=(rows, columns)))
+    path = folder / "continuous.csv"
+    frame.with_columns(label=rng.integers(2, size=rows)).write_csv(path, **spelling)
     return path
 
 
@@ -42,10 +43,14 @@ CASES: dict[str, tuple[Callable[[Path], Path], bool]] = {
     "clamp": (lambda _: published("clamp_raw.csv.gz"), False),
     "continuous": (lambda folder: continuous(folder, 100_000), False),
     "tenfold": (lambda folder: continuous(folder, 1_000_000), False),
+    "rounded": (lambda folder: continuous(folder, 100_000, float_precision=6), False),
+    "exponents": (lambda folder: continuous(folder, 100_000, float_scientific=True), False),
+    "wide": (lambda folder: continuous(folder, 5_000, 1_000), False),
+    "narrow": (lambda folder: continuous(folder, 800_000, 6), False),
 }
 
 
-def compare(path: Path, binary: bool) -> None:
+def compare(case: str, path: Path, binary: bool) -> None:
     """Prints each side's time, once the features are known to have the same sum."""
     ours = stopwatch("reading", path)
     features = [name for name in pd.read_csv(path, nrows=0) if name not in NOT_FEATURES]
@@ -65,14 +70,14 @@ def compare(path: Path, binary: bool) -> None:
         "PyArrow": lambda: pyarrow.csv.read_csv(path, convert_options=types),
         "Polars": lambda: pl.read_csv(path, schema_overrides=schema | texts),
     }
-    print(f"{path.name}, {ours['rows']} x {len(features)}: qmal {ours['seconds']:.4f} s")
+    print(f"{case}, {ours['rows']} x {len(features)}: qmal {ours['seconds']:.4f} s")
     for name, read in peers.items():
         seconds = best_seconds(read, 3 if ours["seconds"] < 0.2 else 1)
-        print(f"  {name:8}{seconds:9.4f} s {seconds / ours['seconds']:6.1f}x")
+        print(f"  {name:8}{seconds:9.4f} s {seconds / ours['seconds']:6.2f}x")
 
 
 if __name__ == "__main__":
     for case in sys.argv[1:] or CASES:
         make, binary = CASES[case]
         with tempfile.TemporaryDirectory() as folder:
-            compare(make(Path(folder)), binary)
+            compare(case, make(Path(folder)), binary)

@@ -38,3 +38,15 @@ pub fn decoded(input: impl Read, encoding: Option<Encoding>) -> impl Read {
         .strip_bom(true)
         .build(input)
 }
+
+/// Where the text begins in a stream with this `start`, if [`decoded`] would pass the rest unchanged.
+///
+/// ```
+/// assert_eq!(qmal_io::start_of_plain_text("\u{feff}size".as_bytes(), None), Some(3));
+/// assert_eq!(qmal_io::start_of_plain_text(b"\xff\xfes\0", None), None);
+/// ```
+pub fn start_of_plain_text(start: &[u8], encoding: Option<Encoding>) -> Option<usize> {
+    let (marked, length) = encoding_rs::Encoding::for_bom(start).unwrap_or((encoding_rs::UTF_8, 0));
+    let is_plain = marked == encoding_rs::UTF_8 && encoding.is_none_or(|named| named.0 == marked);
+    is_plain.then_some(length)
+}

@@ -15,4 +15,4 @@ mod zstandard;
 
 pub use compression::{decompressed, peek};
 pub use decimal::{leading_digits, leading_number};
-pub use encoding::{Encoding, UnknownEncoding, decoded};
+pub use encoding::{Encoding, UnknownEncoding, decoded, start_of_plain_text};

@@ -21,9 +21,11 @@ pub(crate) struct Input {
     pub bytes: Box<dyn Read + Send>,
     pub progress: Progress,
     /// A copy of the first bytes.
-    pub(super) start: Vec<u8>,
+    pub start: Vec<u8>,
     /// Whether the file at `path` holds exactly these bytes.
     is_on_disk: bool,
+    /// That file, if it does.
+    pub file: Option<File>,
 }
 
 #[derive(Clone)]
@@ -37,6 +39,11 @@ impl Progress {
     /// The bytes of the file that were read since the last call.
     pub(crate) fn take(&self) -> usize {
         self.read.swap(0, Relaxed)
+    }
+
+    /// The same bytes, which count as read when they pass.
+    pub(crate) fn counting<R: Read>(&self, bytes: R) -> impl Read + use<R> {
+        Counted(bytes, self.clone())
     }
 }
 
@@ -61,17 +68,26 @@ impl Input {
         let failed = Error::reading(path);
         let file = File::open(path).map_err(&failed)?;
         let metadata = file.metadata().map_err(&failed)?;
+        let shared = file.try_clone().ok();
         let (stored, file) = peek(file, START_BYTES).map_err(&failed)?;
         let input = Self::new(path, file, metadata.len())?;
-        Ok(Self { is_on_disk: metadata.is_file() && stored == input.start, ..input })
+        let is_on_disk = metadata.is_file() && stored == input.start;
+        Ok(Self { is_on_disk, file: shared.filter(|_| is_on_disk), ..input })
     }
 
     pub(super) fn new(path: &Path, bytes: impl Read + Send + 'static, size: u64) -> Result<Self> {
         let progress = Progress { file_bytes: size as usize, read: Arc::default() };
-        let (start, bytes) = decompressed(Counted(bytes, progress.clone()))
+        let (start, bytes) = decompressed(progress.counting(bytes))
             .and_then(|bytes| peek(bytes, START_BYTES))
             .map_err(Error::reading(path))?;
-        Ok(Self { path: path.into(), bytes: Box::new(bytes), progress, start, is_on_disk: false })
+        Ok(Self {
+            path: path.into(),
+            bytes: Box::new(bytes),
+            progress,
+            start,
+            is_on_disk: false,
+            file: None,
+        })
     }
 
     /// Copies a stream to a temporary file, of at most the memory budget.

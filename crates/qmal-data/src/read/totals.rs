@@ -9,6 +9,10 @@ const LEAST_TERMS: usize = 8;
 /// Allows for a total that was written with five digits.
 const TOLERANCE: f64 = 1e-4;
 
+/// A thread sums at least this many numbers, and this many for each column.
+const LEAST_SHARE: usize = 1 << 17;
+const LEAST_SHARE_OF_A_COLUMN: usize = 32;
+
 /// The rows of a CSV file, but for last ones that are called totals or that hold the columns' sums.
 pub(super) struct WithoutTotals {
     blocks: Blocks<Separated>,
@@ -27,6 +31,15 @@ struct Sums(Vec<(f64, usize)>);
 impl Sums {
     fn add(&mut self, chunks: &[Chunk], width: usize) {
         self.0.resize(width, (0.0, 0));
+        let count: usize = chunks.iter().map(|chunk| chunk.values.len()).sum();
+        if chunks.len() > 1 && count / 2 > LEAST_SHARE.max(LEAST_SHARE_OF_A_COLUMN * width) {
+            let ((first, second), mut more) = (chunks.split_at(chunks.len() / 2), Self::default());
+            rayon::join(|| self.add(first, width), || more.add(second, width));
+            for (total, more) in self.0.iter_mut().zip(more.0) {
+                *total = (total.0 + more.0, total.1 + more.1);
+            }
+            return;
+        }
         let cells = chunks.iter().flat_map(|chunk| chunk.columns.iter().zip(&chunk.values));
         for (&column, value) in cells.filter(|cell| !cell.1.is_nan()) {
             let (sum, terms) = &mut self.0[column as usize];

@@ -142,14 +142,20 @@ fn count_in_parallel(chunks: &[Chunk], width: usize) -> Vec<Counts> {
 fn count(chunks: &[Chunk], width: usize) -> Vec<Counts> {
     let mut counts: Vec<Counts> = bytemuck::zeroed_vec(width);
     for chunk in chunks {
-        for (&column, &value) in
-            chunk.columns.iter().zip(&chunk.values).filter(|cell| *cell.1 != 1.0)
-        {
-            let counts = &mut counts[column as usize];
-            counts.missing += usize::from(value.is_nan());
-            counts.integers +=
-                usize::from(value as i64 as f64 == value || value.abs() > i64::MAX as f64);
+        for (&column, &value) in chunk.columns.iter().zip(&chunk.values) {
+            if value != 1.0 && !is_fraction(value) {
+                let counts = &mut counts[column as usize];
+                counts.missing += usize::from(value.is_nan());
+                counts.integers += usize::from(!value.is_nan());
+            }
         }
     }
     counts
+}
+
+/// Whether a number lies between two whole ones. `fract` would be a call into the C library.
+fn is_fraction(value: f64) -> bool {
+    // From 2^52 on every number is whole, so adding that rounds a smaller one.
+    let (size, least_whole) = (value.abs(), f64::EPSILON.recip());
+    size < least_whole && size + least_whole - least_whole != size
 }

@@ -10,6 +10,8 @@ use crate::{Error, Result};
 
 /// How many of a file's last rows are searched for a cell such as `Total`.
 const LAST_ROWS: usize = 4;
+/// After this many bytes of a block, its rows show how many numbers all of it will hold.
+const SAMPLE_BYTES: usize = 8 << 10;
 
 pub(crate) struct Parser<'a> {
     /// A row with these cells repeats the header.
@@ -40,6 +42,7 @@ impl<'a> Parser<'a> {
         let mut cursor =
             Cursor { text, position: 0, line: block.first_line, separator: self.separator };
         let (mut chunk, mut last_rows) = (Chunk::default(), [None; LAST_ROWS]);
+        let mut has_room = false;
         while cursor.next_row_noting(|| chunk.empty_rows.push(chunk.lines.len())) {
             if cursor.skip_row_of(self.header_row) {
                 continue;
@@ -57,6 +60,12 @@ impl<'a> Parser<'a> {
                 return Err(Error::RaggedRow { path: path.clone(), line, found, expected });
             }
             chunk.end_row(line);
+            if !has_room && cursor.position >= SAMPLE_BYTES {
+                has_room = true;
+                let more = chunk.values.len() * (text.len() - cursor.position) / cursor.position;
+                chunk.columns.reserve_exact(more + more / 32);
+                chunk.values.reserve_exact(more + more / 32);
+            }
         }
         let last_rows = last_rows
             .into_iter()
@@ -77,7 +86,9 @@ impl<'a> Parser<'a> {
         let mut column = 0;
         while column < self.readings.len() {
             column = self.parse_plain_run(cursor, column, chunk);
-            chunk.push_text(column, &cursor.cell()?, self.readings[column], self.notation);
+            if !self.parse_last_number(cursor, column, chunk) {
+                chunk.push_text(column, &cursor.cell()?, self.readings[column], self.notation);
+            }
             column += 1;
             if !cursor.next_cell() {
                 return Ok(column);
@@ -105,17 +116,16 @@ impl<'a> Parser<'a> {
         let end = self.run_ends[column].min(self.readings.len() - 1);
         let mut rest = cursor.rest();
         while column < end {
-            let (value, length) = match *rest {
-                [b'0', next, ..] if next == separator => {
+            // The separator is tested first: in a long number, the first byte is unpredictable.
+            let (value, length) = match (rest.get(1) == Some(&separator)).then(|| rest[0]) {
+                Some(b'0') => {
                     let cells = leading_zero_cells(rest, separator).clamp(1, end - column);
                     column += cells;
                     rest = &rest[2 * cells..];
                     continue;
                 }
-                [digit @ b'1'..=b'9', next, ..] if next == separator => {
-                    (f64::from(digit - b'0'), 1)
-                }
-                _ => match self.plain_number(rest) {
+                Some(digit @ b'1'..=b'9') => (f64::from(digit - b'0'), 1),
+                _ => match self.plain_number(rest, |byte| byte == separator) {
                     Some(number) => number,
                     None => break,
                 },
@@ -128,15 +138,35 @@ impl<'a> Parser<'a> {
         column
     }
 
-    /// The finite number that stands before a separator, and its length.
+    /// Takes a bare number that ends its line, and says whether there was one.
     #[inline]
-    fn plain_number(&self, text: &[u8]) -> Option<(f64, usize)> {
-        let (value, length) = fast_float2::parse_partial::<f64, _>(text).ok()?;
-        let is_plain = text.get(length) == Some(&self.separator)
-            && value.is_finite()
-            && (self.notation.has_decimal_point || !text[..length].contains(&b'.'));
-        is_plain.then_some((value, length))
+    fn parse_last_number(&self, cursor: &mut Cursor<'_>, column: usize, chunk: &mut Chunk) -> bool {
+        if column + 1 < self.readings.len() || self.readings[column] != Reading::Numbers {
+            return false;
+        }
+        let number = self.plain_number(cursor.rest(), |byte| byte == b'\n' || byte == b'\r');
+        let Some((value, length)) = number else { return false };
+        chunk.push_number(column, value);
+        cursor.position += length;
+        true
     }
+
+    /// The finite number that stands before a byte that `ends` it, and its length.
+    #[inline(always)]
+    fn plain_number(&self, text: &[u8], ends: impl Fn(u8) -> bool) -> Option<(f64, usize)> {
+        let is_whole_cell =
+            |&(_, length): &(f64, usize)| text.get(length).is_some_and(|&byte| ends(byte));
+        let (value, length) = qmal_io::leading_number(text)
+            .filter(is_whole_cell)
+            .or_else(|| any_finite_number(text).filter(is_whole_cell))?;
+        (self.notation.has_decimal_point || !text[..length].contains(&b'.'))
+            .then_some((value, length))
+    }
+}
+
+#[inline(never)]
+fn any_finite_number(text: &[u8]) -> Option<(f64, usize)> {
+    fast_float2::parse_partial(text).ok().filter(|(value, _): &(f64, _)| value.is_finite())
 }
 
 /// How many `0,` start the text, eight to a comparison. It may miss some in the last 15 bytes.

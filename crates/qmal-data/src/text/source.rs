@@ -1,17 +1,19 @@
 //! A file's text as blocks of whole rows.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use qmal_io::{Encoding, decoded};
 use qmal_runtime::Task;
 
+use super::plain_file::PlainFile;
 use super::syntax::{count_lines, end_of_lines};
 use crate::read::{Input, Progress};
 use crate::{Error, Result, limits};
 
 /// Small enough that a block is still in the core's cache when it is parsed.
-const BLOCK_BYTES: usize = 512 << 10;
+pub(super) const BLOCK_BYTES: usize = 512 << 10;
 const HEAD_LINES: usize = 8;
 
 /// Whole rows of text.
@@ -24,6 +26,8 @@ pub(crate) struct Block {
 pub(crate) struct Source {
     pub path: PathBuf,
     input: Box<dyn Read + Send>,
+    /// The file, if its bytes are the text, and the length of its byte-order mark.
+    plain: Option<(File, usize)>,
     ended: bool,
     /// Text that has been read and not handed out. It starts with a row.
     pending: Vec<u8>,
@@ -37,13 +41,15 @@ pub(crate) struct Source {
 
 impl Source {
     pub(crate) fn new(
-        Input { path, bytes, progress, .. }: Input,
+        Input { path, bytes, progress, start, file, .. }: Input,
         encoding: Option<Encoding>,
     ) -> Result<Self> {
+        let plain = file.zip(qmal_io::start_of_plain_text(&start, encoding));
         let (input, pending) = (Box::new(decoded(bytes, encoding)), Vec::new());
         let mut source = Self {
             path,
             input,
+            plain,
             ended: false,
             pending,
             line: 1,
@@ -73,6 +79,26 @@ impl Source {
     pub(crate) fn advance(&self, task: &Task<'_>) -> Result<()> {
         task.advance(self.progress.take())?;
         limits::check_decompressed(&self.path, self.text_bytes.into())
+    }
+
+    /// The rest of the text, if it is long and can be read in any order. The caller must then
+    /// [`resume`](Self::resume).
+    pub(crate) fn suspend(&mut self) -> Option<PlainFile> {
+        let (file, mark) = self.plain.take().filter(|_| !self.ended)?;
+        let start = self.text_bytes + mark as u64 - self.pending.len() as u64;
+        // The pending text is read again, and counts then.
+        self.progress.take();
+        Some(PlainFile { file, start, size: self.progress.file_bytes as u64 })
+    }
+
+    /// Goes on after the first `bytes` of the `file`, which held so many `lines`.
+    pub(crate) fn resume(&mut self, file: PlainFile, bytes: u64, lines: usize) -> Result<()> {
+        self.text_bytes = file.start + bytes;
+        let rest = file.into_rest(bytes).map_err(Error::reading(&self.path))?;
+        self.input = Box::new(self.progress.counting(rest));
+        self.pending.clear();
+        self.line += lines;
+        self.read_more()
     }
 
     /// The next lines, which stay to be read.

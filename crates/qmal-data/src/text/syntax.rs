@@ -106,8 +106,10 @@ impl<'a> Cursor<'a> {
     pub(super) fn skip_row_of(&mut self, cells: &[String]) -> bool {
         let (mut next, Some(first)) = (*self, cells.first()) else { return false };
         // Nearly every row is ruled out by its first byte.
-        if self.rest()[0].is_ascii_alphanumeric()
-            && first.as_bytes().first() != Some(&self.rest()[0])
+        let byte = self.rest()[0];
+        if matches!(byte, b'-'..=b'z')
+            && byte != self.separator
+            && first.as_bytes().first() != Some(&byte)
         {
             return false;
         }
@@ -183,7 +185,7 @@ fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
 }
 
 /// The number of line endings: line feeds or, where there are none, carriage returns.
-pub(super) fn count_lines(bytes: &[u8]) -> usize {
+pub(crate) fn count_lines(bytes: &[u8]) -> usize {
     match memchr_iter(b'\n', bytes).count() {
         0 => memchr_iter(b'\r', bytes).count(),
         lines => lines,

@@ -7,6 +7,7 @@ mod formats;
 mod ids;
 mod inspection;
 mod labels;
+mod large_files;
 mod leaks;
 mod limits;
 mod mutations;
