@@ -1,7 +1,5 @@
 //! A table's non-zero values, column by column.
 
-use std::sync::OnceLock;
-
 use qmal_core::{Context, Error, Features, Result};
 
 /// Compressed sparse columns, so that a tensor reads its own few features and nothing else.
@@ -10,8 +8,6 @@ pub(super) struct Columns {
     offsets: Vec<usize>,
     rows: Vec<u32>,
     values: Vec<f64>,
-    /// A dense table's columns one after another, zeros included, once they are asked for.
-    dense: OnceLock<Vec<f64>>,
 }
 
 impl Columns {
@@ -39,7 +35,7 @@ impl Columns {
                 next[column] += 1;
             }
         }
-        Ok(Self { features, offsets, rows, values, dense: OnceLock::new() })
+        Ok(Self { features, offsets, rows, values })
     }
 
     pub(super) fn features(&self) -> &Features {
@@ -51,13 +47,6 @@ impl Columns {
         let span = self.offsets[column]..self.offsets[column + 1];
         let rows = self.rows[span.clone()].iter().map(|&row| row as usize);
         rows.zip(self.values[span].iter().copied())
-    }
-
-    /// Every value of a column, if the table is dense.
-    pub(super) fn dense(&self, column: usize) -> Option<&[f64]> {
-        let table = self.features.as_dense()?;
-        let all = self.dense.get_or_init(|| table.t().iter().copied().collect());
-        Some(&all[column * table.nrows()..][..table.nrows()])
     }
 
     /// The values of a column, and one 0 for all its zeros.

@@ -99,7 +99,7 @@ impl RfotModel {
             let by_leader = rows.chunk_by(|left, right| left.0 == right.0);
             for chunk in by_leader.flat_map(|rows| rows.chunks(ROWS_AT_ONCE)) {
                 let (leader, rows) = (chunk[0].0, Vec::from_iter(chunk.iter().map(|pair| pair.1)));
-                let features = placed.table.features().select_rows(&rows);
+                let features = placed.features.select_rows(&rows);
                 let mut parts = vec![Parts::default(); rows.len()];
                 for grove in self.groves() {
                     grove.take_apart(&features, leader, &mut parts, context)?;
@@ -155,7 +155,7 @@ fn explain_row(
     mut parts: Parts,
     limit: usize,
 ) -> Explanation {
-    let values = placed.table.features().row(row);
+    let values = placed.features.row(row);
     let mut voters: Vec<_> = placed.voters(row).collect();
     for (_, member, cluster) in &voters {
         for part in share_out(member, cluster, values) {

@@ -9,12 +9,14 @@ use super::abstention::{answer, lead};
 use super::clusters::Cluster;
 use super::columns::Columns;
 use super::member::{Member, Membership};
-use super::wide::WideGrove;
+use super::wide::{WideGrove, wants_columns};
 
 /// The most pairs of a row and a tensor whose cells are held at a time, at four bytes each.
 const PLACED_AT_ONCE: usize = 1 << 25;
 /// The rows of a block of wide tensors, whose columns stay in the cache while the tensors take turns.
 const BLOCK_ROWS: usize = 2048;
+/// So many such blocks for each thread are started together, so that few threads wait for the last.
+const BLOCKS_PER_THREAD: usize = 16;
 /// The rows whose votes one thread counts at a time.
 const COUNTED_AT_ONCE: usize = 256;
 /// The odds that [`Voting::Weighted`] gives a class that leads all the others by 1.
@@ -74,7 +76,9 @@ impl TryFrom<Forest> for RfotModel {
 /// Some consecutive rows, with their clusters in every tensor.
 pub(super) struct RowBlock<'a> {
     pub(super) model: &'a RfotModel,
-    pub(super) table: &'a Columns,
+    pub(super) features: &'a Features,
+    /// The same by columns, if that serves any tensor.
+    table: Option<&'a Columns>,
     memberships: Vec<Membership>,
 }
 
@@ -93,7 +97,7 @@ impl<'a> RowBlock<'a> {
     /// The votes of all the rows, one after another.
     pub(super) fn votes(&self, context: &Context) -> Result<Vec<f64>> {
         let classes = self.model.class_count();
-        let mut all = vec![0.0; self.table.features().nrows() * classes];
+        let mut all = vec![0.0; self.features.nrows() * classes];
         all.par_chunks_mut(COUNTED_AT_ONCE * classes).enumerate().for_each(|(chunk, part)| {
             // A tensor at a time, so that its clusters stay in the cache.
             for (member, membership) in self.model.0.tensors.iter().zip(&self.memberships) {
@@ -105,7 +109,7 @@ impl<'a> RowBlock<'a> {
             }
         });
         for grove in self.model.groves() {
-            grove.add_votes(self.table, &mut all, context)?;
+            grove.add_votes(self.features, self.table, &mut all, context)?;
         }
         Ok(all)
     }
@@ -157,7 +161,7 @@ impl RfotModel {
 
     pub(super) fn verdicts(&self, mut votes: Array2<f64>) -> Result<Predictions> {
         let labels =
-            votes.outer_iter_mut().into_par_iter().with_min_len(crate::GRAIN).map(|mut row| {
+            votes.outer_iter_mut().into_par_iter().with_min_len(BLOCK_ROWS).map(|mut row| {
                 let is_clear = self.0.least_lead.is_none_or(|least| lead(row.view()) >= least);
                 self.score(row.view_mut());
                 answer(row.view(), self.thresholds()).filter(|_| is_clear)
@@ -194,17 +198,24 @@ impl RfotModel {
         let task = context.task("rfot: votes", rows.div_ceil(block) * (tensors + 1));
         let read_block = |first: usize| {
             let numbers: Vec<_> = (first..rows.min(first + block)).collect();
-            let table = Columns::new(features.select_rows(&numbers), context)?;
-            let place = |member: &Member| {
-                task.advance(1)?;
-                member.membership(&table, context)
+            let features = &features.select_rows(&numbers);
+            let table = (tensors > 0 || wants_columns(features))
+                .then(|| Columns::new(features.clone(), context))
+                .transpose()?;
+            let place = |table| {
+                let place = |member: &Member| {
+                    task.advance(1)?;
+                    member.membership(table, context)
+                };
+                self.0.tensors.par_iter().map(place).collect::<Result<Vec<_>>>()
             };
-            let memberships = self.0.tensors.par_iter().map(place).collect::<Result<_>>()?;
+            let memberships = table.as_ref().map(place).transpose()?.unwrap_or_default();
             task.advance(1)?;
-            read(&RowBlock { model: self, table: &table, memberships })
+            read(&RowBlock { model: self, features, table: table.as_ref(), memberships })
         };
         let firsts: Vec<_> = (0..rows).step_by(block).collect();
-        let at_once = if tensors == 0 { rayon::current_num_threads() } else { 1 };
+        let at_once =
+            if tensors == 0 { BLOCKS_PER_THREAD * rayon::current_num_threads() } else { 1 };
         let mut all = Vec::new();
         for firsts in firsts.chunks(at_once) {
             let blocks: Result<Vec<_>> = firsts.par_iter().copied().map(read_block).collect();

@@ -39,22 +39,6 @@ impl Cut {
     }
 }
 
-/// Each row's cell, in which bit `j` is set if the row is in the far bin of cut `j`.
-pub(super) fn cells(cuts: &[Cut], table: &Columns) -> Vec<u64> {
-    let mut cells = vec![0; table.features().nrows()];
-    for (mode, cut) in cuts.iter().enumerate() {
-        let bit = |value| u64::from(cut.is_far(value)) << mode;
-        match table.dense(cut.column) {
-            Some(values) => pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || cells.iter_mut().zip(values).for_each(|(cell, &value)| *cell |= bit(value)),
-            ),
-            None => table.non_zeros(cut.column).for_each(|(row, value)| cells[row] |= bit(value)),
-        }
-    }
-    cells
-}
-
 /// A random sample of at most `size` rows.
 pub(super) fn sample(features: &Features, size: usize, rng: &mut impl Rng) -> Features {
     let rows = index::sample(rng, features.nrows(), size.min(features.nrows()));

@@ -7,18 +7,22 @@
 
 mod cuts;
 mod explanation;
+mod kernel;
+mod placing;
 mod representatives;
 mod ridge;
 mod tensor;
 
 use ndarray::{Array2, Axis, concatenate, s};
-use qmal_core::{Classifier, Context, Dataset, Error, Model, Result, ensure};
+use qmal_core::{Classifier, Context, Dataset, Error, Features, Model, Result, ensure};
 use qmal_learn::trees::{RandomForest, RandomForestModel};
 use rand::RngExt;
 use rayon::prelude::*;
 
 pub(crate) use self::cuts::Cut;
-use self::cuts::{Cutter, MOST_COLUMNS, POOL_ROWS, cells, sample};
+use self::cuts::{Cutter, MOST_COLUMNS, POOL_ROWS, sample};
+pub(super) use self::placing::wants_columns;
+use self::placing::{cells, cells_in_all};
 use self::ridge::Ridge;
 pub(crate) use self::tensor::WideTensor;
 use super::columns::Columns;
@@ -110,19 +114,24 @@ impl WideGrove {
         Ok(context.budget().require("the loadings of a grove's tensors", bytes)?)
     }
 
-    /// Adds the votes on each row of the table to `votes`, which holds them one row after another.
+    /// Adds the votes on each row to `votes`, which holds them one row after another. The `table` is
+    /// the same rows by columns, where [that is wanted](wants_columns).
     pub(super) fn add_votes(
         &self,
-        table: &Columns,
+        features: &Features,
+        table: Option<&Columns>,
         votes: &mut [f64],
         context: &Context,
     ) -> Result<()> {
-        let of_trees = self.trees.predict(table.features(), &context.clone().with_observer(()))?;
+        let of_trees = self.trees.predict(features, &context.clone().with_observer(()))?;
         let starts = self.intercepts.iter().cycle().zip(of_trees.scores());
         for (vote, (intercept, share)) in votes.iter_mut().zip(starts) {
             *vote += intercept + self.tree_weight * share;
         }
-        self.tensors.iter().for_each(|tensor| tensor.add_votes(&cells(&tensor.cuts, table), votes));
+        let (cells, mut scratch) = (cells_in_all(&self.tensors, features, table), Vec::new());
+        for (tensor, cells) in self.tensors.iter().zip(cells.chunks(features.nrows().max(1))) {
+            tensor.add_votes(cells, votes, &mut scratch);
+        }
         Ok(())
     }
 

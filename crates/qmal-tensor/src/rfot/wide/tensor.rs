@@ -12,6 +12,7 @@ use rand::seq::IndexedRandom;
 
 use super::MAX_WIDE_ORDER;
 use super::cuts::Cut;
+use super::kernel::{add_products, fold_far_modes};
 use crate::cp::gram::product;
 
 /// A component starts at one row's cell, with this chance of the other bin in each mode.
@@ -24,8 +25,8 @@ const WHITENING: f64 = 0.75;
 const LEAST_VARIANCE: f64 = 0.01;
 /// A component whose log density at a cell is this far below the best gets none of it.
 const NEGLIGIBLE_LOG: f32 = -12.0;
-/// So many of a cell's numbers stay in registers while its modes pass.
-const LANES: usize = 24;
+/// The cells whose loadings stay in the first cache until they have voted.
+const VOTED_AT_ONCE: usize = 192;
 
 /// A row's loading on a component is `base` times the `ratios` of the modes in whose far bin it is.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,25 +77,26 @@ impl WideTensor {
         Self { cuts, base, ratios, weights: Array2::zeros((0, 0)) }
     }
 
-    /// The loadings of one cell after another.
-    fn flat_loadings(&self, cells: &[u64]) -> Vec<f32> {
-        fold_far_modes(cells, &self.base, &self.ratios, |loading, ratio| loading * ratio)
+    /// Writes the loadings of one cell after another.
+    fn flat_loadings(&self, cells: &[u64], loadings: &mut Vec<f32>) {
+        let product = (1.0, |loading, ratio| loading * ratio);
+        fold_far_modes(cells, (&self.base, &self.ratios), product, loadings);
     }
 
     /// A row for each cell.
     pub(super) fn loadings(&self, cells: &[u64]) -> Array2<f64> {
-        let loadings = self.flat_loadings(cells).into_iter().map(f64::from).collect();
+        let mut loadings = Vec::new();
+        self.flat_loadings(cells, &mut loadings);
+        let loadings = loadings.into_iter().map(f64::from).collect();
         Array2::from_shape_vec((cells.len(), self.base.len()), loadings).expect("one row a cell")
     }
 
     /// Adds the votes on each cell to `votes`, which holds them one cell after another.
-    pub(super) fn add_votes(&self, cells: &[u64], votes: &mut [f64]) {
-        let ((classes, rank), loadings) = (self.weights.dim(), self.flat_loadings(cells));
-        let weights = self.weights.as_slice().expect("weights are stored by rows");
-        for (loadings, votes) in loadings.chunks_exact(rank).zip(votes.chunks_exact_mut(classes)) {
-            for (vote, weights) in votes.iter_mut().zip(weights.chunks_exact(rank)) {
-                *vote += f64::from(dot(weights, loadings));
-            }
+    pub(super) fn add_votes(&self, cells: &[u64], votes: &mut [f64], scratch: &mut Vec<f32>) {
+        let votes = votes.chunks_mut(VOTED_AT_ONCE * self.weights.nrows());
+        for (cells, votes) in cells.chunks(VOTED_AT_ONCE).zip(votes) {
+            self.flat_loadings(cells, scratch);
+            add_products(scratch, &self.weights, votes);
         }
     }
 
@@ -142,7 +144,8 @@ fn odds(chance: f32) -> f32 {
 fn sweep(chances: &Array2<f32>, start: &Array2<f32>, cells: &[u64]) -> Array2<f32> {
     let log_odds = chances.mapv(|chance| odds(chance).ln());
     let of_nearest = chances.mapv(|chance| (1.0 - chance).ln()).sum_axis(Axis(0)).to_vec();
-    let mut densities = fold_far_modes(cells, &of_nearest, &log_odds, |sum, term| sum + term);
+    let mut densities = Vec::new();
+    fold_far_modes(cells, (&of_nearest, &log_odds), (0.0, |sum, term| sum + term), &mut densities);
     // A component's counts lie together, as most cells go to one component alone.
     let (modes, rank) = start.dim();
     let (mut far, mut sizes) = (Vec::from_iter(start.t().iter().copied()), vec![1.0; rank]);
@@ -160,55 +163,4 @@ fn sweep(chances: &Array2<f32>, start: &Array2<f32>, cells: &[u64]) -> Array2<f3
         }
     }
     Array2::from_shape_fn((modes, rank), |(mode, at)| far[at * modes + mode] / sizes[at])
-}
-
-/// For one cell after another, `start` joined with the rows of `by_mode` of the modes in whose far bin
-/// the cell is.
-fn fold_far_modes(
-    cells: &[u64],
-    start: &[f32],
-    by_mode: &Array2<f32>,
-    join: impl Fn(f32, f32) -> f32,
-) -> Vec<f32> {
-    let rank = start.len();
-    let mut all = vec![0.0; cells.len() * rank];
-    for first in (0..rank).step_by(LANES) {
-        let count = LANES.min(rank - first);
-        let lanes = |value: &dyn Fn(usize) -> f32| -> [f32; LANES] {
-            std::array::from_fn(|lane| if lane < count { value(first + lane) } else { 0.0 })
-        };
-        let start = lanes(&|at| start[at]);
-        let terms = Vec::from_iter(by_mode.outer_iter().map(|row| lanes(&|at| row[at])));
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (&cell, values) in cells.iter().zip(all.chunks_exact_mut(rank)) {
-                    let (mut far_modes, mut held) = (cell, start);
-                    while far_modes != 0 {
-                        let terms = &terms[far_modes.trailing_zeros() as usize];
-                        for lane in 0..LANES {
-                            held[lane] = join(held[lane], terms[lane]);
-                        }
-                        far_modes &= far_modes - 1;
-                    }
-                    values[first..first + count].copy_from_slice(&{ held }[..count]);
-                }
-            },
-        );
-    }
-    all
-}
-
-/// The inner product, in eight partial sums so that it runs in vector registers.
-#[inline(always)]
-fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let [(left, left_rest), (right, right_rest)] = [left.as_chunks::<8>(), right.as_chunks::<8>()];
-    let mut sums = [0.0; 8];
-    for (left, right) in left.iter().zip(right) {
-        for lane in 0..8 {
-            sums[lane] += left[lane] * right[lane];
-        }
-    }
-    let rest: f32 = left_rest.iter().zip(right_rest).map(|(left, right)| left * right).sum();
-    sums.iter().sum::<f32>() + rest
 }

@@ -96,3 +96,19 @@ fn the_first_labels_cover_every_kind_of_row_and_no_copy() {
         assert_eq!([chosen.nrows(), chosen.distinct_rows().first.len()], [count.min(distinct); 2]);
     }
 }
+
+#[test]
+fn a_row_has_the_same_scores_alone_and_among_dense_or_sparse_rows() {
+    let (data, context) = (table((0..205).map(|row| row % 3), 0.6, 1), Context::default());
+    let centred = |_, value: f64| if value < 0.3 { 0.0 } else { value - 0.8 };
+    let data = with_values(&data, data.features().map(centred));
+    let model = small().fit(&data, &context).unwrap();
+    let mut sparse = qmal_core::SparseMatrix::new(data.ncols());
+    data.features().rows().for_each(|row| sparse.push_row(row.non_zeros()).unwrap());
+    let together = model.predict(data.features(), &context).unwrap();
+    assert_eq!(model.predict(&sparse.into(), &context).unwrap(), together);
+    for row in (0..205).step_by(17) {
+        let alone = model.predict(&data.features().select_rows(&[row]), &context).unwrap();
+        assert_eq!(alone.scores().row(0), together.scores().row(row));
+    }
+}
