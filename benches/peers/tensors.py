@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pyttb
 from numpy.typing import NDArray
+from skewed_cells import random_cells
 from tensorly.decomposition import parafac
 from timing import best_seconds, stopwatch
 
@@ -33,20 +34,6 @@ DENSE_CASES = [
     ((20, 5_000, 30), 32),
     ((30, 30, 30), 8),
 ]
-
-
-def random_cells(shape: Shape, cells: int, skewed: bool) -> Array:
-    """Distinct cells in random order. Skewed indices follow Zipf's law, under shuffled names."""
-    rng = np.random.default_rng(0)
-
-    def draw(size: int) -> Array:
-        shares = rng.random(3 * cells)
-        indices = (size + 1) ** shares - 1 if skewed else size * shares
-        return rng.permutation(size)[indices.astype(int)]
-
-    drawn = np.ravel_multi_index([draw(size) for size in shape], shape)
-    first_seen = np.sort(np.unique(drawn, return_index=True)[1])
-    return np.array(np.unravel_index(drawn[first_seen[:cells]], shape), dtype=np.uint32)
 
 
 def random_factors(shape: Shape, rank: int) -> list[Array]:

@@ -131,3 +131,18 @@ fn an_observer_can_cancel() {
     let found = als(1).fit(&planted(&[3, 3], 1), &Context::default().with_observer(Impatient));
     assert!(matches!(found, Err(Error::Cancelled(_))));
 }
+
+#[test]
+fn a_tall_factor_is_normalised_and_its_largest_entries_are_shown() {
+    // One column of 300,000 rows is shared among threads, and most of its rows hold no cell.
+    let rows: Vec<u32> = (0..150_000).map(|cell| 2 * cell + 1).collect();
+    let value = |&row: &u32| if row % 50_000 == 1 { f64::from(row + 9) } else { 1.0 };
+    let values: Vec<_> = rows.iter().map(value).collect();
+    let tensor = SparseTensor::new(vec![300_000, 1], vec![rows, vec![0; 150_000]], values).unwrap();
+    let found = fit(als(1), (&tensor).into());
+    let expected = Array1::from_shape_fn(300_000, |row| (row % 2) as f64 * value(&(row as u32)));
+    assert_close(&found.model.factors()[0].column(0), &(expected / tensor.norm()), 1e-12);
+    let largest =
+        "mode 1: 250002 (0.674) 200002 (0.539) 150002 (0.405) 100002 (0.270) 50002 (0.135)\n";
+    assert!(found.to_string().contains(largest), "{found}");
+}

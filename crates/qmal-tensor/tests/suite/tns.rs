@@ -63,6 +63,18 @@ fn a_fault_names_its_line() {
         let error = read(text).unwrap_err();
         assert!(error.starts_with(start), "{error}");
     }
+    // These lines lie among plain ones, which have a path of their own.
+    for (line, start) in [
+        ("1 0 1", "line 10: the index `0`"),
+        ("1 99999999 1", "line 10: a factor for the index 99999999"),
+        ("1 1 1e999", "line 10: the value `1e999`"),
+        ("1 1 1x", "line 10: the value `1x`"),
+        ("1 1 1 1", "line 10: expected 3 fields"),
+        (" 1 1", "line 10: expected 3 fields"),
+    ] {
+        let error = read(format!("{0}{line}\n{0}", "1 1 1\n".repeat(9))).unwrap_err();
+        assert!(error.starts_with(start), "{error}");
+    }
 }
 
 #[test]
