@@ -6,12 +6,12 @@ use qmal_core::{
 use serde::{Deserialize, Serialize};
 
 use crate::Selection;
-use crate::distribution::Distribution;
+use crate::distribution::Values;
 
 /// Fills each missing cell with its column's training median, and drops the columns that are empty
 /// or constant in training.
 ///
-/// The median is the lower one, so a 0/1 column stays 0/1. Fitting costs a sort of each column.
+/// The median is the lower one, so a 0/1 column stays 0/1. Fitting takes time linear in the stored values.
 ///
 /// ```
 /// use ndarray::array;
@@ -44,17 +44,17 @@ impl Transformer for Imputer {
     type Fitted = Imputation;
 
     fn fit(&self, data: &Dataset, _: &Context) -> Result<Imputation> {
-        let columns = Distribution::of_columns(data)?;
-        let stays = |&column: &usize| {
-            self.keep_constant_columns || columns[column].weighted_values.len() > 1
-        };
-        let kept: Vec<_> = (0..data.ncols()).filter(stays).collect();
+        let columns = Values::of_columns(data, |mut values| {
+            let stays = self.keep_constant_columns || values.vary();
+            stays.then(|| (values.median().unwrap_or(0.0), values.missing_cells))
+        })?;
+        let kept: Vec<_> = (0..data.ncols()).filter(|&column| columns[column].is_some()).collect();
         if kept.is_empty() {
             return Err(Error::NoFeatures);
         }
         Ok(Imputation {
-            medians: kept.iter().map(|&column| columns[column].median().unwrap_or(0.0)).collect(),
-            missing_cells: kept.iter().map(|&column| columns[column].missing_cells).sum(),
+            medians: columns.iter().flatten().map(|&(median, _)| median).collect(),
+            missing_cells: columns.iter().flatten().map(|&(_, missing)| missing).sum(),
             kept: Selection::new(data.ncols(), kept),
         })
     }
@@ -76,11 +76,11 @@ impl Transform for Imputation {
     fn transform(&self, features: &Features, context: &Context) -> Result<Features> {
         let kept = self.kept.transform(features, context)?;
         ensure::length("medians", kept.ncols(), self.medians.len())?;
-        if kept.check_complete(kept.ncols()).is_ok() {
+        if kept.is_finite() {
             return Ok(kept);
         }
         features.check_values(|value| !value.is_infinite())?;
-        Ok(kept.map(|column, value| if value.is_nan() { self.medians[column] } else { value }))
+        kept.fill_missing(&self.medians)
     }
 
     fn columns(&self, input: &[Column]) -> Vec<Column> {

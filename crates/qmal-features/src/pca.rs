@@ -160,7 +160,7 @@ fn scatter_times(
     let (centre, mut image) = (means.dot(&basis), Array2::zeros(basis.dim()));
     for rows in Vec::from_iter(0..data.nrows()).chunks(CHUNK_ROWS) {
         context.check_cancelled()?;
-        let chunk = data.features().select_rows(rows);
+        let chunk = data.features().select_rows(rows).widened(context.budget())?;
         let weights =
             Array1::from_iter(rows.iter().map(|&row| data.weight(row))).insert_axis(Axis(1));
         if let Some(dense) = chunk.as_dense() {

@@ -6,7 +6,7 @@ use qmal_core::{
 use serde::{Deserialize, Serialize};
 use strum::{Display, VariantArray};
 
-use crate::distribution::Distribution;
+use crate::distribution::{Distribution, Values};
 
 /// A column of more distinct values is described by about this many, and interpolated between them.
 const MOST_KNOTS: f64 = 256.0;
@@ -75,8 +75,7 @@ impl Transformer for Scaler {
         if *self == Self::None {
             return Ok(Scaling { curves: vec![None; data.ncols()] });
         }
-        let columns = Distribution::of_columns(data)?;
-        Ok(Scaling { curves: columns.iter().map(|column| self.curve(column)).collect() })
+        Ok(Scaling { curves: Values::of_columns(data, |values| self.curve(&values.sorted()))? })
     }
 }
 
@@ -181,10 +180,13 @@ impl TryFrom<Vec<(f64, f64)>> for Curve {
 }
 
 impl Transform for Scaling {
-    fn transform(&self, features: &Features, _: &Context) -> Result<Features> {
+    fn transform(&self, features: &Features, context: &Context) -> Result<Features> {
         features.check_complete(self.curves.len())?;
         if self.curves.iter().all(Option::is_none) {
             return Ok(features.clone());
+        }
+        if features.is_single() {
+            features.require_copy(context.budget())?;
         }
         Ok(features.map(|column, value| match &self.curves[column] {
             Some(curve) if value != 0.0 => curve.at(value),

@@ -8,40 +8,53 @@ use qmal::core::{
 };
 use qmal::data::{holds_hashes, identify_rows, is_id_name, parse_labels, parse_times};
 
-use crate::aligned::{Matrix, Vector};
+use crate::aligned::{Aligned, Matrix, Vector};
 use crate::call::{Run, raise};
 use crate::settings::spell;
+use crate::shared;
 
-/// A matrix of `float64`, or the `(data, indices, indptr, width)` of a CSR one.
+/// A matrix of `float64` or `float32`, or the `(data, indices, indptr, width)` of a CSR one.
 #[derive(FromPyObject)]
 pub(crate) enum Rows<'py> {
     Dense(Matrix<'py>),
+    Single(Aligned<'py, f32, ndarray::Ix2>),
     Sparse(Vector<'py, f64>, Vector<'py, u32>, Vector<'py, usize>, usize),
 }
 
 /// Rows that Python still owns.
 pub(crate) enum Borrowed<'a> {
     Dense(ndarray::ArrayView2<'a, f64>),
-    Sparse(SparseMatrix),
+    /// A copy of sparse rows, or rows of `float32` where they are.
+    Features(Features),
 }
 
 impl Rows<'_> {
     pub(crate) fn borrow(&self) -> PyResult<Borrowed<'_>> {
         Ok(match self {
             Self::Dense(matrix) => Borrowed::Dense(matrix.as_array()),
+            Self::Single(matrix) => Borrowed::Features(shared::features(matrix).map_err(raise)?),
             Self::Sparse(values, columns, offsets, width) => {
                 let (offsets, columns) = (offsets.as_array().to_vec(), columns.as_array().to_vec());
                 let matrix =
                     SparseMatrix::from_parts(*width, offsets, columns, values.as_array().to_vec());
-                Borrowed::Sparse(matrix.map_err(raise)?)
+                Borrowed::Features(matrix.map_err(raise)?.into())
             }
         })
     }
 
+    /// A copy, as `f64`.
     pub(crate) fn features(&self) -> PyResult<Features> {
+        match self {
+            Self::Single(matrix) => Ok(matrix.as_array().mapv(f64::from).into()),
+            _ => self.shared(),
+        }
+    }
+
+    /// The same, but rows of `float32` stay where they are. Nothing may keep them after the call.
+    pub(crate) fn shared(&self) -> PyResult<Features> {
         Ok(match self.borrow()? {
             Borrowed::Dense(matrix) => matrix.as_standard_layout().into_owned().into(),
-            Borrowed::Sparse(matrix) => matrix.into(),
+            Borrowed::Features(features) => features,
         })
     }
 }
@@ -151,7 +164,7 @@ impl Data {
         keep: Vec<String>,
         keep_leaks: bool,
     ) -> PyResult<Self> {
-        let features = rows.features()?;
+        let features = rows.shared()?;
         let build = || {
             let data = match columns {
                 Some(columns) => {

@@ -81,6 +81,10 @@ impl Classifier for Learner {
         Ok(Learned::Foreign(Callback { function: Arc::new(predict), caller }))
     }
 
+    fn reads_single_precision(&self) -> bool {
+        true
+    }
+
     fn is_fixed_by_seed(&self) -> bool {
         matches!(self, Self::Own(pipeline, _) if pipeline.is_fixed_by_seed())
     }
@@ -120,6 +124,10 @@ impl Model for Learned {
             let labels = labels.as_array().iter().map(|&label| label.try_into().ok()).collect();
             Predictions::new(labels, scores.as_array().to_owned()).map_err(raise)
         })
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        true
     }
 
     fn columns_in_use(&self) -> Option<Vec<usize>> {

@@ -12,6 +12,7 @@ mod learning;
 mod model;
 mod numerics;
 mod settings;
+mod shared;
 mod tasks;
 
 /// Each call has threads of its own, and the system's allocator would fault their pages in afresh.

@@ -7,8 +7,7 @@ use numpy::{IntoPyArray, PyArray1, PyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use qmal::core::{
-    Column, Context, Dataset, Error, Features, Model as _, Resampler, SettingError, Transform,
-    Transformer,
+    Column, Context, Dataset, Error, Model as _, Resampler, SettingError, Transform, Transformer,
 };
 use qmal::features::{Imputer, Reduction, Resampling, Selector};
 use qmal::{AnyClassifier, ModelFileError, Pipeline, SavedModel, Service, TrivialModel};
@@ -157,7 +156,7 @@ impl Model {
         run: Run,
     ) -> PyResult<(String, String)> {
         let (rows, times) =
-            (rows.features()?, times.map(|it| it.times()).transpose().map_err(raise)?);
+            (rows.shared()?, times.map(|it| it.times()).transpose().map_err(raise)?);
         let report = run.call(py, |context, _| {
             let mut monitor = self.0.monitor(slot.parse()?)?;
             monitor.add(&rows, times.as_deref(), context).map(|()| monitor.report())
@@ -175,9 +174,7 @@ impl Model {
         let rows = rows.borrow()?;
         let checked = run.call(py, |context, _| match rows {
             Borrowed::Dense(rows) => self.0.predict_checked(rows, accept_changes, context),
-            Borrowed::Sparse(rows) => {
-                self.0.predict_checked(&Features::from(rows), accept_changes, context)
-            }
+            Borrowed::Features(rows) => self.0.predict_checked(&rows, accept_changes, context),
         })?;
         if let Some(changes) = &checked.report.accepted {
             settings::warn(py, changes.spelled(&settings::spell))?;

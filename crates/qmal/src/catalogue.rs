@@ -167,6 +167,13 @@ macro_rules! catalogue {
                 }
             }
 
+            fn reads_single_precision(&self) -> bool {
+                match self {
+                    $(Self::$variant(inner) => Classifier::reads_single_precision(inner),)*
+                    Self::Aligned(_) => false,
+                }
+            }
+
             fn is_one_class(&self) -> bool {
                 matches!(self, Self::OneClassSvm(_))
             }
@@ -279,6 +286,10 @@ impl Alignable for AnyClassifier {
 impl Model for AnyModel {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         self.inner().predict(features, context)
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        self.inner().reads_single_precision()
     }
 
     fn diagnostics(&self) -> Diagnostics {

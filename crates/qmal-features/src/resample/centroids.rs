@@ -39,6 +39,7 @@ impl Default for Centroids {
 
 impl Resampler for Centroids {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
+        let data = &data.clone().widened(context.budget())?;
         let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
         let (classes, target) = by_class.exceeding(self.ratio)?;
         let mut sources = by_class.others(classes.iter().flat_map(|class| &class.rows).copied());

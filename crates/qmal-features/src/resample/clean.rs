@@ -106,6 +106,7 @@ impl Cleaned {
 
 impl Resampler for Enn {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
+        let data = &data.clone().widened(context.budget())?;
         let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
         let rows: Vec<_> =
             self.classes.of(&by_class).flat_map(|class| &class.rows).copied().collect();
@@ -129,6 +130,7 @@ impl Resampler for Enn {
 
 impl Resampler for Tomek {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
+        let data = &data.clone().widened(context.budget())?;
         let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
         let near = by_class.neighbourhoods(&by_class.labelled, 1, &mut notes, context)?;
         let cleaned = self.classes.drop_rows(&by_class, &mut notes, |row| {

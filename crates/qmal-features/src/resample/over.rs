@@ -102,6 +102,7 @@ impl Smote {
 
 impl Resampler for Smote {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
+        let data = &data.clone().widened(context.budget())?;
         let (by_class, mut rng) =
             (ClassRows::of_complete(data)?, context.seed().child("origins").rng());
         let origins = by_class.lacking(self.ratio, context)?.into_iter().map(|(class, lacking)| {
@@ -113,6 +114,7 @@ impl Resampler for Smote {
 
 impl Resampler for Adasyn {
     fn resample(&self, data: &Dataset, context: &Context) -> Result<Resampled> {
+        let data = &data.clone().widened(context.budget())?;
         let (by_class, mut notes) = (ClassRows::of_complete(data)?, Vec::new());
         let lacking = by_class.lacking(self.smote.ratio, context)?;
         let rows: Vec<_> = lacking.iter().flat_map(|(class, _)| &class.rows).copied().collect();

@@ -62,7 +62,8 @@ impl<'a> ClassRows<'a> {
         let lacking: Vec<_> = lacks.filter(|&(_, rows)| rows > 0).collect();
 
         let rows = self.data.nrows() + lacking.iter().map(|&(_, rows)| rows).sum::<usize>();
-        let per_row = size_of_val(self.data.features().stored_values()) / self.data.nrows() + 64;
+        let per_row =
+            size_of::<f64>() * self.data.features().stored_count() / self.data.nrows() + 64;
         let what = format_args!("an oversampled table of {rows} rows");
         context.budget().require(what, 2 * rows as u128 * per_row as u128)?;
         Ok(lacking)

@@ -3,7 +3,7 @@
 use qmal_core::{Context, Dataset, Result, Supervised};
 use rayon::prelude::*;
 
-use crate::distribution::Distribution;
+use crate::distribution::{Distribution, Values};
 
 /// A column with more distinct values is cut at its quantiles into this many levels.
 const MOST_LEVELS: usize = 16;
@@ -65,8 +65,8 @@ impl Levels {
     pub(super) fn new(data: &Dataset) -> Result<Self> {
         let Supervised { features, labels, weights, rows, class_count, .. } =
             Supervised::new(data)?;
-        let distributions = Distribution::of_columns(&data.select_rows(&rows))?;
-        let mut columns: Vec<_> = distributions.iter().map(DiscreteColumn::new).collect();
+        let discrete = |values: Values| DiscreteColumn::new(&values.sorted());
+        let mut columns = Values::of_columns(&data.select_rows(&rows), discrete)?;
         for (row, cells) in features.rows().enumerate() {
             for (column, value) in cells.non_zeros() {
                 let level = columns[column].level(value) as u8;

@@ -20,7 +20,11 @@ if TYPE_CHECKING:
     from ._native import Column, Numbered, Rows, Run
 
 # The library names a cell that is not finite, so scikit-learn need not read them all first.
-ARRAY_CHECKS = {"accept_sparse": "csr", "dtype": np.float64, "ensure_all_finite": False}
+ARRAY_CHECKS = {
+    "accept_sparse": "csr",
+    "dtype": [np.float64, np.float32],
+    "ensure_all_finite": False,
+}
 
 
 class _Unset:
@@ -49,16 +53,18 @@ def rows(X: Any) -> Rows:
     if not sparse.issparse(X):
         return np.asarray(X)
     if not X.has_canonical_format:
-        X = X.copy()
+        X = X.astype(np.float64)
         X.sum_duplicates()
-    return X.data, X.indices.astype(np.uint32), X.indptr.astype(np.uintp), X.shape[1]
+    values = X.data.astype(np.float64, copy=False)
+    return values, X.indices.astype(np.uint32), X.indptr.astype(np.uintp), X.shape[1]
 
 
 def with_infinities_missing(native: Rows) -> Rows:
     if isinstance(native, tuple):
         return np.asarray(with_infinities_missing(native[0])), *native[1:]
-    is_infinite = np.isinf(native)
-    return np.where(is_infinite, np.nan, native) if is_infinite.any() else native
+    # Unlike a test of each cell, the extremes take no memory.
+    extremes = [extreme.reduce(native, axis=None, initial=0) for extreme in (np.fmin, np.fmax)]
+    return np.where(np.isinf(native), np.nan, native) if np.isinf(extremes).any() else native
 
 
 def checked_rows(X: Any) -> Rows:

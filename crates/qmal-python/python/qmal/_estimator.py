@@ -245,7 +245,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             rows,
             (_convert.names(labels.classes), labels.numbers),
             columns=_native.all_columns(self._model),
-            weights=None if sample_weight is None else _check_sample_weight(sample_weight, X),
+            weights=sample_weight,
             keep=self.keep,
             keep_leaks=self.keep_leaks,
             times=times,
@@ -300,6 +300,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         columns, name = _convert.columns(X), _convert.column_name(y)
         X, y = validate_data(self, X, y, **_convert.ARRAY_CHECKS)
         labels = _convert.Labels.of(y, self._semi_supervised, name)
+        if sample_weight is not None:
+            sample_weight = _check_sample_weight(sample_weight, X, dtype=np.float64)
         data = _convert.data(
             _convert.rows(X),
             labels.all_as_classes(self.positive, "target_fpr" in self._settings()[1]),

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
-Rows: TypeAlias = Floats | tuple[Floats, NDArray[np.uint32], NDArray[np.uintp], int]
+Rows: TypeAlias = (
+    Floats | NDArray[np.float32] | tuple[Floats, NDArray[np.uint32], NDArray[np.uintp], int]
+)
 Run: TypeAlias = tuple[int, int | None, str | None, str | None]
 Keywords: TypeAlias = dict[str, str]
 OwnModel: TypeAlias = tuple[str, Keywords]

@@ -16,7 +16,7 @@ use crate::Evaluation;
 /// At most this many rows, evenly spaced, stand for a class in a column's summary.
 const SUMMARISED_ROWS: usize = 5000;
 /// The most cells of a dense table that one call of the model gets.
-const CELLS_PER_CALL: usize = 1 << 24;
+const CELLS_PER_CALL: usize = 1 << 21;
 
 /// How far the first fitted model is questioned after its test: by an [attacker](Evasion), and for
 /// the [features behind its worst slots](MovedFeature).
@@ -111,7 +111,7 @@ impl Subject<'_> {
     /// What the model says of changed rows, which it gets in the data set's own kind of storage.
     fn predict(&self, rows: &[Changed]) -> Result<Predictions> {
         let (features, classes) = (self.data.features(), self.data.classes().count());
-        let is_dense = features.as_dense().is_some();
+        let is_dense = !features.widens_to_sparse();
         let per_call =
             if is_dense { CELLS_PER_CALL.div_ceil(features.ncols().max(1)) } else { usize::MAX };
         let mut said = Predictions::from_scores(ndarray::Array2::zeros((0, classes)));

@@ -217,7 +217,7 @@ fn with_empty_rows(
     }
     let CheckedBatch { features, mut ids, times, mut reasons } = batch;
     let (rows, width) = (features.nrows(), features.ncols());
-    let empty: Features = if features.as_dense().is_some() {
+    let empty: Features = if !features.widens_to_sparse() {
         context
             .budget()
             .require("the file's empty rows", 8 * places.len() as u128 * width as u128)?;

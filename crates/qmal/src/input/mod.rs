@@ -65,7 +65,7 @@ impl InputRows<'_> {
     /// The numbers of rows, columns and stored values.
     fn size(self) -> (usize, usize, usize) {
         match self {
-            Self::Features(rows) => (rows.nrows(), rows.ncols(), rows.stored_values().len()),
+            Self::Features(rows) => (rows.nrows(), rows.ncols(), rows.stored_count()),
             Self::View(rows) => (rows.nrows(), rows.ncols(), rows.len()),
         }
     }

@@ -54,7 +54,7 @@ impl InputProfile {
                 .for_each(|row| _ = tally.add(features.row(row)));
             tally
         };
-        let shares = shares(data.nrows(), features.stored_values().len(), width);
+        let shares = shares(data.nrows(), features.stored_count(), width);
         let merged = |mut tally: Tally, other: Tally| {
             tally.merge(&other);
             tally

@@ -201,7 +201,15 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
-        self.model.examine(&self.preparation.transform_dataset(training, context)?, context)
+        let mut prepared = self.preparation.transform_dataset(training, context)?;
+        if !self.model.reads_single_precision() {
+            prepared = prepared.widened(context.budget())?;
+        }
+        self.model.examine(&prepared, context)
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        true
     }
 
     fn columns_in_use(&self) -> Option<Vec<usize>> {

@@ -218,7 +218,14 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<(Preparation<S::Fitted>, Dataset)> {
-        let fit = |data| Preparation::fit(self.imputer, &self.selector, self.scaler, data, context);
+        let fit = |data| {
+            let (preparation, prepared) =
+                Preparation::fit(self.imputer, &self.selector, self.scaler, data, context)?;
+            match self.classifier.reads_single_precision() {
+                true => Ok((preparation, prepared)),
+                false => Ok((preparation, prepared.widened(context.budget())?)),
+            }
+        };
         if !self.classifier.is_one_class() {
             return data.check_two_classes().and_then(|()| fit(data));
         }
@@ -293,6 +300,10 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
 
     fn needs_scaling(&self) -> bool {
         false
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        true
     }
 
     fn is_one_class(&self) -> bool {

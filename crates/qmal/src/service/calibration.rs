@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use ndarray::Array2;
 use qmal_core::{Context, Dataset, Predictions, Result};
+use rayon::prelude::*;
 
 use super::curve::Curve;
 use super::reference::doubt;
@@ -83,7 +84,9 @@ impl Calibration {
         }
         let shares = counts(&all).iter().map(|&rows| rows as f64 / all.len() as f64).collect();
 
-        let prints = Vec::from_iter(data.features().rows().map(|row| row_check.fingerprint(row)));
+        let rows = (0..data.nrows()).into_par_iter().with_min_len(256);
+        let prints: Vec<_> =
+            rows.map(|row| row_check.fingerprint(data.features().row(row))).collect();
         let mut kinds = Vec::new();
         for fold in &held_out.folds {
             let known = kinds_after(&fold.train, data, &prints);

@@ -3,10 +3,14 @@
 use std::cmp::Reverse;
 
 use qmal_core::{ColumnSummary, ColumnSums, Dataset, Result, Row, ensure};
+use rayon::prelude::*;
 
 /// The most columns that are watched, and the most for all the classes together.
 const MOST_COLUMNS: usize = 2048;
 const MOST_SUMMARIES: usize = 20_000;
+/// The rows are summed in parts of about this many stored values, but in no more parts than this.
+const VALUES_PER_PART: usize = 1 << 22;
+const MOST_PARTS: usize = 64;
 
 /// It is kept by class, so that it can be mixed to any share of malware.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,20 +69,33 @@ impl Reference {
     pub(super) fn of(data: &Dataset, mut columns: Vec<usize>, doubts: &[(usize, f64)]) -> Self {
         let (rows, count) = (data.labelled_rows(), data.classes().count());
         let most = MOST_COLUMNS.min(MOST_SUMMARIES / count.max(1));
+        let parts = (data.features().stored_count() / VALUES_PER_PART).clamp(1, MOST_PARTS);
+        let parts = rows.par_chunks(rows.len().div_ceil(parts).max(1));
         if columns.len() > most {
-            let mut non_zeros = vec![0_usize; data.ncols()];
-            let cells = rows.iter().flat_map(|&row| data.features().row(row).non_zeros());
-            cells.for_each(|(column, _)| non_zeros[column] += 1);
+            let non_zeros = parts.clone().map(|rows| count_non_zeros(data, rows));
+            let add = |left: Vec<_>, right| left.iter().zip(right).map(|(a, b)| a + b).collect();
+            let non_zeros = non_zeros.reduce(|| vec![0; data.ncols()], add);
             columns.sort_by_key(|&column| Reverse(non_zeros[column]));
             columns.truncate(most);
         }
         columns.sort_unstable();
 
-        let mut watched = Watched::new(&columns, data.ncols());
-        let mut sums = vec![(0, ColumnSums::new(columns.len())); count];
-        for (row, class) in rows.iter().filter_map(|&row| Some((row, data.labels()[row]?))) {
-            sums[class].0 += 1;
-            sums[class].1.add(watched.of(data.features().row(row)));
+        let no_rows = vec![(0, ColumnSums::new(columns.len())); count];
+        let sum = |rows: &[usize]| {
+            let (mut watched, mut sums) = (Watched::new(&columns, data.ncols()), no_rows.clone());
+            for (row, class) in rows.iter().filter_map(|&row| Some((row, data.labels()[row]?))) {
+                sums[class].0 += 1;
+                sums[class].1.add(watched.of(data.features().row(row)));
+            }
+            sums
+        };
+        // Adding the parts in order rounds the same way on any number of threads.
+        let mut sums = no_rows.clone();
+        for part in parts.map(sum).collect::<Vec<_>>() {
+            for (class, more) in sums.iter_mut().zip(part) {
+                class.0 += more.0;
+                class.1.merge(&more.1);
+            }
         }
         let of_class = |(class, (rows, sums)): (usize, (usize, ColumnSums))| {
             let own = doubts.iter().filter(|&&(truth, _)| truth == class);
@@ -96,4 +113,13 @@ impl Reference {
             ensure::length("summaries of columns", self.columns.len(), class.summaries.len())
         })
     }
+}
+
+/// By column, among these rows.
+fn count_non_zeros(data: &Dataset, rows: &[usize]) -> Vec<usize> {
+    let mut counts = vec![0; data.ncols()];
+    for &row in rows {
+        data.features().row(row).non_zeros().for_each(|(column, _)| counts[column] += 1);
+    }
+    counts
 }
