@@ -33,9 +33,10 @@ pub use artificial::ArtificialData;
 pub use bundle::{Bundle, BundleCounts, BundleResult, Manifest};
 pub use hhl::{Hhl, HhlSolution, HhlSolver, HhlSvm, HhlSvmModel};
 pub use kernel::{
-    Alignable, Aligned, AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Backend, Diagnosis,
-    FidelityKernel, KernelCache, KernelParameters, ProjectedKernel, Rows, ScaledRbf, Shape,
-    geometric_difference, nearest_positive_semidefinite, target_alignment,
+    Accelerator, Alignable, Aligned, AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Backend,
+    ChainEncoding, Diagnosis, FidelityKernel, KernelCache, KernelParameters, ProjectedKernel, Rows,
+    ScaledRbf, Shape, Usage, accelerate, geometric_difference, nearest_positive_semidefinite,
+    target_alignment,
 };
 pub use map::{
     CircuitEncoding, CircuitKind, CircuitMap, Encoding, Entanglement, FeatureMap, PauliEncoding,

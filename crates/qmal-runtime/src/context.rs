@@ -1,5 +1,6 @@
 //! The seed, budget and observer as one argument.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,6 +20,7 @@ use crate::{Cancelled, Checkpoint, MemoryBudget, Observer, Progress, Seed, Task}
 /// ```
 #[derive(Clone)]
 pub struct Context {
+    accelerator: Option<Arc<dyn Any + Send + Sync>>,
     seed: Seed,
     /// Set when the seed is read, inside [`Context::watch_seed`].
     pub(crate) seed_read: Option<Arc<AtomicBool>>,
@@ -63,6 +65,18 @@ impl Context {
     /// The checkpoint, if there is one.
     pub fn checkpoint(&self) -> Option<&Checkpoint> {
         self.checkpoint.as_deref()
+    }
+
+    /// Sets the hardware that may take over work. Its type is the business of the crate that uses it,
+    /// so call that crate's function, such as `qmal_quantum::accelerate`.
+    #[must_use]
+    pub fn with_accelerator(self, accelerator: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+        Self { accelerator, ..self }
+    }
+
+    /// That hardware, if there is any.
+    pub fn accelerator(&self) -> Option<&Arc<dyn Any + Send + Sync>> {
+        self.accelerator.as_ref()
     }
 
     /// The seed.
@@ -127,6 +141,7 @@ impl Context {
 impl Default for Context {
     fn default() -> Self {
         Self {
+            accelerator: None,
             seed: Seed::default(),
             seed_read: None,
             budget: MemoryBudget::default(),

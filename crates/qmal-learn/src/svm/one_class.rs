@@ -73,7 +73,7 @@ impl<K: Kernel> OneClassSvm<K> {
         context: &Context,
     ) -> Result<Solution> {
         let (count, budget) = (rows.nrows(), context.budget());
-        let wants_whole = count <= WHOLE_GRAM_ROWS || !kernel.is_cheap_by_row(rows);
+        let wants_whole = count <= WHOLE_GRAM_ROWS || kernel.needs_whole_gram(rows, context);
         if wants_whole && gram_bytes(count) <= budget.as_bytes() / 2 {
             let gram = row_major(kernel.gram(rows, context)?, count, count)?;
             return self.solver.run_one_class(&WholeGram(gram.view()), weights, self.nu, context);

@@ -82,7 +82,7 @@ impl Training {
         let (rows, budget) = (features.nrows(), context.budget().as_bytes());
         let is_shared = settings.len() > 1 || self.classes.len() > 2;
         let wants_whole = rows <= if is_shared { SHARED_GRAM_ROWS } else { WHOLE_GRAM_ROWS }
-            || !kernel.is_cheap_by_row(features);
+            || kernel.needs_whole_gram(features, context);
 
         let (mut machines, gram) = if let Some(count) = settings[0].landmarks {
             let embedding = Embedding::new(&kernel, &self.data, count, context)?;

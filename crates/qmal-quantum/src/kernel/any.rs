@@ -40,6 +40,10 @@ macro_rules! any_kernel {
                 match self { $(Self::$variant(kernel) => kernel.is_cheap_by_row(rows),)* }
             }
 
+            fn needs_whole_gram(&self, rows: &Features, context: &Context) -> bool {
+                match self { $(Self::$variant(kernel) => kernel.needs_whole_gram(rows, context),)* }
+            }
+
             fn is_worth_sharing(&self) -> bool {
                 match self { $(Self::$variant(kernel) => kernel.is_worth_sharing(),)* }
             }

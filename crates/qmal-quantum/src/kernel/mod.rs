@@ -17,6 +17,7 @@ pub use self::any::AnyKernel;
 pub use self::counts::KernelCache;
 pub use self::diagnosis::{Diagnosis, geometric_difference};
 pub(crate) use self::fidelity::measured;
+pub use self::fidelity::{Accelerator, ChainEncoding, Usage, accelerate};
 pub use self::fidelity::{
     Backend, FidelityKernel, Rows, Shape, measured::nearest_positive_semidefinite,
 };

@@ -86,7 +86,7 @@ impl<'a> Encoding<'a> {
     }
 
     /// The [template](Self::template) without the gates at its end that cancel in every fidelity.
-    pub(crate) fn for_fidelities(&self) -> Result<Circuit> {
+    pub fn for_fidelities(&self) -> Result<Circuit> {
         let Self::Circuit(map) = self else { return self.template(0) };
         Ok(map
             .circuit

@@ -80,6 +80,21 @@ impl Chain {
         Ok(Self { qubit_count, repetitions, links })
     }
 
+    /// The number of qubits.
+    pub fn qubit_count(self) -> usize {
+        self.qubit_count
+    }
+
+    /// How often `D H` is applied.
+    pub fn repetitions(self) -> usize {
+        self.repetitions
+    }
+
+    /// Which neighbours are coupled.
+    pub fn links(self) -> Links {
+        self.links
+    }
+
     /// About the floating-point operations for one pair of states: 180 a qubit for a line of two
     /// repetitions. A ring takes a trace, which is one line for each entry of the carried vector.
     pub fn operations_per_pair(self) -> f64 {
@@ -165,6 +180,14 @@ impl ChainStates {
     /// diagonal, which are the pairs that `task` counts. Entries above may be overwritten.
     pub fn lower_fidelities(&self, output: ArrayViewMut2<f64>, task: &Task) -> Result<()> {
         self.fill(self, output, task, |row| row + 1)
+    }
+
+    /// The six numbers of each qubit of each state, for a contraction on other hardware.
+    ///
+    /// With links they are `tan h`, `tan J`, `exp(-2 i h)`, and `exp(i J)` times a share of the
+    /// normalisation. Without, they are the Bloch vector over `sqrt 2`, and three zeros.
+    pub fn into_sites(self) -> Vec<[f64; 6]> {
+        self.sites
     }
 
     fn count(&self) -> usize {

@@ -56,6 +56,7 @@ impl Sampler<'_> {
         ensure::at_least("the number of background rows", self.background.nrows(), 1)?;
         // The many small predictions neither report progress nor fill a checkpoint.
         let quiet = Context::default().with_budget(context.budget()).with_seed(context.seed());
+        let quiet = quiet.with_accelerator(context.accelerator().cloned());
         let starts = self.scores(self.background, &quiet)?;
         let of_row = |row| {
             let breakdown = self.breakdown(rows.row(row), &starts, &quiet)?;

@@ -39,6 +39,12 @@ pub trait Kernel: Clone + Debug + PartialEq + Send + Sync {
         true
     }
 
+    /// Whether a large fit should compute the Gram matrix whole, if that fits the memory budget: where
+    /// it is not [cheap by row](Self::is_cheap_by_row), or the context's hardware needs large blocks.
+    fn needs_whole_gram(&self, rows: &Features, _context: &Context) -> bool {
+        !self.is_cheap_by_row(rows)
+    }
+
     /// Whether tuning should compute one Gram matrix for all its folds. That pays if values are
     /// costly, and is right only if a value depends on its two rows alone.
     fn is_worth_sharing(&self) -> bool {

@@ -7,7 +7,7 @@ use qmal_sim::chain::{Angles, Chain, ChainStates, Links};
 
 use super::tiles::{Backend, Rows, Shape};
 use crate::Method;
-use crate::map::PauliEncoding;
+use crate::map::{Encoding, PauliEncoding};
 
 /// The refusal where the contraction does not apply.
 pub(super) const CONDITION: &str =
@@ -16,23 +16,34 @@ pub(super) const CONDITION: &str =
 /// What one qubit's sines cost, in the operations of a matrix product.
 pub(super) const SITE_OPERATIONS: f64 = 3000.0;
 
-pub(super) struct ChainBackend<'a> {
+/// A map as a [`Chain`]: Z terms, and ZZ terms of neighbours.
+///
+/// ```
+/// use qmal_quantum::{ChainEncoding, FidelityKernel};
+///
+/// let kernel = FidelityKernel { scale: Some(0.5), ..FidelityKernel::default() };
+/// let encoding = kernel.encoding(100)?;
+/// assert_eq!(ChainEncoding::new(&encoding).unwrap().chain().repetitions(), 2);
+/// # Ok::<(), qmal_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ChainEncoding<'a> {
     encoding: &'a PauliEncoding<'a>,
     chain: Chain,
     /// For each term, the angle that it adds to.
     slots: Vec<Slot>,
-    memory: MemoryBudget,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Slot {
     Field(usize),
     Coupling(usize),
 }
 
-impl<'a> ChainBackend<'a> {
+impl<'a> ChainEncoding<'a> {
     /// `None` unless the map is a chain.
-    pub(super) fn new(encoding: &'a PauliEncoding<'a>, memory: MemoryBudget) -> Option<Self> {
+    pub fn new(encoding: &'a Encoding<'a>) -> Option<Self> {
+        let encoding = encoding.as_paulis()?;
         let last = encoding.qubit_count - 1;
         let slots = encoding.terms.iter().map(|term| match term.qubits[..] {
             [qubit] => Some(Slot::Field(qubit)),
@@ -49,10 +60,16 @@ impl<'a> ChainBackend<'a> {
             Links::None
         };
         let chain = Chain::new(encoding.qubit_count, encoding.map.repetitions, links).ok()?;
-        Some(Self { encoding, chain, slots, memory })
+        Some(Self { encoding, chain, slots })
     }
 
-    fn prepare(&self, rows: Rows<'_>) -> qmal_sim::Result<ChainStates> {
+    /// The shape of its states.
+    pub fn chain(&self) -> Chain {
+        self.chain
+    }
+
+    /// The states of `rows`, prepared in parallel.
+    pub fn prepare(&self, rows: Rows<'_>) -> qmal_sim::Result<ChainStates> {
         let encoding = self.encoding;
         self.chain.prepare(rows.len(), |row, qubits: &mut [Angles]| {
             for (slot, angle) in self.slots.iter().zip(encoding.angles(rows.get(row))) {
@@ -65,17 +82,20 @@ impl<'a> ChainBackend<'a> {
     }
 }
 
+pub(super) struct ChainBackend<'a>(pub(super) ChainEncoding<'a>, pub(super) MemoryBudget);
+
 impl Backend for ChainBackend<'_> {
     fn method(&self) -> Method {
         Method::Chain
     }
 
     fn operations(&self, tile: Shape) -> Option<f64> {
+        let Self(ChainEncoding { chain, .. }, memory) = self;
         // As much again is left for the threads, each of which packs a few rows into vectors.
-        let bytes = self.chain.bytes_per_state().checked_mul(2 * tile.states())?;
-        let sines = (tile.states() * self.encoding.qubit_count) as f64 * SITE_OPERATIONS;
-        let contractions = tile.pairs() as f64 * self.chain.operations_per_pair();
-        (bytes <= self.memory.as_bytes()).then_some(sines + contractions)
+        let bytes = chain.bytes_per_state().checked_mul(2 * tile.states())?;
+        let sines = (tile.states() * chain.qubit_count()) as f64 * SITE_OPERATIONS;
+        let contractions = tile.pairs() as f64 * chain.operations_per_pair();
+        (bytes <= memory.as_bytes()).then_some(sines + contractions)
     }
 
     fn fill(
@@ -85,8 +105,8 @@ impl Backend for ChainBackend<'_> {
         output: ArrayViewMut2<'_, f64>,
         task: &Task<'_>,
     ) -> Result<()> {
-        let outcome = self.prepare(rows).and_then(|states| match columns {
-            Some(columns) => states.fidelities(&self.prepare(columns)?, output, task),
+        let outcome = self.0.prepare(rows).and_then(|states| match columns {
+            Some(columns) => states.fidelities(&self.0.prepare(columns)?, output, task),
             None => states.lower_fidelities(output, task),
         });
         outcome.map_err(Into::into)

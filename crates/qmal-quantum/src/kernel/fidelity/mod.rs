@@ -1,5 +1,6 @@
 //! The fidelity kernel, and the choice between its methods.
 
+mod accelerator;
 mod chain;
 mod halves;
 mod matrix;
@@ -13,7 +14,10 @@ use ndarray::Array2;
 use qmal_core::{Context, Dataset, Diagnostics, Error, Features, MemoryBudget, Result, Seed};
 use qmal_learn::svm::{GramParts, Kernel, by_blocks};
 
+pub use self::accelerator::{Accelerator, Usage, accelerate};
+use self::accelerator::{Attached, Place};
 use self::chain::ChainBackend;
+pub use self::chain::ChainEncoding;
 use self::halves::HalvesBackend;
 use self::matrix::Matrix;
 use self::product::MpsBackend;
@@ -37,6 +41,8 @@ const USUAL_FIT: (Shape, MemoryBudget) =
 /// [`Kernel::gram`] and [`Kernel::block`] give its matrices for dense or sparse rows. Equal rows
 /// are simulated once and give exactly 1. The work is tiled to stay within the memory budget,
 /// result included, and the number of threads changes no bit of it.
+///
+/// In an [accelerated](accelerate) context, states and the chain are computed on the accelerator.
 ///
 /// With shots or a device, a value is how often `U(y)^H U(x)` leaves every qubit 0, and a Gram matrix
 /// is [repaired](crate::nearest_positive_semidefinite).
@@ -117,9 +123,10 @@ impl FidelityKernel {
     ) -> Result<Vec<Box<dyn Backend + 'a>>> {
         let allows = |method| self.method == Method::Automatic || self.method == method;
         let mut backends: Vec<Box<dyn Backend + 'a>> = Vec::new();
-        let paulis = encoding.as_paulis().filter(|_| allows(Method::Chain));
-        if let Some(chain) = paulis.and_then(|paulis| ChainBackend::new(paulis, workspace)) {
-            backends.push(Box::new(chain));
+        if allows(Method::Chain)
+            && let Some(chain) = ChainEncoding::new(encoding)
+        {
+            backends.push(Box::new(ChainBackend(chain, workspace)));
         }
         let qubits = encoding.qubit_count();
         if (self.method == Method::Mps
@@ -155,13 +162,24 @@ impl FidelityKernel {
         &self,
         (width, scale): (usize, f64),
         shape: Shape,
-        workspace: MemoryBudget,
+        (workspace, attached): (MemoryBudget, Option<&Attached>),
         work: impl FnOnce(Tiling<'_>) -> Result<T>,
     ) -> Result<T> {
         let encoding = Encoding::new(&self.map, width, scale)?;
-        let backends = self.backends((&encoding, width), workspace)?;
+        let mut backends = self.backends((&encoding, width), workspace)?;
+        let mut places = Vec::new();
+        for backend in &mut backends {
+            if let Some(attached) = attached {
+                let place = attached.replace(backend, (&encoding, shape), workspace)?;
+                places.push((backend.method(), place));
+            }
+        }
         let backends = Vec::from_iter(backends.iter().map(Box::as_ref));
-        work(plan(&backends, (width, shape), workspace)?)
+        let tiling = plan(&backends, (width, shape), workspace)?;
+        match places.into_iter().find(|&(method, _)| method == tiling.method()) {
+            Some((_, place)) => work(tiling.at(place)),
+            None => work(tiling),
+        }
     }
 
     /// The method that would be chosen for a matrix of this shape, on rows like these.
@@ -169,8 +187,9 @@ impl FidelityKernel {
         let (width, scale) = (rows.ncols(), self.scale.unwrap_or(1.0));
         match self.shortcut(scale, &[rows], shape) {
             Some(shortcut) => Ok(shortcut.method()),
-            None => (self.with_plan((width, scale), shape, budget, |tiling| Ok(tiling.method())))
-                .map_err(|refusal| Counts::explain(refusal, self.pairwise(width, scale), &[rows])),
+            None => (self
+                .with_plan((width, scale), shape, (budget, None), |tiling| Ok(tiling.method())))
+            .map_err(|refusal| Counts::explain(refusal, self.pairwise(width, scale), &[rows])),
         }
     }
 
@@ -186,7 +205,8 @@ impl FidelityKernel {
         if let Some(device) = &self.measurement.device {
             let (encoding, on) =
                 (Encoding::new(&self.map, width, scale)?, (device, &self.measurement));
-            return measured::on_device(&encoding, on, rows, columns, context);
+            let values = measured::on_device(&encoding, on, rows, columns, context);
+            return values.inspect(|_| Place::NOISY.record(shape.pairs(), context));
         }
         let (sides, workspace) = (
             Vec::from_iter([rows].into_iter().chain(columns)),
@@ -195,10 +215,16 @@ impl FidelityKernel {
         let compute = |tiling: Tiling<'_>| self.compute(&matrix, tiling, scale, context);
         match self.shortcut(scale, &sides, shape) {
             Some(shortcut) => {
-                compute(plan(&[&ShortcutBackend(shortcut, workspace)], (width, shape), workspace)?)
+                let place = Place::of_shortcut(shortcut.method());
+                let backend = ShortcutBackend(shortcut, workspace);
+                compute(plan(&[&backend], (width, shape), workspace)?.at(place))
             }
-            None => (self.with_plan((width, scale), shape, workspace, compute))
-                .map_err(|refusal| Counts::explain(refusal, self.pairwise(width, scale), &sides)),
+            None => {
+                (self.with_plan((width, scale), shape, (workspace, Attached::to(context)), compute))
+                    .map_err(|refusal| {
+                        Counts::explain(refusal, self.pairwise(width, scale), &sides)
+                    })
+            }
         }
     }
 
@@ -276,6 +302,12 @@ impl Kernel for FidelityKernel {
             && matches!(self.method_for(rows, shape, budget), Ok(Method::Chain | Method::Counts))
     }
 
+    fn needs_whole_gram(&self, rows: &Features, context: &Context) -> bool {
+        let shape = Shape { rows: rows.nrows(), columns: None };
+        let has_shortcut = || self.shortcut(self.scale.unwrap_or(1.0), &[rows], shape).is_some();
+        !self.is_cheap_by_row(rows) || Attached::to(context).is_some() && !has_shortcut()
+    }
+
     /// A measured Gram matrix is repaired as a whole, so its values depend on all its rows.
     fn is_worth_sharing(&self) -> bool {
         self.measurement.is_exact()
@@ -307,7 +339,7 @@ impl Kernel for FidelityKernel {
         if self.pairwise(width, scale).is_some_and(|map| Shortcut::may_serve(map, self.method)) {
             return Ok(());
         }
-        self.with_plan((width, scale), SMALLEST_FIT, context.budget(), |_| Ok(()))
+        self.with_plan((width, scale), SMALLEST_FIT, (context.budget(), None), |_| Ok(()))
     }
 
     fn check_rows(&self, rows: &Features, context: &Context) -> Result<()> {

@@ -6,6 +6,7 @@ use qmal_learn::svm::GramParts;
 use qmal_runtime::Task;
 use qmal_sim::chain::{Chain, SparseStates};
 
+use super::accelerator::Place;
 use super::chain::SITE_OPERATIONS;
 use super::tiles::{Backend, Rows, Shape};
 use crate::kernel::counts::{Counts, Ones};
@@ -148,6 +149,8 @@ impl GramParts for Prepared<'_> {
         context: &Context,
     ) -> Result<()> {
         let task = context.task("quantum kernel", rows.len() * columns.len());
+        let method = if matches!(self, Self::Counts(..)) { Method::Counts } else { Method::Chain };
+        Place::of_shortcut(method).record(rows.len() * columns.len(), context);
         self.fidelities(rows, Some(columns), out, context.budget(), &task)
     }
 }

@@ -5,13 +5,17 @@ use std::fmt;
 use ndarray::{ArrayViewMut2, s};
 use qmal_core::{Context, Error, Features, Result, Row, Seed};
 use qmal_runtime::Task;
+use rayon::prelude::*;
 
+use super::accelerator::Place;
 use crate::Method;
 
-/// Larger tiles would save next to nothing.
+/// On the CPU, larger tiles would save next to nothing.
 const LARGEST_SIDE: usize = 4096;
 /// A tile is what a checkpoint keeps, and so what a kill can lose.
 const LARGEST_RESUMABLE_SIDE: usize = 1024;
+/// The values in the smallest page of memory.
+const PAGE: usize = 512;
 
 /// The distinct rows along one side of a tile.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +43,12 @@ impl<'a> Rows<'a> {
     /// The rows in order.
     pub fn iter(self) -> impl Iterator<Item = Row<'a>> {
         self.positions.iter().map(|&position| self.table.row(position))
+    }
+
+    /// Among the tiles of one matrix, sides with equal keys have the same rows. What a back end has
+    /// made of a side can be kept under its key until that matrix is done.
+    pub fn key(self) -> (usize, usize) {
+        (self.positions.as_ptr().addr(), self.len())
     }
 
     /// Runs of `side` rows, each with its offset.
@@ -135,6 +145,18 @@ pub trait Backend {
     /// processor in that time; `None` if the tile does not fit. The quickest tiling is chosen.
     fn operations(&self, tile: Shape) -> Option<f64>;
 
+    /// The most rows or columns that a tile should have.
+    fn largest_side(&self) -> usize {
+        LARGEST_SIDE
+    }
+
+    /// Starts on a tile without waiting for it, so that an [`Accelerator`](crate::Accelerator) is busy
+    /// while the host stores the tile before. Tiles are [filled](Self::fill) in the order in which
+    /// they were started, and either all of a matrix's are started or none is.
+    fn start(&self, _rows: Rows<'_>, _columns: Option<Rows<'_>>) -> Result<()> {
+        Ok(())
+    }
+
     /// Sets `output[[i, j]]` to the fidelity of row `i` and column `j`, for a tile that fits, and
     /// advances `task` by its [pairs](Shape::pairs). Each row of `output` is contiguous.
     ///
@@ -154,6 +176,8 @@ pub(super) struct Tiling<'a> {
     height: usize,
     width: usize,
     pub(super) operations: f64,
+    /// Where its values count as computed.
+    pub(super) place: Place,
     /// Stands for the kernel in a checkpoint.
     key: Option<Seed>,
 }
@@ -162,11 +186,12 @@ impl<'a> Tiling<'a> {
     /// The back end and the tiles that compute `shape` soonest; `None` if no tile fits any.
     pub(super) fn quickest(backends: &[&'a dyn Backend], shape: Shape) -> Option<Self> {
         let best_tiles = |&backend: &&'a dyn Backend| {
-            let sides = (0..=LARGEST_SIDE.ilog2()).map(|halvings| LARGEST_SIDE >> halvings);
+            let largest = backend.largest_side().max(1);
+            let sides = (0..=largest.ilog2()).map(|halvings| largest >> halvings);
             let (height, width, operations) = sides
                 .filter_map(|side| estimate(backend, shape, side))
                 .min_by(|left, right| left.2.total_cmp(&right.2))?;
-            Some(Self { backend, height, width, operations, key: None })
+            Some(Self { backend, height, width, operations, place: Place::OWN, key: None })
         };
         let tilings = backends.iter().filter_map(best_tiles);
         tilings.min_by(|left, right| left.operations.total_cmp(&right.operations))
@@ -174,6 +199,10 @@ impl<'a> Tiling<'a> {
 
     pub(super) fn method(&self) -> Method {
         self.backend.method()
+    }
+
+    pub(super) fn at(self, place: Place) -> Self {
+        Self { place, ..self }
     }
 
     /// Has tiles kept in, and taken from, the context's checkpoint.
@@ -192,15 +221,33 @@ impl<'a> Tiling<'a> {
         context: &Context,
     ) -> Result<()> {
         let task = context.task("quantum kernel", Shape::of(rows, columns).pairs());
-        for (top, band) in rows.blocks(self.height) {
-            for (left, block) in columns.unwrap_or(rows).blocks(self.width) {
-                let tile = output.slice_mut(s![top..top + band.len(), left..left + block.len()]);
-                let is_triangle = columns.is_none() && left == top;
-                self.fill_tile(band, (!is_triangle).then_some(block), tile, &task, context)?;
-                if is_triangle {
-                    break;
+        let is_gram = columns.is_none();
+        let tiles = || {
+            rows.blocks(self.height).flat_map(move |(top, band)| {
+                let blocks = columns.unwrap_or(rows).blocks(self.width);
+                blocks.take_while(move |&(left, _)| !is_gram || left <= top).map(
+                    move |(left, block)| {
+                        let place = (top..top + band.len(), left..left + block.len());
+                        (place, band, (!is_gram || left != top).then_some(block))
+                    },
+                )
+            })
+        };
+        // Which tiles a checkpoint lacks is not known ahead.
+        let works_ahead = self.place == Place::Adapter && self.key.is_none();
+        let mut unstarted = tiles().take_while(|_| works_ahead);
+        let mut start_next =
+            || unstarted.next().map_or(Ok(()), |(_, band, block)| self.backend.start(band, block));
+        start_next()?;
+        for ((down, across), band, block) in tiles() {
+            start_next()?;
+            if works_ahead {
+                touch_pages(output.slice_mut(s![down.clone(), across.clone()]));
+                if is_gram && block.is_some() {
+                    touch_pages(output.slice_mut(s![across.clone(), down.clone()]));
                 }
             }
+            self.fill_tile(band, block, output.slice_mut(s![down, across]), &task, context)?;
         }
         Ok(())
     }
@@ -213,20 +260,31 @@ impl<'a> Tiling<'a> {
         task: &Task<'_>,
         context: &Context,
     ) -> Result<()> {
-        let Some(key) = self.key else { return self.backend.fill(rows, columns, tile, task) };
+        let pairs = Shape::of(rows, columns).pairs();
+        let fill = |tile: ArrayViewMut2<'_, f64>| {
+            let filled = self.backend.fill(rows, columns, tile, task);
+            filled.inspect(|()| self.place.record(pairs, context))
+        };
+        let Some(key) = self.key else { return fill(tile) };
         let all = rows.iter().chain(columns.into_iter().flat_map(Rows::iter));
         let key = key.nth(rows.len()).nth(self.method() as usize);
         let key = all.fold(key, |key, row| row.seed(key).nth(0));
-        let mut recalled = Shape::of(rows, columns).pairs();
+        let mut recalled = pairs;
         let values = crate::checkpointed(Some(key), context, || {
             recalled = 0;
-            self.backend.fill(rows, columns, tile.view_mut(), task)?;
+            fill(tile.view_mut())?;
             Ok(tile.iter().copied().collect())
         })?;
         let values = ndarray::ArrayView2::from_shape(tile.dim(), &values).map_err(Error::other)?;
         tile.assign(&values);
         Ok(task.advance(recalled)?)
     }
+}
+
+/// Has the system hand out the pages of a part that is still 0, while the host would only wait.
+fn touch_pages(mut part: ArrayViewMut2<'_, f64>) {
+    let rows = part.outer_iter_mut().into_par_iter();
+    rows.for_each(|mut row| row.slice_mut(s![..;PAGE]).fill(0.0));
 }
 
 /// The height and width of even tiles of at most `side`, and the operations of them all.
