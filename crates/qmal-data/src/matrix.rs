@@ -2,12 +2,12 @@
 
 use foldhash::HashMap;
 use ndarray::Array2;
-use qmal_core::{Features, MemoryBudget, SparseMatrix};
+use qmal_core::{Features, MemoryBudget, SingleBlock, SparseMatrix, as_single};
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::names::folded;
-use crate::read::Chunk;
+use crate::read::{Chunk, MOST_CELLS_PER_VALUE};
 use crate::text::Notation;
 
 /// A table of more cells than this (32 MiB when dense) is sparse if it is mostly zeros.
@@ -58,13 +58,26 @@ impl Layout {
 
     pub(crate) fn build(&self, chunks: &[Chunk], budget: MemoryBudget) -> Result<Features> {
         let rows: usize = chunks.iter().map(|chunk| chunk.lines.len()).sum();
-        let stored =
-            chunks.iter().map(|chunk| chunk.values.len()).sum::<usize>() + rows * self.levels.len();
+        let stored = chunks.iter().map(Chunk::non_zeros).sum::<usize>() + rows * self.levels.len();
         let cells = rows as u128 * self.width as u128;
-        if cells > ALWAYS_DENSE_CELLS && cells > 4 * stored as u128 {
+        let is_sparse = cells > ALWAYS_DENSE_CELLS && cells > 4 * stored as u128;
+        let what = format!("a table of {rows} x {}", self.width);
+        let held: usize = chunks.iter().map(Chunk::bytes_of_singles).sum();
+        if held > 0 && cells <= MOST_CELLS_PER_VALUE as u128 * stored as u128 {
+            budget.require(&what, 4 * cells)?;
+            if let Some(single) = self.build_single(chunks) {
+                return Ok(if is_sparse { single.sparse_once_widened() } else { single });
+            }
+        }
+        // Unlike other cells, those of `f32` were read without room for a copy.
+        let budget = budget.less(held);
+        if is_sparse {
+            if held > 0 {
+                budget.require(&what, 12 * stored as u128)?;
+            }
             return self.build_sparse(chunks);
         }
-        budget.require(format_args!("a table of {rows} x {}", self.width), 8 * cells)?;
+        budget.require(&what, 8 * cells)?;
         let mut values = vec![0.0; cells as usize];
         parts(&mut values, chunks.iter().map(|chunk| chunk.lines.len() * self.width))
             .zip(chunks)
@@ -81,12 +94,45 @@ impl Layout {
             .into())
     }
 
+    /// A view of the chunks' blocks of `f32`, if all the features are in those.
+    fn build_single(&self, chunks: &[Chunk]) -> Option<Features> {
+        let width = chunks.iter().find_map(|chunk| chunk.singles.as_ref())?.block.ncols();
+        let mut columns = vec![None; self.width];
+        for (column, feature) in self.numbers.iter().enumerate().take(width) {
+            feature.inspect(|&feature| columns[feature as usize] = Some(column));
+        }
+        let columns: Vec<_> = columns.into_iter().collect::<Option<_>>()?;
+        let chunks = chunks.iter().filter(|chunk| !chunk.lines.is_empty());
+        let blocks = chunks.map(|chunk| self.block(chunk, width)).collect::<Option<_>>()?;
+        Features::from_blocks(blocks).and_then(|all| all.select_columns(&columns)).ok()
+    }
+
+    /// A chunk's own block, or a new one for rows that were too sparse to get any.
+    fn block(&self, chunk: &Chunk, width: usize) -> Option<SingleBlock> {
+        let is_feature = |column: usize| self.numbers[column].is_some();
+        if self.words(chunk).next().is_some() {
+            return None;
+        }
+        if let Some(singles) = &chunk.singles {
+            let has_all = !chunk.columns.iter().any(|&column| is_feature(column as usize));
+            return has_all.then(|| singles.block.clone());
+        }
+        let mut cells = vec![0.0; chunk.lines.len() * width];
+        for (row, cells) in cells.chunks_exact_mut(width).enumerate() {
+            for (column, value) in chunk.numbers(row).filter(|cell| is_feature(cell.0)) {
+                cells[column] = as_single(value)?;
+            }
+        }
+        SingleBlock::new(cells, width).ok()
+    }
+
     fn build_sparse(&self, chunks: &[Chunk]) -> Result<Features> {
         let keeps_places =
             (0..).zip(&self.numbers).take(self.width).all(|(at, &to)| to == Some(at));
         // A matrix file's cells usually need no rearranging.
         let is_as_wanted = |chunk: &Chunk| {
             keeps_places
+                && chunk.singles.is_none()
                 && self.numbers.len() >= self.width
                 && chunk.columns.iter().max().is_none_or(|&last| (last as usize) < self.width)
                 && self.words(chunk).next().is_none()

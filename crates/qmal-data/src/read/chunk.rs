@@ -5,6 +5,7 @@ use std::ops::Range;
 use qmal_core::Row;
 
 use super::Content;
+use super::singles::Singles;
 use crate::Result;
 use crate::text::{Notation, Value};
 
@@ -32,6 +33,8 @@ pub(crate) struct Chunk {
     /// The file's column of each number that is not zero.
     pub columns: Vec<u32>,
     pub values: Vec<f64>,
+    /// The numbers of a format that stores `f32`. They are not among those above.
+    pub singles: Option<Singles>,
     words: Vec<Word>,
     text: String,
 }
@@ -47,13 +50,26 @@ impl Chunk {
     pub(crate) fn numbers(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let span = self.span(row);
         let columns = self.columns[span.clone()].iter().map(|&column| column as usize);
-        columns.zip(self.values[span].iter().copied())
+        let singles = self.singles(row).iter().map(|&value| f64::from(value)).enumerate();
+        singles.filter(|cell| cell.1 != 0.0).chain(columns.zip(self.values[span].iter().copied()))
     }
 
     /// The number in a cell, or 0 if it is a word.
     pub(crate) fn number(&self, row: usize, column: usize) -> f64 {
+        if let Some(&value) = self.singles(row).get(column).filter(|&&value| value != 0.0) {
+            return value.into();
+        }
         let span = self.span(row);
         Row::Sparse { columns: &self.columns[span.clone()], values: &self.values[span] }.get(column)
+    }
+
+    fn singles(&self, row: usize) -> &[f32] {
+        self.singles.as_ref().map_or(&[], |singles| singles.block.row(row))
+    }
+
+    /// How many numbers are not zero.
+    pub(crate) fn non_zeros(&self) -> usize {
+        self.values.len() + self.singles.as_ref().map_or(0, |singles| singles.non_zeros)
     }
 
     fn span(&self, row: usize) -> Range<usize> {
@@ -76,12 +92,20 @@ impl Chunk {
 
     /// The number of cells that are stored.
     pub(super) fn cells(&self) -> usize {
-        self.values.len() + self.words.len()
+        self.non_zeros() + self.words.len()
+    }
+
+    pub(crate) fn bytes_of_singles(&self) -> usize {
+        self.singles.as_ref().map_or(0, |singles| size_of_val(singles.block.cells()))
     }
 
     /// The memory that these rows take, with their share of the finished table.
     pub(crate) fn peak_bytes(&self) -> usize {
-        128 * self.lines.len() + 24 * self.values.len() + 40 * self.words.len() + self.text.len()
+        self.bytes_of_singles()
+            + 128 * self.lines.len()
+            + 24 * self.values.len()
+            + 40 * self.words.len()
+            + self.text.len()
     }
 
     #[inline]

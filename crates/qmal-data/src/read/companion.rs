@@ -219,9 +219,9 @@ impl Companion {
         }
     }
 
-    /// Whether a row of the table must be looked at to match it.
-    pub(super) fn has_key(&self) -> bool {
-        self.key.is_some()
+    /// The table's column by which its rows are matched.
+    pub(super) fn key_column(&self) -> Option<usize> {
+        self.key.map(|key| key.in_table)
     }
 
     /// The table's columns that this file fills.

@@ -106,9 +106,9 @@ impl Companions {
         self.files.iter_mut().try_for_each(|file| file.choose_key(&chunks, request))?;
         // A plain file of labels adds only words, and the table's own cells can stay where they are.
         let (wanted, added) = request.readings.split_at(own.len());
-        let only_adds_words = own == wanted
-            && !added.contains(&Reading::Numbers)
-            && !self.files.iter().any(Companion::has_key);
+        let keys = Vec::from_iter(self.files.iter().filter_map(Companion::key_column));
+        let only_adds_words =
+            own == wanted && !added.contains(&Reading::Numbers) && keys.is_empty();
         let mut readings = request.readings.to_vec();
         if only_adds_words {
             readings[..own.len()].fill(Reading::Nothing);
@@ -116,10 +116,21 @@ impl Companions {
         let mut builder = ChunkBuilder::new(&Request { readings: &readings, ..*request }, "");
         let (mut joined, mut bytes) = (Vec::new(), 0);
         for mut chunk in chunks {
+            // Cells of `f32` stay where they are, and only keys among them are lent to the files.
+            let (singles, first_row) = (chunk.singles.take(), self.rows);
             let mut widen = |line, cells: &mut Vec<(usize, Content<'_>)>| {
+                let row =
+                    singles.as_ref().map_or(&[][..], |it| it.block.row(self.rows - first_row));
+                let start = cells.len();
+                let is_there = |&&key: &&usize| row.get(key).is_some_and(|&value| value != 0.0);
+                cells.extend(
+                    keys.iter().filter(is_there).map(|&at| (at, f64::from(row[at]).into())),
+                );
+                let lent = start..cells.len();
                 for file in &mut self.files {
                     file.join(self.rows, cells, request)?;
                 }
+                cells.drain(lent);
                 self.rows += 1;
                 cells.sort_by_key(|&(column, _)| column);
                 builder.row(line, cells.drain(..))
@@ -134,6 +145,7 @@ impl Companions {
                 chunk = builder.take();
                 chunk.empty_rows = empty_rows;
             }
+            chunk.singles = singles.map(|it| it.only_numbers(wanted)).transpose()?;
             bytes += chunk.peak_bytes();
             request.require(bytes)?;
             joined.push(chunk);

@@ -4,6 +4,7 @@ use memchr::memmem;
 use qmal_extract::pe::{Layout, Record};
 
 use super::blocks::{Blocks, Syntax};
+use super::singles::{Cells, chunk_of_singles};
 use super::{Chunk, ChunkBuilder, Content, Header, Opened, Request};
 use crate::text::{Block, Source, as_text, end_of_lines};
 use crate::{Error, Place, Result};
@@ -64,12 +65,29 @@ fn parse(layout: Layout, block: &Block, request: &Request<'_>) -> Result<Chunk> 
         _ => "a record of EMBER2024",
     };
     let lines = (block.first_line..).zip(as_text(&block.bytes, path, block.first_line)?.lines());
+    let (mut singles, mut other_cells) = (Vec::new(), Vec::new());
     for (line, text) in lines.filter(|(_, text)| !text.trim_start().is_empty()) {
         let mut record = (layout.read_record(text))
             .map_err(|fault| Error::in_json(path, Place::Line(line), expected, &fault))?;
-        let features = std::mem::take(&mut record.values).into_iter().map(Content::Number);
+        let features = std::mem::take(&mut record.values);
         let facts = metadata(layout, record).into_iter().map(|(_, content)| content);
-        builder.row(line, features.chain(facts).enumerate())?;
+        if layout == Layout::Ember2024 {
+            // These values have been rounded to `f32` already.
+            singles.extend(features.iter().map(|&value| value as f32));
+            other_cells.push((line, Vec::from_iter((features.len()..).zip(facts))));
+        } else {
+            builder
+                .row(line, features.into_iter().map(Content::Number).chain(facts).enumerate())?;
+        }
     }
-    Ok(builder.take())
+    let Some(width) = singles.len().checked_div(other_cells.len()) else {
+        return Ok(builder.take());
+    };
+    singles.shrink_to_fit();
+    let mut rows = other_cells.into_iter();
+    chunk_of_singles(singles, width, request, &mut |cells: &mut Cells| {
+        let (line, facts) = rows.next().unwrap_or_default();
+        cells.extend(facts);
+        Ok(line)
+    })
 }

@@ -17,6 +17,7 @@ mod name_counts;
 mod numpy;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod singles;
 mod stack;
 mod totals;
 mod unwind;
@@ -31,6 +32,7 @@ pub(crate) use chunk::{Chunk, Reading};
 pub(crate) use companions::usual_companions;
 pub(crate) use header::Header;
 pub(crate) use input::{Input, Progress};
+pub(crate) use singles::MOST_CELLS_PER_VALUE;
 pub use unwind::is_catching_panics;
 
 use self::companions::Companions;
@@ -99,7 +101,7 @@ impl Reader {
             Format::Npy(input) => numpy::open_array(input, need, context)?,
             Format::Npz(path, members) => numpy::open_archive(&path, members, context)?,
             #[cfg(feature = "parquet")]
-            Format::Parquet(file) => parquet::open(&file)?,
+            Format::Parquet(file) => parquet::open(&file, need)?,
         };
         Self::joined(opened, companions, options, context)
     }

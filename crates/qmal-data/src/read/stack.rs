@@ -101,14 +101,18 @@ impl Rows for Stack {
         self.files_beside.extend(file.files_beside());
         if !places.iter().copied().eq(0..request.readings.len()) {
             let builder = ChunkBuilder::new(&Request { notation: file.notation, ..*request }, "");
-            let rearranged = |chunk: Chunk| {
+            let unmoved = places.iter().zip(0..).take_while(|&(&place, at)| place == at).count();
+            let rearranged = |mut chunk: Chunk| {
                 let mut builder = builder.fresh();
+                let singles = chunk.singles.take_if(|it| it.block.ncols() <= unmoved);
                 chunk.replay(|line, cells| {
                     cells.iter_mut().for_each(|cell| cell.0 = places[cell.0]);
                     cells.sort_by_key(|cell| cell.0);
                     builder.row(line, cells.drain(..))
                 })?;
-                Ok(builder.take())
+                let mut chunk = builder.take();
+                chunk.singles = singles;
+                Ok(chunk)
             };
             chunks = chunks.into_par_iter().map(rearranged).collect::<Result<_>>()?;
         }

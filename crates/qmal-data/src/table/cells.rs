@@ -126,7 +126,7 @@ impl<'a> Cells<'a> {
 
 fn count_in_parallel(chunks: &[Chunk], width: usize) -> Vec<Counts> {
     // Each part has counts of its own, which must not outweigh its cells.
-    let cells: usize = chunks.iter().map(|chunk| chunk.values.len()).sum();
+    let cells: usize = chunks.iter().map(Chunk::non_zeros).sum();
     let parts = (cells / (16 * width + 1)).clamp(1, rayon::current_num_threads());
     let share = chunks.len().div_ceil(parts).max(1);
     let add = |mut totals: Vec<Counts>, more: Vec<Counts>| {
@@ -141,6 +141,13 @@ fn count_in_parallel(chunks: &[Chunk], width: usize) -> Vec<Counts> {
 
 fn count(chunks: &[Chunk], width: usize) -> Vec<Counts> {
     let mut counts: Vec<Counts> = bytemuck::zeroed_vec(width);
+    for singles in chunks.iter().filter_map(|chunk| chunk.singles.as_ref()) {
+        let [missing, integers] = singles.missing_and_integers();
+        for ((counts, missing), integers) in counts.iter_mut().zip(missing).zip(integers) {
+            counts.missing += missing as usize;
+            counts.integers += integers as usize;
+        }
+    }
     for chunk in chunks {
         for (&column, &value) in chunk.columns.iter().zip(&chunk.values) {
             if value != 1.0 && !is_fraction(value) {

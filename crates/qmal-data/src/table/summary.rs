@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use qmal_core::{Dataset, Suspect};
+use bytemuck::cast_slice;
+use qmal_core::{Dataset, Features, Suspect};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -52,15 +53,39 @@ pub(super) fn hash(dataset: &Dataset) -> String {
         }
     }
     hasher.update(text.as_bytes());
-    hasher.update(bytemuck::cast_slice(dataset.features().stored_values()));
-    if let Some(sparse) = dataset.features().as_sparse() {
-        hasher.update(bytemuck::cast_slice(sparse.columns()));
-        hasher.update(bytemuck::cast_slice(sparse.offsets()));
-    }
+    hash_values(dataset.features(), &mut hasher);
     let labels = dataset.labels().iter().map(|label| label.map_or(-1, |class| class as i64));
     let bounds =
         dataset.times().unwrap_or_default().iter().flat_map(|time| [time.start(), time.end()]);
     let seconds = bounds.map(|time| time.duration_since(Default::default()).as_secs());
-    hasher.update(bytemuck::cast_slice(&labels.chain(seconds).collect::<Vec<_>>()));
+    hasher.update(cast_slice(&labels.chain(seconds).collect::<Vec<_>>()));
     format!("{:032x}", hasher.digest128())
+}
+
+/// The values as they are stored in `f64`, which for values of `f32` is worked out a few rows at a time.
+fn hash_values(features: &Features, hasher: &mut Xxh3) {
+    if let Some(sparse) = features.as_sparse() {
+        hasher.update(cast_slice(sparse.values()));
+        hasher.update(cast_slice(sparse.columns()));
+        hasher.update(cast_slice(sparse.offsets()));
+    } else if features.widens_to_sparse() {
+        for row in features.rows() {
+            hasher.update(cast_slice(&Vec::from_iter(row.non_zeros().map(|cell| cell.1))));
+        }
+        let mut offsets = vec![0];
+        for row in features.rows() {
+            let columns = Vec::from_iter(row.non_zeros().map(|cell| cell.0 as u32));
+            hasher.update(cast_slice(&columns));
+            offsets.push(offsets[offsets.len() - 1] + columns.len());
+        }
+        hasher.update(cast_slice(&offsets));
+    } else {
+        let mut buffer = Vec::new();
+        let (rows, step) = (features.nrows(), 1 + 4096 / features.ncols().max(1));
+        for first in (0..rows).step_by(step) {
+            hasher.update(cast_slice(
+                features.dense_rows(first..rows.min(first + step), &mut buffer),
+            ));
+        }
+    }
 }

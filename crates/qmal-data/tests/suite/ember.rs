@@ -65,6 +65,7 @@ fn records_of_2024_are_a_table_with_or_without_times() {
     let table = read(format!("{}\n{}\n", records[0], records[1])).unwrap();
     let names = feature_names(&table);
     assert_eq!(names, Layout::Ember2024.names());
+    assert!(table.dataset.features().is_single());
     assert_eq!(table.dataset.labels(), [Some(0), Some(1)]);
     assert!(table.dataset.times().unwrap()[0].to_string().starts_with("2024-01"));
     let row = table.dataset.features().row(1);

@@ -15,6 +15,7 @@ mod ordinary_files;
 mod output;
 mod real_data;
 mod scipy;
+mod single_precision;
 mod spellings;
 mod synthetic;
 mod times;

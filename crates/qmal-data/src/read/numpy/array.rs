@@ -1,5 +1,6 @@
 //! One array, read from front to back. No declared size is allocated before its bytes arrive.
 
+use std::collections::VecDeque;
 use std::fmt::Display;
 use std::io::{self, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use super::Cells;
 use super::element::Element;
 use crate::error::shown;
 use crate::read::Content;
+use crate::read::singles::{CELLS_IN_A_BLOCK, Transposer};
 use crate::{Error, Result, limits};
 
 /// NumPy's own limit.
@@ -85,8 +87,7 @@ impl Array {
             _ => return Ok(()),
         };
         let (size, bytes) = (self.element()?.size, self.bytes_left);
-        let what = format_args!("{}, which is stored by column,", self.path.display());
-        context.budget().require(what, bytes.saturating_mul(2))?;
+        self.require_whole(2, context)?;
         self.fill(bytes as usize)?;
         let by_column = std::mem::take(&mut self.buffer);
         let by_column = ndarray::ArrayView3::from_shape((columns, rows, size), &by_column);
@@ -95,6 +96,36 @@ impl Array {
         self.input = BufReader::new(Box::new(Cursor::new(by_row)));
         self.bytes_left = bytes;
         Ok(())
+    }
+
+    /// The rows of a matrix of `f32` in blocks if it is in Fortran's order, and otherwise none.
+    pub(super) fn transposed_blocks(&mut self, context: &Context) -> Result<VecDeque<Vec<f32>>> {
+        let (&[rows @ 1..=usize::MAX, columns], true) = (&self.shape[..], self.is_by_column) else {
+            return Ok(VecDeque::new());
+        };
+        self.require_whole(1, context)?;
+        let mut transposer = Transposer::new(rows, columns);
+        for column in 0..columns {
+            context.check_cancelled()?;
+            transposer.add(column, self.singles(rows)?);
+        }
+        Ok(transposer.into_blocks())
+    }
+
+    fn require_whole(&self, copies: u128, context: &Context) -> Result<()> {
+        let what = format_args!("{}, which is stored by column,", self.path.display());
+        Ok(context.budget().require(what, self.bytes_left.saturating_mul(copies))?)
+    }
+
+    /// The next entries, which must be of `f32`.
+    pub(super) fn singles(&mut self, count: usize) -> Result<Vec<f32>> {
+        const PIECE: usize = 1 << 15;
+        let mut singles = Vec::with_capacity(count.min(CELLS_IN_A_BLOCK));
+        while singles.len() < count {
+            self.advance(PIECE.min(count - singles.len()))?;
+            singles.extend(self.buffer.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)));
+        }
+        Ok(singles)
     }
 
     fn fill(&mut self, bytes: usize) -> Result<()> {

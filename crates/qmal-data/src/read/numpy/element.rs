@@ -50,6 +50,11 @@ impl Element {
         Some(Self { kind, size, is_big_endian: order == ">" })
     }
 
+    /// Whether it is `f32`, in the usual order of bytes.
+    pub(super) fn is_single(self) -> bool {
+        matches!((self.kind, self.size, self.is_big_endian), (Kind::Float, 4, false))
+    }
+
     /// Whether an entry whose bytes are all 0 is the number 0.
     pub(super) fn is_number(self) -> bool {
         matches!(self.kind, Kind::Unsigned | Kind::Signed | Kind::Float)

@@ -5,15 +5,18 @@ mod array;
 mod element;
 mod sparse;
 
+use std::collections::VecDeque;
 use std::path::Path;
 
 use qmal_core::Context;
 
 use self::archive::Archive;
 use self::array::Array;
+use self::element::Element;
 use self::sparse::Sparse;
+use super::singles::{Cells, chunk_of_singles, rows_in_a_block};
 use super::zip::Member;
-use super::{Chunk, ChunkBuilder, Content, Header, Input, Need, Opened, Reading, Request, Rows};
+use super::{Chunk, ChunkBuilder, Header, Input, Need, Opened, Reading, Request, Rows};
 use crate::{Error, Place, Result, limits};
 
 /// Which of several matrices in an archive is the table.
@@ -22,8 +25,6 @@ const MATRIX_NAMES: [&str; 3] = ["X", "x", "features"];
 const COLUMN_NAMES: [&str; 2] = ["feature_names", "columns"];
 /// The cells of a dense matrix that make a batch, however many are zeros.
 const CELLS_IN_A_BATCH: usize = 1 << 22;
-
-type Cells = Vec<(usize, Content<'static>)>;
 
 /// A matrix, whose columns are `x0`, `x1` and so on, or a vector of labels.
 pub(super) fn open_array(input: Input, need: Need<'_>, context: &Context) -> Result<Opened> {
@@ -76,6 +77,8 @@ fn open(
 
 enum Matrix {
     Dense(Box<Array>, (usize, usize)),
+    /// Of `f32`, with the blocks of rows that had to be read ahead.
+    Single(Box<Array>, (usize, usize), VecDeque<Vec<f32>>),
     Sparse(Box<Sparse>),
 }
 
@@ -91,13 +94,18 @@ impl Matrix {
                 )));
             }
         };
+        if (2..=limits::COLUMNS).contains(&shape.1) && array.element().is_ok_and(Element::is_single)
+        {
+            let blocks = array.transposed_blocks(context)?;
+            return Ok(Self::Single(Box::new(array), shape, blocks));
+        }
         array.arrange_by_row(context)?;
         Ok(Self::Dense(Box::new(array), shape))
     }
 
     fn shape(&self) -> (usize, usize) {
         match self {
-            Self::Dense(_, shape) => *shape,
+            Self::Dense(_, shape) | Self::Single(_, shape, _) => *shape,
             Self::Sparse(sparse) => sparse.shape,
         }
     }
@@ -105,7 +113,7 @@ impl Matrix {
     /// A sparse matrix's next row, or else nothing, with a dense one's cells that are not 0 appended.
     fn next_row(&mut self, row: usize, cells: &mut Cells) -> Result<(&[usize], &[f64])> {
         match self {
-            Self::Dense(array, (_, width)) => {
+            Self::Dense(array, (_, width)) | Self::Single(array, (_, width), _) => {
                 array.non_zeros(*width, cells).map(|()| Default::default())
             }
             Self::Sparse(sparse) => sparse.next_row(row),
@@ -122,16 +130,23 @@ struct Numpy {
 impl Rows for Numpy {
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
         let (rows, width) = self.matrix.shape();
+        if let Matrix::Single(array, _, blocks) = &mut self.matrix
+            && self.row < rows
+        {
+            let count = width * rows_in_a_block(width).min(rows - self.row);
+            let singles = blocks.pop_front().map_or_else(|| array.singles(count), Ok)?;
+            let mut others = |cells: &mut Cells| {
+                self.row += 1;
+                next_entries(&mut self.vectors, width, request, cells).map(|()| self.row)
+            };
+            return Ok(vec![chunk_of_singles(singles, width, request, &mut others)?]);
+        }
         let (mut builder, mut cells, mut read) = (ChunkBuilder::new(request, "0"), Cells::new(), 0);
         while self.row < rows && read < CELLS_IN_A_BATCH && !builder.is_full() {
             let is_dense = matches!(self.matrix, Matrix::Dense(..));
             let sparse_row = self.matrix.next_row(self.row, &mut cells)?;
             read += if is_dense { width } else { sparse_row.0.len() };
-            for (column, vector) in (width..).zip(&mut self.vectors) {
-                if request.readings[column] != Reading::Nothing {
-                    cells.extend(vector.contents(1)?.map(|content| (column, content)));
-                }
-            }
+            next_entries(&mut self.vectors, width, request, &mut cells)?;
             self.row += 1;
             builder.row_after(self.row, sparse_row, cells.drain(..))?;
         }
@@ -145,9 +160,24 @@ impl Rows for Numpy {
 
     fn declared_bytes(&self) -> u128 {
         let of_matrix = match &self.matrix {
-            Matrix::Dense(array, _) => array.bytes_left,
+            Matrix::Dense(array, _) | Matrix::Single(array, ..) => array.bytes_left,
             Matrix::Sparse(sparse) => sparse.bytes_left(),
         };
         self.vectors.iter().map(|vector| vector.bytes_left).fold(of_matrix, u128::saturating_add)
     }
+}
+
+/// Appends the next entry of each of the `vectors` that is wanted. Their columns start at `first`.
+fn next_entries(
+    vectors: &mut [Array],
+    first: usize,
+    request: &Request<'_>,
+    cells: &mut Cells,
+) -> Result<()> {
+    for (column, vector) in (first..).zip(vectors) {
+        if request.readings[column] != Reading::Nothing {
+            cells.extend(vector.contents(1)?.map(|content| (column, content)));
+        }
+    }
+    Ok(())
 }

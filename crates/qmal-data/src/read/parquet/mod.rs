@@ -2,6 +2,7 @@
 
 mod pages;
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
@@ -15,18 +16,21 @@ use parquet::schema::types::{ColumnDescPtr, ColumnDescriptor};
 
 use super::content::NANOSECONDS_IN_A_DAY;
 use super::input::Seekable;
+use super::singles::{self, Transposer, chunk_of_singles};
 use super::unwind::catching;
-use super::{Chunk, ChunkBuilder, Content, Header, Opened, Reading, Request, Rows};
+use super::{Chunk, ChunkBuilder, Content, Header, Need, Opened, Reading, Request, Rows};
 use crate::error::shown;
 use crate::{Error, Place, Result, limits};
 
 const CELLS_IN_A_BATCH: usize = 1 << 18;
 /// Each call of a column's reader has a cost of its own.
 const LEAST_ROWS_IN_A_BATCH: usize = 32;
+/// How many times smaller than its cells a group may be, and still be read as dense.
+const MOST_PACKING: usize = 16;
 /// How pandas names an index that has no name.
 const PANDAS_INDEX: &str = "__index_level_";
 
-pub(super) fn open(stored: &Seekable) -> Result<Opened> {
+pub(super) fn open(stored: &Seekable, need: Need<'_>) -> Result<Opened> {
     let (path, file) = (&stored.path, Arc::new(stored.open()?));
     let metadata = guarded(path, || ParquetMetaDataReader::new().parse_and_finish(&*file))?;
     let columns = metadata.file_metadata().schema_descr().columns();
@@ -39,9 +43,19 @@ pub(super) fn open(stored: &Seekable) -> Result<Opened> {
         parts => parts.join("."),
     };
     let header = Header::new(path, Vec::from_iter(columns.iter().map(name)), Place::Row);
+    let is_held_whole = matches!(need, Need::Everything);
     Ok(Opened::new(
         header,
-        Parquet { file, metadata, groups: 0, columns: Vec::new(), left: 0, row: 0 },
+        Parquet {
+            file,
+            metadata,
+            groups: 0,
+            columns: Vec::new(),
+            left: 0,
+            row: 0,
+            is_held_whole,
+            blocks: VecDeque::new(),
+        },
     ))
 }
 
@@ -65,6 +79,9 @@ struct Parquet {
     columns: Vec<(usize, ColumnDescPtr, ColumnReader)>,
     left: usize,
     row: usize,
+    is_held_whole: bool,
+    /// The rows that are left of its columns of `f32`, if those were read ahead.
+    blocks: VecDeque<Vec<f32>>,
 }
 
 impl Parquet {
@@ -95,6 +112,38 @@ impl Parquet {
             self.columns.push((column, stored.column_descr_ptr(), reader));
         }
         self.groups += 1;
+        self.read_singles(bytes, request)
+    }
+
+    /// Reads the columns of `f32` in a group of this many `bytes` one at a time, if they are most.
+    /// Reading them side by side would hold a page of each, which is often the whole group.
+    fn read_singles(&mut self, bytes: usize, request: &Request<'_>) -> Result<()> {
+        let is_single =
+            |reader: &ColumnReader| matches!(reader, ColumnReader::FloatColumnReader(_));
+        let (rows, width) = (self.left, request.readings.len());
+        let count = self.columns.iter().filter(|column| is_single(&column.2)).count();
+        let needed = rows.saturating_mul(size_of::<f32>() * width);
+        // A group that packs much tighter than its cells is nearly all zeros, and stays sparse.
+        if !self.is_held_whole || rows == 0 || 2 * count <= width || needed / MOST_PACKING > bytes {
+            return Ok(());
+        }
+        request.require(needed)?;
+        let mut transposer = Transposer::new(rows, width);
+        for (column, kind, mut reader) in self.columns.extract_if(.., |it| is_single(&it.2)) {
+            request.context.check_cancelled()?;
+            let mut values = Vec::new();
+            let mut keep = |_, content| {
+                values.push(if let Content::Number(value) = content {
+                    value as f32
+                } else {
+                    f32::NAN
+                });
+                Ok(())
+            };
+            guarded(&request.header.path, || read_column(&mut reader, &kind, rows, &mut keep))?;
+            transposer.add(column, values);
+        }
+        self.blocks = transposer.into_blocks();
         Ok(())
     }
 }
@@ -107,9 +156,13 @@ impl Rows for Parquet {
             }
             self.open_group(request)?;
         }
-        let rows = (CELLS_IN_A_BATCH / self.columns.len().max(1))
-            .max(LEAST_ROWS_IN_A_BATCH)
-            .min(self.left);
+        let (singles, width) = (self.blocks.pop_front(), request.readings.len());
+        let rows = match &singles {
+            Some(singles) => singles.len() / width,
+            None => (CELLS_IN_A_BATCH / self.columns.len().max(1))
+                .max(LEAST_ROWS_IN_A_BATCH)
+                .min(self.left),
+        };
         let mut cells = vec![Vec::new(); rows];
         let mut room = request.context.budget().as_bytes().min(u32::MAX as usize);
         for (column, kind, reader) in &mut self.columns {
@@ -127,6 +180,15 @@ impl Rows for Parquet {
                 Ok(())
             };
             guarded(&request.header.path, || read_column(reader, kind, rows, &mut keep))?;
+        }
+        if let Some(singles) = singles {
+            let mut rows = cells.into_iter();
+            let mut others = |cells: &mut singles::Cells| {
+                cells.extend(rows.next().unwrap_or_default());
+                (self.row, self.left) = (self.row + 1, self.left - 1);
+                Ok(self.row)
+            };
+            return Ok(vec![chunk_of_singles(singles, width, request, &mut others)?]);
         }
         let mut builder = ChunkBuilder::new(request, "0");
         for cells in cells {
