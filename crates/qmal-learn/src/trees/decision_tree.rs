@@ -1,13 +1,13 @@
 //! One classification tree.
 
 use qmal_core::{
-    Classifier, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, ensure,
+    Classifier, Context, Dataset, Diagnostics, Features, Model, Predictions, Result, Row, ensure,
 };
 use serde::{Deserialize, Serialize};
 
 use super::TreeShap;
 use super::gini::{ShareTrees, grow_tree};
-use super::grow::{Grower, MOST_BINS, Plan, Table};
+use super::grow::{Binned, Cuts, Grower, MOST_BINS, Plan, Table};
 use crate::scores::normalised;
 
 /// A CART tree. Each split most lowers the weighted Gini impurity W (1 − Σ pₖ²).
@@ -25,11 +25,29 @@ pub struct DecisionTree {
     /// A column with more distinct values than this is cut at its quantiles. From 2 to 65,536,
     /// which is the default.
     pub max_bins: usize,
+    /// A table with more values than this that are not 0 gets 256 bins at most, which take a byte a
+    /// value. With more bins a value can take eighteen. 2^24 by default.
+    pub large_table: usize,
 }
 
 impl Default for DecisionTree {
     fn default() -> Self {
-        Self { max_depth: usize::MAX, min_leaf_weight: None, max_bins: MOST_BINS }
+        Self {
+            max_depth: usize::MAX,
+            min_leaf_weight: None,
+            max_bins: MOST_BINS,
+            large_table: 1 << 24,
+        }
+    }
+}
+
+impl DecisionTree {
+    fn bins_for(&self, data: &Dataset) -> usize {
+        let mut values = data.features().rows().flat_map(Row::non_zeros);
+        let is_large = data.nrows().saturating_mul(data.ncols()) > self.large_table
+            && values.nth(self.large_table).is_some();
+        // A number out of range is left for the check to refuse.
+        if is_large && self.max_bins <= MOST_BINS { self.max_bins.min(256) } else { self.max_bins }
     }
 }
 
@@ -40,6 +58,10 @@ impl Classifier for DecisionTree {
         "tree".into()
     }
 
+    fn reads_single_precision(&self) -> bool {
+        true
+    }
+
     fn needs_scaling(&self) -> bool {
         false
     }
@@ -47,25 +69,27 @@ impl Classifier for DecisionTree {
     fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
         ensure::at_least("max_depth", self.max_depth, 1)?;
         ensure::non_negative("min_leaf_weight", self.min_leaf_weight.unwrap_or(0.0))?;
-        Table::check(data, self.max_bins, context)
+        Binned::check(data, self.bins_for(data), context)
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<DecisionTreeModel> {
         self.check(data, context)?;
         let task = context.task("growing a tree", 1);
-        let table = Table::new(data, self.max_bins)?;
+        let binned = Binned::new(data, self.bins_for(data))?;
+        let table = Table::new(&binned, None, context)?;
         let plan = Plan {
             max_depth: self.max_depth,
             min_cover: self.min_leaf_weight.unwrap_or(0.0),
             min_gain: None,
             columns_per_split: usize::MAX,
-            random_cuts: false,
+            cuts: Cuts::All,
             inherits_dense: false,
             concurrent_trees: 1,
         };
+        plan.room_for_trees(&table, binned.class_count, context)?;
         let grower = Grower::new(&table, plan, context);
-        let mut trees = ShareTrees::new(&table, 1, context)?;
-        trees.push(grow_tree(&grower, &table, &table.weights, grower.seed())?);
+        let mut trees = ShareTrees::new(&binned, 1, context)?;
+        trees.push(grow_tree(&grower, &binned, &binned.weights, context.seed_if(false))?);
         task.advance(1)?;
         Ok(DecisionTreeModel(trees))
     }
@@ -102,6 +126,10 @@ impl DecisionTreeModel {
 impl Model for DecisionTreeModel {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         self.0.predict(features, context)
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        true
     }
 
     fn diagnostics(&self) -> Diagnostics {

@@ -1,5 +1,7 @@
 //! The random forest.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use qmal_core::{
     Classifier, Context, Dataset, Diagnostics, DistinctRows, Features, Model, Predictions, Result,
     Seed, ensure,
@@ -11,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TreeShap;
 use super::gini::{ShareTrees, grow_tree};
-use super::grow::{Grower, Plan, Rounding, Table};
+use super::grow::{Binned, Cuts, Grower, Plan, Rounding, Table};
 use crate::scores::normalised;
 
 /// Breiman's random forest: Gini trees on bootstrap samples, each split among random columns.
@@ -69,6 +71,10 @@ impl Classifier for RandomForest {
         "forest".into()
     }
 
+    fn reads_single_precision(&self) -> bool {
+        true
+    }
+
     fn needs_scaling(&self) -> bool {
         false
     }
@@ -78,7 +84,7 @@ impl Classifier for RandomForest {
         ensure::at_least("max_depth", self.max_depth, 1)?;
         ensure::non_negative("min_leaf_weight", self.min_leaf_weight)?;
         ensure::at_least("columns_per_split", self.columns_per_split.unwrap_or(1), 1)?;
-        Table::check(data, self.max_bins, context)
+        Binned::check(data, self.max_bins, context)
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<RandomForestModel> {
@@ -96,29 +102,35 @@ impl RandomForest {
 
     fn grow(&self, data: &Dataset, is_extra: bool, context: &Context) -> Result<RandomForestModel> {
         self.check(data, context)?;
-        let table = Table::new(data, self.max_bins)?;
-        let mut trees = ShareTrees::new(&table, self.trees, context)?;
+        let binned = Binned::new(data, self.max_bins)?;
+        let table = Table::new(&binned, None, context)?;
+        let mut trees = ShareTrees::new(&binned, self.trees, context)?;
         let plan = Plan {
             max_depth: self.max_depth,
             min_cover: self.min_leaf_weight,
             min_gain: None,
-            columns_per_split: self.columns_per_split.unwrap_or(table.width().isqrt()),
-            random_cuts: is_extra,
+            columns_per_split: self.columns_per_split.unwrap_or(binned.width.isqrt()),
+            cuts: if is_extra { Cuts::Random } else { Cuts::All },
             inherits_dense: false,
             concurrent_trees: self.trees,
         };
+        let room = plan.room_for_trees(&table, binned.class_count, context)?;
+        let held = AtomicUsize::new(0);
         let samples = samples(data);
         let task = context.task("growing a forest", self.trees);
         let grow = |grower: &mut Grower<'_>, tree: usize| {
             let seed = context.seed().child("forest").nth(tree);
             let weights = if is_extra {
-                drawn_weights(&table, |_| 1)
+                drawn_weights(&binned, |_| 1)
             } else {
-                bootstrap(&table, samples.as_ref(), seed.child("rows"))
+                bootstrap(&binned, samples.as_ref(), seed.child("rows"))
             };
-            let grown = grow_tree(grower, &table, &weights, seed)?;
+            let (tree, rules) = grow_tree(grower, &binned, &weights, seed)?;
+            let bytes = tree.bytes() + size_of_val(rules.as_slice());
+            let so_far = held.fetch_add(bytes, Ordering::Relaxed) + bytes;
+            room.require("the part of the forest that is grown so far", so_far as u128)?;
             task.advance(1)?;
-            Ok(grown)
+            Ok((tree, rules))
         };
         let grown: Vec<_> = (0..self.trees)
             .into_par_iter()
@@ -135,19 +147,19 @@ fn samples(data: &Dataset) -> Option<DistinctRows> {
     Some(DistinctRows::of(data.labelled_rows().iter().map(|&row| ids[row])))
 }
 
-/// The table's weights after as many draws, with replacement, as there are rows or `samples`.
-fn bootstrap(table: &Table, samples: Option<&DistinctRows>, seed: Seed) -> Vec<f64> {
-    let count = samples.map_or(table.originals.len(), |samples| samples.first.len());
+/// The rows' weights after as many draws, with replacement, as there are rows or `samples`.
+fn bootstrap(binned: &Binned, samples: Option<&DistinctRows>, seed: Seed) -> Vec<f64> {
+    let count = samples.map_or(binned.originals.len(), |samples| samples.first.len());
     let any_one = Uniform::new(0, count as u32).expect("two classes have some rows");
     let mut draws = vec![0_u32; count];
     seed.rng().sample_iter(any_one).take(count).for_each(|draw| draws[draw as usize] += 1);
-    drawn_weights(table, |at| draws[samples.map_or(at, |samples| samples.group_of[at])])
+    drawn_weights(binned, |at| draws[samples.map_or(at, |samples| samples.group_of[at])])
 }
 
-/// The table's weights when the labelled row at each position is drawn so many `times`.
-fn drawn_weights(table: &Table, times: impl Fn(usize) -> u32) -> Vec<f64> {
-    let mut weights = vec![0.0; table.nrows()];
-    for (at, &(row, weight)) in table.originals.iter().enumerate() {
+/// The rows' weights when the labelled row at each position is drawn so many `times`.
+fn drawn_weights(binned: &Binned, times: impl Fn(usize) -> u32) -> Vec<f64> {
+    let mut weights = vec![0.0; binned.nrows()];
+    for (at, &(row, weight)) in binned.originals.iter().enumerate() {
         weights[row] += weight * f64::from(times(at));
     }
     let rounding = Rounding::for_total(weights.iter().sum());
@@ -174,6 +186,10 @@ impl RandomForestModel {
 impl Model for RandomForestModel {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         self.0.predict(features, context)
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        true
     }
 
     fn diagnostics(&self) -> Diagnostics {

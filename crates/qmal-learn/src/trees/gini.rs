@@ -5,17 +5,16 @@ use serde::{Deserialize, Serialize};
 
 use super::TreeShap;
 use super::ensemble::Ensemble;
-use super::grow::{Gini, Grower, GrownNode, Newton, Rule, Table};
+use super::grow::{Binned, Gini, Grower, GrownNode, Newton, Rule, Splits};
 use super::tree::Tree;
 
 /// Grows a tree on the rows whose weight is above 0. Its leaves hold the shares of the classes.
 pub(super) fn grow_tree(
     grower: &Grower<'_>,
-    table: &Table,
+    binned: &Binned,
     weights: &[f64],
     seed: Seed,
 ) -> Result<(Tree, Vec<Rule>)> {
-    grower.check_budget(table.class_count)?;
     let mut rows = vec![0; weights.len()];
     let mut count = 0;
     for (row, &weight) in (0..).zip(weights) {
@@ -24,15 +23,19 @@ pub(super) fn grow_tree(
     }
     let rows = &mut rows[..count];
 
-    if table.class_count > 2 {
-        let criterion = Gini { labels: &table.labels, weights, class_count: table.class_count };
-        let grown = grower.grow(&criterion, rows, seed, None)?;
+    if binned.class_count > 2 {
+        let criterion = Gini { labels: &binned.labels, weights, class_count: binned.class_count };
+        let grown = grower.grow(&criterion, rows, seed, Splits::Best)?;
         return Ok((grown.finish(|leaf| shares(leaf.total.iter().copied())), grown.rules()));
     }
     let signed = |(&label, &weight): (&usize, &f64)| [weight * (2.0 * label as f64 - 1.0), weight];
-    let pairs: Vec<_> = table.labels.iter().zip(weights).map(signed).collect();
-    let grown =
-        grower.grow(&Newton { pairs: &pairs, lambda: 0.0, is_gini: true }, rows, seed, None)?;
+    let pairs: Vec<_> = binned.labels.iter().zip(weights).map(signed).collect();
+    let grown = grower.grow(
+        &Newton { pairs: &pairs, lambda: 0.0, is_gini: true },
+        rows,
+        seed,
+        Splits::Best,
+    )?;
     let leaf = |&GrownNode { total: [excess, weight], .. }: &GrownNode<[f64; 2]>| {
         shares([(0, weight - excess), (1, weight + excess)].into_iter())
     };
@@ -68,8 +71,8 @@ impl TryFrom<Ensemble> for ShareTrees {
 
 impl ShareTrees {
     /// No trees yet, and room for `tree_count`.
-    pub(super) fn new(table: &Table, tree_count: usize, context: &Context) -> Result<Self> {
-        Ensemble::new(vec![0.0; table.class_count], table.width(), tree_count, context).map(Self)
+    pub(super) fn new(binned: &Binned, tree_count: usize, context: &Context) -> Result<Self> {
+        Ensemble::new(vec![0.0; binned.class_count], binned.width, tree_count, context).map(Self)
     }
 
     /// Adds a tree. Every tree with any gain has the same weight in the importances.

@@ -19,11 +19,12 @@ pub(crate) mod ensemble;
 mod forest;
 mod gini;
 mod grow;
+mod nodes;
 mod shap;
 pub(crate) mod tree;
 mod walk;
 
-pub use boosted::{BoostedTrees, BoostedTreesModel, Importance};
+pub use boosted::{Adaptive, BoostedTrees, BoostedTreesModel, Importance};
 pub use decision_tree::{DecisionTree, DecisionTreeModel};
 pub use forest::{RandomForest, RandomForestModel};
 pub use shap::TreeShap;

@@ -1,42 +1,45 @@
 //! One fitted tree, as flat arrays.
 
+use super::nodes::{Nodes, Split};
+
 /// No sum of values within this limit overflows.
 pub(crate) const LARGEST_VALUE: f64 = 1e100;
 
 /// A tree in breadth-first order, whose leaves add values to some of the outputs.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Tree {
-    nodes: Vec<Node>,
+    pub(super) nodes: Nodes,
     /// Where each node's `(output, value)` pairs start, and where the last one's end.
     starts: Vec<u32>,
     values: Vec<(usize, f64)>,
     /// For each node, the training weight that reached it. A model file of format 1 has none.
     covers: Vec<f64>,
-    depth: usize,
-}
-
-/// A leaf is its own left child and sends every row left, so a step from it needs no branch.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Node {
-    threshold: f64,
-    feature: u32,
-    /// The right child comes next.
-    left: u32,
+    /// If each leaf adds one value, and all to the same output: that, and the value at each node.
+    single_output: Option<(usize, Vec<f64>)>,
 }
 
 impl Tree {
-    /// The node that the row of finite `values` at `start` goes to from this one.
-    #[inline]
-    pub(super) fn step(&self, node: usize, values: &[f64], start: usize) -> usize {
-        let Node { threshold, feature, left } = self.nodes[node];
-        left as usize + usize::from(values[start + feature as usize] > threshold)
-    }
-
     /// A node's feature, threshold and left child, unless it is a leaf.
     #[inline]
     pub(crate) fn split(&self, node: usize) -> Option<(usize, f64, usize)> {
-        let Node { threshold, feature, left } = self.nodes[node];
-        (left as usize != node).then_some((feature as usize, threshold, left as usize))
+        let (feature, threshold, left) = self.nodes.split(node)?;
+        Some((feature as usize, threshold, left as usize))
+    }
+
+    /// The feature of each split.
+    pub(super) fn features(&self) -> impl Iterator<Item = usize> {
+        (0..self.nodes.len()).filter_map(|node| Some(self.split(node)?.0))
+    }
+
+    /// Adds each row's leaf to its `outputs` sums.
+    pub(super) fn add_leaves(&self, leaves: &[u32], sums: &mut [f64], outputs: usize) {
+        let rows = sums.chunks_exact_mut(outputs).zip(leaves.iter().map(|&leaf| leaf as usize));
+        match &self.single_output {
+            Some((output, values)) => rows.for_each(|(sums, leaf)| sums[*output] += values[leaf]),
+            None => rows.for_each(|(sums, leaf)| {
+                self.leaf(leaf).iter().for_each(|&(output, value)| sums[output] += value);
+            }),
+        }
     }
 
     /// What a leaf adds to which outputs.
@@ -63,30 +66,43 @@ impl Tree {
         self.nodes.len().div_ceil(2)
     }
 
+    /// The memory that its lists take.
+    pub(super) fn bytes(&self) -> usize {
+        let numbers = self.covers.len() + self.single_output.as_ref().map_or(0, |one| one.1.len());
+        self.nodes.len() * Nodes::BYTES_PER_NODE
+            + size_of_val(self.starts.as_slice())
+            + size_of_val(self.values.as_slice())
+            + numbers * size_of::<f64>()
+    }
+
     /// The number of splits on the longest path.
     pub(super) fn depth(&self) -> usize {
-        self.depth
+        self.nodes.depth()
     }
 
     /// With each feature at its new place, unless one that it splits on has none.
     pub(super) fn renumbered(&self, places: &[Option<u32>]) -> Option<Self> {
-        let mut tree = self.clone();
-        for node in (0..self.nodes.len()).filter(|&node| self.split(node).is_some()) {
-            tree.nodes[node].feature = places[self.nodes[node].feature as usize]?;
-        }
-        Some(tree)
+        let moved = |node| match self.nodes.split(node) {
+            Some((feature, threshold, left)) => {
+                Some(Some((places[feature as usize]?, threshold, left)))
+            }
+            None => Some(None),
+        };
+        let splits: Vec<_> = (0..self.nodes.len()).map(moved).collect::<Option<_>>()?;
+        Some(Self { nodes: Nodes::new(&splits), ..self.clone() })
     }
 
     /// Whether it reads only features below `width`, and adds only to outputs below `outputs`.
     pub(super) fn fits(&self, width: usize, outputs: usize) -> bool {
-        self.nodes.iter().all(|node| (node.feature as usize) < width)
-            && self.values.iter().all(|&(output, _)| output < outputs)
+        self.nodes.width() <= width && self.values.iter().all(|&(output, _)| output < outputs)
     }
 }
 
 /// Takes nodes in breadth-first order.
 pub(crate) struct TreeBuilder {
-    tree: Tree,
+    splits: Vec<Option<Split>>,
+    starts: Vec<u32>,
+    values: Vec<(usize, f64)>,
     next_child: u32,
 }
 
@@ -95,42 +111,40 @@ impl TreeBuilder {
         let mut starts = Vec::with_capacity(nodes + 1);
         starts.push(0);
         let values = Vec::with_capacity(nodes.div_ceil(2));
-        let nodes = Vec::with_capacity(nodes);
-        Self { tree: Tree { nodes, starts, values, covers: Vec::new(), depth: 0 }, next_child: 1 }
+        Self { splits: Vec::with_capacity(nodes), starts, values, next_child: 1 }
     }
 
     pub(crate) fn push_split(&mut self, feature: u32, threshold: f64) {
-        self.push(Node { threshold, feature, left: self.next_child });
+        self.push(Some((feature, threshold, self.next_child)));
         self.next_child += 2;
     }
 
     pub(crate) fn push_leaf(&mut self, values: impl IntoIterator<Item = (usize, f64)>) {
-        self.tree.values.extend(values);
-        let left = self.tree.nodes.len() as u32;
-        self.push(Node { threshold: f64::INFINITY, feature: 0, left });
+        self.values.extend(values);
+        self.push(None);
     }
 
-    fn push(&mut self, node: Node) {
-        self.tree.nodes.push(node);
-        self.tree.starts.push(self.tree.values.len() as u32);
+    fn push(&mut self, split: Option<Split>) {
+        self.splits.push(split);
+        self.starts.push(self.values.len() as u32);
     }
 
     /// The tree, given a cover for each leaf or for none.
     pub(crate) fn finish(self, mut leaf_covers: Vec<f64>) -> Tree {
-        let mut tree = self.tree;
-        tree.covers = vec![0.0; if leaf_covers.is_empty() { 0 } else { tree.nodes.len() }];
-        for node in (0..tree.covers.len()).rev() {
-            tree.covers[node] = match tree.split(node) {
-                Some((.., left)) => tree.covers[left] + tree.covers[left + 1],
+        let Self { splits, starts, values, .. } = self;
+        let mut covers = vec![0.0; if leaf_covers.is_empty() { 0 } else { splits.len() }];
+        for node in (0..covers.len()).rev() {
+            covers[node] = match splits[node] {
+                Some((.., left)) => covers[left as usize] + covers[left as usize + 1],
                 None => leaf_covers.pop().unwrap_or_default(),
             };
         }
-        let splits: Vec<_> =
-            (0..tree.nodes.len()).filter(|&node| tree.split(node).is_some()).collect();
-        let parent = |&node: &usize| Some(splits[node.checked_sub(1)? / 2]);
-        Tree {
-            depth: std::iter::successors(Some(tree.nodes.len() - 1), parent).count() - 1,
-            ..tree
-        }
+        let has_one = |node: usize| splits[node].is_some() || starts[node + 1] - starts[node] == 1;
+        let is_single =
+            (0..splits.len()).all(has_one) && values.iter().all(|value| value.0 == values[0].0);
+        let value_at = |&start: &u32| values[start as usize].1;
+        let single_output =
+            is_single.then(|| (values[0].0, starts[..splits.len()].iter().map(value_at).collect()));
+        Tree { nodes: Nodes::new(&splits), starts, values, covers, single_output }
     }
 }

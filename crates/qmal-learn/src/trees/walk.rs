@@ -2,24 +2,23 @@
 
 use std::ops::Range;
 
-use qmal_core::Features;
+use qmal_core::{Features, Row};
 
+use super::nodes::{Block, LANES, order_key};
 use super::tree::Tree;
 
 /// Rows pass through a tree in blocks, while its nodes are in the cache. This is the size of a
-/// block of flags, the most for other sparse rows, and the least for dense ones.
+/// block of flags, and the most for other sparse rows.
 const BLOCK_ROWS: usize = 512;
-/// A block of dense rows grows to this many values for each leaf of the largest tree.
+/// A block of dense rows has this many values in use, which stay in the first-level cache.
+const BLOCK_VALUES: usize = 3000;
+/// It has at least this many rows, and this many values for each leaf of the largest tree.
+const LEAST_DENSE_ROWS: usize = 32;
 const VALUES_PER_LEAF: usize = 64;
 /// Fewer rows than this share too few nodes to gain from walking as sets.
 const LEAST_SET_ROWS: usize = 32;
-/// A block of sparse rows is spread over at most this many values, or is one row.
-const SPREAD_VALUES: usize = 1 << 18;
-/// The steps that a row takes between two checks of whether it is at a leaf.
-const STRIDE: usize = 3;
-/// In a tree no deeper than this, rows take all the steps without that check, this many at a time.
-const SHALLOW: usize = 10;
-const ABREAST: usize = 8;
+/// A block takes at most this many values, or is one row.
+const MOST_VALUES: usize = 1 << 18;
 
 /// A bit for each row of a block.
 type RowSet = [u64; BLOCK_ROWS / 64];
@@ -27,10 +26,14 @@ type RowSet = [u64; BLOCK_ROWS / 64];
 /// The form in which a block of rows is walked.
 #[derive(Clone)]
 pub(super) enum Walker {
-    /// Dense rows, read where they are.
-    InPlace,
-    /// Sparse rows, spread out to dense ones. All is 0 between blocks.
-    Spread(Vec<f64>),
+    /// Any rows, as a [`Block`].
+    Keys {
+        /// All are those of 0 between blocks of sparse rows.
+        keys: Vec<u64>,
+        lanes: usize,
+        /// The features that are read from dense rows: at least those that the trees split on.
+        used: Vec<usize>,
+    },
     /// Rows of 0 and 1, as the set of rows that have each feature.
     Sets(Vec<RowSet>),
 }
@@ -39,16 +42,20 @@ impl Walker {
     /// The fastest walker for these rows, and the number of rows in its blocks.
     pub(super) fn choose(trees: &[Tree], features: &Features) -> (Self, usize) {
         let (rows, width) = (features.nrows(), features.ncols());
-        let are_flags = |values: &[f64]| {
-            values.iter().fold(true, |all, &value| all & ((value == 0.0) | (value == 1.0)))
-        };
-        if rows >= LEAST_SET_ROWS && features.stored_values().chunks(1024).all(are_flags) {
-            (Self::Sets(Vec::new()), BLOCK_ROWS)
-        } else if features.as_sparse().is_some() {
-            (Self::Spread(Vec::new()), (SPREAD_VALUES / width).min(rows).clamp(1, BLOCK_ROWS))
-        } else {
-            (Self::InPlace, dense_block_rows(trees, rows, width))
+        if rows >= LEAST_SET_ROWS && features.all_stored(|value| (value == 0.0) | (value == 1.0)) {
+            return (Self::Sets(Vec::new()), BLOCK_ROWS);
         }
+        let (used, wanted) = match features.as_sparse() {
+            Some(_) => (Vec::new(), BLOCK_ROWS),
+            None => {
+                let used = used_features(trees, rows, width);
+                let wanted = dense_block_rows(trees, rows, used.len());
+                (used, wanted)
+            }
+        };
+        let most = wanted.min(rows).min(MOST_VALUES / width).max(1);
+        let lanes = if most >= LANES { LANES } else { 1 };
+        (Self::Keys { keys: Vec::new(), lanes, used }, most / lanes * lanes)
     }
 
     /// Adds the leaves that `rows` reach to their `sums`, which have a row of outputs for each.
@@ -60,79 +67,63 @@ impl Walker {
         sums: &mut [f64],
     ) {
         let (width, outputs) = (features.ncols(), sums.len() / rows.len());
-        let add = |row: usize, leaf: &[(usize, f64)]| {
-            leaf.iter().for_each(|&(output, value)| sums[row * outputs + output] += value);
-        };
-        let entries = rows.clone().enumerate().flat_map(|(at, row)| {
-            features.row(row).non_zeros().map(move |(column, value)| (at, column, value))
-        });
+        let rows = rows.map(|row| features.row(row)).enumerate();
         match self {
-            Self::InPlace => {
-                let values = &features.stored_values()[rows.start * width..rows.end * width];
-                walk_rows(trees, values, width, add);
-            }
-            Self::Spread(values) => {
-                if values.len() < rows.len() * width {
-                    *values = vec![0.0; rows.len() * width];
+            Self::Keys { keys, lanes, used } => {
+                let (lanes, zero) = (*lanes, order_key(0.0));
+                keys.resize(rows.len().next_multiple_of(lanes) * width, zero);
+                let start = |at: usize| at / lanes * lanes * width + at % lanes;
+                for (at, row) in rows.clone() {
+                    write_keys(row, used, &mut keys[start(at)..], lanes);
                 }
-                entries.clone().for_each(|(at, column, value)| values[at * width + column] = value);
-                walk_rows(trees, &values[..rows.len() * width], width, add);
-                entries.for_each(|(at, column, _)| values[at * width + column] = 0.0);
+                let (mut leaves, mut moving) = (vec![0; rows.len()], Vec::new());
+                for tree in trees {
+                    tree.nodes.descend(Block { keys, width, lanes }, &mut leaves, &mut moving);
+                    tree.add_leaves(&leaves, sums, outputs);
+                }
+                for (at, row) in rows.filter(|(_, row)| matches!(row, Row::Sparse { .. })) {
+                    row.non_zeros().for_each(|(column, _)| keys[start(at) + column * lanes] = zero);
+                }
             }
             Self::Sets(having) => {
                 having.clear();
                 having.resize(width, RowSet::default());
-                entries.for_each(|(at, column, _)| insert(&mut having[column], at));
-                walk_sets(trees, having, rows.len(), add);
+                for (at, row) in rows.clone() {
+                    row.non_zeros().for_each(|(column, _)| insert(&mut having[column], at));
+                }
+                walk_sets(trees, having, rows.len(), |row, leaf| {
+                    leaf.iter().for_each(|&(output, value)| sums[row * outputs + output] += value);
+                });
             }
         }
     }
 }
 
+/// The features that the trees split on, or all if reading those is quicker than finding out.
+fn used_features(trees: &[Tree], rows: usize, width: usize) -> Vec<usize> {
+    let nodes: usize = trees.iter().map(|tree| tree.nodes.len()).sum();
+    if rows * width <= 4 * nodes {
+        return (0..width).collect();
+    }
+    let mut is_used = vec![false; width];
+    trees.iter().flat_map(Tree::features).for_each(|feature| is_used[feature] = true);
+    (0..width).filter(|&feature| is_used[feature]).collect()
+}
+
 /// Each block fetches every tree from memory, so large trees need large blocks, and equal ones.
 fn dense_block_rows(trees: &[Tree], rows: usize, width: usize) -> usize {
     let leaves = trees.iter().map(Tree::leaf_count).max().unwrap_or(0);
-    let most = VALUES_PER_LEAF * leaves / width.max(1);
+    let most = (VALUES_PER_LEAF * leaves).max(BLOCK_VALUES) / width.max(1);
     let blocks = rows.div_ceil(most.max(1)).next_multiple_of(rayon::current_num_threads());
-    rows.div_ceil(blocks.max(1)).max(BLOCK_ROWS)
+    rows.div_ceil(blocks.max(1)).max(LEAST_DENSE_ROWS).next_multiple_of(LANES)
 }
 
-/// Moves all rows that are not yet at a leaf a few steps at a time. No branch depends on a row, so
-/// the loads of many overlap.
-fn walk_rows(
-    trees: &[Tree],
-    values: &[f64],
-    width: usize,
-    mut reach: impl FnMut(usize, &[(usize, f64)]),
-) {
-    let row_count = values.len() / width;
-    let (mut places, mut moving) = (vec![0; row_count], Vec::with_capacity(row_count));
-    for tree in trees {
-        let abreast = if tree.depth() <= SHALLOW { row_count / ABREAST * ABREAST } else { 0 };
-        for first in (0..abreast).step_by(ABREAST) {
-            let (values, mut places) = (&values[first * width..], [0; ABREAST]);
-            for _ in 0..tree.depth() {
-                for (row, place) in places.iter_mut().enumerate() {
-                    *place = tree.step(*place, values, row * width);
-                }
-            }
-            (first..).zip(places).for_each(|(row, leaf)| reach(row, tree.leaf(leaf)));
-        }
-        places[abreast..].fill(0);
-        moving.extend(abreast..row_count);
-        while !moving.is_empty() {
-            let mut still_moving = 0;
-            for at in 0..moving.len() {
-                let row = moving[at];
-                let place =
-                    (0..STRIDE).fold(places[row], |place, _| tree.step(place, values, row * width));
-                places[row] = place;
-                moving[still_moving] = row;
-                still_moving += usize::from(tree.split(place).is_some());
-            }
-            moving.truncate(still_moving);
-        }
-        (abreast..row_count).for_each(|row| reach(row, tree.leaf(places[row])));
+/// Writes a row's keys `lanes` apart.
+fn write_keys(row: Row<'_>, used: &[usize], keys: &mut [u64], lanes: usize) {
+    let mut write = |column: usize, value: f64| keys[column * lanes] = order_key(value);
+    match row {
+        Row::Sparse { .. } => row.non_zeros().for_each(|(column, value)| write(column, value)),
+        _ => used.iter().for_each(|&column| write(column, row.get(column))),
     }
 }
 

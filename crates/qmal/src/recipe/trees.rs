@@ -1,6 +1,6 @@
 //! The decision tree, the forest and the boosted trees of a [`Recipe`](crate::Recipe).
 
-use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
+use qmal_learn::trees::{Adaptive, BoostedTrees, DecisionTree, RandomForest};
 use serde::{Deserialize, Serialize};
 
 use crate::AnyClassifier;
@@ -34,6 +34,8 @@ pub struct TreeRecipe {
     pub columns_per_split: Option<usize>,
     /// The share of the columns that a node of a boosted tree tries.
     pub column_share: Option<f64>,
+    /// The share of the rows among which a boosted tree looks for its splits.
+    pub row_share: Option<f64>,
     /// Boosting's penalty on the squares of the leaf values.
     pub l2: Option<f64>,
     /// The least gain for which a boosted tree keeps a split.
@@ -46,14 +48,14 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
     let all = vec![
         Declared::optional("trees", at_least(1), field!(trees))
             .help("The trees of a forest, or the rounds of boosting")
-            .otherwise("100; 200 for boosted")
+            .otherwise("100; 60 to 400 for boosted, to suit the table")
             .of(&[Forest, Boosted]),
         Declared::optional("depth", at_least(1), field!(depth))
             .help("The most splits on a path")
-            .otherwise("no limit; 16 for boosted"),
+            .otherwise("no limit; 4 to 16 for boosted, to suit the table"),
         Declared::optional("rate", share_or_all(), field!(rate))
             .help("The learning rate of boosted")
-            .otherwise("0.15")
+            .otherwise("0.15 to 0.3, to suit the table")
             .of(&[Boosted]),
         Declared::optional("min_leaf", non_negative(), field!(min_leaf))
             .help("The rows that a leaf needs or, in boosted, the sum of their Hessians")
@@ -64,7 +66,11 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
             .of(&[Forest]),
         Declared::optional("column_share", share_or_all(), field!(column_share))
             .help("The share of the columns that a node of boosted tries")
-            .otherwise("0.1, but at least 10 columns")
+            .otherwise("0.1, but at least 10 columns; a shortlist of many continuous ones")
+            .of(&[Boosted]),
+        Declared::optional("row_share", share_or_all(), field!(row_share))
+            .help("The share of the rows among which a tree of boosted looks for its splits")
+            .otherwise("1, or less if the table is large or has many classes")
             .of(&[Boosted]),
         Declared::optional("l2", non_negative(), field!(l2))
             .help("The penalty of boosted on the squares of its leaf values")
@@ -76,26 +82,23 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
             .of(&[Boosted]),
         Declared::optional("bins", whole(2..=1 << 16), field!(bins))
             .help("The most values into which a column is cut")
-            .otherwise("256; 65536 for tree"),
+            .otherwise("256; 65536 for tree, unless the table is large"),
     ];
     section("Trees", all).map(|each| each.of(&[Tree, Forest, Boosted]))
 }
 
 impl TreeRecipe {
     /// These settings, with the values that a tuned classifier has for those that were left open.
+    /// Those that each fit suits to its table stay open.
     pub(super) fn resolved(&self, tuned: &AnyClassifier) -> Self {
         let mut all = self.clone();
         match tuned {
-            AnyClassifier::Tree(tree) => {
-                (all.min_leaf, all.bins) = (tree.min_leaf_weight, Some(tree.max_bins))
-            }
+            AnyClassifier::Tree(tree) => all.min_leaf = tree.min_leaf_weight,
             AnyClassifier::Forest(forest) => {
                 (all.trees, all.min_leaf, all.bins) =
                     (Some(forest.trees), Some(forest.min_leaf_weight), Some(forest.max_bins));
             }
             AnyClassifier::Boosted(boosted) => {
-                (all.trees, all.depth, all.rate) =
-                    (boosted.rounds, boosted.max_depth, Some(boosted.learning_rate));
                 (all.l2, all.min_gain) = (Some(boosted.lambda), Some(boosted.gamma));
                 (all.min_leaf, all.bins) = (Some(boosted.min_child_weight), Some(boosted.max_bins));
             }
@@ -110,6 +113,7 @@ impl TreeRecipe {
             max_depth: self.depth.unwrap_or(usual.max_depth),
             min_leaf_weight: self.min_leaf,
             max_bins: self.bins.unwrap_or(usual.max_bins),
+            large_table: self.bins.map_or(usual.large_table, |_| usize::MAX),
         }
     }
 
@@ -136,8 +140,15 @@ impl TreeRecipe {
             min_child_weight: self.min_leaf.unwrap_or(usual.min_child_weight),
             column_share: self.column_share.unwrap_or(usual.column_share),
             min_columns: self.column_share.map_or(usual.min_columns, |_| 1),
+            row_share: self.row_share,
             balance: if balances { usual.balance } else { 0.0 },
             max_bins: self.bins.unwrap_or(usual.max_bins),
+            adaptive: Adaptive {
+                depth: self.depth.is_none(),
+                rounds: self.trees.is_none(),
+                rate: self.rate.is_none(),
+                columns: self.column_share.is_none(),
+            },
             ..usual
         }
     }

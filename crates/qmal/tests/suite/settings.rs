@@ -78,8 +78,7 @@ fn what_a_recipe_reports_builds_the_same_recipe() {
 fn defaults_that_help_gives_in_words_are_the_real_ones() {
     let cases = [
         (ModelKind::Forest, "trees=100 min_leaf=0 bins=256"),
-        (ModelKind::Boosted, "trees=200 depth=16 rate=0.15 min_leaf=1 l2=5 min_gain=0 bins=256"),
-        (ModelKind::Tree, "bins=65536"),
+        (ModelKind::Boosted, "min_leaf=1 l2=5 min_gain=0 bins=256"),
         (ModelKind::Rfot, "method=wide tensors=50 order=64 rank=24 decomposition=apr sweeps=2"),
         (ModelKind::HhlSvm, "max_rows=1023"),
         (ModelKind::LsSvm, "max_rows=10000"),

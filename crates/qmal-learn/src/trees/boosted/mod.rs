@@ -1,13 +1,18 @@
 //! Gradient-boosted trees.
 
+mod adaptive;
 mod model;
+mod odds;
 mod rounds;
+mod sample;
+mod shortlist;
 
 use qmal_core::{Classifier, Context, Dataset, Error, Features, Predictions, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+pub use self::adaptive::Adaptive;
 pub use self::model::{BoostedTreesModel, Importance};
-use super::grow::Table;
+use super::grow::Binned;
 
 const DEFAULT_ROUNDS: usize = 100;
 const DEFAULT_DEPTH: usize = 6;
@@ -52,6 +57,10 @@ pub struct BoostedTrees {
     pub column_share: f64,
     /// The least number of columns that a node tries, whatever the share: 1 by default.
     pub min_columns: usize,
+    /// The share of the rows among which a tree looks for its splits, drawn by the size of their
+    /// gradients: 1 by default. Its leaves are set by all rows. `None` takes fewer, the more work a
+    /// round would be.
+    pub row_share: Option<f64>,
     /// Each class's weights are multiplied by `(heaviest class / this class) ^ balance`: from 0, as
     /// by default, to 1, where all classes weigh the same.
     pub balance: f64,
@@ -60,6 +69,11 @@ pub struct BoostedTrees {
     /// A column with more distinct values than this is cut at its quantiles. From 2 to 65,536;
     /// 256 by default.
     pub max_bins: usize,
+    /// The most that a leaf moves a margin under softmax: 100 by default. Among many classes each is
+    /// unlikely, so Hessians are small and Newton steps overshoot.
+    pub largest_softmax_step: f64,
+    /// The settings that a fit may change to suit its rows.
+    pub adaptive: Adaptive,
 }
 
 impl Default for BoostedTrees {
@@ -73,17 +87,20 @@ impl Default for BoostedTrees {
             min_child_weight: 1.0,
             column_share: 1.0,
             min_columns: 1,
+            row_share: Some(1.0),
             balance: 0.0,
             start_from_prior: true,
             max_bins: 256,
+            largest_softmax_step: rounds::LARGEST_STEP,
+            adaptive: Adaptive::default(),
         }
     }
 }
 
 impl BoostedTrees {
     /// Settings for malware that is rare and drifts: 200 slow rounds of deep trees on random columns,
-    /// with classes of equal weight. They leave nothing to tuning, whose small sample would choose
-    /// shallow trees.
+    /// with classes of equal weight. They [adapt](Adaptive) to continuous columns and many classes,
+    /// and leave nothing to a pipeline's tuning, whose small sample would always choose shallow trees.
     pub fn detector() -> Self {
         Self {
             rounds: Some(200),
@@ -92,7 +109,10 @@ impl BoostedTrees {
             lambda: 5.0,
             column_share: 0.1,
             min_columns: 10,
+            row_share: None,
             balance: 1.0,
+            largest_softmax_step: 1.0,
+            adaptive: Adaptive { depth: true, rounds: true, rate: true, columns: true },
             ..Self::default()
         }
     }
@@ -131,7 +151,11 @@ impl BoostedTrees {
         self.check(data, context)?;
         let data = &self.balanced(data)?;
         // Entering the thread pool once is cheaper than entering it for each short parallel step.
-        rayon::scope(|_| rounds::boost(self, &Table::new(data, self.max_bins)?, previous, context))
+        rayon::scope(|_| {
+            let binned = Binned::new(data, self.max_bins)?;
+            let adapted = self.adapted(data, &binned, previous, context)?;
+            rounds::boost(&adapted, &binned, previous, context)
+        })
     }
 }
 
@@ -140,6 +164,10 @@ impl Classifier for BoostedTrees {
 
     fn name(&self) -> String {
         "boosted".into()
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        true
     }
 
     fn needs_scaling(&self) -> bool {
@@ -158,10 +186,15 @@ impl Classifier for BoostedTrees {
         ensure::non_negative("gamma", self.gamma)?;
         ensure::non_negative("min_child_weight", self.min_child_weight)?;
         ensure::share("column_share", self.column_share)?;
+        ensure::share("row_share", self.row_share.unwrap_or(1.0))?;
+        if !(f64::MIN_POSITIVE..=rounds::LARGEST_STEP).contains(&self.largest_softmax_step) {
+            let range = format!("above 0 and at most {}", rounds::LARGEST_STEP);
+            return Err(Error::parameter("largest_softmax_step", self.largest_softmax_step, range));
+        }
         if !(0.0..=1.0).contains(&self.balance) {
             return Err(Error::parameter("balance", self.balance, "from 0 to 1"));
         }
-        Table::check(data, self.max_bins, context)
+        Binned::check(data, self.max_bins, context)
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<BoostedTreesModel> {
@@ -176,7 +209,7 @@ impl Classifier for BoostedTrees {
     ) -> Result<BoostedTreesModel> {
         let is_alike = previous.ensemble.gains.len() == data.ncols()
             && previous.class_count() == data.classes().count()
-            && previous.max_depth == self.depth();
+            && self.may_have_depth(previous.max_depth);
         self.train(is_alike.then_some(previous), data, context)
     }
 
@@ -198,17 +231,16 @@ impl Classifier for BoostedTrees {
         context: &Context,
     ) -> Result<Vec<Predictions>> {
         let mut predictions = Vec::with_capacity(candidates.len());
-        for group in candidates.chunk_by(|one, next| Self { rounds: next.rounds, ..*one } == *next)
-        {
+        let share_a_fit = |one: &Self, next: &Self| {
+            Self { rounds: next.rounds, ..*one } == *next && one.adaptive == Adaptive::default()
+        };
+        for group in candidates.chunk_by(share_a_fit) {
             group.iter().try_for_each(|candidate| candidate.check(training, context))?;
             let rounds = group.iter().map(Self::round_count).max();
             let model = Self { rounds, ..group[0] }.fit(training, context)?;
             for candidate in group {
-                predictions.push(model.predict_after(
-                    candidate.round_count(),
-                    validation,
-                    context,
-                )?);
+                let rounds = if group.len() > 1 { candidate.round_count() } else { model.rounds() };
+                predictions.push(model.predict_after(rounds, validation, context)?);
             }
         }
         Ok(predictions)

@@ -1,7 +1,8 @@
 //! Fitted boosted trees.
 
-use ndarray::{Array2, s};
+use ndarray::{Array2, ArrayView1};
 use qmal_core::{Context, Diagnostics, Features, Model, Predictions, Result, ensure};
+use rayon::prelude::*;
 
 use crate::columns::gathered;
 use crate::scores::normalised;
@@ -9,6 +10,9 @@ use crate::trees::TreeShap;
 use crate::trees::ensemble::{Ensemble, are_totals};
 use crate::trees::grow::Rule;
 use crate::trees::tree::Tree;
+
+/// Rows whose softmax one thread takes at least.
+const SOFTMAX_ROWS: usize = 1024;
 
 /// XGBoost's measures of how much a column matters, over the splits on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,7 +105,7 @@ impl BoostedTreesModel {
         self.ensemble.intercepts.len().max(2)
     }
 
-    fn rounds(&self) -> usize {
+    pub(super) fn rounds(&self) -> usize {
         self.ensemble.trees.len() / self.ensemble.intercepts.len()
     }
 
@@ -113,23 +117,34 @@ impl BoostedTreesModel {
         context: &Context,
     ) -> Result<Predictions> {
         let outputs = self.ensemble.intercepts.len();
-        let mut scores = self.ensemble.sums(rounds * outputs, features, context)?;
-        if outputs == 1 {
-            let log_odds = std::mem::replace(&mut scores, Array2::zeros((features.nrows(), 2)));
-            scores.slice_mut(s![.., 1..]).assign(&log_odds);
-        }
-        for mut row in scores.rows_mut() {
-            let highest = row.fold(f64::NEG_INFINITY, |highest, &margin| highest.max(margin));
-            row.mapv_inplace(|margin| (margin - highest).exp());
-            row /= row.sum();
-        }
+        let margins = self.ensemble.sums(rounds * outputs, features, context)?;
+        let mut scores = match outputs {
+            1 => Array2::from_shape_fn((features.nrows(), 2), |(row, class)| {
+                [0.0, margins[[row, 0]]][class]
+            }),
+            _ => margins,
+        };
+        let classes = scores.ncols();
+        let all = scores.as_slice_mut().expect("a new array is row-major");
+        all.par_chunks_mut(classes).with_min_len(SOFTMAX_ROWS).for_each(softmax);
         Ok(Predictions::from_scores(scores))
     }
+}
+
+fn softmax(margins: &mut [f64]) {
+    let highest = margins.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    margins.iter_mut().for_each(|margin| *margin = (*margin - highest).exp());
+    let sum = ArrayView1::from(&*margins).sum();
+    margins.iter_mut().for_each(|odds| *odds /= sum);
 }
 
 impl Model for BoostedTreesModel {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         self.predict_after(self.rounds(), features, context)
+    }
+
+    fn reads_single_precision(&self) -> bool {
+        true
     }
 
     fn diagnostics(&self) -> Diagnostics {

@@ -1,30 +1,28 @@
 //! Cutting each column into bins of neighbouring values.
 
-use std::cmp::Ordering;
-
 use qmal_core::{Features, SparseMatrix};
 use rayon::prelude::*;
 
-/// Dense columns are read this many at a time, so that whole cache lines are used.
-const STRIP: usize = 16;
+use super::column::{Bin, BinList, BinnedColumn, Bins, Listed, with_bins};
+use crate::trees::nodes::{from_order_key, order_key};
 
-/// A value that is not zero, and its row.
-type Entry = (f64, u32);
-
-/// A column that varies, with a bin in place of each value.
-pub(super) struct BinnedColumn {
-    /// Its place among the features.
-    pub(super) feature: usize,
-    /// The lowest and the highest value of each bin.
-    pub(super) ranges: Vec<[f64; 2]>,
-    pub(super) bins: Bins,
+/// A value that is not zero, and its row. It takes twelve bytes.
+#[derive(Clone, Copy, Default)]
+#[repr(C, packed(4))]
+struct Entry {
+    /// The value's [`order_key`], which sorts faster than a float.
+    key: u64,
+    row: u32,
 }
 
-pub(super) enum Bins {
-    /// Each row's bin.
-    Dense(Vec<u16>),
-    /// The bin of most rows, and each other row with its bin.
-    Sparse { common: u16, others: Vec<(u32, u16)> },
+impl Entry {
+    fn new(value: f64, row: usize) -> Self {
+        Self { key: order_key(value), row: row as u32 }
+    }
+
+    fn value(self) -> f64 {
+        from_order_key(self.key)
+    }
 }
 
 /// The rows that share a value.
@@ -32,6 +30,28 @@ struct Level {
     value: f64,
     weight: f64,
     rows: usize,
+}
+
+/// How many columns of a dense table a thread reads at a time. Sixteen use whole cache lines, but
+/// the buffers of all threads should stay within a third of a byte a cell.
+fn strip_width(width: usize) -> usize {
+    let threads = rayon::current_num_threads();
+    (width / (3 * size_of::<Entry>() * threads)).clamp(4, 16).min(width.div_ceil(threads)).max(1)
+}
+
+/// The bytes that [`bin_columns`] needs at most, with those of its result.
+pub(super) fn binning_bytes(features: &Features, max_bins: usize) -> u128 {
+    let [rows, width, stored] =
+        [features.nrows(), features.ncols(), features.stored_count()].map(|count| count as u128);
+    let ranges = stored.min(width * max_bins as u128) * size_of::<[f64; 2]>() as u128;
+    let bins = if features.as_sparse().is_some() {
+        stored * (size_of::<Entry>() + size_of::<Listed>()) as u128
+    } else {
+        let bytes_per_row = strip_width(features.ncols()) * size_of::<Entry>() + size_of::<Level>();
+        let threads = rayon::current_num_threads().min(features.ncols());
+        stored * BinList::bytes_per_bin(max_bins) as u128 + rows * (threads * bytes_per_row) as u128
+    };
+    bins + ranges + width * size_of::<BinnedColumn>() as u128
 }
 
 /// Bins the columns that vary. One with at most `max_bins` distinct values gets a bin for each.
@@ -45,15 +65,14 @@ pub(super) fn bin_columns(
         let columns = sparse_columns(matrix).into_par_iter().enumerate();
         return columns.filter_map(|(at, mut entries)| binner.bin(at, &mut entries)).collect();
     }
-    let (values, width) = (features.stored_values(), features.ncols());
-    let strip = STRIP.min(width.div_ceil(rayon::current_num_threads()));
+    let (width, strip) = (features.ncols(), strip_width(features.ncols()));
     let bin_strip = |columns: &mut Vec<Vec<Entry>>, first: usize| {
         let mut lengths = vec![0; strip.min(width - first)];
-        for (values, row) in values.chunks_exact(width).zip(0..) {
-            for ((column, length), &value) in
-                columns.iter_mut().zip(&mut lengths).zip(&values[first..])
-            {
-                column[*length] = (value, row);
+        let mut values = vec![0.0; lengths.len()];
+        for (at, row) in features.rows().enumerate() {
+            row.copy_columns_to(first, &mut values);
+            for ((column, length), &value) in columns.iter_mut().zip(&mut lengths).zip(&values) {
+                column[*length] = Entry::new(value, at);
                 *length += usize::from(value != 0.0);
             }
         }
@@ -62,7 +81,7 @@ pub(super) fn bin_columns(
             .filter_map(|((column, length), at)| binner.bin(at, &mut column[..length]))
             .collect::<Vec<_>>()
     };
-    let buffers = || (0..strip).map(|_| vec![(0.0, 0); weights.len()]).collect();
+    let buffers = || vec![vec![Entry::default(); weights.len()]; strip];
     (0..width).into_par_iter().step_by(strip).map_init(buffers, bin_strip).flatten_iter().collect()
 }
 
@@ -72,7 +91,7 @@ fn sparse_columns(matrix: &SparseMatrix) -> Vec<Vec<Entry>> {
     let mut columns: Vec<_> = lengths.into_iter().map(Vec::with_capacity).collect();
     for row in 0..matrix.nrows() {
         for (column, value) in matrix.row(row).non_zeros() {
-            columns[column].push((value, row as u32));
+            columns[column].push(Entry::new(value, row));
         }
     }
     columns
@@ -86,52 +105,53 @@ struct Binner<'a> {
 
 impl Binner<'_> {
     fn bin(&self, feature: usize, entries: &mut [Entry]) -> Option<BinnedColumn> {
-        entries.sort_unstable_by(|left, right| {
-            left.0.partial_cmp(&right.0).unwrap_or(Ordering::Equal)
-        });
+        entries.sort_unstable_by_key(|entry| entry.key);
         let (ranges, sizes) = self.merge(&self.levels(entries));
         if ranges.len() < 2 {
             return None;
         }
         let rows = self.weights.len();
-        let zero = ranges.partition_point(|&[_, highest]| highest < 0.0) as u16;
+        let zero = ranges.partition_point(|&[_, highest]| highest < 0.0);
         let common = (0..sizes.len()).max_by_key(|&bin| sizes[bin])?;
         // A histogram always covers sparse columns, so they must have few bins or very few rows.
-        let rarity = if ranges.len() <= 16 { 2 } else { 16 };
-        let is_sparse = (rows - sizes[common]) * rarity <= rows;
-        let common = common as u16;
+        let rarity = match ranges.len() {
+            2 => 2,
+            3..=16 => 8,
+            _ => 16,
+        };
+        let others = rows - sizes[common];
+        let is_sparse = others * rarity <= rows;
 
         let mut bin = 0;
-        let binned = entries.iter().map(|&(value, row)| {
-            while value > ranges[bin][1] {
+        let binned = entries.iter().map(|entry| {
+            while entry.value() > ranges[bin][1] {
                 bin += 1;
             }
-            (row, bin as u16)
+            Listed { row: entry.row, bin: bin as u16 }
         });
-        let is_other = |&(_, bin): &(u32, u16)| bin != common;
-        let bins = if is_sparse && common == zero {
-            Bins::Sparse { common, others: binned.filter(is_other).collect() }
+        let bins = if is_sparse && common == zero && others * size_of::<Listed>() <= rows {
+            let mut listed = Vec::with_capacity(others);
+            listed.extend(binned.filter(|listed| usize::from(listed.bin) != common));
+            Bins::Listed(listed)
         } else {
-            let mut dense = vec![zero; rows];
-            binned.for_each(|(row, bin)| dense[row as usize] = bin);
-            if is_sparse {
-                Bins::Sparse { common, others: (0..).zip(dense).filter(is_other).collect() }
-            } else {
-                Bins::Dense(dense)
-            }
+            let mut list = BinList::filled(zero, rows, ranges.len());
+            with_bins!(&mut list, bins => for Listed { row, bin } in binned {
+                bins[row as usize] = Bin::of(bin.into());
+            });
+            Bins::All(list)
         };
-        Some(BinnedColumn { feature, ranges, bins })
+        Some(BinnedColumn { feature, ranges, common: is_sparse.then_some(common as u16), bins })
     }
 
     /// The distinct values in ascending order, zero among them.
     fn levels(&self, sorted: &[Entry]) -> Vec<Level> {
         let level = |run: &[Entry]| Level {
-            value: run[0].0,
-            weight: run.iter().map(|&(_, row)| self.weights[row as usize]).sum(),
+            value: run[0].value(),
+            weight: run.iter().map(|entry| self.weights[entry.row as usize]).sum(),
             rows: run.len(),
         };
-        let mut levels: Vec<_> =
-            sorted.chunk_by(|left, right| left.0 == right.0).map(level).collect();
+        let mut levels = Vec::with_capacity(sorted.len() + 1);
+        levels.extend(sorted.chunk_by(|left, right| { left.key } == { right.key }).map(level));
         let rows = self.weights.len() - sorted.len();
         if rows > 0 {
             let weight = self.total_weight - levels.iter().map(|level| level.weight).sum::<f64>();

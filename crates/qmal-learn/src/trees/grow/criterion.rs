@@ -135,7 +135,7 @@ impl Criterion for Newton<'_> {
 }
 
 #[inline]
-fn plus(left: [f64; 2], right: [f64; 2]) -> [f64; 2] {
+pub(super) fn plus(left: [f64; 2], right: [f64; 2]) -> [f64; 2] {
     [left[0] + right[0], left[1] + right[1]]
 }
 

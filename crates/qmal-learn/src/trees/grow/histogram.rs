@@ -2,8 +2,9 @@
 
 use std::sync::Mutex;
 
+use super::column::{Bin, BinList, with_bins};
 use super::criterion::Criterion;
-use super::table::{Layout, Table};
+use super::table::{Column, Layout, Table};
 use super::{PARALLEL_WORK, locked};
 
 /// This many rows stay in the second-level cache while groups of their columns take turns.
@@ -11,33 +12,31 @@ const CHUNK: usize = 2048;
 
 /// Builds and recycles the histograms of a table's first `column_count` columns.
 pub(super) struct Histograms<'a> {
-    table: &'a Table,
+    table: &'a Table<'a>,
     pub(super) column_count: usize,
     pub(super) cell_count: usize,
     /// The mean number of cells that a row falls in.
     cells_per_row: usize,
     /// The bins of the dense columns, row after row: a small node then reads whole cache lines.
-    dense_rows: Vec<u16>,
+    dense_rows: BinList,
     zeroed: Mutex<Vec<Vec<f64>>>,
 }
 
 impl<'a> Histograms<'a> {
-    pub(super) fn new(table: &'a Table, column_count: usize) -> Self {
-        let sparse_cells = table.sparse_rows.cells.len().div_ceil(table.nrows());
+    /// The bytes that [`Histograms::new`] takes.
+    pub(super) fn bytes(table: &Table<'_>, column_count: usize) -> usize {
         let dense = &table.columns[table.sparse_count..column_count];
-        let mut dense_rows = Vec::with_capacity(table.nrows() * dense.len());
-        for row in 0..table.nrows() {
-            dense_rows.extend(dense.iter().filter_map(|column| match &column.layout {
-                Layout::Dense(bins) => Some(bins[row]),
-                Layout::Sparse { .. } => None,
-            }));
-        }
+        table.nrows() * dense.len() * BinList::bytes_per_bin(most_bins(dense))
+    }
+
+    pub(super) fn new(table: &'a Table<'a>, column_count: usize) -> Self {
+        let dense = &table.columns[table.sparse_count..column_count];
         Self {
             table,
             column_count,
             cell_count: table.columns[..column_count].last().map_or(0, |last| last.cells.end),
-            cells_per_row: sparse_cells + dense.len(),
-            dense_rows,
+            cells_per_row: table.cells_per_row() - (table.columns.len() - column_count),
+            dense_rows: by_row(dense, table.nrows()),
             zeroed: Mutex::default(),
         }
     }
@@ -121,34 +120,57 @@ impl<'a> Histograms<'a> {
             samples.clear();
             let placed = |&row: &u32| (row as usize * width, criterion.sample(row, sign));
             samples.extend(rows.iter().map(placed));
-            let done = self.add_dense::<_, 8>(criterion, histogram, &samples, 0);
-            let done = self.add_dense::<_, 4>(criterion, histogram, &samples, done);
-            let done = self.add_dense::<_, 2>(criterion, histogram, &samples, done);
-            self.add_dense::<_, 1>(criterion, histogram, &samples, done);
+            with_bins!(&self.dense_rows, bins => {
+                let done = self.add_dense::<_, _, 8>(criterion, histogram, bins, &samples, 0);
+                let done = self.add_dense::<_, _, 3>(criterion, histogram, bins, &samples, done);
+                self.add_dense::<_, _, 1>(criterion, histogram, bins, &samples, done);
+            });
         }
     }
 
     /// Sums the dense columns past the first `done` in groups of `N`, whose cells fit the
     /// first-level cache, and returns how many are done then. Each sample has its row's offset.
     #[inline(never)]
-    fn add_dense<C: Criterion, const N: usize>(
+    fn add_dense<C: Criterion, B: Bin, const N: usize>(
         &self,
         criterion: &C,
         histogram: &mut [f64],
+        dense_rows: &[B],
         samples: &[(usize, C::Sample)],
         mut done: usize,
     ) -> usize {
         let columns = &self.table.columns[self.table.sparse_count + done..self.column_count];
         for group in columns.as_chunks::<N>().0 {
             let first_cells = group.each_ref().map(|column| column.cells.start);
-            let bins = &self.dense_rows[done..];
+            let bins = &dense_rows[done..];
             for &(offset, sample) in samples {
                 for (first_cell, &bin) in first_cells.iter().zip(&bins[offset..offset + N]) {
-                    criterion.add(sample, histogram, first_cell + usize::from(bin));
+                    criterion.add(sample, histogram, first_cell + bin.number());
                 }
             }
             done += N;
         }
         done
     }
+}
+
+pub(super) fn most_bins(columns: &[Column<'_>]) -> usize {
+    columns.iter().map(|column| column.ranges.len()).max().unwrap_or(0)
+}
+
+/// The bins of `dense` columns, row after row.
+fn by_row(dense: &[Column<'_>], rows: usize) -> BinList {
+    let width = dense.len();
+    let mut list = BinList::filled(0, rows * width, most_bins(dense));
+    with_bins!(&mut list, all => {
+        for (chunk, first) in all.chunks_mut(CHUNK * width.max(1)).zip((0..).step_by(CHUNK)) {
+            for (at, column) in dense.iter().enumerate() {
+                let Layout::Dense(list) = column.layout else { continue };
+                with_bins!(list, bins => for (row, bin) in chunk.chunks_exact_mut(width).zip(&bins[first..]) {
+                    row[at] = Bin::of(bin.number());
+                });
+            }
+        }
+    });
+    list
 }

@@ -1,32 +1,49 @@
 //! The histogram tree grower.
 //!
-//! A [`Table`] holds the binned rows. A [`Criterion`] says what to sum over them. The [`Grower`]
+//! A [`Table`] has columns of the [`Binned`] rows. A [`Criterion`] says what to sum over them. The [`Grower`]
 //! splits one node after another, following the larger child, which inherits its parent's
 //! histogram less the rows of the smaller one.
 
+mod binned;
 mod bins;
+mod column;
 mod criterion;
 mod grown;
 mod histogram;
 mod partition;
+mod screen;
 mod search;
 mod table;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use qmal_core::{Context, Result, Seed};
+use qmal_core::{Context, MemoryBudget, Result, Seed};
 use rayon::Scope;
 
+pub(crate) use self::binned::{Binned, MOST_BINS};
 pub(crate) use self::criterion::{Criterion, Gini, Newton, Rounding};
 pub(crate) use self::grown::{Grown, GrownNode, Rule};
-use self::histogram::Histograms;
+use self::histogram::{Histograms, most_bins};
 use self::partition::partition;
+pub(crate) use self::screen::gain_of_noise;
 use self::search::{Best, Scratch, Search, Split};
-pub(crate) use self::table::{MOST_BINS, Table};
+pub(crate) use self::table::Table;
 use super::tree::Tree;
 
 /// Work of fewer additions than this is not worth handing to another thread.
 const PARALLEL_WORK: usize = 20_000;
+/// About what a growing tree holds for each row: its gradients, its place and its share of the nodes.
+const GROWING_BYTES: usize = 64;
+
+/// The cuts that a dense column offers a node.
+#[derive(Clone, Copy)]
+pub(crate) enum Cuts {
+    All,
+    /// One at random among the bins of the node's rows, unless the column is inherited.
+    Random,
+    /// So many, evenly spaced from a random start, if the column is inherited and has many bins.
+    Spaced(usize),
+}
 
 /// How a tree is grown.
 #[derive(Clone, Copy)]
@@ -38,8 +55,7 @@ pub(crate) struct Plan {
     pub(crate) min_gain: Option<f64>,
     /// The number of random columns that a node tries.
     pub(crate) columns_per_split: usize,
-    /// Whether a dense column that is not inherited offers one random cut in place of its best.
-    pub(crate) random_cuts: bool,
+    pub(crate) cuts: Cuts,
     /// Whether dense columns are in the inherited histogram. That pays in shallow trees; in deep
     /// ones, most nodes have far fewer rows than a column has bins.
     pub(crate) inherits_dense: bool,
@@ -47,9 +63,45 @@ pub(crate) struct Plan {
     pub(crate) concurrent_trees: usize,
 }
 
+impl Plan {
+    fn inherited_columns(&self, table: &Table<'_>) -> usize {
+        if self.inherits_dense { table.columns.len() } else { table.sparse_count }
+    }
+
+    /// What the budget leaves for finished trees. Fails unless it has room for the table, and for
+    /// each thread's rows and histogram of `width` numbers a cell.
+    pub(crate) fn room_for_trees(
+        &self,
+        table: &Table<'_>,
+        width: usize,
+        context: &Context,
+    ) -> Result<MemoryBudget> {
+        let (covered, others) = table.columns.split_at(self.inherited_columns(table));
+        let cells = covered.last().map_or(0, |last| last.cells.end) + most_bins(others);
+        let threads = rayon::current_num_threads();
+        let growing = threads.min(self.concurrent_trees) * table.nrows() * GROWING_BYTES;
+        let bytes = cells as u128 * (threads * width * size_of::<f64>()) as u128
+            + (table.bytes + Histograms::bytes(table, covered.len()) + growing) as u128;
+        let what = format_args!("a binned table with a histogram of {cells} bins for each thread");
+        context.budget().require(what, bytes)?;
+        Ok(context.budget().less(bytes as usize))
+    }
+}
+
+/// Where a tree's splits come from.
+#[derive(Clone, Copy)]
+pub(crate) enum Splits<'a> {
+    /// Each is the best that its node finds.
+    Best,
+    /// The same, but past so many `levels` a split must also exceed this `gain`.
+    Significant { levels: usize, gain: f64 },
+    /// They are those of another tree, the guide, where they are allowed.
+    Guided(&'a Tree),
+}
+
 /// Grows trees on one table, and keeps its memory from one to the next.
 pub(crate) struct Grower<'a> {
-    table: &'a Table,
+    table: &'a Table<'a>,
     plan: Plan,
     context: &'a Context,
     threads: usize,
@@ -63,43 +115,26 @@ struct Workspace {
 }
 
 impl<'a> Grower<'a> {
-    pub(crate) fn new(table: &'a Table, plan: Plan, context: &'a Context) -> Self {
-        let inherited = if plan.inherits_dense { table.columns.len() } else { table.sparse_count };
+    pub(crate) fn new(table: &'a Table<'a>, plan: Plan, context: &'a Context) -> Self {
         Self {
             table,
             plan: Plan { min_cover: plan.min_cover.max(f64::MIN_POSITIVE), ..plan },
             context,
             threads: rayon::current_num_threads().div_ceil(plan.concurrent_trees),
-            histograms: Histograms::new(table, inherited),
+            histograms: Histograms::new(table, plan.inherited_columns(table)),
             workspaces: Mutex::default(),
         }
     }
 
-    /// The context's seed, which is drawn from only if splits look at random columns.
-    pub(crate) fn seed(&self) -> Seed {
-        self.context.seed_if(self.plan.columns_per_split < self.table.columns.len())
-    }
-
-    /// Refuses histograms of `width` numbers a cell if those of all threads pass the budget.
-    pub(crate) fn check_budget(&self, width: usize) -> Result<()> {
-        let cells = self.histograms.cell_count + Scratch::cell_count(self.table, &self.histograms);
-        let bytes = cells as u128 * (width * size_of::<f64>()) as u128;
-        let what = format_args!("a histogram of {cells} bins for each thread");
-        Ok(self.context.budget().require(what, bytes * rayon::current_num_threads() as u128)?)
-    }
-
     /// Grows a tree on `rows`, which it orders by leaf.
-    ///
-    /// Given an earlier tree as a `guide`, it reuses that tree's splits where they are allowed, and
-    /// searches for none.
     pub(crate) fn grow<C: Criterion>(
         &self,
         criterion: &C,
         rows: &mut [u32],
         seed: Seed,
-        guide: Option<&Tree>,
+        splits: Splits<'_>,
     ) -> Result<Grown<C::Sums>> {
-        let growth = Growth { grower: self, criterion, guide, nodes: Mutex::default() };
+        let growth = Growth { grower: self, criterion, splits, nodes: Mutex::default() };
         let total = criterion.total(rows);
         let root = Node { rows, start: 0, depth: 0, total, histogram: None, seed, guide_node: 0 };
         rayon::in_place_scope(|scope| growth.grow_branch(root, scope));
@@ -133,7 +168,7 @@ struct Cut<S> {
 struct Growth<'a, C: Criterion> {
     grower: &'a Grower<'a>,
     criterion: &'a C,
-    guide: Option<&'a Tree>,
+    splits: Splits<'a>,
     nodes: Mutex<Vec<GrownNode<C::Sums>>>,
 }
 
@@ -146,10 +181,10 @@ impl<C: Criterion> Growth<'_, C> {
         });
         let (mut waiting, mut grown) = (vec![top], Vec::new());
         while let Some(mut node) = waiting.pop() {
-            let cut = match self.guide {
+            let cut = match self.splits {
                 _ if !self.can_split(&node) => None,
-                Some(guide) => self.follow(guide, &mut node, &mut workspace),
-                None => self.search(&mut node, &mut workspace),
+                Splits::Guided(guide) => self.follow(guide, &mut node, &mut workspace),
+                _ => self.search(&mut node, &mut workspace),
             };
             grown.push(GrownNode {
                 depth: node.depth,
@@ -181,7 +216,7 @@ impl<C: Criterion> Growth<'_, C> {
         let Grower { table, histograms, plan, .. } = self.grower;
         let levels = (plan.max_depth - node.depth).min(4);
         let routing = 4 * node.rows.len();
-        if self.guide.is_some() {
+        if matches!(self.splits, Splits::Guided(_)) {
             return routing * levels;
         }
         let summing = node.rows.len() * (table.columns.len() - histograms.column_count);
@@ -203,8 +238,14 @@ impl<C: Criterion> Growth<'_, C> {
         workspace: &mut Workspace,
     ) -> Option<Cut<C::Sums>> {
         let Grower { table, histograms, plan, threads, .. } = self.grower;
+        let min_gain = match self.splits {
+            Splits::Significant { levels, gain } if node.depth >= levels => {
+                plan.min_gain.map(|least| least.max(gain))
+            }
+            _ => plan.min_gain,
+        };
         let to_beat =
-            plan.min_gain.map_or(-1.0, |gain| self.criterion.whole(&node.total).score() + gain);
+            min_gain.map_or(-1.0, |gain| self.criterion.whole(&node.total).score() + gain);
         let build = || histograms.build(self.criterion, node.rows, *threads);
         let search = Search {
             table,
@@ -214,7 +255,8 @@ impl<C: Criterion> Growth<'_, C> {
                 _ => node.histogram.get_or_insert_with(build),
             },
             covered: histograms.column_count,
-            cut_seed: plan.random_cuts.then(|| node.seed.nth(3)),
+            cuts: plan.cuts,
+            seed: node.seed,
             best: Best::new(self.criterion, &node.total, plan.min_cover, to_beat),
         };
         let split = if plan.columns_per_split < table.columns.len() {

@@ -1,5 +1,6 @@
 //! Sending a node's rows to its children.
 
+use super::column::{Bin, with_bins};
 use super::search::Split;
 use super::table::{Layout, Table};
 
@@ -7,14 +8,16 @@ use super::table::{Layout, Table};
 ///
 /// Returns their number and the threshold: midway between the nearest values on the two sides.
 pub(super) fn partition(
-    table: &Table,
+    table: &Table<'_>,
     split: Split,
     rows: &mut [u32],
     spare: &mut Vec<u32>,
 ) -> (usize, f64) {
     let column = &table.columns[split.column];
     let (left_count, [highest_left, lowest_right]) = match &column.layout {
-        Layout::Dense(bins) => by_bin(rows, spare, split, |row| bins[row].into()),
+        Layout::Dense(list) => {
+            with_bins!(list, bins => by_bin(rows, spare, split, |row| bins[row].number()))
+        }
         &Layout::Sparse { common, bits: Some(ref words) } => {
             let goes_left = |row: usize| (words[row / 64] >> (row % 64)) & 1 == common as u64;
             (by_side(rows, spare, goes_left), [0, 1])

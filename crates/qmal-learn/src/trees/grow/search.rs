@@ -1,10 +1,17 @@
 //! The search for a node's best split.
 
+use std::ops::Range;
+
 use qmal_core::Seed;
 
+use super::Cuts;
+use super::column::{Bin, with_bins};
 use super::criterion::Criterion;
-use super::histogram::Histograms;
+use super::histogram::{Histograms, most_bins};
 use super::table::{Layout, Table};
+
+/// A column of no more bins than this offers all its cuts, even where others offer spaced ones.
+const FEW_BINS: usize = 32;
 
 /// Rows go left if their bin in `column` is at most `last_left`.
 #[derive(Clone, Copy)]
@@ -26,8 +33,8 @@ pub(super) struct Scratch {
 }
 
 impl Scratch {
-    pub(super) fn new(table: &Table, histograms: &Histograms<'_>, width: usize) -> Self {
-        let bins = Self::cell_count(table, histograms);
+    pub(super) fn new(table: &Table<'_>, histograms: &Histograms<'_>, width: usize) -> Self {
+        let bins = most_bins(&table.columns[histograms.column_count..]);
         Self {
             cells: vec![0.0; bins * width],
             occupied: vec![0; bins.div_ceil(64)],
@@ -35,22 +42,18 @@ impl Scratch {
             draws: Vec::new(),
         }
     }
-
-    pub(super) fn cell_count(table: &Table, histograms: &Histograms<'_>) -> usize {
-        let uncovered = &table.columns[histograms.column_count..];
-        uncovered.iter().map(|column| column.ranges.len()).max().unwrap_or(0)
-    }
 }
 
 /// The rows of a node and their sums.
 pub(super) struct Search<'a, C: Criterion> {
-    pub(super) table: &'a Table,
+    pub(super) table: &'a Table<'a>,
     pub(super) rows: &'a [u32],
     /// The histogram of the first `covered` columns. Others are summed when they are tried.
     pub(super) histogram: &'a mut [f64],
     pub(super) covered: usize,
-    /// What draws the cuts of the other columns, if they are random.
-    pub(super) cut_seed: Option<Seed>,
+    pub(super) cuts: Cuts,
+    /// The node's seed.
+    pub(super) seed: Seed,
     pub(super) best: Best<'a, C>,
 }
 
@@ -105,38 +108,53 @@ impl<C: Criterion> Search<'_, C> {
                 let above = (*common..cells.len()).rev();
                 self.best.sweep(column, self.histogram, above.map(numbered), false);
             }
-            Layout::Dense(_) if column < self.covered => {
-                self.best.sweep(column, self.histogram, (0..cells.len()).map(numbered), false);
-            }
-            Layout::Dense(bins) => match self.cut_seed {
-                Some(seed) => self.try_random_cut(column, bins, seed.nth(column), scratch),
-                None => self.sum_and_sweep(column, bins, cells.len(), scratch),
+            Layout::Dense(_) if column < self.covered => match self.cuts {
+                Cuts::Spaced(count) if cells.len() > FEW_BINS => {
+                    let stride = cells.len().div_ceil(count);
+                    let first = (self.cut_seed(column).value() % stride as u64) as usize;
+                    self.best.sweep_spaced(column, self.histogram, cells, first, stride);
+                }
+                _ => self.best.sweep(column, self.histogram, (0..cells.len()).map(numbered), false),
             },
+            Layout::Dense(list) => with_bins!(list, bins => match self.cuts {
+                Cuts::Random => self.try_random_cut(column, bins, scratch),
+                _ => self.sum_and_sweep(column, bins, cells.len(), scratch),
+            }),
         }
+    }
+
+    fn cut_seed(&self, column: usize) -> Seed {
+        self.seed.nth(3).nth(column)
     }
 
     /// Tries one cut, drawn evenly from between the lowest and the highest bin of the node's rows.
-    fn try_random_cut(&mut self, column: usize, bins: &[u16], seed: Seed, scratch: &mut Scratch) {
-        let of_rows = self.rows.iter().map(|&row| bins[row as usize]);
+    fn try_random_cut(&mut self, column: usize, bins: &[impl Bin], scratch: &mut Scratch) {
+        let of_rows = self.rows.iter().map(|&row| bins[row as usize].number());
         let (low, high) =
-            of_rows.fold((u16::MAX, 0), |(low, high), bin| (low.min(bin), high.max(bin)));
+            of_rows.fold((usize::MAX, 0), |(low, high), bin| (low.min(bin), high.max(bin)));
         if low == high {
             return;
         }
-        let last_left = low + (seed.value() % u64::from(high - low)) as u16;
+        let last_left = low + (self.cut_seed(column).value() % (high - low) as u64) as usize;
         let criterion = self.best.criterion;
-        for &row in self.rows.iter().filter(|&&row| bins[row as usize] <= last_left) {
+        for &row in self.rows.iter().filter(|&&row| bins[row as usize].number() <= last_left) {
             criterion.add(criterion.sample(row, 1.0), &mut scratch.cells, 0);
         }
-        self.best.sweep(column, &mut scratch.cells, [(0, last_left.into())], true);
+        self.best.sweep(column, &mut scratch.cells, [(0, last_left)], true);
     }
 
     /// Sums a dense column over the node's rows, and visits only the bins that they may fall in.
-    fn sum_and_sweep(&mut self, column: usize, bins: &[u16], count: usize, scratch: &mut Scratch) {
+    fn sum_and_sweep(
+        &mut self,
+        column: usize,
+        bins: &[impl Bin],
+        count: usize,
+        scratch: &mut Scratch,
+    ) {
         let criterion = self.best.criterion;
         let cells = scratch.cells.as_mut_slice();
         let mut add = |row: u32| {
-            let bin = usize::from(bins[row as usize]);
+            let bin = bins[row as usize].number();
             criterion.add(criterion.sample(row, 1.0), cells, bin);
             bin
         };
@@ -193,19 +211,45 @@ impl<'a, C: Criterion> Best<'a, C> {
         C::clear(&mut part);
         for (cell, last_left) in steps {
             self.criterion.collect(&mut part, histogram, cell, clears_cells);
-            let [one, other] = self.criterion.sides(&part, self.total);
-            // The sum of the two scores, as a fraction: only a likely winner pays for a division.
-            let numerator = one.square * other.mass + other.square * one.mass;
-            let denominator = one.mass * other.mass;
-            if numerator > self.score * denominator
-                && one.cover >= self.min_cover
-                && other.cover >= self.min_cover
-                && numerator / denominator > self.score
-            {
-                self.score = numerator / denominator;
-                self.split = Some(Split { column, last_left });
-            }
+            self.offer(&part, Split { column, last_left });
         }
         self.part = part;
+    }
+
+    /// Sweeps a dense column, but offers only the cut after bin `first` and every `stride`-th from there.
+    fn sweep_spaced(
+        &mut self,
+        column: usize,
+        histogram: &mut [f64],
+        cells: Range<usize>,
+        first: usize,
+        stride: usize,
+    ) {
+        let (mut part, mut next) = (std::mem::take(&mut self.part), cells.start);
+        C::clear(&mut part);
+        for last_left in (first..cells.len() - 1).step_by(stride) {
+            let end = cells.start + last_left + 1;
+            (next..end).for_each(|cell| self.criterion.collect(&mut part, histogram, cell, false));
+            next = end;
+            self.offer(&part, Split { column, last_left });
+        }
+        self.part = part;
+    }
+
+    /// Keeps the split that sets this `part` apart, if it is the best so far.
+    #[inline(always)]
+    fn offer(&mut self, part: &C::Sums, split: Split) {
+        let [one, other] = self.criterion.sides(part, self.total);
+        // The sum of the two scores, as a fraction: only a likely winner pays for a division.
+        let numerator = one.square * other.mass + other.square * one.mass;
+        let denominator = one.mass * other.mass;
+        if numerator > self.score * denominator
+            && one.cover >= self.min_cover
+            && other.cover >= self.min_cover
+            && numerator / denominator > self.score
+        {
+            self.score = numerator / denominator;
+            self.split = Some(split);
+        }
     }
 }

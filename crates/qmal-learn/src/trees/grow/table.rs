@@ -1,47 +1,41 @@
-//! The training rows as the grower reads them: binned, and each distinct row once.
+//! The columns on which trees grow, with the sparse ones stored by row.
 
-use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
-use qmal_core::{Context, Dataset, DistinctRows, Error, Result, Supervised};
+use qmal_core::{Context, Result};
 
-use super::bins::{BinnedColumn, Bins, bin_columns};
-use super::criterion::Rounding;
+use super::binned::Binned;
+use super::column::{BinList, BinnedColumn, Bins};
 
-/// Bins are numbered in 16 bits.
-pub(crate) const MOST_BINS: usize = 1 << 16;
+/// The most that the bits of frequent flags take, for each cell that a row falls in.
+const BITS_PER_CELL: usize = 128;
 
-/// The columns that vary: flags (two bins) first, then other sparse columns, then dense ones.
+/// Columns of [`Binned`] rows, in the same order.
 ///
 /// A histogram has a *cell* for each bin of a dense column and for each bin but the most common of
 /// a sparse one, so a flag's cell has the flag's own number.
-pub(crate) struct Table {
-    pub(super) columns: Vec<Column>,
+pub(crate) struct Table<'a> {
+    pub(super) columns: Vec<Column<'a>>,
     pub(super) flag_count: usize,
     pub(super) sparse_count: usize,
     pub(super) sparse_rows: SparseRows,
-    /// For each feature, its place in `columns` if it varies.
-    column_of: Vec<Option<usize>>,
-    /// Each row's class.
-    pub(crate) labels: Vec<usize>,
-    /// Each row's weight, with that of its duplicates.
-    pub(crate) weights: Vec<f64>,
-    /// For each labelled row of the data set, the row that stands for it and its own weight.
-    pub(crate) originals: Vec<(usize, f64)>,
-    pub(crate) class_count: usize,
+    /// For each feature, its place in `columns` if it has one.
+    column_of: Vec<Option<u32>>,
+    /// The memory that it and the binned rows take.
+    pub(super) bytes: usize,
 }
 
-pub(super) struct Column {
+pub(super) struct Column<'a> {
     pub(super) feature: usize,
     /// The lowest and the highest value of each bin.
-    pub(super) ranges: Vec<[f64; 2]>,
+    pub(super) ranges: &'a [[f64; 2]],
     pub(super) cells: Range<usize>,
-    pub(super) layout: Layout,
+    pub(super) layout: Layout<'a>,
 }
 
-pub(super) enum Layout {
+pub(super) enum Layout<'a> {
     /// Each row's bin.
-    Dense(Vec<u16>),
+    Dense(&'a BinList),
     /// The rows outside the `common` bin are in [`SparseRows`]; a frequent flag's are also bits.
     Sparse { common: usize, bits: Option<Vec<u64>> },
 }
@@ -53,27 +47,28 @@ pub(super) struct SparseRows {
 }
 
 impl SparseRows {
-    fn new(columns: &[BinnedColumn], rows: usize) -> Self {
-        let sparse = columns.iter().filter_map(|column| match &column.bins {
-            Bins::Sparse { common, others } => Some((column.ranges.len() - 1, *common, others)),
-            Bins::Dense(_) => None,
-        });
-        // Each row's cursor is the next row's offset, and ends where that row starts.
+    /// A 0, where each row starts, and where the last one ends.
+    fn count(columns: &[&BinnedColumn], rows: usize) -> Vec<usize> {
         let mut offsets = vec![0; rows + 2];
-        for (_, _, others) in sparse.clone() {
-            others.iter().for_each(|&(row, _)| offsets[row as usize + 2] += 1);
+        for column in columns {
+            column.for_each_uncommon(|row, _| offsets[row + 2] += 1);
         }
         (2..rows + 2).for_each(|row| offsets[row] += offsets[row - 1]);
-        let (mut cells, mut first_cell) = (vec![0; offsets[rows + 1]], 0);
-        for (cell_count, common, others) in sparse {
-            for &(row, bin) in others {
-                let cursor = &mut offsets[row as usize + 1];
-                cells[*cursor] = first_cell + u32::from(bin) - u32::from(bin > common);
+        offsets
+    }
+
+    fn new(columns: &[&BinnedColumn], mut offsets: Vec<usize>) -> Self {
+        let (mut cells, mut first_cell) = (vec![0; offsets.pop().unwrap_or(0)], 0);
+        // Each row's cursor is the next row's offset, and ends where that row starts.
+        for column in columns {
+            let common = column.common.map_or(0, usize::from);
+            column.for_each_uncommon(|row, bin| {
+                let cursor = &mut offsets[row + 1];
+                cells[*cursor] = (first_cell + bin - usize::from(bin > common)) as u32;
                 *cursor += 1;
-            }
-            first_cell += cell_count as u32;
+            });
+            first_cell += column.ranges.len() - 1;
         }
-        offsets.pop();
         Self { offsets, cells }
     }
 
@@ -81,91 +76,61 @@ impl SparseRows {
     pub(super) fn row(&self, row: usize) -> &[u32] {
         &self.cells[self.offsets[row]..self.offsets[row + 1]]
     }
-
-    fn select(&self, rows: &[usize]) -> Self {
-        let mut selected = Self { offsets: vec![0], cells: Vec::with_capacity(self.cells.len()) };
-        for &row in rows {
-            selected.cells.extend_from_slice(self.row(row));
-            selected.offsets.push(selected.cells.len());
-        }
-        selected
-    }
 }
 
-impl Table {
-    /// Refuses a number of bins or a data set that [`Table::new`] cannot take.
-    pub(crate) fn check(data: &Dataset, max_bins: usize, context: &Context) -> Result<()> {
-        if !(2..=MOST_BINS).contains(&max_bins) {
-            return Err(Error::parameter("max_bins", max_bins, format!("from 2 to {MOST_BINS}")));
-        }
-        let stored = data.features().stored_values().len();
-        if stored.max(data.nrows()).max(data.ncols()) >= 1 << 31 {
-            return Err(Error::parameter("the number of stored values", stored, "below 2^31"));
-        }
-        // The cube of a sum of weights must stay within the range of f64.
-        let total: f64 = data.labelled_rows().into_iter().map(|row| data.weight(row)).sum();
-        if total > 0.0 && !(1e-50..=1e50).contains(&total) {
-            let total = format!("{total:e}");
-            return Err(Error::parameter("the sum of the weights", total, "from 1e-50 to 1e50"));
-        }
-        let bytes_per_value = if data.features().as_sparse().is_some() { 40 } else { 8 };
-        let bytes = (stored * bytes_per_value + data.ncols() * 128 + data.nrows() * 128) as u128;
-        Ok(context.budget().require("the binned table of a tree model", bytes)?)
-    }
+impl<'a> Table<'a> {
+    /// The columns of the features that are `listed`, or else all.
+    pub(crate) fn new(
+        binned: &'a Binned,
+        listed: Option<&[bool]>,
+        context: &Context,
+    ) -> Result<Self> {
+        let is_listed = |column: &&BinnedColumn| listed.is_none_or(|listed| listed[column.feature]);
+        let columns = Vec::from_iter(binned.columns.iter().filter(is_listed));
+        let sparse = &columns[..columns.partition_point(|column| !column.is_dense())];
+        let flag_count = sparse.partition_point(|column| column.is_flag());
+        let offsets = SparseRows::count(sparse, binned.nrows());
+        let (rows, cells) = (binned.nrows(), offsets[binned.nrows() + 1]);
+        let indexed_flags = flag_count.min(BITS_PER_CELL * cells / rows);
+        let bytes = binned.bytes()
+            + cells * size_of::<u32>()
+            + indexed_flags * rows.div_ceil(8)
+            + columns.len() * size_of::<Column<'_>>();
+        context.budget().require("the binned table of a tree model", bytes as u128)?;
 
-    /// Bins the labelled rows of `data`, which has passed [`Table::check`].
-    pub(crate) fn new(data: &Dataset, max_bins: usize) -> Result<Self> {
-        let Supervised { features, labels, weights, class_count, .. } = Supervised::new(data)?;
-        let mut binned = bin_columns(&features, &weights, max_bins);
-        let is_dense = |column: &BinnedColumn| matches!(column.bins, Bins::Dense(_));
-        binned.sort_by_key(|column| (is_dense(column), !is_dense(column) && !is_flag(column)));
-
-        let sparse_rows = SparseRows::new(&binned, labels.len());
-        let (kept, row_of) = distinct_rows(&binned, &sparse_rows, &labels);
-        let rounding = Rounding::for_total(weights.iter().sum());
-        let rounded = weights.iter().map(|&weight| rounding.positive(weight));
-        let originals: Vec<_> = row_of.into_iter().zip(rounded).collect();
-        let mut weights = vec![0.0; kept.len()];
-        originals.iter().for_each(|&(row, weight)| weights[row] += weight);
-
-        let mut column_of = vec![None; features.ncols()];
-        binned.iter().enumerate().for_each(|(at, column)| column_of[column.feature] = Some(at));
+        let mut column_of = vec![None; binned.width];
+        columns.iter().zip(0..).for_each(|(column, at)| column_of[column.feature] = Some(at));
         let mut table = Self {
-            flag_count: binned.partition_point(is_flag),
-            sparse_count: binned.partition_point(|column| !is_dense(column)),
-            columns: lay_out(binned, &kept),
-            sparse_rows: sparse_rows.select(&kept),
+            columns: lay_out(&columns),
+            flag_count,
+            sparse_count: sparse.len(),
+            sparse_rows: SparseRows::new(sparse, offsets),
             column_of,
-            labels: kept.iter().map(|&row| labels[row]).collect(),
-            weights,
-            originals,
-            class_count,
+            bytes,
         };
-        table.index_frequent_flags();
+        table.index_frequent_flags(indexed_flags);
         Ok(table)
     }
 
-    /// The number of distinct rows.
-    pub(crate) fn nrows(&self) -> usize {
-        self.labels.len()
+    pub(super) fn nrows(&self) -> usize {
+        self.sparse_rows.offsets.len() - 1
     }
 
-    /// The number of features, constant ones included.
     pub(crate) fn width(&self) -> usize {
-        self.column_of.len()
-    }
-
-    /// The number of features that vary.
-    pub(crate) fn varying_width(&self) -> usize {
         self.columns.len()
     }
 
-    pub(super) fn column_of(&self, feature: usize) -> Option<usize> {
-        *self.column_of.get(feature)?
+    /// The mean number of cells that a row falls in.
+    pub(crate) fn cells_per_row(&self) -> usize {
+        self.sparse_rows.cells.len().div_ceil(self.nrows()) + self.columns.len() - self.sparse_count
     }
 
-    /// Gives a bit per row to the most frequent flags, spending at most 16 bytes a stored cell.
-    fn index_frequent_flags(&mut self) {
+    pub(super) fn column_of(&self, feature: usize) -> Option<usize> {
+        Some((*self.column_of.get(feature)?)? as usize)
+    }
+
+    /// Gives a bit per row to the `count` most frequent flags.
+    fn index_frequent_flags(&mut self, count: usize) {
         let (flags, rows) = (self.flag_count, self.nrows());
         let mut counts = vec![0_usize; flags];
         let cells = self.sparse_rows.cells.iter().map(|&cell| cell as usize);
@@ -174,7 +139,7 @@ impl Table {
         by_count.sort_by_key(|&flag| std::cmp::Reverse(counts[flag]));
 
         let mut indexes = vec![None; flags];
-        for flag in by_count.into_iter().take(128 * self.sparse_rows.cells.len() / rows) {
+        for flag in by_count.into_iter().take(count) {
             indexes[flag] = Some(vec![0_u64; rows.div_ceil(64)]);
         }
         for row in 0..rows {
@@ -192,72 +157,19 @@ impl Table {
     }
 }
 
-fn is_flag(column: &BinnedColumn) -> bool {
-    column.ranges.len() == 2 && matches!(column.bins, Bins::Sparse { .. })
-}
-
-/// Numbers the cells, and keeps only these rows of the dense columns.
-fn lay_out(binned: Vec<BinnedColumn>, rows: &[usize]) -> Vec<Column> {
+/// Numbers the cells.
+fn lay_out<'a>(columns: &[&'a BinnedColumn]) -> Vec<Column<'a>> {
     let mut end = 0;
-    let place = |BinnedColumn { feature, ranges, bins }| {
-        let (layout, cell_count) = match bins {
-            Bins::Dense(bins) => {
-                (Layout::Dense(rows.iter().map(|&row| bins[row]).collect()), ranges.len())
-            }
-            Bins::Sparse { common, .. } => {
-                (Layout::Sparse { common: common.into(), bits: None }, ranges.len() - 1)
-            }
+    let place = |&BinnedColumn { feature, ranges, common, bins }: &&'a BinnedColumn| {
+        let (layout, cell_count) = match (common, bins) {
+            (None, Bins::All(bins)) => (Layout::Dense(bins), ranges.len()),
+            _ => (
+                Layout::Sparse { common: common.map_or(0, usize::from), bits: None },
+                ranges.len() - 1,
+            ),
         };
         end += cell_count;
-        Column { feature, ranges, cells: end - cell_count..end, layout }
+        Column { feature: *feature, ranges, cells: end - cell_count..end, layout }
     };
-    binned.into_iter().map(place).collect()
+    columns.iter().map(place).collect()
 }
-
-/// One of each set of rows with equal bins and label, and each row's place among those kept.
-fn distinct_rows(
-    columns: &[BinnedColumn],
-    sparse_rows: &SparseRows,
-    labels: &[usize],
-) -> (Vec<usize>, Vec<usize>) {
-    let dense: Vec<_> = columns
-        .iter()
-        .filter_map(|column| match &column.bins {
-            Bins::Dense(bins) => Some(bins.as_slice()),
-            Bins::Sparse { .. } => None,
-        })
-        .collect();
-    let key = |(row, label)| (label, sparse_rows.row(row), DenseRow { columns: &dense, row });
-    let DistinctRows { first, group_of } = DistinctRows::of(labels.iter().enumerate().map(key));
-    // With rows in order of length, the branch that ends each row's loop is predictable.
-    let mut kept = first;
-    kept.sort_by_key(|&row| sparse_rows.row(row).len());
-    let mut place_of = vec![0; kept.len()];
-    kept.iter().enumerate().for_each(|(place, &row)| place_of[group_of[row]] = place);
-    (kept, group_of.into_iter().map(|group| place_of[group]).collect())
-}
-
-struct DenseRow<'a> {
-    columns: &'a [&'a [u16]],
-    row: usize,
-}
-
-impl DenseRow<'_> {
-    fn bins(&self) -> impl Iterator<Item = u16> {
-        self.columns.iter().map(|column| column[self.row])
-    }
-}
-
-impl Hash for DenseRow<'_> {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.bins().for_each(|bin| bin.hash(state));
-    }
-}
-
-impl PartialEq for DenseRow<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        self.bins().eq(other.bins())
-    }
-}
-
-impl Eq for DenseRow<'_> {}

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use ndarray::{Array2, array};
-use qmal_core::{Classifier, Context, Dataset, Error, MemoryBudget, Model, SparseMatrix};
+use qmal_core::{Classifier, Context, Dataset, Error, Features, MemoryBudget, Model, SparseMatrix};
 use qmal_learn::trees::{BoostedTrees, DecisionTree, RandomForest};
 use qmal_runtime::Observer;
 use serde::Serialize;
@@ -28,6 +28,7 @@ macro_rules! for_each_classifier {
 for_each_classifier!(
     learns_and_scores_every_class,
     storage_and_threads_change_nothing,
+    single_precision_changes_nothing,
     a_row_scores_the_same_in_any_company,
     a_saved_model_is_the_same,
     an_altered_file_is_refused_or_harmless,
@@ -58,6 +59,17 @@ fn storage_and_threads_change_nothing(classifier: &impl Classifier<Model: Partia
         };
         assert!(fit(&data, 1) == fit(&sparse(&data), 5));
     }
+}
+
+fn single_precision_changes_nothing(classifier: &impl Classifier<Model: PartialEq>) {
+    let (data, context) = (mixed(300, 3, 9), Context::default());
+    let narrow = data.features().as_dense().unwrap().mapv(|value| value as f32);
+    let [double, single] = [Features::from(narrow.mapv(f64::from)), narrow.into()]
+        .map(|features| data.clone().with_features(features, data.columns()).unwrap());
+    let model = classifier.fit(&single, &context).unwrap();
+    assert!(single.features().is_single() && model.reads_single_precision());
+    assert!(model == classifier.fit(&double, &context).unwrap());
+    assert_eq!(scores(&model, &single), scores(&model, &double));
 }
 
 pub(crate) fn a_row_scores_the_same_in_any_company(classifier: &impl Classifier) {
@@ -171,4 +183,31 @@ fn bad_parameters_are_refused() {
     assert!(errors.iter().all(|error| matches!(error, Some(Error::InvalidParameter { .. }))));
     let endless = RandomForest { trees: usize::MAX, ..Default::default() }.fit(&data, &context);
     assert!(matches!(endless, Err(Error::OverBudget(_))));
+}
+
+#[test]
+fn finished_trees_count_against_the_budget() {
+    let (data, budget) = (mixed(200, 2, 9), MemoryBudget::bytes(300_000));
+    let context = Context::default().with_budget(budget);
+    let errors = |count| {
+        let forest = RandomForest { trees: count, ..Default::default() };
+        let boosted =
+            BoostedTrees { rounds: Some(count), min_child_weight: 0.0, ..Default::default() };
+        [forest.fit(&data, &context).err(), boosted.fit(&data, &context).err()]
+    };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    assert!(pool.install(|| errors(10)).iter().all(Option::is_none));
+    assert!(pool.install(|| errors(500)).iter().all(|it| matches!(it, Some(Error::OverBudget(_)))));
+}
+
+#[test]
+fn a_large_table_gives_a_tree_256_bins() {
+    let labels = Vec::from_iter((0..600).map(|row| row % 2));
+    let data = labelled(Array2::from_shape_fn((600, 1), |(row, _)| row as f64), &labels, 2);
+    let fit = |large_table, max_bins| {
+        let tree = DecisionTree { large_table, max_bins, ..Default::default() };
+        tree.fit(&data, &Context::default()).unwrap()
+    };
+    assert_eq!(accuracy(&fit(599, 1000), &data), 1.0);
+    assert!(fit(598, 1000) == fit(599, 256));
 }

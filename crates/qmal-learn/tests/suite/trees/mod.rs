@@ -1,5 +1,6 @@
 //! The decision tree, the random forest and boosted trees.
 
+mod adaptive;
 mod boosted;
 pub(crate) mod contract;
 mod gini;

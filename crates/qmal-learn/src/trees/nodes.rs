@@ -1,0 +1,154 @@
+//! The nodes of a tree, and the kernel that moves rows down them.
+//!
+//! It checks no index, which would cost more than the steps do. [`Nodes::new`] checks that every
+//! step from a node leads to a node, and [`Nodes::descend`] that the block has every feature.
+#![allow(unsafe_code)]
+
+/// The rows that step together, so that their loads overlap.
+pub(super) const LANES: usize = 8;
+/// The steps that a row takes between two checks of whether it is at a leaf.
+const STRIDE: usize = 3;
+const SIGN: u64 = 1 << 63;
+
+/// An integer that compares as this finite number does, and faster.
+#[inline]
+pub(super) fn order_key(value: f64) -> u64 {
+    // Adding 0 turns -0 into 0.
+    let bits = (value + 0.0).to_bits();
+    bits ^ ((bits as i64 >> 63) as u64 | SIGN)
+}
+
+#[inline]
+pub(super) fn from_order_key(key: u64) -> f64 {
+    f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | SIGN))
+}
+
+/// A split's feature, its threshold, and its left child. The right child comes next.
+pub(super) type Split = (u32, f64, u32);
+
+/// A leaf is its own left child and sends every row left, so a step from it needs no branch.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Nodes {
+    /// The [`order_key`] of each threshold.
+    thresholds: Vec<u64>,
+    /// Each node's feature and left child.
+    links: Vec<[u32; 2]>,
+    /// One more than the highest feature.
+    width: usize,
+    depth: usize,
+}
+
+/// Rows as [`order_key`]s, in groups of `lanes` rows. A group is stored feature after feature.
+#[derive(Clone, Copy)]
+pub(super) struct Block<'a> {
+    pub(super) keys: &'a [u64],
+    pub(super) width: usize,
+    pub(super) lanes: usize,
+}
+
+impl Nodes {
+    pub(super) const BYTES_PER_NODE: usize = size_of::<u64>() + size_of::<[u32; 2]>();
+
+    /// Panics unless there is a root, and the children of each split are among the later nodes.
+    pub(super) fn new(splits: &[Option<Split>]) -> Self {
+        let mut depths = vec![0; splits.len()];
+        let (thresholds, links): (_, Vec<_>) = (splits.iter().zip(0..))
+            .map(|(&split, node)| {
+                let Some((feature, threshold, left)) = split else { return (u64::MAX, [0, node]) };
+                assert!(node < left && (left as usize) < splits.len() - 1, "a child is missing");
+                let depth = depths[node as usize] + 1;
+                depths[left as usize..][..2].fill(depth);
+                (order_key(threshold), [feature, left])
+            })
+            .unzip();
+        let highest = links.iter().map(|&[feature, _]| feature).max().expect("a tree has a root");
+        let depth = depths.into_iter().max().unwrap_or(0);
+        Self { thresholds, links, width: highest as usize + 1, depth }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.links.len()
+    }
+
+    /// The number of features that a row must have.
+    pub(super) fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The number of splits on the longest path.
+    pub(super) fn depth(&self) -> usize {
+        self.depth
+    }
+
+    #[inline]
+    pub(super) fn split(&self, node: usize) -> Option<Split> {
+        let [feature, left] = self.links[node];
+        (left as usize != node).then(|| (feature, from_order_key(self.thresholds[node]), left))
+    }
+
+    /// Finds the leaf of each row of `block`. `moving` is only memory to work in.
+    pub(super) fn descend(&self, block: Block<'_>, leaves: &mut [u32], moving: &mut Vec<[u32; 3]>) {
+        let Block { keys, width, lanes } = block;
+        assert!(self.width <= width && leaves.len().next_multiple_of(lanes) * width <= keys.len());
+        // In a lopsided tree, most rows are at a leaf long before the last.
+        let balanced = self.len().ilog2() as usize + 1;
+        let together = if self.depth <= balanced + 2 { self.depth } else { balanced };
+        if lanes == LANES {
+            let (groups, rest) = leaves.as_chunks_mut::<LANES>();
+            let mut keys = keys.chunks_exact(LANES * width);
+            for (leaves, keys) in groups.iter_mut().zip(&mut keys) {
+                let mut nodes = [0; LANES];
+                for _ in 0..together {
+                    for (lane, node) in nodes.iter_mut().enumerate() {
+                        // SAFETY: the node is the root or from a step, and the group is whole.
+                        *node = unsafe { self.step(*node, keys, lane, LANES) };
+                    }
+                }
+                *leaves = nodes.map(|node| node as u32);
+            }
+            rest.fill(0);
+            if together == self.depth && rest.is_empty() {
+                return;
+            }
+        } else {
+            leaves.fill(0);
+        }
+
+        // The others move a few steps at a time. No branch depends on a row, so their loads overlap.
+        assert!(u32::try_from(keys.len()).is_ok() || leaves.len() == 1);
+        moving.resize(leaves.len(), [0; 3]);
+        let (moving, mut count) = (moving.as_mut_slice(), 0);
+        for (group, nodes) in leaves.chunks(lanes).enumerate() {
+            for (lane, &node) in nodes.iter().enumerate() {
+                let (row, start) = (group * lanes + lane, group * lanes * width + lane);
+                moving[count] = [row as u32, start as u32, node];
+                count += usize::from(self.links[node as usize][1] != node);
+            }
+        }
+        while count > 0 {
+            for at in 0..std::mem::take(&mut count) {
+                let [row, start, node] = moving[at];
+                // SAFETY: the node is the root or from a step, and the row's group is whole.
+                let step = |node, _| unsafe { self.step(node, keys, start as usize, lanes) };
+                let node = (0..STRIDE).fold(node as usize, step);
+                leaves[row as usize] = node as u32;
+                moving[count] = [row, start, node as u32];
+                count += usize::from(self.links[node][1] as usize != node);
+            }
+        }
+    }
+
+    /// The node that a row goes to from this one. The row's keys are `lanes` apart from `start` on.
+    ///
+    /// # Safety
+    /// The node must exist, and the row must have [`Self::width`] keys.
+    #[inline(always)]
+    unsafe fn step(&self, node: usize, keys: &[u64], start: usize, lanes: usize) -> usize {
+        // SAFETY: both lists have each node, and its feature is below the width.
+        unsafe {
+            let [feature, left] = self.links.get_unchecked(node);
+            let key = keys.get_unchecked(start + *feature as usize * lanes);
+            *left as usize + usize::from(self.thresholds.get_unchecked(node) < key)
+        }
+    }
+}
