@@ -1,7 +1,7 @@
 //! The random forest of tensors beside a random forest and its own controls, on public tables.
 //!
 //! `QMAL_DATA=folder cargo run --release --example rfot [NAME...]` prints the figures of
-//! `docs/rfot.md`, for all the tables or for those whose file names start with a `NAME`.
+//! `docs/results/accuracy.md`, for all the tables or for those whose file names start with a `NAME`.
 
 #![allow(clippy::print_stdout)]
 

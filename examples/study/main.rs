@@ -1,5 +1,5 @@
 //! Does feature engineering help quantum classifiers detect malware? The experiments of Liu, Eren
-//! and Nicholas on Drebin-215, with intervals. `docs/study.md` has the results and the choices.
+//! and Nicholas on Drebin-215, with intervals. `docs/results/drebin-study.md` has the results.
 //!
 //! `cargo run --release --example study drebin215.csv.gz [vqc|small|full|map|device|time]...`
 

@@ -147,6 +147,24 @@ def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_fit(ctrl_c):
     assert time.monotonic() - start < 30
 
 
+def test_a_long_fit_logs_its_time_left(caplog):
+    class Heard(Exception):
+        pass
+
+    def stop(record):
+        raise Heard(record.getMessage())
+
+    rng = np.random.default_rng(0)
+    X, y = rng.random((2000, 20)), rng.integers(2, size=2000)
+    caplog.set_level("INFO", logger="qmal")
+    caplog.handler.addFilter(stop)
+    try:
+        with pytest.raises(Heard, match=r"^training \d+%, about \d+ \w+ left"):
+            qmal.VQC(max_iter=20_000, optimiser="adam").fit(X, y)
+    finally:
+        caplog.handler.removeFilter(stop)
+
+
 def test_shots_follow_the_seed_of_the_fit_and_an_unused_setting_is_named(apps, tmp_path):
     X, y, _ = apps
     model = qmal.QSVC(shots=20, scale=0.2, C=1.0, random_state=None).fit(X, y)

@@ -63,7 +63,12 @@ impl Assembly {
         let (mixed, faults): (Vec<_>, Vec<_>) = kinds.faulty.drain(..).unzip();
         faults.into_iter().try_for_each(|fault| problems.report(fault))?;
         let categorical = cells.categories_of(&roles.categorical);
-        let mut dataset = features(cells, &kinds.numeric, &categorical, context)?;
+        let label = roles.label(header).ok().filter(|_| purpose != Purpose::FeaturesOnly);
+        let (dataset, labels) = rayon::join(
+            || features(cells, &kinds.numeric, &categorical, context),
+            || label.map(|column| labels::read(cells, column, options)),
+        );
+        let mut dataset = dataset?;
         if dataset.ncols() == 0 {
             problems.report(Error::NoFeatures { path: header.path.clone() })?;
         }
@@ -74,7 +79,6 @@ impl Assembly {
         let (mut time, mut suspects, mut repeated_ids) = (roles.time, Vec::new(), Vec::new());
         if purpose != Purpose::FeaturesOnly {
             let column = problems.check(roles.label(header))?;
-            let labels = column.map(|at| labels::read(cells, at, options));
             let labels = problems.check(labels.transpose())?.flatten();
             if let Some(labels) = labels.or_else(|| labels::in_any_order(cells, column?)) {
                 dataset = dataset.with_labels(labels)?;

@@ -13,6 +13,7 @@ mod odd_inputs;
 mod own_types;
 mod pipeline;
 mod plain_data;
+mod progress;
 mod service;
 mod settings;
 mod shared_folds;
