@@ -17,6 +17,7 @@ mod progress;
 mod service;
 mod settings;
 mod shared_folds;
+mod single_precision;
 mod threshold;
 mod trivial;
 
