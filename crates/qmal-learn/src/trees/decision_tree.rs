@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TreeShap;
 use super::gini::{ShareTrees, grow_tree};
-use super::grow::{Binned, Cuts, Grower, MOST_BINS, Plan, Table};
+use super::grow::{Binned, Grower, MOST_BINS, Plan, Table};
 use crate::scores::normalised;
 
 /// A CART tree. Each split most lowers the weighted Gini impurity W (1 − Σ pₖ²).
@@ -82,7 +82,7 @@ impl Classifier for DecisionTree {
             min_cover: self.min_leaf_weight.unwrap_or(0.0),
             min_gain: None,
             columns_per_split: usize::MAX,
-            cuts: Cuts::All,
+            random_cuts: false,
             inherits_dense: false,
             concurrent_trees: 1,
         };

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TreeShap;
 use super::gini::{ShareTrees, grow_tree};
-use super::grow::{Binned, Cuts, Grower, Plan, Rounding, Table};
+use super::grow::{Binned, Grower, Plan, Rounding, Table};
 use crate::scores::normalised;
 
 /// Breiman's random forest: Gini trees on bootstrap samples, each split among random columns.
@@ -110,7 +110,7 @@ impl RandomForest {
             min_cover: self.min_leaf_weight,
             min_gain: None,
             columns_per_split: self.columns_per_split.unwrap_or(binned.width.isqrt()),
-            cuts: if is_extra { Cuts::Random } else { Cuts::All },
+            random_cuts: is_extra,
             inherits_dense: false,
             concurrent_trees: self.trees,
         };

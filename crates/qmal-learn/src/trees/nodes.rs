@@ -1,7 +1,7 @@
 //! The nodes of a tree, and the kernel that moves rows down them.
 //!
 //! It checks no index, which would cost more than the steps do. [`Nodes::new`] checks that every
-//! step from a node leads to a node, and [`Nodes::descend`] that the block has every feature.
+//! step from a node leads to a node, and each descent that its rows have every feature.
 #![allow(unsafe_code)]
 
 /// The rows that step together, so that their loads overlap.
@@ -42,8 +42,18 @@ pub(super) struct Nodes {
 #[derive(Clone, Copy)]
 pub(super) struct Block<'a> {
     pub(super) keys: &'a [u64],
+    pub(super) rows: usize,
     pub(super) width: usize,
     pub(super) lanes: usize,
+}
+
+/// Memory in which rows go down lopsided trees.
+#[derive(Default)]
+pub(super) struct Scratch {
+    /// The node that each row is at.
+    nodes: Vec<u32>,
+    /// The rows that are not yet at a leaf: each one's number, first key and node.
+    moving: Vec<[u32; 3]>,
 }
 
 impl Nodes {
@@ -86,33 +96,62 @@ impl Nodes {
         (left as usize != node).then(|| (feature, from_order_key(self.thresholds[node]), left))
     }
 
-    /// Finds the leaf of each row of `block`. `moving` is only memory to work in.
-    pub(super) fn descend(&self, block: Block<'_>, leaves: &mut [u32], moving: &mut Vec<[u32; 3]>) {
-        let Block { keys, width, lanes } = block;
-        assert!(self.width <= width && leaves.len().next_multiple_of(lanes) * width <= keys.len());
+    /// Calls `reach` with each row of `block` and its leaf.
+    #[inline]
+    pub(super) fn descend(
+        &self,
+        block: Block<'_>,
+        scratch: &mut Scratch,
+        mut reach: impl FnMut(usize, usize),
+    ) {
+        let Block { keys, rows, width, lanes } = block;
         // In a lopsided tree, most rows are at a leaf long before the last.
         let balanced = self.len().ilog2() as usize + 1;
-        let together = if self.depth <= balanced + 2 { self.depth } else { balanced };
-        if lanes == LANES {
-            let (groups, rest) = leaves.as_chunks_mut::<LANES>();
-            let mut keys = keys.chunks_exact(LANES * width);
-            for (leaves, keys) in groups.iter_mut().zip(&mut keys) {
-                let mut nodes = [0; LANES];
-                for _ in 0..together {
-                    for (lane, node) in nodes.iter_mut().enumerate() {
-                        // SAFETY: the node is the root or from a step, and the group is whole.
-                        *node = unsafe { self.step(*node, keys, lane, LANES) };
-                    }
-                }
-                *leaves = nodes.map(|node| node as u32);
-            }
-            rest.fill(0);
-            if together == self.depth && rest.is_empty() {
-                return;
-            }
-        } else {
-            leaves.fill(0);
+        if lanes != LANES || self.depth > balanced + 2 {
+            self.descend_apart(block, balanced, scratch);
+            return scratch
+                .nodes
+                .iter()
+                .enumerate()
+                .for_each(|(row, &leaf)| reach(row, leaf as usize));
         }
+        for (first, group) in (0..rows).step_by(LANES).zip(keys.chunks_exact(LANES * width)) {
+            let leaves = self.step_together(group, self.depth);
+            for (row, leaf) in (first..first + LANES).zip(leaves) {
+                if row < rows {
+                    reach(row, leaf);
+                }
+            }
+        }
+    }
+
+    /// Where a `group` of [`LANES`] rows is after so many `steps`, but at least one.
+    #[inline(always)]
+    fn step_together(&self, group: &[u64], steps: usize) -> [usize; LANES] {
+        assert!(self.width * LANES <= group.len());
+        // SAFETY: the node is the root or from a step, and the group has every feature.
+        let step = |node, lane| unsafe { self.step(node, group, lane, LANES) };
+        // The first step is apart, so that the root is loaded once.
+        let mut nodes = std::array::from_fn(|lane| step(0, lane));
+        for _ in 1..steps {
+            nodes.iter_mut().enumerate().for_each(|(lane, node)| *node = step(*node, lane));
+        }
+        nodes
+    }
+
+    /// Leaves each row's leaf in `scratch`. Groups take the first steps `together`.
+    fn descend_apart(&self, block: Block<'_>, together: usize, scratch: &mut Scratch) {
+        let (Block { keys, rows, width, lanes }, Scratch { nodes: leaves, moving }) =
+            (block, scratch);
+        let padded = rows.next_multiple_of(lanes);
+        assert!(self.width <= width && padded * width <= keys.len());
+        leaves.clear();
+        if lanes == LANES {
+            for group in keys[..padded * width].chunks_exact(LANES * width) {
+                leaves.extend(self.step_together(group, together).map(|node| node as u32));
+            }
+        }
+        leaves.resize(rows, 0);
 
         // The others move a few steps at a time. No branch depends on a row, so their loads overlap.
         assert!(u32::try_from(keys.len()).is_ok() || leaves.len() == 1);

@@ -1,6 +1,6 @@
 //! One fitted tree, as flat arrays.
 
-use super::nodes::{Nodes, Split};
+use super::nodes::{Block, Nodes, Scratch, Split};
 
 /// No sum of values within this limit overflows.
 pub(crate) const LARGEST_VALUE: f64 = 1e100;
@@ -31,12 +31,21 @@ impl Tree {
         (0..self.nodes.len()).filter_map(|node| Some(self.split(node)?.0))
     }
 
-    /// Adds each row's leaf to its `outputs` sums.
-    pub(super) fn add_leaves(&self, leaves: &[u32], sums: &mut [f64], outputs: usize) {
-        let rows = sums.chunks_exact_mut(outputs).zip(leaves.iter().map(|&leaf| leaf as usize));
+    /// Adds the leaf of each row of `block` to its `outputs` sums.
+    pub(super) fn add_leaves(
+        &self,
+        block: Block<'_>,
+        scratch: &mut Scratch,
+        sums: &mut [f64],
+        outputs: usize,
+    ) {
         match &self.single_output {
-            Some((output, values)) => rows.for_each(|(sums, leaf)| sums[*output] += values[leaf]),
-            None => rows.for_each(|(sums, leaf)| {
+            Some((output, values)) => {
+                let (sums, values) = (&mut sums[*output..], values.as_slice());
+                self.nodes.descend(block, scratch, |row, leaf| sums[row * outputs] += values[leaf]);
+            }
+            None => self.nodes.descend(block, scratch, |row, leaf| {
+                let sums = &mut sums[row * outputs..];
                 self.leaf(leaf).iter().for_each(|&(output, value)| sums[output] += value);
             }),
         }

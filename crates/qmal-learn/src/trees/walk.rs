@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use qmal_core::{Features, Row};
 
-use super::nodes::{Block, LANES, order_key};
+use super::nodes::{Block, LANES, Scratch, order_key};
 use super::tree::Tree;
 
 /// Rows pass through a tree in blocks, while its nodes are in the cache. This is the size of a
@@ -76,11 +76,9 @@ impl Walker {
                 for (at, row) in rows.clone() {
                     write_keys(row, used, &mut keys[start(at)..], lanes);
                 }
-                let (mut leaves, mut moving) = (vec![0; rows.len()], Vec::new());
-                for tree in trees {
-                    tree.nodes.descend(Block { keys, width, lanes }, &mut leaves, &mut moving);
-                    tree.add_leaves(&leaves, sums, outputs);
-                }
+                let (block, mut scratch) =
+                    (Block { keys, rows: rows.len(), width, lanes }, Scratch::default());
+                trees.iter().for_each(|tree| tree.add_leaves(block, &mut scratch, sums, outputs));
                 for (at, row) in rows.filter(|(_, row)| matches!(row, Row::Sparse { .. })) {
                     row.non_zeros().for_each(|(column, _)| keys[start(at) + column * lanes] = zero);
                 }

@@ -48,11 +48,11 @@ pub(super) fn declarations() -> impl Iterator<Item = Declared> {
     let all = vec![
         Declared::optional("trees", at_least(1), field!(trees))
             .help("The trees of a forest, or the rounds of boosting")
-            .otherwise("100; 60 to 400 for boosted, to suit the table")
+            .otherwise("100; 60 to 500 for boosted, to suit the table")
             .of(&[Forest, Boosted]),
         Declared::optional("depth", at_least(1), field!(depth))
             .help("The most splits on a path")
-            .otherwise("no limit; 4 to 16 for boosted, to suit the table"),
+            .otherwise("no limit; 10 or 16 for boosted, to suit the table"),
         Declared::optional("rate", share_or_all(), field!(rate))
             .help("The learning rate of boosted")
             .otherwise("0.15 to 0.3, to suit the table")

@@ -8,9 +8,8 @@ use super::rounds::boost;
 use super::{BoostedTrees, BoostedTreesModel, shortlist};
 use crate::trees::grow::Binned;
 
-/// The rounds, the rate and the greatest depth of shallow trees.
-const SHALLOW_ROUNDS: usize = 400;
-const SHALLOW_RATE: f64 = 0.2;
+/// The rounds and the greatest depth of shallow trees.
+const SHALLOW_ROUNDS: usize = 500;
 const SHALLOW_DEPTH: usize = 10;
 /// Many classes get fewer and faster rounds, which have about this many trees in all.
 const MOST_TREES: usize = 6000;
@@ -33,18 +32,18 @@ const LEAST_CUTS: f64 = 2.0;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Adaptive {
-    /// Whether trees may be *shallow*: four levels, and up to ten where a split gains more than
-    /// noise would. A column then offers a node two random cuts. That suits a smooth signal in noise.
+    /// Whether trees may be *shallow*: three levels, and up to ten where a split gains more than noise
+    /// would. That suits a signal in continuous noise.
     ///
     /// A short trial on held-out training rows decides. Trees on flags are never shallow, as a split
     /// on a flag sets only a few rows apart, and nor are those with a limit of ten levels or fewer.
     pub depth: bool,
-    /// Whether shallow trees get 400 rounds, and many classes as few as 60.
+    /// Whether shallow trees get 500 rounds, and many classes as few as 60.
     pub rounds: bool,
-    /// Whether shallow trees get a rate of 0.2, and many classes up to 0.3.
+    /// Whether the rate rises, up to 0.3, to make up for the fewer rounds of many classes.
     pub rate: bool,
     /// Whether the trees of a table with many continuous columns grow on a shortlist of columns,
-    /// which is drawn up again every few rounds. A node tries a fixed share of those.
+    /// which is drawn up again every ten rounds. A node tries all of those.
     pub columns: bool,
 }
 
@@ -85,21 +84,18 @@ impl BoostedTrees {
     }
 
     fn with_depth(&self, is_shallow: bool, classes: usize) -> Adapted {
-        let (usual_rounds, usual_rate, depth) = match is_shallow {
-            true => (SHALLOW_ROUNDS, SHALLOW_RATE, SHALLOW_DEPTH),
-            false => (self.round_count(), self.learning_rate, self.depth()),
+        let (usual_rounds, depth) = match is_shallow {
+            true => (SHALLOW_ROUNDS, SHALLOW_DEPTH),
+            false => (self.round_count(), self.depth()),
         };
-        let rounds = match self.adaptive.rounds {
-            true => usual_rounds.min((MOST_TREES / classes).max(LEAST_ROUNDS)),
-            false => self.round_count(),
-        };
-        let learning_rate = match self.adaptive {
-            Adaptive { rate: false, .. } => self.learning_rate,
-            Adaptive { rounds: false, .. } => usual_rate,
-            _ => {
-                usual_rate.max(FASTEST_RATE.min(usual_rate * (usual_rounds as f64 / rounds as f64)))
+        let (mut rounds, mut learning_rate) = (self.round_count(), self.learning_rate);
+        if self.adaptive.rounds {
+            rounds = usual_rounds.min((MOST_TREES / classes).max(LEAST_ROUNDS));
+            if self.adaptive.rate {
+                let faster = learning_rate * (usual_rounds as f64 / rounds as f64);
+                learning_rate = learning_rate.max(faster.min(FASTEST_RATE));
             }
-        };
+        }
         let settings =
             Self { rounds: Some(rounds), max_depth: Some(depth), learning_rate, ..*self };
         Adapted { settings, is_shallow }

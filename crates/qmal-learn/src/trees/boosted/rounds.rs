@@ -8,9 +8,7 @@ use super::odds::{Loss, add_to_margins, intercepts, starting_odds};
 use super::shortlist::Shortlist;
 use super::{BoostedTrees, BoostedTreesModel, sample, shortlist};
 use crate::trees::ensemble::Ensemble;
-use crate::trees::grow::{
-    Binned, Cuts, Grower, Grown, Newton, Plan, Rule, Splits, Table, gain_of_noise,
-};
+use crate::trees::grow::{Binned, Grower, Grown, Newton, Plan, Rule, Splits, Table, gain_of_noise};
 use crate::trees::tree::Tree;
 
 /// XGBoost's least gain of a split.
@@ -20,11 +18,9 @@ const RENEWAL_PERIOD: usize = 4;
 /// The most that a leaf moves a margin, which matters when its Hessian is near 0.
 pub(super) const LARGEST_STEP: f64 = 100.0;
 /// Past this many levels, a split of a shallow tree must gain this many times what one on noise does
-/// on average. The best of all cuts of some hundred columns of noise stays below that.
-const FREE_LEVELS: usize = 4;
-const SIGNIFICANCE: f64 = 25.0;
-/// The cuts that a column offers in a shallow tree. Random ones add up to a smooth function.
-const SHALLOW_CUTS: usize = 2;
+/// on average. The best of all cuts of a hundred columns of noise seldom does.
+const FREE_LEVELS: usize = 3;
+const SIGNIFICANCE: f64 = 20.0;
 /// Columns are screened on this many times the rows that a tree draws.
 const SCREENED_ROWS: usize = 2;
 
@@ -113,17 +109,16 @@ impl<'a> Booster<'a> {
         outputs: usize,
         context: &'a Context,
     ) -> Result<Self> {
-        let share = if is_shortlist { shortlist::COLUMN_SHARE } else { parameters.column_share };
+        let share = if is_shortlist { 1.0 } else { parameters.column_share };
         let tried = ((share * table.width() as f64).ceil() as usize).max(parameters.min_columns);
         // Summing a few of many columns for each node costs less than passing all of them down.
-        let tries_few =
-            !is_shortlist && !is_shallow && share <= 0.25 && shortlist::longest(binned).is_some();
+        let tries_few = !is_shallow && share <= 0.25 && shortlist::longest(binned).is_some();
         let plan = Plan {
             max_depth: parameters.depth(),
             min_cover: parameters.min_child_weight,
             min_gain: Some(MIN_GAIN),
             columns_per_split: tried,
-            cuts: if is_shallow { Cuts::Spaced(SHALLOW_CUTS) } else { Cuts::All },
+            random_cuts: false,
             inherits_dense: !tries_few,
             concurrent_trees: outputs,
         };
@@ -133,8 +128,7 @@ impl<'a> Booster<'a> {
             parameters,
             grower: Grower::new(table, plan, context),
             room,
-            seed: context
-                .seed_if(is_shallow || tried < table.width() || sample_size < binned.nrows()),
+            seed: context.seed_if(tried < table.width() || sample_size < binned.nrows()),
             sample_size,
             is_shallow,
             largest_step: if outputs > 1 { parameters.largest_softmax_step } else { LARGEST_STEP },

@@ -11,13 +11,11 @@ use crate::trees::grow::Binned;
 
 /// The rounds that share a shortlist.
 pub(super) const PERIOD: usize = 10;
-/// The share of a shortlist that a node tries.
-pub(super) const COLUMN_SHARE: f64 = 0.3;
 /// The longest shortlist has one column in this many, and at least this many.
 const THINNING: usize = 16;
 const LEAST_LONGEST: usize = 64;
 /// The places beside those of proven columns: this many, and one for every two of those.
-const SPARE_PLACES: usize = 8;
+const SPARE_PLACES: usize = 16;
 /// A column of noise has about as many chances of a high gain as this many independent cuts.
 const CHANCES: f64 = 20.0;
 /// Log-odds beyond this count as no surer.

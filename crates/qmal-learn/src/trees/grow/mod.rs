@@ -35,16 +35,6 @@ const PARALLEL_WORK: usize = 20_000;
 /// About what a growing tree holds for each row: its gradients, its place and its share of the nodes.
 const GROWING_BYTES: usize = 64;
 
-/// The cuts that a dense column offers a node.
-#[derive(Clone, Copy)]
-pub(crate) enum Cuts {
-    All,
-    /// One at random among the bins of the node's rows, unless the column is inherited.
-    Random,
-    /// So many, evenly spaced from a random start, if the column is inherited and has many bins.
-    Spaced(usize),
-}
-
 /// How a tree is grown.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
@@ -55,7 +45,8 @@ pub(crate) struct Plan {
     pub(crate) min_gain: Option<f64>,
     /// The number of random columns that a node tries.
     pub(crate) columns_per_split: usize,
-    pub(crate) cuts: Cuts,
+    /// Whether a dense column that is not inherited offers a node one random cut, and not all.
+    pub(crate) random_cuts: bool,
     /// Whether dense columns are in the inherited histogram. That pays in shallow trees; in deep
     /// ones, most nodes have far fewer rows than a column has bins.
     pub(crate) inherits_dense: bool,
@@ -255,8 +246,7 @@ impl<C: Criterion> Growth<'_, C> {
                 _ => node.histogram.get_or_insert_with(build),
             },
             covered: histograms.column_count,
-            cuts: plan.cuts,
-            seed: node.seed,
+            cut_seed: plan.random_cuts.then(|| node.seed.nth(3)),
             best: Best::new(self.criterion, &node.total, plan.min_cover, to_beat),
         };
         let split = if plan.columns_per_split < table.columns.len() {

@@ -3,27 +3,25 @@
 use rayon::prelude::*;
 
 use super::binned::Binned;
-use super::column::{Bin, BinnedColumn, Bins, with_bins};
+use super::column::{Bin, BinList, BinnedColumn, Bins, with_bins};
+use super::criterion;
+use crate::svm::vectorised;
 
 /// Two pairs of a gradient and a Hessian.
 type Pairs = [[f64; 2]; 2];
+
+/// Columns are summed this many at a time, so that an addition seldom waits for the one before.
+const GROUP: usize = 4;
 
 impl Binned {
     /// Each feature that varies, and the most that a split on it gains for either of each row's two
     /// `pairs`, which are 0 but in `rows`. A gain is in units of the [`gain_of_noise`].
     pub(crate) fn screen(&self, rows: &[u32], pairs: &[Pairs], lambda: f64) -> Vec<(usize, f64)> {
-        let of_rows = rows.iter().map(|&row| pairs[row as usize]);
-        let total = of_rows.clone().fold(Pairs::default(), plus);
-        let units = [0, 1].map(|pair| gain_of_noise(of_rows.clone().map(|pairs| pairs[pair])));
-        let of_column = |column: &BinnedColumn| {
-            let mut cells = vec![Pairs::default(); column.ranges.len()];
-            let mut add = |row: usize, bin: usize| cells[bin] = plus(cells[bin], pairs[row]);
-            match &column.bins {
-                Bins::All(list) => with_bins!(list, bins => {
-                    rows.iter().for_each(|&row| add(row as usize, bins[row as usize].number()));
-                }),
-                Bins::Listed(_) => column.for_each_uncommon(add),
-            }
+        let of_rows = Vec::from_iter(rows.iter().map(|&row| pairs[row as usize]));
+        let total = of_rows.iter().copied().fold(Pairs::default(), plus);
+        let units = [0, 1].map(|pair| gain_of_noise(of_rows.iter().map(|pairs| pairs[pair])));
+        let gain = |column: &BinnedColumn, cells: &[Pairs]| {
+            let cells = &cells[..column.ranges.len()];
             // Sweeping from both ends towards the most common bin avoids needing that bin's sums.
             let common = column.common.map_or(cells.len() - 1, usize::from);
             let below = best_gains(cells[..common].iter(), total, lambda);
@@ -32,8 +30,58 @@ impl Binned {
             // Where all gradients are 0 this is not a number, which `max` passes over.
             (column.feature, in_units(0).max(in_units(1)).max(0.0))
         };
-        self.columns.par_iter().map(of_column).collect()
+        let of_one = |&column: &&BinnedColumn| {
+            let mut cells = vec![Pairs::default(); column.ranges.len()];
+            match &column.bins {
+                Bins::All(list) => {
+                    with_bins!(list, bins => sum([bins.as_slice()], rows, &of_rows, &mut cells));
+                }
+                Bins::Listed(_) => {
+                    column.for_each_uncommon(|row, bin| cells[bin] = plus(cells[bin], pairs[row]));
+                }
+            }
+            gain(column, &cells)
+        };
+        let of_group = |group: &[(&BinnedColumn, &[u8]); GROUP]| {
+            let mut cells = [[Pairs::default(); 1 << u8::BITS]; GROUP];
+            sum(group.map(|(_, bins)| bins), rows, &of_rows, cells.as_flattened_mut());
+            std::array::from_fn::<_, GROUP, _>(|at| gain(group[at].0, &cells[at]))
+        };
+
+        let (mut narrow, mut others) = (Vec::new(), Vec::new());
+        for column in &self.columns {
+            match &column.bins {
+                Bins::All(BinList::Narrow(bins)) => narrow.push((column, bins.as_slice())),
+                _ => others.push(column),
+            }
+        }
+        let (groups, rest) = narrow.as_chunks::<GROUP>();
+        others.extend(rest.iter().map(|&(column, _)| column));
+        let mut gains: Vec<_> = others.par_iter().map(of_one).collect();
+        gains.extend(groups.par_iter().map(of_group).collect::<Vec<_>>().into_flattened());
+        gains
     }
+}
+
+/// Adds the `pairs` of `rows` to the `cells` of their bins. Each column has an equal part of those.
+fn sum<B: Bin, const N: usize>(
+    columns: [&[B]; N],
+    rows: &[u32],
+    pairs: &[Pairs],
+    cells: &mut [Pairs],
+) {
+    let part = cells.len() / N;
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (&row, &pairs) in rows.iter().zip(pairs) {
+                for (at, bins) in columns.iter().enumerate() {
+                    let cell = &mut cells[at * part + bins[row as usize].number()];
+                    *cell = plus(*cell, pairs);
+                }
+            }
+        },
+    );
 }
 
 /// Σ g² / Σ h: what a given split gains on average, if it has nothing to do with the gradients.
@@ -57,7 +105,7 @@ fn best_gains<'a>(cells: impl Iterator<Item = &'a Pairs>, total: Pairs, lambda: 
     [0, 1].map(|pair| best[pair] - whole[pair])
 }
 
-#[inline]
-fn plus(left: Pairs, right: Pairs) -> Pairs {
-    [0, 1].map(|pair| super::criterion::plus(left[pair], right[pair]))
+#[inline(always)]
+fn plus([one, two]: Pairs, right: Pairs) -> Pairs {
+    [criterion::plus(one, right[0]), criterion::plus(two, right[1])]
 }

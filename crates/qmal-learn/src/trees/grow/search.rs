@@ -1,17 +1,11 @@
 //! The search for a node's best split.
 
-use std::ops::Range;
-
 use qmal_core::Seed;
 
-use super::Cuts;
 use super::column::{Bin, with_bins};
 use super::criterion::Criterion;
 use super::histogram::{Histograms, most_bins};
 use super::table::{Layout, Table};
-
-/// A column of no more bins than this offers all its cuts, even where others offer spaced ones.
-const FEW_BINS: usize = 32;
 
 /// Rows go left if their bin in `column` is at most `last_left`.
 #[derive(Clone, Copy)]
@@ -51,9 +45,8 @@ pub(super) struct Search<'a, C: Criterion> {
     /// The histogram of the first `covered` columns. Others are summed when they are tried.
     pub(super) histogram: &'a mut [f64],
     pub(super) covered: usize,
-    pub(super) cuts: Cuts,
-    /// The node's seed.
-    pub(super) seed: Seed,
+    /// The seed of random cuts, if columns that are not covered offer those.
+    pub(super) cut_seed: Option<Seed>,
     pub(super) best: Best<'a, C>,
 }
 
@@ -108,34 +101,31 @@ impl<C: Criterion> Search<'_, C> {
                 let above = (*common..cells.len()).rev();
                 self.best.sweep(column, self.histogram, above.map(numbered), false);
             }
-            Layout::Dense(_) if column < self.covered => match self.cuts {
-                Cuts::Spaced(count) if cells.len() > FEW_BINS => {
-                    let stride = cells.len().div_ceil(count);
-                    let first = (self.cut_seed(column).value() % stride as u64) as usize;
-                    self.best.sweep_spaced(column, self.histogram, cells, first, stride);
-                }
-                _ => self.best.sweep(column, self.histogram, (0..cells.len()).map(numbered), false),
-            },
-            Layout::Dense(list) => with_bins!(list, bins => match self.cuts {
-                Cuts::Random => self.try_random_cut(column, bins, scratch),
-                _ => self.sum_and_sweep(column, bins, cells.len(), scratch),
+            Layout::Dense(_) if column < self.covered => {
+                self.best.sweep(column, self.histogram, (0..cells.len()).map(numbered), false);
+            }
+            Layout::Dense(list) => with_bins!(list, bins => match self.cut_seed {
+                Some(seed) => self.try_random_cut(column, bins, seed.nth(column), scratch),
+                None => self.sum_and_sweep(column, bins, cells.len(), scratch),
             }),
         }
     }
 
-    fn cut_seed(&self, column: usize) -> Seed {
-        self.seed.nth(3).nth(column)
-    }
-
     /// Tries one cut, drawn evenly from between the lowest and the highest bin of the node's rows.
-    fn try_random_cut(&mut self, column: usize, bins: &[impl Bin], scratch: &mut Scratch) {
+    fn try_random_cut(
+        &mut self,
+        column: usize,
+        bins: &[impl Bin],
+        seed: Seed,
+        scratch: &mut Scratch,
+    ) {
         let of_rows = self.rows.iter().map(|&row| bins[row as usize].number());
         let (low, high) =
             of_rows.fold((usize::MAX, 0), |(low, high), bin| (low.min(bin), high.max(bin)));
         if low == high {
             return;
         }
-        let last_left = low + (self.cut_seed(column).value() % (high - low) as u64) as usize;
+        let last_left = low + (seed.value() % (high - low) as u64) as usize;
         let criterion = self.best.criterion;
         for &row in self.rows.iter().filter(|&&row| bins[row as usize].number() <= last_left) {
             criterion.add(criterion.sample(row, 1.0), &mut scratch.cells, 0);
@@ -211,26 +201,6 @@ impl<'a, C: Criterion> Best<'a, C> {
         C::clear(&mut part);
         for (cell, last_left) in steps {
             self.criterion.collect(&mut part, histogram, cell, clears_cells);
-            self.offer(&part, Split { column, last_left });
-        }
-        self.part = part;
-    }
-
-    /// Sweeps a dense column, but offers only the cut after bin `first` and every `stride`-th from there.
-    fn sweep_spaced(
-        &mut self,
-        column: usize,
-        histogram: &mut [f64],
-        cells: Range<usize>,
-        first: usize,
-        stride: usize,
-    ) {
-        let (mut part, mut next) = (std::mem::take(&mut self.part), cells.start);
-        C::clear(&mut part);
-        for last_left in (first..cells.len() - 1).step_by(stride) {
-            let end = cells.start + last_left + 1;
-            (next..end).for_each(|cell| self.criterion.collect(&mut part, histogram, cell, false));
-            next = end;
             self.offer(&part, Split { column, last_left });
         }
         self.part = part;
