@@ -1,15 +1,14 @@
-//! Keeps the whole process within 1.1 times the memory budget plus 64 MiB.
+//! Keeps the whole process within 1.1 times a given memory budget plus 64 MiB, on Linux.
 //!
-//! The libraries tile or refuse their large allocations by counting sizes. Many small ones can still
-//! add up, so a thread measures the process, and ends it before it passes that limit. The measurement
-//! never reaches a computation, and so changes no result.
+//! The libraries tile or refuse their large allocations by counting sizes. A thread measures the
+//! process as well, to have freed memory returned, and as a last resort to end a job that has passed
+//! its allowance. The measurement never reaches a computation, and so changes no result.
 
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use bytesize::ByteSize;
 use qmal::core::MemoryBudget;
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::allocator;
 use crate::output::note;
@@ -21,20 +20,18 @@ const BYTES_PER_MILLISECOND: u64 = 4 * MIB;
 const GROWTH: u64 = 16 * MIB;
 
 pub(crate) fn watch(budget: MemoryBudget) {
-    if let (Ok(system), Ok(own)) = (System::new(), sysinfo::get_current_pid()) {
-        thread::spawn(move || keep_within(budget, system, own));
-    }
+    // The job does not need this thread, so it goes on if none can be had.
+    _ = thread::Builder::new().spawn(move || keep_within(budget));
 }
 
-fn keep_within(budget: MemoryBudget, mut system: System, own: Pid) {
+fn keep_within(budget: MemoryBudget) {
     let bytes = budget.as_bytes() as u64;
-    // The rest of the allowance is for what the work adds between a measurement and the end.
-    let limit = bytes.saturating_add(bytes / 20 + 48 * MIB);
+    let allowance = bytes.saturating_add(bytes / 10 + 64 * MIB);
     let cores = thread::available_parallelism().map_or(1, usize::from) as u64;
     let mut returning = None::<JoinHandle<()>>;
     let mut lowest_since_return = 0;
-    while let Some(resident) = resident_bytes(&mut system, own) {
-        if resident > limit {
+    while let Some(resident) = resident_bytes() {
+        if resident > allowance {
             stop(resident, budget);
         }
         lowest_since_return = resident.min(lowest_since_return);
@@ -42,18 +39,20 @@ fn keep_within(budget: MemoryBudget, mut system: System, own: Pid) {
             && returning.as_ref().is_none_or(JoinHandle::is_finished)
         {
             // It takes a while, in which this thread must go on measuring.
-            returning = Some(thread::spawn(allocator::return_free_memory));
+            returning = thread::Builder::new().spawn(allocator::return_free_memory).ok();
             lowest_since_return = resident;
         }
-        let safe_milliseconds = (limit - resident) / (cores * BYTES_PER_MILLISECOND);
-        thread::sleep(Duration::from_millis(safe_milliseconds.clamp(1, 100)));
+        let safe_milliseconds = (allowance - resident) / (cores * BYTES_PER_MILLISECOND);
+        thread::sleep(Duration::from_millis(safe_milliseconds.clamp(2, 100)));
     }
 }
 
-fn resident_bytes(system: &mut System, own: Pid) -> Option<u64> {
-    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, memory);
-    Some(system.process(own)?.memory())
+/// Mapped files, such as the program and a GPU's driver, are left out: the system can drop their pages.
+fn resident_bytes() -> Option<u64> {
+    let status = std::fs::read("/proc/self/status").ok()?;
+    let status = String::from_utf8_lossy(&status);
+    let field = status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?;
+    Some(1024 * field.trim().strip_suffix(" kB")?.parse::<u64>().ok()?)
 }
 
 /// Ends the process at once, since cancelled work would go on allocating for a while.

@@ -79,6 +79,11 @@ impl Column {
     pub fn level(&self) -> Option<&str> {
         self.is_indicator.then(|| &self.names[self.at as usize + 1])
     }
+
+    /// About the memory that a list of columns takes, with the text that they share.
+    pub fn bytes_of(columns: &[Self]) -> usize {
+        size_of_val(columns) + columns.first().map_or(0, |first| first.names.bytes())
+    }
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,9 +6,12 @@ use std::sync::Arc;
 use crate::audit::Findings;
 use crate::split::join;
 use crate::{
-    Classes, Column, DistinctRows, Error, Families, Features, Labels, MemoryBudget, Names, Period,
-    Result, ensure,
+    Classes, Column, Context, DistinctRows, Error, Families, Features, Labels, MemoryBudget, Names,
+    Period, Result, ensure,
 };
+
+/// About what a row's label and other facts take, with the lists of rows that work on it makes.
+const BYTES_PER_ROW: usize = 64;
 
 /// [`Features`] with column names and, where known, each row's label, weight, time, group and id.
 ///
@@ -230,12 +233,12 @@ impl Dataset {
         self.features.ncols()
     }
 
-    /// The memory that its features and columns take, which is nearly all.
+    /// About the memory that it takes.
     pub fn bytes(&self) -> usize {
-        self.features.bytes() + size_of_val(self.columns())
+        self.features.bytes() + Column::bytes_of(self.columns()) + BYTES_PER_ROW * self.nrows()
     }
 
-    /// The memory that they take beside the `source` that they were made from, and may share with.
+    /// The memory that its features and columns take beside the `source` that it was made from.
     pub fn bytes_beside(&self, source: &Self) -> usize {
         let has_own_columns = !Arc::ptr_eq(&self.columns, &source.columns);
         self.features.bytes_beside(&source.features)
@@ -315,6 +318,13 @@ impl Dataset {
         Err(Error::TooFewClasses {
             found: first.map(|class| self.classes().names()[class].clone()),
         })
+    }
+
+    /// [`select_rows`](Self::select_rows) if the copy fits the budget, with the context for work
+    /// while it is kept.
+    pub fn select_rows_within(&self, rows: &[usize], context: &Context) -> Result<(Self, Context)> {
+        let context = self.features.reserve_rows(rows, context)?;
+        Ok((self.select_rows(rows), context.holding(BYTES_PER_ROW * rows.len())))
     }
 
     /// These rows, in this order. Panics if one does not exist, as indexing does.

@@ -90,6 +90,17 @@ impl Diagnostics {
     pub fn iter(&self) -> impl Iterator<Item = &Diagnostic> {
         self.0.iter()
     }
+
+    /// The memory that its lists take, which can have an entry for each column of a table.
+    pub fn bytes(&self) -> usize {
+        let bytes = |fact: &Diagnostic| match &fact.value {
+            Value::Names(names) => names.bytes(),
+            Value::Series(values) => size_of::<f64>() * values.len(),
+            Value::Matrix(values) => size_of::<f64>() * values.len(),
+            _ => 0,
+        };
+        self.iter().map(bytes).sum()
+    }
 }
 
 impl Serialize for Diagnostics {

@@ -1,6 +1,6 @@
 //! A data set as a supervised learner needs it.
 
-use crate::{Dataset, DistinctRows, Error, Features, Result};
+use crate::{Context, Dataset, DistinctRows, Error, Features, Result};
 
 /// The labelled rows of a [`Dataset`], checked: finite features, at least one column, at least two
 /// classes, and weights above 0.
@@ -47,13 +47,33 @@ impl Supervised {
         })
     }
 
+    /// [`new`](Self::new) and then [`merge_duplicates`](Self::merge_duplicates) if their copies fit
+    /// the budget, with the context for work while the result is kept.
+    pub fn merged(data: &Dataset, context: &Context) -> Result<(Self, Context)> {
+        let labelled = data.features().reserve_rows(&data.labelled_rows(), context)?;
+        let all = Self::new(data)?;
+        let distinct = all.duplicates();
+        all.features.reserve_rows(&distinct.first, &labelled)?;
+        if all.features.is_single() {
+            all.features.require_copy(labelled.budget())?;
+        }
+        let merged = all.merge(distinct);
+        let context = context.holding(merged.features.bytes_beside(data.features()));
+        Ok((merged, context))
+    }
+
     /// Makes one row of all that are equal in features and label, with the sum of their weights.
     /// The rows are then stored as `f64`.
     #[must_use]
     pub fn merge_duplicates(&self) -> Self {
-        let by_features = self.features.distinct_rows().group_of;
-        let DistinctRows { first, group_of } =
-            DistinctRows::of(by_features.iter().zip(&self.labels));
+        self.merge(self.duplicates())
+    }
+
+    fn duplicates(&self) -> DistinctRows {
+        DistinctRows::of(self.features.distinct_rows().group_of.iter().zip(&self.labels))
+    }
+
+    fn merge(&self, DistinctRows { first, group_of }: DistinctRows) -> Self {
         let mut weights = vec![0.0; first.len()];
         for (group, weight) in group_of.into_iter().zip(&self.weights) {
             weights[group] += weight;

@@ -151,8 +151,10 @@ pub fn predict_each_fold<C: Classifier>(
 ) -> Result<Vec<Vec<Predictions>>> {
     let task = context.task("folds", folds.len());
     let predict = |(number, Split { train, test }): (usize, &Split)| {
-        let (training, validation) = (data.select_rows(train), data.features().select_rows(test));
-        C::predict_grid(candidates, &training, &validation, &task.part(1)?.nth(number))
+        let part = task.part(1)?;
+        let (training, context) = data.select_rows_within(train, &part.nth(number))?;
+        let (validation, context) = data.features().select_rows_within(test, &context)?;
+        C::predict_grid(candidates, &training, &validation, &context)
     };
     folds.iter().enumerate().map(predict).collect()
 }
@@ -167,6 +169,12 @@ pub trait Model: Send + Sync {
     /// As [`Classifier::reads_single_precision`].
     fn reads_single_precision(&self) -> bool {
         false
+    }
+
+    /// About the memory that it takes, which counts against the budget of work beside it. The
+    /// default of 0 suits a model that is small beside its table.
+    fn bytes(&self) -> usize {
+        0
     }
 
     /// The settings that were used, and what the fit found.

@@ -69,9 +69,9 @@ impl Layout {
                 return Ok(if is_sparse { single.sparse_once_widened() } else { single });
             }
         }
-        // Unlike other cells, those of `f32` were read without room for a copy.
-        let budget = budget.less(held);
+        let budget = budget.less(chunks.iter().map(Chunk::bytes).sum());
         if is_sparse {
+            // Unlike other cells, those of `f32` were read without room for a copy.
             if held > 0 {
                 budget.require(&what, 12 * stored as u128)?;
             }

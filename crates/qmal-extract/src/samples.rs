@@ -10,7 +10,7 @@ use qmal_core::Context;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
-use crate::{Extractor, FeatureSet, Found, NamedValues, Result, Walk, apk, pe};
+use crate::{Error, Extractor, FeatureSet, Found, NamedValues, Result, Walk, apk, pe};
 
 /// Enough that one large file seldom leaves the other threads idle.
 const FILES_PER_THREAD: usize = 32;
@@ -67,13 +67,14 @@ impl Extractor {
     ) -> qmal_core::Result<Vec<Sample>> {
         let held = AtomicUsize::new(0);
         let most = BYTES_PER_THREAD * rayon::current_num_threads();
-        let sample = |(at, Found { path, fault }): (usize, &Found)| {
+        let sample = |at: usize, budget| {
+            let Found { path, fault } = &waiting[at];
             if at > 0 && (held.load(Relaxed) > most || context.check_cancelled().is_err()) {
                 return None;
             }
             let read = || {
                 let mut file = File::open(path)?;
-                let features = self.read(&mut file, context.budget())?;
+                let features = self.read(&mut file, budget)?;
                 let size = |value: &(Cow<'_, str>, f64)| size_of_val(value) + value.0.len();
                 held.fetch_add(features.iter().map(size).sum(), Relaxed);
                 Ok((features, with_hashes.then(|| hash(&mut file)).transpose()?))
@@ -86,9 +87,16 @@ impl Extractor {
                 features: outcome.map(|(features, _)| features),
             })
         };
-        let samples: Vec<_> = waiting.par_iter().enumerate().with_max_len(1).map(sample).collect();
+        let share = context.budget().split(rayon::current_num_threads());
+        let all = (0..waiting.len()).into_par_iter().with_max_len(1);
+        let samples: Vec<_> = all.map(|at| sample(at, share)).collect();
+        // A file that is too large for one thread's share is read alone.
+        let complete = |(at, first): (usize, Option<Sample>)| match first? {
+            Sample { features: Err(Error::OverBudget), .. } => sample(at, context.budget()),
+            first => Some(first),
+        };
+        let samples: Vec<_> = samples.into_iter().enumerate().map_while(complete).collect();
         context.check_cancelled()?;
-        let samples: Vec<_> = samples.into_iter().map_while(|sample| sample).collect();
         waiting.drain(..samples.len());
         Ok(samples)
     }

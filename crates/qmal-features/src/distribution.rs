@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use qmal_core::{Dataset, Features, Result, Row};
+use qmal_core::{Context, Dataset, Features, Result, Row};
 use rayon::prelude::*;
 
 /// The strips of a dense table that all threads hold at once have one in this many of its columns.
@@ -14,6 +14,11 @@ const MOST_DENSE_COLUMNS: usize = 32;
 /// strip costs little.
 const SPARSE_COLUMNS: usize = 1 << 13;
 const CHEAP_SEARCHES: usize = 16;
+/// What a strip holds for a column, and for a cell while the column is sorted and described.
+const BYTES_PER_COLUMN: usize = 128;
+const BYTES_PER_CELL: usize = 32;
+/// A strip may take this much whatever the budget, so that there are never very many.
+const LEAST_STRIP_BYTES: usize = 8 << 20;
 
 /// One column's values in no order, each with the weight of one or more rows that have it.
 #[derive(Clone, Default)]
@@ -28,19 +33,21 @@ impl Values {
     /// What `describe` makes of each column. Only a few strips of columns are held at a time.
     pub(crate) fn of_columns<T: Send>(
         data: &Dataset,
+        context: &Context,
         describe: impl Fn(Self) -> T + Sync,
     ) -> Result<Vec<T>> {
         let (features, width) = (data.features(), data.ncols());
         if !features.is_finite() {
             features.check_values(|value| !value.is_infinite())?;
         }
-        let strip = strip_width(features);
-        let of_strip = |first: usize| -> Vec<T> {
-            let columns = Self::of_strip(data, first..width.min(first + strip));
-            columns.into_par_iter().map(&describe).collect()
+        let what = format_args!("describing {width} columns");
+        let room = context.reserve(what, size_of::<T>() * width)?.budget().as_bytes();
+        let (strips, at_once) = strips(features, room);
+        let of_strip = |strip: &Range<usize>| -> Vec<T> {
+            Self::of_strip(data, strip.clone()).into_par_iter().map(&describe).collect()
         };
-        let strips: Vec<_> =
-            (0..width.div_ceil(strip)).into_par_iter().map(|at| of_strip(at * strip)).collect();
+        let groups = strips.par_chunks(strips.len().div_ceil(at_once).max(1));
+        let strips: Vec<_> = groups.flat_map_iter(|group| group.iter().map(of_strip)).collect();
         let mut all = Vec::with_capacity(width);
         strips.into_iter().for_each(|strip| all.extend(strip));
         Ok(all)
@@ -126,6 +133,38 @@ impl Values {
     }
 }
 
+/// The strips of columns, and how many of them fit into `room` bytes at once.
+fn strips(features: &Features, room: usize) -> (Vec<Range<usize>>, usize) {
+    let (width, most_columns) = (features.ncols(), strip_width(features));
+    // By column, the cells that it keeps, unless all fit anyway.
+    let mut cells = Vec::new();
+    match features.as_sparse() {
+        _ if BYTES_PER_COLUMN * width + BYTES_PER_CELL * features.stored_count() <= room => {}
+        None => cells = vec![features.nrows(); width],
+        // Runs of equal values are one cell.
+        Some(_) if features.all_stored(|value| value == 1.0) => {}
+        Some(matrix) => {
+            cells = vec![0; width];
+            matrix.columns().iter().for_each(|&column| cells[column as usize] += 1);
+        }
+    }
+    let most_bytes = (room / 2).max(LEAST_STRIP_BYTES);
+    let (mut strips, mut bytes, mut largest) = (Vec::<Range<usize>>::new(), 0, 1);
+    for column in 0..width {
+        let own = BYTES_PER_COLUMN + BYTES_PER_CELL * cells.get(column).unwrap_or(&0);
+        match strips.last_mut() {
+            Some(last) if last.len() < most_columns && bytes + own <= most_bytes => last.end += 1,
+            _ => {
+                strips.push(column..column + 1);
+                bytes = 0;
+            }
+        }
+        bytes += own;
+        largest = largest.max(bytes);
+    }
+    (strips, (room / largest).max(1))
+}
+
 /// The number of columns that are gathered in one pass over the rows. It changes no result.
 fn strip_width(features: &Features) -> usize {
     let (rows, width) = (features.nrows().max(1), features.ncols());
@@ -155,7 +194,7 @@ impl Distribution {
 #[cfg(test)]
 mod tests {
     use ndarray::Array2;
-    use qmal_core::Seed;
+    use qmal_core::{MemoryBudget, Seed};
     use rand::RngExt;
 
     use super::*;
@@ -177,8 +216,11 @@ mod tests {
         let single = Features::from(cells);
         for features in [single.to_sparse(), single] {
             let data = Dataset::new(features).with_weights(weights.iter().map(|&it| it.into()));
-            let medians = Values::of_columns(&data.unwrap(), |mut values| values.median());
-            assert_eq!(medians.unwrap(), expected);
+            let (data, tight) = (data.unwrap(), MemoryBudget::bytes(20 * width));
+            for context in [Context::default(), Context::default().with_budget(tight)] {
+                let medians = Values::of_columns(&data, &context, |mut values| values.median());
+                assert_eq!(medians.unwrap(), expected);
+            }
         }
     }
 }

@@ -43,8 +43,8 @@ pub struct Imputation {
 impl Transformer for Imputer {
     type Fitted = Imputation;
 
-    fn fit(&self, data: &Dataset, _: &Context) -> Result<Imputation> {
-        let columns = Values::of_columns(data, |mut values| {
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<Imputation> {
+        let columns = Values::of_columns(data, context, |mut values| {
             let stays = self.keep_constant_columns || values.vary();
             stays.then(|| (values.median().unwrap_or(0.0), values.missing_cells))
         })?;
@@ -80,6 +80,9 @@ impl Transform for Imputation {
             return Ok(kept);
         }
         features.check_values(|value| !value.is_infinite())?;
+        if !kept.is_single() {
+            kept.require_new_values(context.budget().less(kept.bytes_beside(features)))?;
+        }
         kept.fill_missing(&self.medians)
     }
 

@@ -71,11 +71,12 @@ pub(crate) struct Curve(Vec<(f64, f64)>);
 impl Transformer for Scaler {
     type Fitted = Scaling;
 
-    fn fit(&self, data: &Dataset, _: &Context) -> Result<Scaling> {
+    fn fit(&self, data: &Dataset, context: &Context) -> Result<Scaling> {
         if *self == Self::None {
             return Ok(Scaling { curves: vec![None; data.ncols()] });
         }
-        Ok(Scaling { curves: Values::of_columns(data, |values| self.curve(&values.sorted()))? })
+        let curves = Values::of_columns(data, context, |values| self.curve(&values.sorted()))?;
+        Ok(Scaling { curves })
     }
 }
 
@@ -103,6 +104,8 @@ impl Scaler {
             // The first knot of each step of the output; only the last knot is on the top step.
             knots.dedup_by_key(|knot| (knot.1 * MOST_KNOTS) as usize);
         }
+        // There was room for every distinct value.
+        knots.shrink_to_fit();
         let mut curve = Curve(knots);
         let at_zero = curve.at(0.0);
         curve.0.iter_mut().for_each(|knot| knot.1 -= at_zero);
@@ -146,6 +149,12 @@ fn keep_gaps(knots: &mut [(f64, f64)], column: &Distribution) {
 }
 
 impl Scaling {
+    /// The memory that it takes.
+    pub fn bytes(&self) -> usize {
+        let knots: usize = self.curves.iter().flatten().map(|curve| curve.0.len() + 1).sum();
+        size_of_val(&self.curves[..]) + size_of::<(f64, f64)>() * knots
+    }
+
     /// The value of `column` that is scaled to `output`, or the nearest end of its training range.
     pub fn unscaled(&self, column: usize, output: f64) -> f64 {
         let Some(Some(Curve(knots))) = self.curves.get(column) else { return output };
@@ -185,9 +194,7 @@ impl Transform for Scaling {
         if self.curves.iter().all(Option::is_none) {
             return Ok(features.clone());
         }
-        if features.is_single() {
-            features.require_copy(context.budget())?;
-        }
+        features.require_new_values(context.budget())?;
         Ok(features.map(|column, value| match &self.curves[column] {
             Some(curve) if value != 0.0 => curve.at(value),
             _ => value,

@@ -14,7 +14,8 @@ use crate::Context;
 /// and never measured, so the same job is always tiled in the same way.
 ///
 /// The default is half of what was available when it was first asked for, within the tightest limit
-/// of the process's control group and of those above it.
+/// of the process's control group and of those above it. What is kept, such as the table, then
+/// counts against the other half first.
 ///
 /// ```
 /// use qmal_runtime::MemoryBudget;
@@ -29,12 +30,15 @@ use crate::Context;
 pub struct MemoryBudget {
     left: usize,
     whole: usize,
+    held: usize,
+    /// How much more may be held before anything is taken from `left`.
+    spare: usize,
 }
 
 impl MemoryBudget {
     /// A budget of this many bytes.
     pub const fn bytes(bytes: usize) -> Self {
-        Self { left: bytes, whole: bytes }
+        Self { left: bytes, whole: bytes, held: 0, spare: 0 }
     }
 
     /// The bytes that are left.
@@ -45,12 +49,17 @@ impl MemoryBudget {
     /// What is left while `bytes` more are held.
     #[must_use]
     pub const fn less(self, bytes: usize) -> Self {
-        Self { left: self.left.saturating_sub(bytes), ..self }
+        Self {
+            left: self.left.saturating_sub(bytes.saturating_sub(self.spare)),
+            held: self.held.saturating_add(bytes),
+            spare: self.spare.saturating_sub(bytes),
+            ..self
+        }
     }
 
     /// The budget of each of `parts` computations that run at the same time.
     pub fn split(self, parts: usize) -> Self {
-        Self { left: self.left / parts.max(1), ..self }
+        Self { left: self.left / parts.max(1), spare: self.spare / parts.max(1), ..self }
     }
 
     /// Refuses `what` if its `needed` bytes do not fit. Saturate sizes that overflow.
@@ -69,6 +78,19 @@ impl Context {
         self.clone().with_budget(self.budget().less(bytes))
     }
 
+    /// Refuses `what` unless its `bytes` fit, and returns the context for work while they are kept.
+    ///
+    /// ```
+    /// use qmal_runtime::{Context, MemoryBudget};
+    ///
+    /// let context = Context::default().with_budget(MemoryBudget::bytes(100));
+    /// assert!(context.reserve("a copy", 60)?.reserve("another", 60).is_err());
+    /// # Ok::<(), qmal_runtime::OverBudget>(())
+    /// ```
+    pub fn reserve(&self, what: impl fmt::Display, bytes: usize) -> Result<Self, OverBudget> {
+        self.budget().require(what, bytes as u128).map(|()| self.holding(bytes))
+    }
+
     /// The context for work on an input of `bytes`, which an outer call may have counted already.
     ///
     /// ```
@@ -79,8 +101,7 @@ impl Context {
     /// ```
     #[must_use]
     pub fn given(&self, bytes: usize) -> Self {
-        let MemoryBudget { left, whole } = self.budget();
-        self.holding(bytes.saturating_sub(whole - left))
+        self.holding(bytes.saturating_sub(self.budget().held))
     }
 }
 
@@ -92,7 +113,9 @@ impl Default for MemoryBudget {
             system.refresh_memory();
             system.available_memory().min(left_in_control_group(&mut system).unwrap_or(u64::MAX))
         });
-        Self::bytes(usize::try_from(*AVAILABLE / 2).unwrap_or(usize::MAX))
+        let half = usize::try_from(*AVAILABLE / 2).unwrap_or(usize::MAX);
+        // The rest is for what nobody counts.
+        Self { spare: half - half / 5, ..Self::bytes(half) }
     }
 }
 
@@ -154,6 +177,15 @@ mod tests {
             budget.require("work", 31).unwrap_err().to_string(),
             "work needs 31 B, but the memory budget is 100 B, of which 30 B is left for it"
         );
+    }
+
+    #[test]
+    fn the_default_keeps_things_in_the_other_half_first() {
+        let budget = MemoryBudget::default();
+        let half = budget.as_bytes();
+        assert_eq!(budget.less(half / 2).as_bytes(), half);
+        assert!(budget.less(half / 2).less(half / 2).as_bytes() < half);
+        assert_eq!(budget.less(half).less(half).as_bytes(), 0);
     }
 
     #[test]

@@ -292,6 +292,10 @@ impl Model for AnyModel {
         self.inner().reads_single_precision()
     }
 
+    fn bytes(&self) -> usize {
+        self.inner().bytes()
+    }
+
     fn diagnostics(&self) -> Diagnostics {
         self.inner().diagnostics()
     }

@@ -159,7 +159,11 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// data set [keeps](Dataset::keeping) it.
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
         Audit::of(data).check()?;
-        let sample = self.sample(data, context)?;
+        let (sample, context) = (self.sample(data, context)?, &context.given(data.bytes()));
+        let context = &match &sample {
+            Some(rows) => data.features().reserve_rows(rows, context)?,
+            None => context.clone(),
+        };
         let (evaluator, data) = self.evaluator_and_rows(data, sample.as_deref());
 
         let probes = self.probes.as_ref();

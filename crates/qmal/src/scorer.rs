@@ -286,6 +286,6 @@ impl<M: Model + 'static, S: Transform + 'static> Scorer<M, S> {
             all.push_row(entries)?;
             reasons.push(reason.or(self.row_check.check(all.row(reasons.len())).reason));
         }
-        Ok(Pool::new(self.model.columns(), &all.into(), &reasons, Default::default()))
+        Ok(Pool::new(&self.model.columns, &all.into(), &reasons, Default::default()))
     }
 }

@@ -58,7 +58,7 @@ impl Export {
                 "a bundle keeps no --id; its predictions come in the rows' order".into(),
             ));
         }
-        let model = SavedModel::load(&self.model)?;
+        let model = SavedModel::load_within(&self.model, context.budget())?;
         let mut rows = Features::from(SparseMatrix::new(model.columns().len()));
         let mut reasons = Vec::new();
         let report = self.input.open(&model, &self.data, context)?.for_each(|batch| {

@@ -31,7 +31,7 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(super) fn run(self, context: &Context) -> Result {
-        let model = SavedModel::load(&self.model)?;
+        let model = SavedModel::load_within(&self.model, context.budget())?;
         let batches = self.input.open(&model, &self.data, context)?;
         print_whole(|out| {
             let (mut writer, mut row) = (RecordWriter::new(out), 0);

@@ -32,7 +32,7 @@ pub(crate) struct Monitor {
 
 impl Monitor {
     pub(super) fn run(self, context: &Context) -> Result {
-        let model = self.model.load()?;
+        let model = self.model.load(context)?;
         let mut monitor = model.monitor(self.slot)?;
         let options = self.time.with(self.spelling.options());
         let files = self.spelling.files(&self.data);

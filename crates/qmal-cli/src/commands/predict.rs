@@ -22,8 +22,8 @@ pub(super) struct ModelOptions {
 }
 
 impl ModelOptions {
-    pub(super) fn load(&self) -> Result<SavedModel> {
-        let model = SavedModel::load(&self.model)?;
+    pub(super) fn load(&self, context: &Context) -> Result<SavedModel> {
+        let model = SavedModel::load_within(&self.model, context.budget())?;
         let share = self.malware_share.or(model.service().malware_share);
         Ok(model.with_malware_share(share)?)
     }
@@ -64,7 +64,7 @@ pub(crate) struct Predict {
 
 impl Predict {
     pub(super) fn run(self, context: &Context) -> Result {
-        let model = self.model.load()?;
+        let model = self.model.load(context)?;
         let batches = self.input.open(&model, &self.data, context)?;
         print_whole(|out| {
             let id = batches.id_name();

@@ -32,7 +32,7 @@ pub(crate) struct Suggest {
 impl Suggest {
     pub(super) fn run(self, context: &Context) -> Result {
         let Some(data) = &self.data else { return self.without_model(context) };
-        let model = SavedModel::load(&self.model)?;
+        let model = SavedModel::load_within(&self.model, context.budget())?;
         let pool = model.read_pool(self.input.open(&model, data, context)?, context)?;
         pool.report.notes().iter().for_each(note);
         let suggestions = model.suggest(&pool, self.count, context)?;

@@ -58,12 +58,14 @@ impl Train {
         let model = model.with_columns_left_out_by(&self.table.options());
         model.earlier_extraction_warning().inspect(|warning| note(warning));
         model.rejection_warning().inspect(|warning| note(warning));
-        model.save(&self.out)?;
         let (kind, out) = (self.pipeline.model, self.out.display());
         let rows = match pipeline.is_one_class() {
             true => format!("{} rows of goodware", data.class_counts()[0]),
             false => format!("{} labelled rows", data.labelled_rows().len()),
         };
+        // The model's text needs the room.
+        drop(data);
+        model.save(&self.out)?;
         note(format_args!("{}Saved {kind}, made from {rows}, to {out}", model.diagnostics()));
         Ok(())
     }

@@ -49,10 +49,12 @@ impl Update {
     pub(super) fn run(self, context: &Context) -> Result {
         self.table.check_destination(&self.out)?;
         check_destination(&self.out, &self.pool)?;
-        let model = SavedModel::load(&self.model)?;
-        let table =
-            Table::read(self.table.tables()?, &model.table_options(self.table.options()), context)?;
-        let pool = self.read_pool(&model, self.accept_changes, context)?;
+        let model = SavedModel::load_within(&self.model, context.budget())?;
+        let (options, beside) =
+            (model.table_options(self.table.options()), model.bytes_with_columns());
+        let table = Table::read(self.table.tables()?, &options, &context.holding(beside))?;
+        let beside_table = context.holding(beside + table.dataset.bytes());
+        let pool = self.read_pool(&model, self.accept_changes, &beside_table)?;
         pool.iter().flat_map(|pool| pool.report.notes()).for_each(note);
 
         let Self { label_weight, no_pseudo_labels, forget, allow_trivial, .. } = self;
@@ -67,6 +69,8 @@ impl Update {
         }
         update.model = update.model.with_columns_left_out_by(&self.table.options());
         update.model.rejection_warning().inspect(|warning| note(warning));
+        // The new model's text needs the room.
+        drop((model, table.dataset));
         update.model.save(&self.out)?;
 
         let facts = Diagnostics::default()

@@ -39,11 +39,11 @@ impl RunOptions {
         let mut context = Context::default().with_seed(self.seed);
         if let Some(ByteSize(bytes)) = self.memory {
             context = context.with_budget(MemoryBudget::bytes(bytes.try_into()?));
+            crate::memory::watch(context.budget());
         }
         if let Some(path) = &self.checkpoint {
             context = context.with_checkpoint(Checkpoint::open(path)?);
         }
-        crate::memory::watch(context.budget());
         if !self.quiet {
             context = context.with_progress(&progress::show());
         }

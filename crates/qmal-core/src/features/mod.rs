@@ -2,6 +2,7 @@
 
 mod convert;
 mod distinct;
+mod parts;
 mod precision;
 mod row;
 mod single;

@@ -203,6 +203,12 @@ impl SparseMatrix {
         &self.values[..self.columns.len()]
     }
 
+    /// The memory of its own that a part of it with this many `rows` and `cells` takes.
+    pub(super) fn part_bytes(&self, rows: usize, cells: usize) -> usize {
+        let value = if self.ones_for(cells).is_some() { 0 } else { size_of::<f64>() };
+        size_of::<usize>() * rows + (size_of::<u32>() + value) * cells
+    }
+
     /// The memory that it takes, apart from what it shares with `other`.
     pub(super) fn bytes_beside(&self, other: Option<&Self>) -> usize {
         let has_own_columns = other.is_none_or(|it| !Arc::ptr_eq(&it.columns, &self.columns));

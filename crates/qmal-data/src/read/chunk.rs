@@ -99,11 +99,15 @@ impl Chunk {
         self.singles.as_ref().map_or(0, |singles| size_of_val(singles.block.cells()))
     }
 
-    /// The memory that these rows take, with their share of the finished table.
+    /// The memory that these rows take, with their share of a finished table that is sparse.
     pub(crate) fn peak_bytes(&self) -> usize {
+        self.bytes() + 12 * self.values.len()
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
         self.bytes_of_singles()
             + 128 * self.lines.len()
-            + 24 * self.values.len()
+            + 12 * self.values.len()
             + 40 * self.words.len()
             + self.text.len()
     }

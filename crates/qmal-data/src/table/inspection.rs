@@ -6,8 +6,11 @@ use serde::Serialize;
 use super::assembly::{self, Assembly, Purpose};
 use super::cells::Cells;
 use super::roles::Roles;
-use crate::read::{Reader, Reading};
+use crate::read::{Chunk, Reader, Reading};
 use crate::{Error, Result, Table, TableOptions, TableSource};
+
+/// What a column takes beside its facts: its name twice, and what they are worked out from.
+const BYTES_PER_COLUMN: usize = 96;
 
 /// What is in a table. It prints and serialises as the output of `qmal inspect`.
 ///
@@ -147,6 +150,9 @@ impl Inspection {
         let chunks = reader.read_all(&roles.readings, context)?;
         let cells = Cells::new(&reader, &chunks)?;
         let roles = roles.with_labels_by_value(&cells);
+        let (width, stored) = (reader.header.names.len(), chunks.iter().map(Chunk::bytes));
+        let bytes = stored.sum::<usize>() + (size_of::<ColumnFacts>() + BYTES_PER_COLUMN) * width;
+        context.budget().require(format_args!("the facts of {width} columns"), bytes as u128)?;
         let assembly = Assembly::of(&cells, &roles, options, Purpose::Inspecting, context)?;
         let outline = outline(&cells, &roles, &assembly);
         let Assembly { table, kinds, problems, .. } = assembly;

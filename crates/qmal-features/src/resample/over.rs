@@ -94,7 +94,8 @@ impl Smote {
             return Ok(Array2::zeros((1, 1)));
         }
         let k = lowered(self.k, rows.len(), &format!("`{name}`"), notes)?;
-        let index = Neighbours::new(&data.features().select_rows(rows), context)?;
+        let (members, context) = &data.features().select_rows_within(rows, context)?;
+        let index = Neighbours::new(members, context)?;
         let found = index.nearest_others(&Vec::from_iter(0..rows.len()), k, context)?;
         Ok(found.map(|neighbour| neighbour.row))
     }

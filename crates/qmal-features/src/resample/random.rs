@@ -53,6 +53,7 @@ impl Resampler for RandomUnder {
             let mut rows = class.rows.clone();
             rows.partial_shuffle(&mut rng, class.rows.len() - target).0.to_vec()
         });
-        Ok(Resampled::new("under", data.select_rows(&by_class.others(dropped)), Vec::new()))
+        let (kept, _) = data.select_rows_within(&by_class.others(dropped), context)?;
+        Ok(Resampled::new("under", kept, Vec::new()))
     }
 }

@@ -88,7 +88,9 @@ impl<'a> ClassRows<'a> {
         let mut position_of = vec![0; self.data.nrows()];
         self.labelled.iter().enumerate().for_each(|(position, &row)| position_of[row] = position);
         let asked: Vec<_> = rows.iter().map(|&row| position_of[row]).collect();
-        let index = Neighbours::new(&self.data.features().select_rows(&self.labelled), context)?;
+        let (labelled, context) =
+            &self.data.features().select_rows_within(&self.labelled, context)?;
+        let index = Neighbours::new(labelled, context)?;
         let found = index.nearest_others(&asked, k, context)?;
         let mut place_of = vec![usize::MAX; self.data.nrows()];
         rows.iter().enumerate().for_each(|(place, &row)| place_of[row] = place);

@@ -7,6 +7,8 @@ use crate::distribution::{Distribution, Values};
 
 /// A column with more distinct values is cut at its quantiles into this many levels.
 const MOST_LEVELS: usize = 16;
+/// A column of few levels with its lists, and the scores that rank it.
+const BYTES_PER_COLUMN: usize = 160;
 
 /// The labelled rows, with each value replaced by a level.
 pub(super) struct Levels {
@@ -62,11 +64,19 @@ impl DiscreteColumn {
 }
 
 impl Levels {
-    pub(super) fn new(data: &Dataset) -> Result<Self> {
-        let Supervised { features, labels, weights, rows, class_count, .. } =
-            Supervised::new(data)?;
+    pub(super) fn new(data: &Dataset, context: &Context) -> Result<Self> {
+        let (data, context) = data.select_rows_within(&data.labelled_rows(), context)?;
+        let Supervised { features, labels, weights, class_count, .. } = Supervised::new(&data)?;
+        let mut counts = vec![0_u32; data.ncols()];
+        features.rows().flat_map(|row| row.non_zeros()).for_each(|cell| counts[cell.0] += 1);
+        let cells: usize = counts.iter().map(|&count| count as usize).sum();
+        let bytes = size_of::<(usize, u8)>() * cells + BYTES_PER_COLUMN * data.ncols();
+        context.budget().require("the levels of every column", bytes as u128)?;
         let discrete = |values: Values| DiscreteColumn::new(&values.sorted());
-        let mut columns = Values::of_columns(&data.select_rows(&rows), discrete)?;
+        let mut columns = Values::of_columns(&data, &context, discrete)?;
+        for (column, count) in columns.iter_mut().zip(counts) {
+            column.cells.reserve_exact(count as usize);
+        }
         for (row, cells) in features.rows().enumerate() {
             for (column, value) in cells.non_zeros() {
                 let level = columns[column].level(value) as u8;

@@ -82,7 +82,7 @@ impl Ranking {
             Self::Xgboost => BoostedTrees::default().fit(data, context)?.importances(),
             Self::Tree => DecisionTree::default().fit(data, context)?.importances(),
             Self::ChiSquared => filters::chi_squared(data)?,
-            Self::MutualInformation => Levels::new(data)?.about_label(),
+            Self::MutualInformation => Levels::new(data, context)?.about_label(),
             Self::Variance => filters::variances(data)?,
         })
     }
@@ -123,15 +123,15 @@ impl Transformer for Selector {
                 let scores = ranking.scores(data, context)?;
                 kept.sort_by(|&left, &right| scores[right].total_cmp(&scores[left]));
                 kept.truncate(count);
+                kept.shrink_to_fit();
             }
-            Self::Mrmr(_) => kept = Levels::new(data)?.mrmr(count, context)?,
+            Self::Mrmr(_) => kept = Levels::new(data, context)?.mrmr(count, context)?,
             Self::Pca(components) => {
                 let scaling = Scaler::Quantile.fit(data, context)?;
                 let scaled = scaling.transform_dataset(data, context)?;
-                return Ok(Reduction::Components(
-                    scaling,
-                    Pca { components }.fit(&scaled, context)?,
-                ));
+                let context = &context.holding(scaling.bytes() + scaled.bytes_beside(data));
+                let projection = Pca { components }.fit(&scaled, context)?;
+                return Ok(Reduction::Components(scaling, projection));
             }
         }
         Ok(Reduction::Columns(Selection::new(data.ncols(), kept)))
@@ -181,7 +181,8 @@ impl Transform for Reduction {
         match self {
             Self::Columns(selection) => selection.transform(features, context),
             Self::Components(scaling, projection) => {
-                projection.transform(&scaling.transform(features, context)?, context)
+                let scaled = scaling.transform(features, context)?;
+                projection.transform(&scaled, &context.holding(scaled.bytes_beside(features)))
             }
         }
     }
@@ -229,9 +230,9 @@ impl Selection {
 }
 
 impl Transform for Selection {
-    fn transform(&self, features: &Features, _: &Context) -> Result<Features> {
+    fn transform(&self, features: &Features, context: &Context) -> Result<Features> {
         ensure::length("feature columns", self.width, features.ncols())?;
-        features.select_columns(&self.kept)
+        features.select_columns_within(&self.kept, context)
     }
 
     fn columns(&self, input: &[Column]) -> Vec<Column> {

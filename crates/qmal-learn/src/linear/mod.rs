@@ -78,14 +78,9 @@ impl<L: Loss> Linear<L> {
         classes.dedup();
         let (width, c) = (data.features.ncols(), self.c_or_usual());
         let sides = Planes::sides(&classes);
-        let (each, planes) =
-            (newton::working_bytes(&data.features), 8 * sides.len() as u128 * width as u128);
-        context
-            .budget()
-            .require(format_args!("a linear model of {width} columns"), planes + each)?;
-        let fitting = (context.budget().as_bytes() as u128 - planes) / each;
+        let fitting = planes_at_once(&data.features, sides.len(), context)?;
         // Each group of planes is solved one after another.
-        let group = sides.len().div_ceil(fitting.min(sides.len() as u128) as usize);
+        let group = sides.len().div_ceil(fitting);
 
         let costs: Vec<_> = self.class_weights.apply(data)?.iter().map(|each| c * each).collect();
         let task = context.task("linear weights", sides.len());
@@ -107,6 +102,14 @@ impl<L: Loss> Linear<L> {
     }
 }
 
+/// How many of this many `planes` can be solved at the same time, unless not even one can.
+fn planes_at_once(features: &Features, planes: usize, context: &Context) -> Result<usize> {
+    let (width, budget) = (features.ncols(), context.budget());
+    let (each, kept) = (newton::working_bytes(features), 8 * planes as u128 * width as u128);
+    budget.require(format_args!("a linear model of {width} columns"), kept + each)?;
+    Ok(((budget.as_bytes() as u128 - kept) / each).min(planes as u128) as usize)
+}
+
 impl<L: Loss> Classifier for Linear<L> {
     type Model = LinearModel<L>;
 
@@ -114,7 +117,11 @@ impl<L: Loss> Classifier for Linear<L> {
         L::CLASSIFIER.into()
     }
 
-    fn check(&self, data: &Dataset, _: &Context) -> Result<()> {
+    fn check(&self, data: &Dataset, context: &Context) -> Result<()> {
+        let classes = data.class_counts().iter().filter(|&&rows| rows > 0).count();
+        if classes > 1 {
+            planes_at_once(data.features(), if classes == 2 { 1 } else { classes }, context)?;
+        }
         ensure::positive("C", self.c_or_usual())?;
         ensure::share("the tolerance", self.tolerance)?;
         self.class_weights.check(data.classes().count())
@@ -122,7 +129,8 @@ impl<L: Loss> Classifier for Linear<L> {
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<LinearModel<L>> {
         self.check(data, context)?;
-        self.train(None, &Supervised::new(data)?.merge_duplicates(), context)
+        let (data, context) = Supervised::merged(data, context)?;
+        self.train(None, &data, &context)
     }
 
     fn refit(
@@ -132,7 +140,8 @@ impl<L: Loss> Classifier for Linear<L> {
         context: &Context,
     ) -> Result<LinearModel<L>> {
         self.check(data, context)?;
-        self.train(Some(previous.planes()), &Supervised::new(data)?.merge_duplicates(), context)
+        let (data, context) = Supervised::merged(data, context)?;
+        self.train(Some(previous.planes()), &data, &context)
     }
 
     fn candidates(&self, _data: &Dataset) -> Vec<Self> {
@@ -147,11 +156,11 @@ impl<L: Loss> Classifier for Linear<L> {
         validation: &Features,
         context: &Context,
     ) -> Result<Vec<Predictions>> {
-        let data = Supervised::new(training)?.merge_duplicates();
+        let (data, context) = &Supervised::merged(training, context)?;
         let mut last: Option<LinearModel<L>> = None;
         let predict = |candidate: &Self| {
             candidate.check(training, context)?;
-            let model = candidate.train(last.as_ref().map(LinearModel::planes), &data, context)?;
+            let model = candidate.train(last.as_ref().map(LinearModel::planes), data, context)?;
             last.insert(model).predict(validation, context)
         };
         candidates.iter().map(predict).collect()

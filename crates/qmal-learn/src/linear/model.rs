@@ -42,6 +42,10 @@ impl<L: Loss> Model for LinearModel<L> {
         })
     }
 
+    fn bytes(&self) -> usize {
+        self.planes.planes.iter().map(|plane| size_of_val(&plane[..])).sum()
+    }
+
     fn diagnostics(&self) -> Diagnostics {
         Diagnostics::default()
             .with("c", self.c)

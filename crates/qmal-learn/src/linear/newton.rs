@@ -247,7 +247,7 @@ pub(super) fn working_bytes(features: &Features) -> u128 {
 
 /// The rows that make a piece of work worth a thread.
 fn least_rows(features: &Features) -> usize {
-    let per_row = features.stored_values().len() / features.nrows();
+    let per_row = features.stored_count() / features.nrows();
     LEAST_PIECE.max(4 * features.ncols()) / per_row.max(1) + 1
 }
 

@@ -57,14 +57,15 @@ impl Classifier for Knn {
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<KnnModel> {
         self.check(data, context)?;
-        let data = Supervised::new(data)?.merge_duplicates();
+        let (data, context) = Supervised::merged(data, context)?;
         let DistinctRows { first, group_of } = data.features.distinct_rows();
         let mut votes = vec![Vec::new(); first.len()];
         for (row, point) in group_of.into_iter().enumerate() {
             votes[point].push((data.labels[row], data.weights[row]));
         }
-        let (k, rows) = (self.k_or_usual(), data.features.select_rows(&first));
-        KnnModel::new(Voters { k, class_count: data.class_count, rows, votes }, context)
+        let (rows, context) = data.features.select_rows_within(&first, &context)?;
+        let (k, class_count) = (self.k_or_usual(), data.class_count);
+        KnnModel::new(Voters { k, class_count, rows, votes }, &context)
     }
 
     fn candidates(&self, _data: &Dataset) -> Vec<Self> {
@@ -137,6 +138,10 @@ impl Model for KnnModel {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
         let k = self.voters.k;
         self.vote(&self.points.nearest(features, k, context)?, k, context)
+    }
+
+    fn bytes(&self) -> usize {
+        self.points.bytes()
     }
 
     fn diagnostics(&self) -> Diagnostics {

@@ -66,11 +66,8 @@ impl Neighbours {
         let DistinctRows { first, group_of } = rows.distinct_rows();
         let mut copies = vec![Vec::new(); first.len()];
         group_of.iter().enumerate().for_each(|(row, &point)| copies[point].push(row));
-        Ok(Self {
-            points: Points::new(rows.select_rows(&first), context)?,
-            point_of: group_of,
-            copies,
-        })
+        let (distinct, context) = rows.select_rows_within(&first, context)?;
+        Ok(Self { points: Points::new(distinct, &context)?, point_of: group_of, copies })
     }
 
     /// The `queries x k` nearest rows, the nearest first. There must be at least `k` rows.
@@ -170,11 +167,22 @@ impl Points {
         let method = if non_zeros > 0 && 3 * ones >= 2 * non_zeros && cells / 128 <= non_zeros {
             Method::Bits(BitRows::new(&rows))
         } else if rows.ncols() > 0 && (rows.ncols() <= 64 || cells / 4 <= non_zeros) {
+            let context = context.reserve("an index of the rows", 8 * cells)?;
             Method::Tree(BoxTree::new(rows.to_dense(context.budget())?.view()))
         } else {
             Method::Products
         };
         Ok(Self { rows, method })
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        let cells = self.rows.nrows() * self.rows.ncols();
+        let index = match self.method {
+            Method::Bits(_) => cells / 8,
+            Method::Tree(_) => 8 * cells,
+            Method::Products => 0,
+        };
+        self.rows.bytes() + index
     }
 
     /// [`Self::search`] for any rows; those that repeat are searched once.
@@ -225,6 +233,9 @@ impl Points {
                 })?;
             }
             Method::Products => {
+                // Both sides are copied, and then sorted by column.
+                let bytes = 2 * (self.rows.bytes() + queries.rows.bytes()) + 16 * self.rows.ncols();
+                let context = &context.reserve("an index of the rows", bytes)?;
                 let both = self.rows.stack(&queries.rows)?.to_sparse();
                 let products = products::Products::new(&both, self.rows.nrows());
                 in_blocks(&mut lists, products::BLOCK, &|block| products.search(block, context))?;

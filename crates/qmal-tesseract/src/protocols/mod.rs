@@ -167,6 +167,7 @@ impl Evaluator {
         probes: Option<&Probes>,
         context: &Context,
     ) -> Result<Evaluation> {
+        let context = &context.given(data.bytes());
         let (record, first_fit) = self.predict(classifier, data, context)?;
         let mut evaluation = Evaluation::new(record)?;
         if let Some((probes, FirstFit { model, training, served })) = probes.zip(first_fit) {
@@ -310,21 +311,28 @@ fn run_splits<C: Classifier>(
     let mut runs = Vec::new();
     for (number, Division { split, unlabelled: hidden }) in splits.iter().enumerate() {
         let part = task.part(1)?;
-        let context = part.child("fits").nth(number);
+        let first_model = first_fit.as_ref().map_or(0, |first| first.model.bytes());
+        let facts: usize = runs.iter().map(|run: &Run| run.diagnostics.bytes()).sum();
+        let context = part.child("fits").nth(number).holding(first_model + facts);
         // The table's order often follows the labels, but at least it does not follow the split.
         let mut shown = [&split.train[..], hidden].concat();
         shown.sort_unstable();
-        let training = data.clone().without_labels_of(hidden.iter().copied()).select_rows(&shown);
+        let known = data.clone().without_labels_of(hidden.iter().copied());
+        let (training, context) = known.select_rows_within(&shown, &context)?;
 
         let start = Instant::now();
         let model = classifier.fit(&training, &context)?;
         let training_time = start.elapsed();
-        let test = data.features().select_rows(&split.test);
-        let predictions = Predictions::of(&model, &test, data.classes().count(), &context)?;
+        let context = context.holding(model.bytes());
+        let predictions = {
+            let (test, context) = data.features().select_rows_within(&split.test, &context)?;
+            Predictions::of(&model, &test, data.classes().count(), &context)?
+        };
         seen.set_training(&split.train, &model)?;
         let mut facts = model.diagnostics();
-        if let Some(context) = examining.take() {
-            facts = facts.and(model.examine(&training, &context.child("fits").nth(0))?);
+        if let Some(examining) = examining.take() {
+            let context = examining.child("fits").nth(0).with_budget(context.budget());
+            facts = facts.and(model.examine(&training, &context)?);
         }
         let run = seen.run(&split.test, predictions).of_model(facts, training_time);
         runs.push(Run { trained_until: last_time(data, &split.train), ..run });

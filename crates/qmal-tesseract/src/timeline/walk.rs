@@ -65,8 +65,9 @@ pub(super) fn through_slots<'a, C: Classifier>(
     }
     let mut facts = deployed.model.diagnostics();
     if let Some(context) = examining {
-        let training = data.select_rows(&deployed.training_rows());
-        facts = facts.and(deployed.model.examine(&training, context)?);
+        let context = context.holding(deployed.bytes());
+        let (training, context) = data.select_rows_within(&deployed.training_rows(), &context)?;
+        facts = facts.and(deployed.model.examine(&training, &context)?);
     }
     let model = deployed.first_model.unwrap_or(deployed.model);
     Ok((whole.of_model(facts, deployed.training_time), FirstFit { model, training, served }))
@@ -115,7 +116,10 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         }
 
         let start = Instant::now();
-        let model = classifier.fit(&data.select_rows(&rows), context)?;
+        let model = {
+            let (training, context) = data.select_rows_within(&rows, context)?;
+            classifier.fit(&training, &context)?
+        };
         let mut deployed = Self {
             training: rows.iter().map(|&row| (row, data.weight(row))).collect(),
             training_time: start.elapsed(),
@@ -132,6 +136,10 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         };
         deployed.put_in_service(&rows)?;
         Ok(deployed)
+    }
+
+    fn bytes(&self) -> usize {
+        self.model.bytes() + self.first_model.as_ref().map_or(0, Model::bytes)
     }
 
     fn training_rows(&self) -> Vec<usize> {
@@ -155,16 +163,23 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
             return Ok(());
         }
         let (rows, weights): (Vec<_>, Vec<_>) = self.training.iter().copied().unzip();
-        let training = data.select_rows(&rows).with_weights(weights)?;
+        let (training, context) =
+            data.select_rows_within(&rows, &self.context.holding(self.bytes()))?;
+        let training = training.with_weights(weights)?;
         let start = Instant::now();
         let guessed = match pool.filter(|_| self.classifier.learns_from_pseudo_labels()) {
             Some(pool) => self.pseudo_labels(pool, arrived)?,
             None => None,
         };
-        let training =
-            guessed.map_or(Ok(training.clone()), |guessed| guessed.added_to(&training))?;
+        let (training, context) = match guessed {
+            Some(guessed) => {
+                let context = context.reserve("the rows with pseudo-labels", training.bytes())?;
+                (guessed.added_to(&training)?, context)
+            }
+            None => (training, context),
+        };
         self.refits += 1;
-        let context = update_context(&self.context, self.refits);
+        let context = update_context(&context, self.refits);
         let refit = || self.classifier.refit(&self.model, &training, &context);
         match training.check_two_classes().and_then(|()| refit()) {
             Ok(model) => {
@@ -206,12 +221,9 @@ impl<'a, 'data, C: Classifier> Deployed<'a, 'data, C> {
         let predictions = if rows.is_empty() {
             Predictions::from_scores(Array2::zeros((0, classes)))
         } else {
-            Predictions::of(
-                &self.model,
-                &self.data.features().select_rows(rows),
-                classes,
-                &self.context,
-            )?
+            let context = self.context.holding(self.bytes());
+            let (features, context) = self.data.features().select_rows_within(rows, &context)?;
+            Predictions::of(&self.model, &features, classes, &context)?
         };
         Ok(self.seen.run(rows, predictions))
     }

@@ -112,6 +112,7 @@ impl<C: Classifier> Grid<C> {
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<GridOutcome> {
         let cells = self.check(data, context)?;
         let data_key = context.checkpoint().map(|_| resume::key_of(data));
+        let context = &context.given(data.bytes());
         let task = context.task("comparison", cells);
         let run = |cell, budget| {
             let part = task.part(1)?;

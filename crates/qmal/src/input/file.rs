@@ -8,6 +8,9 @@ use super::row::Use;
 use super::{InputCheck, InputReport, NoVerdict, RowCheck, withhold, without_unfit_rows};
 use crate::{FittedPipeline, Verdicts};
 
+/// What the reader and the check keep for a column: its name, its places and its tally.
+const BYTES_PER_COLUMN: usize = 64;
+
 /// Consecutive rows of a file, those with nothing usable included.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -98,6 +101,9 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
                 context,
             );
         }
+        let (width, context) = (self.columns().len(), context.given(self.bytes_with_columns()));
+        let what = format_args!("reading the model's {width} columns");
+        let context = &context.reserve(what, BYTES_PER_COLUMN * width)?;
         let check = self.input_check(accept_changes);
         let uses = &check.row_check.uses;
         let columns = ModelColumns {
@@ -113,6 +119,11 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
 }
 
 impl CheckedBatches<'_> {
+    /// What is left beside the model and the reader.
+    pub(crate) fn budget(&self) -> qmal_core::MemoryBudget {
+        self.context.budget()
+    }
+
     /// What the [ids](CheckedBatch::ids) are called, if there are any. Executables always have them.
     pub fn id_name(&self) -> Option<String> {
         match &self.source {

@@ -1,17 +1,22 @@
 //! Rows without labels, and which of them are most worth one.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use qmal_core::active::most_worth_labelling;
 use qmal_core::{Column, Context, Features, Model, Result, SparseMatrix, Transform};
 
 use crate::{FittedPipeline, InputReport, NoVerdict};
 
+/// About what a row of a pool takes for its id, its place and a model's answer.
+#[cfg(feature = "data")]
+const BYTES_PER_ROW: usize = 192;
+
 /// New rows that have passed a model's [check](crate::InputCheck), all in memory. A row with nothing
 /// usable keeps its number, and is otherwise left out.
 #[derive(Clone, Debug)]
 pub struct Pool {
-    columns: Vec<Column>,
+    columns: Arc<[Column]>,
     features: Features,
     rows: usize,
     /// Each usable row's number among all.
@@ -52,19 +57,23 @@ pub struct ChangedVerdict {
 
 impl Pool {
     pub(crate) fn new(
-        columns: &[Column],
+        columns: &Arc<[Column]>,
         features: &Features,
         reasons: &[Option<NoVerdict>],
         report: InputReport,
     ) -> Self {
         let numbers = Vec::from_iter((0..reasons.len()).filter(|&row| reasons[row].is_none()));
-        let (columns, features) = (columns.to_vec(), features.select_rows(&numbers));
+        let (columns, features) = (columns.clone(), features.select_rows(&numbers));
         Self { columns, features, rows: reasons.len(), numbers, ids: None, id_name: None, report }
     }
 
     /// Whether the row with this number has anything that the model can use.
     pub fn is_usable(&self, row: usize) -> bool {
         self.numbers.binary_search(&row).is_ok()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.features.bytes()
     }
 
     /// The usable rows, in these columns.
@@ -118,7 +127,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     pub fn pool(&self, rows: &Features, accept_changes: bool) -> Result<Pool> {
         let mut check = self.input_check(accept_changes);
         let reasons = check.add(rows)?;
-        Ok(Pool::new(self.columns(), rows, &reasons, check.finish()?))
+        Ok(Pool::new(&self.columns, rows, &reasons, check.finish()?))
     }
 
     /// Holds all the rows of a file that [`read_checked`](Self::read_checked) opened.
@@ -126,15 +135,16 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     pub fn read_pool(&self, batches: crate::CheckedBatches<'_>, context: &Context) -> Result<Pool> {
         let mut rows = SparseMatrix::new(self.columns().len());
         let (mut reasons, mut ids) = (Vec::new(), None::<Vec<String>>);
-        let id_name = batches.id_name();
+        let (id_name, budget) = (batches.id_name(), batches.budget());
         let report = batches.for_each(|batch| -> Result<()> {
             batch.features.rows().try_for_each(|row| rows.push_row(row.non_zeros()))?;
             reasons.extend(batch.reasons);
             batch.ids.into_iter().for_each(|more| ids.get_or_insert_default().extend(more));
             // A value and its column take 12 bytes, and the usable rows are copied.
-            Ok(context.budget().require("the new rows", 24 * rows.values().len() as u128)?)
+            let bytes = 24 * rows.values().len() + BYTES_PER_ROW * rows.nrows();
+            Ok(budget.min(context.budget()).require("the new rows", bytes as u128)?)
         })?;
-        Ok(Pool { ids, id_name, ..Pool::new(self.columns(), &rows.into(), &reasons, report) })
+        Ok(Pool { ids, id_name, ..Pool::new(&self.columns, &rows.into(), &reasons, report) })
     }
 
     /// Up to `count` rows to label next, the best first, and never two with the same features.
@@ -156,6 +166,7 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
     /// ```
     pub fn suggest(&self, pool: &Pool, count: usize, context: &Context) -> Result<Vec<Suggestion>> {
         let rows = pool.features(self.columns())?;
+        let context = &context.given(self.bytes_with_columns() + pool.bytes());
         let said = self.predict(&rows, context)?;
         let known = self.record.as_ref().map(|record| record.has_labels(&rows));
         let has_label = |row: usize| known.as_ref().is_some_and(|known| known[row]);

@@ -9,9 +9,12 @@ use qmal_core::{
 
 use super::pool::rearranged;
 use super::{ChangedVerdict, Pool, SplitBy, TrainingRecord};
+use crate::pipeline::beside_fold;
 use crate::{Recipe, SavedModel};
 
 const FORGET: Setting = Setting::named("forget");
+/// What finding a column by its name takes, with its place in a new list.
+const BYTES_PER_COLUMN: usize = 48;
 
 /// How [`SavedModel::update`] learns. The defaults are those of a timeline with a label budget.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -155,8 +158,17 @@ impl SavedModel {
         let data = if pipeline.is_one_class() { data.with_malware_class()? } else { data.clone() };
         let data = self.with_own_classes(data)?;
 
+        let kept = self.bytes_with_columns() + pool.map_or(0, Pool::bytes);
+        let context = context.given(data.bytes() + kept);
+        // The rows are put into the model's columns, and then lose those that it left out.
+        let copy = match data.columns() == self.columns() {
+            true => 0,
+            false => data.features().bytes() + BYTES_PER_COLUMN * data.ncols(),
+        };
+        let context = context.reserve("the rows in the model's columns", copy)?;
         let as_before = rearranged(data.features(), data.columns(), self.columns())?;
         let mut batches = record.recognise(&as_before, data.labels());
+        drop(as_before);
         let old = &batches[..record.batches.len()];
         let data = self.without_columns_left_out(data, old, &record.left_out)?;
         // As on a timeline, so that the order in which they were written down changes no fit.
@@ -176,7 +188,7 @@ impl SavedModel {
         }
         self.check_split_facts(&data, record, old_rows == rows)?;
 
-        let labelled = data.select_rows(&batches.concat());
+        let (labelled, context) = &data.select_rows_within(&batches.concat(), &context)?;
         let weights = batches
             .iter()
             .zip(&new_record.batches)
@@ -185,22 +197,25 @@ impl SavedModel {
         let learns = pipeline.learns_from_pseudo_labels() && !options.no_pseudo_labels;
         let guess = |pool| self.pseudo_labels(pool, &data, &new_record, context);
         let guessed = pool.filter(|_| learns).map(guess).transpose()?.flatten();
+        let copy = guessed.as_ref().map_or(0, |_| weighed.bytes() + pool.map_or(0, Pool::bytes));
+        let context = context.reserve("the rows with pseudo-labels", copy)?;
         let training = guessed.as_ref().map_or(Ok(weighed.clone()), |it| it.added_to(&weighed))?;
 
-        let context =
-            &update_context(&context.clone().with_seed(record.seed), record.batches.len());
+        let context = &update_context(&context.with_seed(record.seed), record.batches.len());
         let task = context.task("updating", 2);
-        let mut model = pipeline.refit(self, &training, &*task.part(1)?)?;
-        new_record.background = TrainingRecord::background(&labelled, &model.preparation, context)?;
+        let mut model =
+            pipeline.refit(self, &training, &beside_fold(labelled, &*task.part(1)?)?)?;
+        drop(training);
+        new_record.background = TrainingRecord::background(labelled, &model.preparation, context)?;
         model.record = Some(new_record);
         // Old rows from an earlier extraction are still among the training rows.
         if let Some((new, old)) = model.input.as_mut().zip(self.input.as_ref()) {
             new.has_current_definitions = old.has_current_definitions;
         }
         // Doubtful rows are no fair sample, so they count once here.
-        let model = pipeline.calibrate(model, &labelled, &self.service(), &*task.part(1)?)?;
+        let model = pipeline.calibrate(model, labelled, &self.service(), &*task.part(1)?)?;
         if !options.allow_trivial {
-            pipeline.check_not_trivial(&model, &labelled, context)?;
+            pipeline.check_not_trivial(&model, labelled, context)?;
         }
 
         let labels = |model: &Self| match pool {
@@ -304,6 +319,10 @@ impl SavedModel {
         old: &[Vec<usize>],
         named: &[String],
     ) -> Result<Dataset> {
+        if data.columns() == self.columns() {
+            let features = data.features().clone();
+            return data.with_features(features, self.columns.clone());
+        }
         let own: HashSet<_> = self.columns().iter().collect();
         let folded = |name: &str| name.trim().to_lowercase();
         let named: HashSet<_> = named.iter().map(|name| folded(name)).collect();

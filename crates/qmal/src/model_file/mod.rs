@@ -8,6 +8,7 @@ mod schema;
 use std::io;
 use std::path::Path;
 
+use qmal_core::MemoryBudget;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_128;
@@ -166,6 +167,16 @@ impl<M: Savable, S: Savable> FittedPipeline<M, S> {
             return Err(ModelFileError::NotAModel("it is larger than 4 GiB".into()));
         }
         Self::from_bytes(&std::fs::read(path).map_err(unreadable)?)
+    }
+
+    /// [`load`](Self::load), unless the file's text and the model made from it would pass the `budget`.
+    pub fn load_within(path: impl AsRef<Path>, budget: MemoryBudget) -> qmal_core::Result<Self> {
+        let path = path.as_ref();
+        // Any other fault is for `load` to describe.
+        let sizes = std::fs::metadata(path).map(|file| file.len());
+        let text = sizes.ok().filter(|&size| size <= LARGEST_FILE).unwrap_or(0);
+        budget.require(format_args!("opening {}", path.display()), 2 * u128::from(text))?;
+        Ok(Self::load(path)?)
     }
 }
 

@@ -66,6 +66,11 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
         }
     }
 
+    /// About the memory that it takes where there is no training table to share the columns with.
+    pub fn bytes_with_columns(&self) -> usize {
+        self.bytes() + Column::bytes_of(&self.columns)
+    }
+
     pub(super) fn tuned(&self) -> Option<&Tuned> {
         self.tuned.as_ref()
     }
@@ -197,7 +202,14 @@ impl<M: Model, S: Transform> FittedPipeline<M, S> {
 
 impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
     fn predict(&self, features: &Features, context: &Context) -> Result<Predictions> {
-        self.classify(&self.prepare(features, context)?, context)
+        let prepared = self.prepare(features, context)?;
+        self.classify(&prepared, &context.holding(prepared.bytes_beside(features)))
+    }
+
+    /// The columns are left out, since it shares them with its training table.
+    fn bytes(&self) -> usize {
+        let profiles = self.input.as_ref().map_or(0, |input| size_of_val(&input.columns[..]));
+        self.preparation.bytes() + profiles + self.model.bytes()
     }
 
     fn examine(&self, training: &Dataset, context: &Context) -> Result<Diagnostics> {
@@ -205,7 +217,7 @@ impl<M: Model, S: Transform> Model for FittedPipeline<M, S> {
         if !self.model.reads_single_precision() {
             prepared = prepared.widened(context.budget())?;
         }
-        self.model.examine(&prepared, context)
+        self.model.examine(&prepared, &context.holding(prepared.bytes_beside(training)))
     }
 
     fn reads_single_precision(&self) -> bool {

@@ -4,7 +4,8 @@ use ndarray::Array2;
 use qmal_core::metrics::Confusion;
 use qmal_core::split::{Split, Together, stratified_folds};
 use qmal_core::{
-    Classifier, Context, Dataset, DistinctRows, Error, Predictions, Result, Transform, Transformer,
+    Classifier, Context, Dataset, DistinctRows, Error, Model, Predictions, Result, Transform,
+    Transformer,
 };
 use qmal_learn::neighbours::Knn;
 
@@ -120,8 +121,14 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         fold: &Split,
         context: &Context,
     ) -> Result<Predictions> {
-        let (preparation, prepared) = self.prepare(&data.select_rows(&fold.train), context)?;
-        let (mut training, _) = self.resampled(prepared, context)?;
+        let (preparation, prepared) = {
+            let (rows, context) = data.select_rows_within(&fold.train, context)?;
+            self.prepare(&rows, &context)?
+        };
+        let beside =
+            |rows: &Dataset| context.holding(preparation.bytes() + rows.bytes_beside(data));
+        let (mut training, _) = self.resampled(prepared.clone(), &beside(&prepared))?;
+        drop(prepared);
         // A penalised model's margins grow with the weight of its rows, so that must be the final fit's.
         // Trees and neighbours count rows instead.
         if classifier.needs_scaling() && classifier.name() != Knn::default().name() {
@@ -129,14 +136,12 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
             let weights = (0..training.nrows()).map(|row| factor * training.weight(row));
             training = training.clone().with_weights(weights)?;
         }
-        let context = &context.child("classifier");
-        let rows = preparation.transform(&data.features().select_rows(&fold.test), context)?;
-        Predictions::of(
-            &classifier.fit(&training, context)?,
-            &rows,
-            data.classes().count(),
-            context,
-        )
+        let model = classifier.fit(&training, &beside(&training).child("classifier"))?;
+        drop(training);
+        let context = context.holding(preparation.bytes() + model.bytes()).child("classifier");
+        let (rows, context) = &data.features().select_rows_within(&fold.test, &context)?;
+        let rows = preparation.transform(rows, context)?;
+        Predictions::of(&model, &rows, data.classes().count(), context)
     }
 }
 
@@ -169,6 +174,13 @@ fn cross_validate(
         }
     }
     Ok(held_out)
+}
+
+/// The context for a fit that [`Pipeline::hold_out`] will follow. It leaves room for a fold's rows, so
+/// that what would be refused after the fit is refused before it.
+pub(crate) fn beside_fold(data: &Dataset, context: &Context) -> Result<Context> {
+    let rows = Vec::from_iter((0..data.nrows()).filter(|row| row % MOST_FOLDS > 0));
+    data.features().reserve_rows(&rows, context)
 }
 
 /// Whether fewer than half of the distinct rows occur only once.

@@ -22,7 +22,7 @@ use qmal_features::{Imputer, Scaler, Selector};
 use qmal_runtime::Task;
 
 pub use fitted::FittedPipeline;
-pub(crate) use held_out::HeldOut;
+pub(crate) use held_out::{HeldOut, beside_fold};
 pub use pending::PendingFit;
 pub(crate) use preparation::Preparation;
 pub(crate) use threshold::Threshold;
@@ -151,6 +151,7 @@ impl<C: Classifier, S: Transformer> Pipeline<C, S> {
 impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     /// Does all of a fit but the classifier's own.
     pub fn begin(&self, data: &Dataset, context: &Context) -> Result<PendingFit<C, S::Fitted>> {
+        let context = &context.given(data.bytes());
         Ok(self.begin_tuned(data, &self.task(context), context)?.0)
     }
 
@@ -166,11 +167,14 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         context: &Context,
     ) -> Result<(PendingFit<C, S::Fitted>, usize)> {
         let mut steps = 0;
-        let fit = self.begin_with(data, task, context, |given, preparation, prepared| {
-            self.classifier.check(prepared, context)?;
-            steps = (self.share_of_tuning(prepared) * FIT_STEPS as f64) as usize;
-            self.choose(given, preparation, prepared, &task.part(steps)?.child("tuning"))
-        })?;
+        let fit =
+            self.begin_with(data, task, context, |given, preparation, prepared, context| {
+                self.classifier.check(prepared, context)?;
+                steps = (self.share_of_tuning(prepared) * FIT_STEPS as f64) as usize;
+                let part = task.part(steps)?;
+                let context = &part.child("tuning").with_budget(context.budget());
+                self.choose(given, preparation, prepared, context)
+            })?;
         Ok((fit, FIT_STEPS - steps))
     }
 
@@ -180,7 +184,12 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         data: &Dataset,
         task: &Task<'_>,
         context: &Context,
-        choose: impl FnOnce(&Dataset, &Preparation<S::Fitted>, &Dataset) -> Result<(C, Option<Tuned>)>,
+        choose: impl FnOnce(
+            &Dataset,
+            &Preparation<S::Fitted>,
+            &Dataset,
+            &Context,
+        ) -> Result<(C, Option<Tuned>)>,
     ) -> Result<PendingFit<C, S::Fitted>> {
         let data = &match self.classifier.is_one_class() {
             true => data.with_malware_class()?,
@@ -189,16 +198,21 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         let split = self.target_fpr.map(|rate| Validation::split(data, rate, context));
         let (given, validation) = split.transpose()?.unzip();
         let given = given.unwrap_or_else(|| data.clone());
-        let (preparation, prepared) = self.prepare(&given, &*task.part(PREPARATION_STEPS)?)?;
-        let (classifier, tuned) = choose(&given, &preparation, &prepared)?;
-        let (mut training, stages) = self.resampled(prepared, context)?;
+        let sides = validation.iter().flat_map(|validation| [&given, &validation.rows]);
+        let copied = sides.map(|side| side.bytes_beside(data)).sum();
+        let (preparation, prepared) =
+            self.prepare(&given, &task.part(PREPARATION_STEPS)?.holding(copied))?;
+        let context = &context.holding(copied + preparation.bytes());
+        let beside_prepared = context.holding(prepared.bytes_beside(&given));
+        let (classifier, tuned) = choose(&given, &preparation, &prepared, &beside_prepared)?;
+        let (mut training, stages) = self.resampled(prepared, &beside_prepared)?;
         // A row with many copies would be in every tree of a forest, whose scores would then tie at 1
         // and leave no room for a threshold. A forest draws the rows of one id together.
         if let Some(copies) = validation.as_ref().and_then(|_| folds::copies(&training)) {
             training = training.with_ids(copies.into_iter().map(Some))?;
         }
         let record = TrainingRecord::of(data, &preparation, context)?;
-        let context = context.child("classifier");
+        let context = context.holding(training.bytes_beside(&given)).child("classifier");
         Ok(PendingFit {
             record,
             classifier,
@@ -218,9 +232,10 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<(Preparation<S::Fitted>, Dataset)> {
-        let fit = |data| {
+        let fit = |rows: &Dataset| {
+            let context = &context.holding(rows.bytes_beside(data));
             let (preparation, prepared) =
-                Preparation::fit(self.imputer, &self.selector, self.scaler, data, context)?;
+                Preparation::fit(self.imputer, &self.selector, self.scaler, rows, context)?;
             match self.classifier.reads_single_precision() {
                 true => Ok((preparation, prepared)),
                 false => Ok((preparation, prepared.widened(context.budget())?)),
@@ -253,9 +268,12 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
     }
 
     fn fit(&self, data: &Dataset, context: &Context) -> Result<Self::Model> {
+        let context = &context.given(data.bytes());
         let task = self.task(context);
         let (fit, steps) = self.begin_tuned(data, &task, context)?;
-        let model = fit.classifier.fit(&fit.training, &task.part(steps)?.child("classifier"))?;
+        let part = task.part(steps)?;
+        let context = &part.child("classifier").with_budget(fit.context.budget());
+        let model = fit.classifier.fit(&fit.training, context)?;
         fit.finish(model)
     }
 
@@ -269,21 +287,23 @@ impl<C: Classifier + 'static, S: Transformer> Classifier for Pipeline<C, S> {
         data: &Dataset,
         context: &Context,
     ) -> Result<Self::Model> {
+        let context = &context.given(data.bytes() + previous.bytes());
         let task = self.task(context);
-        let fit = self.begin_with(data, &task, context, |given, preparation, prepared| {
-            let tuned = previous.tuned();
-            match self.chosen_before(tuned) {
-                // The user may have fixed the settings since.
-                Some(chosen) if self.classifier.candidates(prepared).len() > 1 => {
-                    Ok((chosen, tuned.cloned()))
+        let fit =
+            self.begin_with(data, &task, context, |given, preparation, prepared, context| {
+                let tuned = previous.tuned();
+                match self.chosen_before(tuned) {
+                    // The user may have fixed the settings since.
+                    Some(chosen) if self.classifier.candidates(prepared).len() > 1 => {
+                        Ok((chosen, tuned.cloned()))
+                    }
+                    _ if tuned.is_none() => Ok((self.classifier.clone(), None)),
+                    _ => self.choose(given, preparation, prepared, &context.child("tuning")),
                 }
-                _ if tuned.is_none() => Ok((self.classifier.clone(), None)),
-                _ => self.choose(given, preparation, prepared, &context.child("tuning")),
-            }
-        })?;
+            })?;
         let (before, now) = (previous.selected_columns(), fit.training.columns());
         let part = task.part(FIT_STEPS)?;
-        let context = &part.child("classifier");
+        let context = &part.child("classifier").with_budget(fit.context.budget());
         let refit = |start: &C::Model| fit.classifier.refit(start, &fit.training, context);
         let has_same_classes = previous.classes() == data.classes();
         let model = if has_same_classes && before == now {

@@ -6,6 +6,9 @@ use qmal_core::{
 };
 use qmal_features::{Imputation, Imputer, Scaler, Scaling};
 
+/// A varying column's median, and its places in the imputation and the selection.
+const BYTES_PER_COLUMN: usize = 24;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Preparation<S> {
     pub(crate) imputation: Imputation,
@@ -23,9 +26,18 @@ impl<S: Transform> Preparation<S> {
         context: &Context,
     ) -> Result<(Self, Dataset)> {
         let (imputation, imputed) = fit_and_apply(&imputer, data, context)?;
-        let (selection, selected) = fit_and_apply(selector, &imputed, &context.child("selection"))?;
-        let (scaling, scaled) = fit_and_apply(&scaler, &selected, context)?;
+        let context = context.holding(BYTES_PER_COLUMN * imputed.ncols());
+        let selecting = context.holding(imputed.bytes_beside(data)).child("selection");
+        let (selection, selected) = fit_and_apply(selector, &imputed, &selecting)?;
+        drop(imputed);
+        let context = context.holding(selected.bytes_beside(data));
+        let (scaling, scaled) = fit_and_apply(&scaler, &selected, &context)?;
         Ok((Self { imputation, selection, scaling }, scaled))
+    }
+
+    /// About the memory that it takes.
+    pub(crate) fn bytes(&self) -> usize {
+        BYTES_PER_COLUMN * self.imputation.kept().kept().len() + self.scaling.bytes()
     }
 
     /// The positions of the input columns on which the output depends.
@@ -60,7 +72,10 @@ impl<S: Transform> Preparation<S> {
 impl<S: Transform> Transform for Preparation<S> {
     fn transform(&self, features: &Features, context: &Context) -> Result<Features> {
         let imputed = self.imputation.transform(features, context)?;
-        self.scaling.transform(&self.selection.transform(&imputed, context)?, context)
+        let beside = |rows: &Features| context.holding(rows.bytes_beside(features));
+        let selected = self.selection.transform(&imputed, &beside(&imputed))?;
+        drop(imputed);
+        self.scaling.transform(&selected, &beside(&selected))
     }
 
     fn columns(&self, input: &[Column]) -> Vec<Column> {

@@ -57,7 +57,8 @@ impl Validation {
         context: &Context,
     ) -> Result<(Dataset, Self)> {
         let split = Self::rows_for(data, target_fpr, context)?;
-        let validation = Self { target_fpr, rows: data.select_rows(&split.test) };
+        let (rows, context) = data.select_rows_within(&split.test, context)?;
+        let validation = Self { target_fpr, rows };
         let count = validation.rows.class_counts()[0];
         if validation.alarms_allowed(count).is_none() {
             let least = 1.0 / (count + 1) as f64;
@@ -66,7 +67,7 @@ impl Validation {
                  rows; the target must be at least {least:.2e}"
             )));
         }
-        Ok((data.select_rows(&split.train), validation))
+        Ok((data.select_rows_within(&split.train, &context)?.0, validation))
     }
 
     /// If `k` of `n` rows are above the threshold, a new one is with probability `(k + 1) / (n + 1)`.

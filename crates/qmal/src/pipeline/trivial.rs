@@ -92,7 +92,9 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         if self.classifier.is_one_class() && data.check_two_classes().is_err() {
             return Ok(());
         }
-        let labelled = data.select_rows(&data.labelled_rows());
+        let context = &context.given(data.bytes()).holding(model.bytes());
+        let (labelled, context) = data.select_rows_within(&data.labelled_rows(), context)?;
+        let context = &context;
         if let Some(class) = only_answer(model, &labelled, context)? {
             let class = model.classes().names()[class].clone();
             return Err(Error::of_settings(TrivialModel::OneAnswer { class }));
@@ -121,7 +123,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         let add = |data: &Dataset, fold: &Split, counts: &mut Confusion| {
             let (candidates, counts) = (slice::from_ref(classifier), slice::from_mut(counts));
             match self.score(candidates, data, fold, counts, context) {
-                Err(Error::Cancelled(cancelled)) => Err(cancelled),
+                Err(error @ (Error::Cancelled(_) | Error::OverBudget(_))) => Err(error),
                 // Settings that suit the whole table need not suit a part of it.
                 _ => Ok(()),
             }

@@ -91,17 +91,17 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         }
         ensure::at_least("the number of tuning folds", self.tuning.folds, 2)?;
         let rows = self.tuning.sample(prepared, context)?;
-        let sample = data.select_rows(&rows);
+        let (sample, context) = &data.select_rows_within(&rows, context)?;
         let shared = match self.classifier.shares_folds() && self.resampler.is_none() {
-            true => SharedRows::new(preparation, &sample, prepared.select_rows(&rows), context)?,
+            true => SharedRows::new(preparation, sample, prepared.select_rows(&rows), context)?,
             false => None,
         };
-        let forward = folds::forward(&sample, self.tuning.folds);
-        let mut best = self.best_on(&forward, &candidates, &sample, shared.as_ref(), context)?;
+        let forward = folds::forward(sample, self.tuning.folds);
+        let mut best = self.best_on(&forward, &candidates, sample, shared.as_ref(), context)?;
         // Early rows may lack a class, and then every candidate gives one answer.
         if !best.as_ref().is_some_and(|best| best.works) {
-            let random = folds::random(&sample, self.tuning.folds, context.seed().child("folds"))?;
-            let other = self.best_on(&random, &candidates, &sample, shared.as_ref(), context)?;
+            let random = folds::random(sample, self.tuning.folds, context.seed().child("folds"))?;
+            let other = self.best_on(&random, &candidates, sample, shared.as_ref(), context)?;
             if best.is_none() || other.as_ref().is_some_and(|other| other.works) {
                 best = other;
             }
@@ -219,11 +219,12 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         confusions: &mut [Confusion],
         context: &Context,
     ) -> Result<bool> {
-        let training = data.select_rows(&fold.train);
+        let (training, context) = &data.select_rows_within(&fold.train, context)?;
         if shared.is_some_and(|shared| shared.keeps_all) {
             return training.check_two_classes().map(|()| false);
         }
-        let (preparation, prepared) = self.prepare(&training, context)?;
+        let (preparation, prepared) = self.prepare(training, context)?;
+        let context = &context.holding(preparation.bytes() + prepared.bytes_beside(training));
         if shared.is_some_and(|shared| shared.rows.columns() == prepared.columns()) {
             return Ok(false);
         }
@@ -257,7 +258,8 @@ impl Tuning {
             let seed = context.seed_if(size < labels.len()).child("sample");
             let rows: Vec<_> =
                 stratified_sample(&labels, size, seed).iter().map(|&at| labelled[at]).collect();
-            let distinct = prepared.features().select_rows(&rows).distinct_rows().first.len();
+            let (sample, _) = prepared.features().select_rows_within(&rows, context)?;
+            let distinct = sample.distinct_rows().first.len();
             if distinct <= self.distinct_rows.saturating_add(self.distinct_rows / 20) {
                 return Ok(rows);
             }

@@ -245,9 +245,10 @@ impl Recipe {
     /// The engineered table, and what was done: all of `data` imputed, selected, scaled if a scaler
     /// is given, and resampled. Every row takes part, so scores on a split of it would be too good.
     pub fn prepare(&self, data: &Dataset, context: &Context) -> Result<(Dataset, Diagnostics)> {
-        let scaler = self.scaler.unwrap_or(Scaler::None);
+        let (scaler, context) = (self.scaler.unwrap_or(Scaler::None), &context.given(data.bytes()));
         let (preparation, prepared) =
             Preparation::fit(Imputer::default(), &self.select, scaler, data, context)?;
+        let context = &context.holding(preparation.bytes() + prepared.bytes_beside(data));
         let (resampled, stages) = resampling::resample(Some(&self.resample), prepared, context)?;
         let counts = resampling::diagnostics(&stages, data.classes());
         Ok((resampled, preparation.diagnostics(data.columns()).and(counts)))

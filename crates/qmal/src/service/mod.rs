@@ -21,7 +21,7 @@ use self::novelty::Novelty;
 use self::reference::Reference;
 pub use self::verdicts::Verdicts;
 use crate::input::RowCheck;
-use crate::pipeline::HeldOut;
+use crate::pipeline::{HeldOut, beside_fold};
 use crate::{FittedPipeline, Pipeline};
 
 /// How [`Pipeline::train`] readies a model for service.
@@ -85,8 +85,12 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
         service.validate()?;
         // Calibration's fits together cost about one more, but are not tuned.
         let calibration = usize::from(!service.no_calibration);
+        let context = &context.given(data.bytes());
         let task = context.task("training", 2 + calibration);
-        let model = self.fit(data, &*task.part(2)?)?;
+        let model = match service.no_calibration {
+            true => self.fit(data, &*task.part(2)?)?,
+            false => self.fit(data, &beside_fold(data, &*task.part(2)?)?)?,
+        };
         self.calibrate(model, data, service, &*task.part(calibration)?)
     }
 
@@ -105,6 +109,7 @@ impl<C: Classifier + 'static, S: Transformer> Pipeline<C, S> {
     ) -> Result<FittedPipeline<C::Model, S::Fitted>> {
         service.validate()?;
         model.check_threshold()?;
+        let context = &context.given(data.bytes()).holding(model.bytes());
         let data = &if self.is_one_class() { data.with_malware_class()? } else { data.clone() };
         let held_out = match service.no_calibration {
             true => HeldOut::empty(data.classes().count()),

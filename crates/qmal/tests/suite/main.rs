@@ -6,6 +6,7 @@ mod first_programs;
 mod grid;
 mod input;
 mod layers;
+mod memory;
 mod model_files;
 mod monitor;
 mod novelty;

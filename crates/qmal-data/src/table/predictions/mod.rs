@@ -16,6 +16,9 @@ use crate::read::{Header, Reader, Reading};
 use crate::setting::{ID, LABEL, TIME};
 use crate::{Error, Result, TableOptions, TableSource, TimeColumn};
 
+/// About what a line takes at most, while it is read and then while it is scored.
+const BYTES_PER_LINE: usize = 448;
+
 /// The columns of a file of predictions, beside those that [`TableOptions`] name: the true `label`,
 /// and any `time`, `id` and `by`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -134,6 +137,9 @@ impl PredictionFile {
         let chunks = reader.read_all(&named.readings(&reader.header), context)?;
         let cells = Cells::new(&reader, &chunks)?;
 
+        let count = cells.rows();
+        let context =
+            &context.reserve(format_args!("scoring {count} lines"), BYTES_PER_LINE * count)?;
         let (labels, answers) = classes::read(&cells, named.truth, named.predicted, options)?;
         let (scores, reading) =
             scores::read(&cells, named.score, labels.classes(), &answers, context)?;
