@@ -47,7 +47,7 @@ pub use names::composed;
 pub use options::{DateOrder, DecimalMark, SummaryRows, TableOptions, TimeColumn};
 pub use output::{
     ABSTAINS, PredictionWriter, RecordWriter, Remarks, check_writable, create_folder, id_heading,
-    is_draft, write_atomically, write_npy, write_predictions,
+    is_draft, write_atomically, write_npy, write_npy_rows, write_predictions,
 };
 pub use qmal_core::Suspect;
 pub use qmal_core::Unlabelled;

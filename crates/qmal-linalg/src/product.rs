@@ -61,7 +61,7 @@ pub fn rank_update(
     Ok(())
 }
 
-/// Copies the lower triangle of a square matrix over the upper.
+/// Copies the lower triangle of a square matrix over the upper, in parallel.
 pub fn mirror_lower(matrix: ArrayViewMut2<'_, f64>) -> Result<()> {
     ensure_shape("the symmetric matrix", matrix.dim(), (matrix.nrows(), matrix.nrows()))?;
     mirror(matrix);
@@ -73,14 +73,24 @@ fn mirror(matrix: ArrayViewMut2<'_, f64>) {
         let middle = matrix.nrows() / 2;
         let [first, upper, lower, last] = quarters(matrix, middle);
         transpose_into(upper, lower.view());
-        mirror(first);
-        mirror(last);
+        if middle < TILE {
+            [first, last].into_iter().for_each(mirror);
+        } else {
+            rayon::join(|| mirror(first), || mirror(last));
+        }
     }
 }
 
 /// Works in narrow bands, so that both sides stay in the cache.
 fn transpose_into(mut target: ArrayViewMut2<'_, f64>, source: ArrayView2<'_, f64>) {
     const BAND: usize = 32;
+    if target.nrows() > TILE {
+        let middle = target.nrows() / 2;
+        let ((top, bottom), (left, right)) =
+            (target.split_at(Axis(0), middle), source.split_at(Axis(1), middle));
+        rayon::join(|| transpose_into(top, left), || transpose_into(bottom, right));
+        return;
+    }
     let bands = target.axis_chunks_iter_mut(Axis(1), BAND);
     for (mut target, source) in bands.zip(source.axis_chunks_iter(Axis(0), BAND)) {
         Zip::from(target.rows_mut())

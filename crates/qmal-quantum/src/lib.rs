@@ -34,9 +34,9 @@ pub use bundle::{Bundle, BundleCounts, BundleResult, Manifest};
 pub use hhl::{Hhl, HhlSolution, HhlSolver, HhlSvm, HhlSvmModel};
 pub use kernel::{
     Accelerator, Alignable, Aligned, AlignedQsvm, Alignment, AmplitudeKernel, AnyKernel, Backend,
-    ChainEncoding, Diagnosis, FidelityKernel, KernelCache, KernelParameters, ProjectedKernel, Rows,
-    ScaledRbf, Shape, Usage, accelerate, geometric_difference, nearest_positive_semidefinite,
-    target_alignment,
+    ChainEncoding, CompactGram, Diagnosis, FidelityKernel, KernelCache, KernelParameters,
+    ProjectedKernel, Rows, ScaledRbf, Shape, Usage, accelerate, geometric_difference,
+    nearest_positive_semidefinite, nearest_positive_semidefinite_with, target_alignment,
 };
 pub use map::{
     CircuitEncoding, CircuitKind, CircuitMap, Encoding, Entanglement, FeatureMap, PauliEncoding,
@@ -46,7 +46,7 @@ pub use measurement::Measurement;
 pub use optimiser::{Minimiser, Minimum, Optimiser, StopReason};
 pub use qmal_learn::svm::Kernel;
 use qmal_learn::svm::{Svm, SvmModel};
-use support::{checkpointed, share_out};
+use support::{checkpointed, share_out, vectorised};
 pub use vqc::{Ansatz, AnsatzKind, EarlyStopping, Links, Readout, Vqc, VqcModel};
 
 /// The quantum support vector machine: a classical solver over the [`FidelityKernel`].

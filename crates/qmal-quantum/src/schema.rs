@@ -234,6 +234,7 @@ impl From<&model::Parts> for Vqc {
             qubits,
             class_count,
             classes,
+            ..
         } = design;
         let head = match head {
             head::Head::Born => Head::Born,
@@ -271,6 +272,7 @@ impl From<Vqc> for model::Parts {
             qubits,
             class_count,
             classes,
+            compiled: Default::default(),
         };
         let head = match stored.head {
             Head::Born => head::Head::Born,

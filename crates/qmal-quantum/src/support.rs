@@ -34,3 +34,9 @@ pub(crate) fn checkpointed(
         None => compute(),
     }
 }
+
+/// Runs an `#[inline(always)]` closure with the widest instructions that the processor has.
+#[inline(always)]
+pub(crate) fn vectorised<T>(work: impl FnOnce() -> T) -> T {
+    pulp::Arch::new().dispatch(work)
+}

@@ -156,8 +156,13 @@ impl BundleFolder {
 
     /// The result of the [counts](BundleCounts) in a JSON file.
     pub fn import(&self, counts: &Path) -> Result<BundleResult> {
+        self.import_with(counts, &Context::default())
+    }
+
+    /// [`Self::import`] within a context's budget, which can cancel the repair of a Gram matrix.
+    pub fn import_with(&self, counts: &Path, context: &Context) -> Result<BundleResult> {
         let counts: BundleCounts = read_json(counts, |text| serde_json::from_str(text.get()))?;
-        let result = self.manifest.finish(&counts)?;
+        let result = self.manifest.finish_with(&counts, context)?;
         let BundleResult::Predictions(mut predictions) = result else { return Ok(result) };
         ensure::length("class names", predictions.scores().ncols(), self.classes.count())?;
         if let Some(threshold) = &self.threshold {

@@ -96,9 +96,9 @@ pub(super) fn announce(folder: &BundleFolder, path: &Path) {
 }
 
 impl Import {
-    pub(super) fn run(self) -> Result {
+    pub(super) fn run(self, context: &Context) -> Result {
         let folder = BundleFolder::open(&self.folder)?;
-        match (folder.import(&self.counts)?, &self.out) {
+        match (folder.import_with(&self.counts, context)?, &self.out) {
             (BundleResult::Gram(gram), Some(out)) => {
                 check_destination(out, [&self.counts, &self.folder.join("manifest.json")])?;
                 Ok(write_npy(out, &gram)?)

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 use qmal::core::{Context, Transform, Transformer};
-use qmal::data::write_npy;
+use qmal::data::write_npy_rows;
 use qmal::features::Imputer;
-use qmal::quantum::Kernel;
 use qmal::sim::qasm::Version;
 use qmal::{BundleFolder, ModelKind};
 
@@ -60,8 +59,9 @@ impl GramMatrix {
             );
         }
         if let Some(out) = &self.out {
-            write_npy(out, &kernel.gram(&rows, context)?)?;
-            let (size, qubits, out) = (rows.nrows(), rows.ncols(), out.display());
+            let (gram, size) = (kernel.compact_gram(&rows, context)?, rows.nrows());
+            write_npy_rows(out, (size, size), &|row, values| gram.copy_row(row, values))?;
+            let (qubits, out) = (rows.ncols(), out.display());
             note(format_args!("Wrote the {size} x {size} Gram matrix on {qubits} qubits to {out}"));
         }
         Ok(())

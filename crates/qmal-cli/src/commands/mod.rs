@@ -82,7 +82,7 @@ impl Command {
             Self::Monitor(command) => command.run(context),
             Self::Prepare(command) => command.run(context),
             Self::Export(command) => command.run(context),
-            Self::Import(command) => command.run(),
+            Self::Import(command) => command.run(context),
             Self::Extract(command) => command.run(context),
             Self::Inspect(command) => command.run(context),
             Self::Completions(command) => command.run(),

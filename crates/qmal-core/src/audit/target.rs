@@ -158,27 +158,33 @@ impl<'a> Target<'a> {
 
     /// Each row's fold. Rows that a model could recognise from each other share one.
     fn folds(&self) -> &[usize] {
-        self.folds.get_or_init(|| {
-            // A class that is one group, as goodware is among families, could never be predicted.
-            let has_enough = |sets: &Vec<usize>| {
-                let count =
-                    |rows: &[usize]| HashSet::from_iter(rows.iter().map(|&row| sets[row])).len();
-                self.classes.iter().all(|rows| count(rows) >= LEAST_CLASS_ROWS)
-            };
-            let grouped = self.data.groups().and_then(|_| Together::GroupsAndCopies.of(self.data));
-            let sets = (grouped.filter(has_enough).or_else(|| Together::Copies.of(self.data)))
-                .unwrap_or_else(|| (0..self.data.nrows()).collect());
-
-            let (mut fold_of_set, mut rng) = (vec![None; sets.len()], Seed::new(SEED).rng());
-            for mut rows in self.classes.iter().cloned() {
-                rows.shuffle(&mut rng);
-                let mut turns = (0..FOLDS).cycle();
-                for row in rows {
-                    fold_of_set[sets[row]] = fold_of_set[sets[row]].or_else(|| turns.next());
-                }
-            }
-            sets.iter().map(|&set| fold_of_set[set].unwrap_or(0)).collect()
+        // Dealt outside `get_or_init`, which could deadlock if rayon judged another column meanwhile.
+        self.folds.get().unwrap_or_else(|| {
+            let folds = self.deal_folds();
+            self.folds.get_or_init(|| folds)
         })
+    }
+
+    fn deal_folds(&self) -> Vec<usize> {
+        // A class that is one group, as goodware is among families, could never be predicted.
+        let has_enough = |sets: &Vec<usize>| {
+            let count =
+                |rows: &[usize]| HashSet::from_iter(rows.iter().map(|&row| sets[row])).len();
+            self.classes.iter().all(|rows| count(rows) >= LEAST_CLASS_ROWS)
+        };
+        let grouped = self.data.groups().and_then(|_| Together::GroupsAndCopies.of(self.data));
+        let sets = (grouped.filter(has_enough).or_else(|| Together::Copies.of(self.data)))
+            .unwrap_or_else(|| (0..self.data.nrows()).collect());
+
+        let (mut fold_of_set, mut rng) = (vec![None; sets.len()], Seed::new(SEED).rng());
+        for mut rows in self.classes.iter().cloned() {
+            rows.shuffle(&mut rng);
+            let mut turns = (0..FOLDS).cycle();
+            for row in rows {
+                fold_of_set[sets[row]] = fold_of_set[sets[row]].or_else(|| turns.next());
+            }
+        }
+        sets.iter().map(|&set| fold_of_set[set].unwrap_or(0)).collect()
     }
 }
 

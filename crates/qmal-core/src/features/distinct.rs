@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use foldhash::{HashMap, HashMapExt};
+use rayon::prelude::*;
 
 use super::{Features, Row};
 
@@ -10,6 +11,8 @@ use super::{Features, Row};
 const STRIPS: usize = 4;
 const STRIP: usize = 16;
 const LEAST_WIDTH_FOR_STRIPS: usize = 8 * STRIPS * STRIP;
+/// The least rows that one thread hashes or compares.
+const ROWS_PER_JOB: usize = 256;
 
 /// Which rows of a matrix are equal, from [`Features::distinct_rows`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +53,7 @@ impl Features {
     /// ```
     pub fn distinct_rows(&self) -> DistinctRows {
         if self.as_sparse().is_some() || self.ncols() < LEAST_WIDTH_FOR_STRIPS {
-            return DistinctRows::of(self.rows().map(ByValue));
+            return self.distinct_by_hash();
         }
         // A few measurements tell most rows apart, and the rest of those rows is then never read.
         let (hasher, step) = (foldhash::fast::FixedState::default(), self.ncols() / STRIPS);
@@ -65,6 +68,20 @@ impl Features {
         DistinctRows::of(
             rows.map(|(row, group)| (group, (sizes[group] > 1).then_some(ByValue(row)))),
         )
+    }
+
+    /// Reads the rows in parallel. Only if two that differ share a hash does one thread do it again.
+    fn distinct_by_hash(&self) -> DistinctRows {
+        let hasher = foldhash::quality::FixedState::default();
+        let rows = || (0..self.nrows()).into_par_iter().with_min_len(ROWS_PER_JOB);
+        let value = |row| ByValue(self.row(row));
+        let hashes: Vec<_> = rows().map(|row| hasher.hash_one(value(row))).collect();
+        let alike = DistinctRows::of(hashes.into_iter());
+        let is_exact = rows().all(|row| {
+            let first = alike.first[alike.group_of[row]];
+            first == row || value(first) == value(row)
+        });
+        if is_exact { alike } else { DistinctRows::of(self.rows().map(ByValue)) }
     }
 }
 

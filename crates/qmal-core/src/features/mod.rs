@@ -10,7 +10,8 @@ mod sparse;
 
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
+use rayon::prelude::*;
 
 pub use distinct::DistinctRows;
 pub use row::Row;
@@ -138,7 +139,17 @@ impl Features {
             return self.clone();
         }
         match &*self.0 {
-            Storage::Dense(matrix) => matrix.select(Axis(0), rows).into(),
+            Storage::Dense(_) => {
+                const CELLS_PER_JOB: usize = 1 << 16;
+                let mut chosen = Array2::zeros((rows.len(), self.ncols()));
+                let (cells, width) = (
+                    chosen.as_slice_mut().expect("a new matrix is row-major"),
+                    self.ncols().max(1),
+                );
+                (cells.par_chunks_mut(width).zip(rows).with_min_len(CELLS_PER_JOB.div_ceil(width)))
+                    .for_each(|(to, &row)| self.row(row).copy_to(to));
+                chosen.into()
+            }
             Storage::Single(matrix) => Self::of(Storage::Single(matrix.select_rows(rows))),
             Storage::Sparse(matrix) => matrix.select_rows(rows).into(),
         }

@@ -26,12 +26,19 @@ pub fn write_atomically<T, E: From<io::Error>>(
     write: impl FnOnce(&mut dyn Write) -> Result<T, E>,
 ) -> Result<T, E> {
     let path = path.as_ref();
-    let write_to = |file: &File| -> Result<T, E> {
+    replace(path, |file| {
         let mut writer = BufWriter::with_capacity(64 << 10, Named { file, path });
         let result = write(&mut writer)?;
         writer.flush()?;
         Ok(result)
-    };
+    })
+}
+
+/// [`write_atomically`] with the file itself. `write_to` names the path in its own errors.
+pub(super) fn replace<T, E: From<io::Error>>(
+    path: &Path,
+    write_to: impl FnOnce(&File) -> Result<T, E>,
+) -> Result<T, E> {
     let Some((draft, target)) = draft(path).map_err(naming(path))? else {
         return write_to(&File::create(path).map_err(naming(path))?);
     };
@@ -80,7 +87,7 @@ pub fn create_folder(path: impl AsRef<Path>) -> io::Result<()> {
     fs::create_dir_all(&path).map_err(naming(path.as_ref()))
 }
 
-fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
+pub(super) fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
     move |error| io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
 }
 

@@ -1,6 +1,7 @@
 //! Results on their way out.
 
 mod atomic;
+mod npy_rows;
 mod predictions;
 mod records;
 mod test_predictions;
@@ -12,6 +13,7 @@ use ndarray::{ArrayRef, Dimension};
 use ndarray_npy::{WritableElement, WriteNpyError, WriteNpyExt};
 
 pub use atomic::{check_writable, create_folder, is_draft, write_atomically};
+pub use npy_rows::write_npy_rows;
 pub use predictions::{ABSTAINS, PredictionWriter, Remarks, id_heading};
 pub use records::RecordWriter;
 pub use test_predictions::write_predictions;

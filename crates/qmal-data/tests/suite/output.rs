@@ -4,7 +4,7 @@ use std::{fs, io};
 
 use ndarray::{Array2, array};
 use qmal_core::{Classes, Predictions};
-use qmal_data::{PredictionWriter, check_writable, write_atomically, write_npy};
+use qmal_data::{PredictionWriter, check_writable, write_atomically, write_npy, write_npy_rows};
 
 #[test]
 fn a_failed_write_leaves_the_old_file_and_nothing_else() {
@@ -39,6 +39,21 @@ fn an_array_is_read_back_from_a_file_with_the_usual_permissions() {
     assert_eq!(ndarray_npy::read_npy::<_, Array2<f64>>(&path).unwrap(), gram);
     fs::write(&usual, "").unwrap();
     assert_eq!(path.metadata().unwrap().permissions(), usual.metadata().unwrap().permissions());
+}
+
+#[test]
+fn a_matrix_that_is_given_by_rows_is_read_back_at_any_size() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("rows.npy");
+    // The first is large enough to be written in parallel bands.
+    for shape in [(751, 749), (3, 2), (0, 4), (2, 0)] {
+        let expected = Array2::from_shape_fn(shape, |(row, column)| (row * 2000 + column) as f64);
+        let copy_row = |row, values: &mut [f64]| expected.row(row).assign_to(values);
+        write_npy_rows(&path, shape, &copy_row).unwrap();
+        assert!(ndarray_npy::read_npy::<_, Array2<f64>>(&path).unwrap() == expected);
+    }
+    let error = write_npy_rows(folder.path().join("absent/rows.npy"), (1, 1), &|_, _| ());
+    assert!(error.unwrap_err().to_string().contains("rows.npy"));
 }
 
 #[test]

@@ -75,7 +75,14 @@ pub(super) fn predict_folds<C: Classifier, K: Kernel, OnKnown: Classifier>(
         let known = Known(Arc::new(row_major(kernel.gram(&rows, &each)?, count, count)?));
         drop(kernel);
         let run = Vec::from_iter(run.iter().map(|candidate| on_known(candidate, known.clone())));
-        qmal_core::predict_each_fold(&run, &places, folds, &rest)
+        let together = at_once(folds.len(), count, rest.budget());
+        let task = rest.task("folds", folds.len());
+        at_most(together, &Vec::from_iter(folds.iter().enumerate()), |&(number, fold)| {
+            let part = task.part(1)?;
+            let each = part.nth(number).with_budget(rest.budget().split(together));
+            let validation = places.features().select_rows(&fold.test);
+            OnKnown::predict_grid(&run, &places.select_rows(&fold.train), &validation, &each)
+        })
     })?;
     let of_fold = |fold: usize| by_run.iter().flat_map(|run| run[fold].clone()).collect();
     Ok((0..folds.len()).map(of_fold).collect())

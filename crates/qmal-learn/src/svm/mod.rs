@@ -1,6 +1,7 @@
 //! Support vector machines over any [`Kernel`]: the classifier [`Svm`], and its solver [`Smo`] for
 //! a Gram matrix of the user's own.
 
+mod class_blocks;
 mod classifier;
 mod combine;
 pub(crate) mod decision;

@@ -89,8 +89,7 @@ impl<K: Kernel> SvmModel<K> {
 
     /// The `rows x machines` margins, also called decision values.
     pub fn margins(&self, rows: &Features, context: &Context) -> Result<Array2<f64>> {
-        let width = self.machines().len();
-        self.expansion.tabulate(rows, width, context, &|margins, mut out| out.assign(&margins))
+        self.expansion.margins(rows, context)
     }
 }
 

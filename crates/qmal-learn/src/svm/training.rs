@@ -6,6 +6,7 @@ use ndarray::Array2;
 use qmal_core::{Context, Dataset, Features, MemoryBudget, Predictions, Result, Supervised};
 use rayon::prelude::*;
 
+use super::class_blocks::{ClassBlocks, Meeting};
 use super::decision::{Expansion, Machine, pairs};
 use super::kernel::row_major;
 use super::landmarks::Embedding;
@@ -113,13 +114,17 @@ impl Training {
     ) -> Result<Vec<Machine>> {
         let c_values: Vec<_> = settings.iter().map(Svm::c_or_usual).collect();
         let weights = settings[0].class_weights.apply(&self.data)?;
-        let pairs: Vec<_> = pairs(&self.classes).collect();
-        let largest = pairs.iter().map(|[first, second]| first.1.len() + second.1.len()).max();
-        let together = at_once(pairs.len(), largest.unwrap_or(0), context.budget());
-        let each = context.clone().with_budget(context.budget().split(together));
-        let task = context.task("support vectors", pairs.len() * c_values.len() * PROGRESS_STEPS);
+        let rows_of = Vec::from_iter(self.classes.iter().map(|(_, rows)| rows.as_slice()));
+        let mut sizes = Vec::from_iter(rows_of.iter().map(|rows| rows.len()));
+        sizes.sort_unstable();
+        let (count, largest) = (pairs(&sizes).count(), sizes.iter().rev().take(2).sum());
+        let task = context.task("support vectors", count * c_values.len() * PROGRESS_STEPS);
 
-        let by_pair = at_most(together, &pairs, |[(first, negative), (second, positive)]| {
+        let (blocks, rest) = ClassBlocks::new(gram, rows_of, context)?;
+        let together = at_once(count, largest, rest);
+        let each = context.clone().with_budget(rest.split(together));
+        let solve = |classes: [usize; 2], gram: &dyn GramParts| {
+            let [(first, negative), (second, positive)] = classes.map(|at| &self.classes[at]);
             let mut members = [negative.as_slice(), positive].concat();
             members.sort();
             let sign = |&row: &usize| if self.data.labels[row] == *second { 1.0 } else { -1.0 };
@@ -131,9 +136,20 @@ impl Training {
             };
             let solutions = settings[0].solver.run(&problem, &c_values, &task, &each)?;
             let machine = |solution| machine([*first, *second], &problem.members, solution);
-            Ok(solutions.iter().map(machine).collect::<Vec<_>>())
-        })?;
-        Ok(by_setting(&by_pair))
+            Result::<Vec<_>>::Ok(solutions.iter().map(machine).collect())
+        };
+        let meet = |meeting: &Meeting| {
+            let (host, mut by_pair) = (meeting.host, Vec::new());
+            blocks.hold(meeting, &each, &mut |guest, gram| {
+                by_pair.push(solve([guest.min(host), guest.max(host)], gram)?);
+                Ok(())
+            })?;
+            Ok(by_pair)
+        };
+        let by_meeting = at_most(together, &blocks.meetings(rest.split(4 * together)), meet)?;
+        let mut by_pair = Vec::from_iter(by_meeting.into_iter().flatten());
+        by_pair.sort_unstable_by_key(|machines| machines[0].classes);
+        Ok(by_setting(by_pair))
     }
 
     /// [`Self::machines`] for an approximated kernel.
@@ -152,19 +168,24 @@ impl Training {
             embedding.machines([*first, *second], &members.collect::<Vec<_>>(), &c_values, context)
         };
         let pairs: Vec<_> = pairs(&self.classes).collect();
-        Ok(by_setting(&pairs.into_par_iter().map(solve).collect::<Result<Vec<_>>>()?))
+        Ok(by_setting(pairs.into_par_iter().map(solve).collect::<Result<Vec<_>>>()?))
     }
 }
 
 /// From each pair's machines to all pairs of the first setting, then all of the next.
-fn by_setting(by_pair: &[Vec<Machine>]) -> Vec<Machine> {
-    let of_setting = |at: usize| by_pair.iter().map(move |machines| machines[at].clone());
-    (0..by_pair[0].len()).flat_map(of_setting).collect()
+fn by_setting(by_pair: Vec<Vec<Machine>>) -> Vec<Machine> {
+    let mut by_pair = Vec::from_iter(by_pair.into_iter().map(Vec::into_iter));
+    let mut machines = Vec::with_capacity(by_pair.len() * by_pair[0].len());
+    for _ in 0..by_pair[0].len() {
+        machines.extend(by_pair.iter_mut().filter_map(Iterator::next));
+    }
+    machines
 }
 
 fn machine(classes: [usize; 2], members: &[usize], solution: &Solution) -> Machine {
-    let terms = members.iter().copied().zip(solution.coefficients.iter().copied());
-    let (support, coefficients) = terms.filter(|&(_, coefficient)| coefficient != 0.0).unzip();
+    let support = Vec::from_iter((0..members.len()).filter(|&at| solution.coefficients[at] != 0.0));
+    let coefficients = support.iter().map(|&at| solution.coefficients[at]).collect();
+    let support = support.into_iter().map(|at| members[at]).collect();
     Machine {
         classes,
         support,

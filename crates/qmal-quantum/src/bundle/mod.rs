@@ -3,7 +3,7 @@
 mod counts;
 
 use ndarray::Array2;
-use qmal_core::{Error, Features, Predictions, Result, Seed, ensure};
+use qmal_core::{Context, Error, Features, Predictions, Result, Seed, ensure};
 use qmal_learn::svm::Kernel;
 use qmal_sim::noise::{NoisyCircuit, ReadoutError};
 use qmal_sim::{Circuit, qasm};
@@ -12,7 +12,7 @@ pub use self::counts::BundleCounts;
 use crate::kernel::measured::{pair_circuit, without_depolarising};
 use crate::map::Encoding;
 use crate::measurement::Outcomes;
-use crate::{FidelityKernel, Measurement, VqcModel, nearest_positive_semidefinite};
+use crate::{FidelityKernel, Measurement, VqcModel, nearest_positive_semidefinite_with};
 
 /// The shots that a manifest asks for, unless the measurement names some.
 const USUAL_SHOTS: u64 = 1024;
@@ -173,6 +173,11 @@ fn check_count(circuits: usize) -> Result<()> {
 impl Manifest {
     /// The result of these counts. Missing or mismatched ones are refused by name.
     pub fn finish(&self, counts: &BundleCounts) -> Result<BundleResult> {
+        self.finish_with(counts, &Context::default())
+    }
+
+    /// [`Self::finish`] within a context's budget, which can cancel the repair of a Gram matrix.
+    pub fn finish_with(&self, counts: &BundleCounts, context: &Context) -> Result<BundleResult> {
         let distinct = self.rows.iter().max().map_or(0, |last| last.saturating_add(1));
         let errors = self.readout_errors.len();
         let is_whole = (1..=Circuit::MAX_BITS).contains(&self.bits)
@@ -211,9 +216,9 @@ impl Manifest {
                             false => value(a, b),
                         },
                     );
-                let (gram, size) = (nearest_positive_semidefinite(gram.view())?, self.rows.len());
-                qmal_core::MemoryBudget::default()
-                    .require("the Gram matrix", 8 * (size as u128).pow(2))?;
+                let (gram, size) =
+                    (nearest_positive_semidefinite_with(gram.view(), context)?, self.rows.len());
+                context.budget().require("the Gram matrix", 8 * (size as u128).pow(2))?;
                 let entry = |(a, b): (usize, usize)| gram[[self.rows[a], self.rows[b]]];
                 Ok(BundleResult::Gram(Array2::from_shape_fn((size, size), entry)))
             }

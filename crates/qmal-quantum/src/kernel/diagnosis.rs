@@ -6,7 +6,7 @@ use qmal_core::{Context, Dataset, Diagnostics, Error, Features, Result, ensure};
 use qmal_learn::svm::{Kernel, Rbf};
 use qmal_linalg::symmetric_eigen;
 
-use super::{nearest_positive_semidefinite, target_alignment};
+use super::{nearest_positive_semidefinite_with, target_alignment};
 
 /// The most distinct rows that an evaluation's diagnosis looks at.
 const SAMPLE: usize = 192;
@@ -60,7 +60,7 @@ impl Diagnosis {
         let variance = entries.var(0.0);
         let per_shot = entries.mapv(|value| value * (1.0 - value)).mean().unwrap_or(0.0);
 
-        let repaired = nearest_positive_semidefinite(gram)?;
+        let repaired = nearest_positive_semidefinite_with(gram, context)?;
         let mut least = f64::INFINITY;
         for rbf in Rbf::default().candidates(data.features()) {
             let classical = rbf.gram(data.features(), context)?;

@@ -1,25 +1,19 @@
 //! The projected quantum kernel of Huang et al.
 
-use std::collections::BTreeSet;
-
 use ndarray::{Array2, Axis};
 use qmal_core::{Context, Dataset, Diagnostics, Error, Features, MemoryBudget, Result, ensure};
 use qmal_learn::svm::{GramParts, Kernel, Rbf, block_of};
-use qmal_sim::mps::{Source, Sweep};
-use qmal_sim::{Circuit, Parameter, Pauli, PauliString};
-use rayon::prelude::*;
+use qmal_sim::PauliString;
 
+use super::cones::{LETTERS, by_cones, cones};
 use super::counts::{Counts, Ones};
 use super::{Diagnosis, open_scale};
-use crate::map::{Encoding, LEAST_QUBITS, MpsMap, Pairwise, PauliEncoding, Simulator, scale};
+use crate::map::{Encoding, LEAST_QUBITS, MpsMap, Pairwise, Simulator, scale};
 use crate::measurement::stacked;
 use crate::{FeatureMap, KernelCache, share_out};
 
-const LETTERS: [Pauli; 3] = [Pauli::X, Pauli::Y, Pauli::Z];
 /// The most rows from which an open gamma is set.
 const SAMPLE: usize = 128;
-/// The most qubits that one qubit may depend on, if whole states are to be avoided.
-const LARGEST_CONE: usize = 7;
 
 /// The kernel `exp(-gamma sum_k |rho_k(x) - rho_k(y)|^2)`, where `rho_k` is qubit `k`'s own state
 /// after the map. Unlike the fidelity, it does not vanish as qubits are added.
@@ -55,12 +49,16 @@ impl ProjectedKernel {
     pub fn projections(&self, rows: &Features, context: &Context) -> Result<Features> {
         self.check_rows(rows, context)?;
         let scale = self.scale.unwrap_or_else(|| scale::usual(&self.map, rows));
-        let bytes = 48 * rows.nrows() as u128 * rows.ncols() as u128;
-        context.budget().require("the qubits' states", bytes)?;
+        require_memory(rows, context)?;
         if let Some(counts) = self.counts(scale, &[rows]) {
             let task = context.task("projecting states", rows.nrows());
             return Ok(counts.projections(rows, context.budget(), &task)?.into());
         }
+        self.simulate(scale, rows, context)
+    }
+
+    /// [`Self::projections`] of checked rows, without counts.
+    fn simulate(&self, scale: f64, rows: &Features, context: &Context) -> Result<Features> {
         let encoding = Encoding::new(&self.map, rows.ncols(), scale)?;
         let distinct = rows.distinct_rows();
         let rows = rows.select_rows(&distinct.first);
@@ -144,16 +142,18 @@ impl Kernel for ProjectedKernel {
     }
 
     fn block(&self, left: &Features, right: &Features, context: &Context) -> Result<Array2<f64>> {
-        self.scale.ok_or_else(open_scale)?;
+        let scale = self.scale.ok_or_else(open_scale)?;
         let both = left.stack(right)?;
         self.check_rows(&both, context)?;
         let sides = [0..left.nrows(), left.nrows()..both.nrows()].map(Vec::from_iter);
         if let Some(counted) = self.counted(&[&both]) {
             return block_of(&counted, &sides[0], &sides[1], context);
         }
-        let both = self.projections(&both, context)?;
-        let [left, right] = sides.map(|rows| both.select_rows(&rows));
-        self.outer().block(&left, &right, context)
+        require_memory(&both, context)?;
+        // A model's support vectors are on the left of every block.
+        let simulate = |rows| self.simulate(scale, rows, context);
+        let left = self.cache.projections((&self.map, scale), left, || simulate(left))?;
+        self.outer().block(&left, &simulate(right)?, context)
     }
 
     fn gram(&self, rows: &Features, context: &Context) -> Result<Array2<f64>> {
@@ -235,6 +235,11 @@ impl Kernel for ProjectedKernel {
     }
 }
 
+fn require_memory(rows: &Features, context: &Context) -> Result<()> {
+    let bytes = 48 * rows.nrows() as u128 * rows.ncols() as u128;
+    Ok(context.budget().require("the qubits' states", bytes)?)
+}
+
 /// A Gram matrix from counts.
 struct Counted {
     counts: Counts,
@@ -285,72 +290,6 @@ impl GramParts for Parts<'_> {
         };
         self.kernel.outer().on_demand(projections).fill(rows, columns, out, context)
     }
-}
-
-/// The terms that one qubit's state depends on, in each repetition, and the qubits that they touch.
-struct Cone {
-    qubits: Vec<usize>,
-    terms: Vec<BTreeSet<usize>>,
-}
-
-/// Each qubit's cone, if the map is diagonal and they are all small.
-fn cones(encoding: &Encoding<'_>) -> Option<Vec<Cone>> {
-    let encoding = encoding.as_paulis()?;
-    let mut terms_on = vec![Vec::new(); encoding.qubit_count];
-    for (number, term) in encoding.terms.iter().enumerate() {
-        term.qubits.iter().for_each(|&qubit| terms_on[qubit].push(number));
-    }
-    let cone = |qubit: usize| {
-        let (mut qubits, mut terms) = (BTreeSet::from([qubit]), Vec::new());
-        for _ in 0..encoding.map.repetitions {
-            let touching: BTreeSet<_> =
-                qubits.iter().flat_map(|&at| &terms_on[at]).copied().collect();
-            qubits.extend(touching.iter().flat_map(|&term| &encoding.terms[term].qubits));
-            terms.insert(0, touching);
-            (qubits.len() <= LARGEST_CONE).then_some(())?;
-        }
-        Some(Cone { qubits: qubits.into_iter().collect(), terms })
-    };
-    encoding.is_diagonal().then(|| (0..encoding.qubit_count).map(cone).collect())?
-}
-
-fn by_cones(
-    encoding: &PauliEncoding<'_>,
-    cones: &[Cone],
-    rows: &Features,
-    context: &Context,
-) -> Result<Array2<f64>> {
-    let angles: Vec<Vec<_>> = (0..rows.nrows())
-        .into_par_iter()
-        .map(|row| encoding.angles(rows.row(row)).collect())
-        .collect();
-    let mut projections = Array2::zeros((rows.nrows(), 3 * cones.len()));
-    for (qubit, cone) in cones.iter().enumerate() {
-        // The first repetition has every term that the later ones have.
-        let used: Vec<_> = cone.terms[0].iter().copied().collect();
-        let place = |qubit: usize| cone.qubits.partition_point(|&other| other < qubit);
-        let mut circuit = Circuit::new(cone.qubits.len());
-        for terms in &cone.terms {
-            (0..cone.qubits.len()).fold(&mut circuit, Circuit::h);
-            for &term in terms {
-                let factors =
-                    encoding.terms[term].factors().map(|(at, letter)| (place(at), letter));
-                let angle = Parameter(used.partition_point(|&other| other < term));
-                circuit.evolve(-1.0 * angle, PauliString::new(factors)?);
-            }
-        }
-        let own = |row: usize, own: &mut [f64]| {
-            own.iter_mut().zip(&used).for_each(|(angle, &term)| *angle = angles[row][term]);
-        };
-        for (letter, column) in LETTERS.into_iter().zip(3 * qubit..) {
-            let observable = PauliString::new([(place(qubit), letter)])?;
-            let values = Sweep::new(&circuit, &observable, &|Parameter(at)| Source::Own(at))
-                .and_then(|sweep| sweep.compile(context.budget()))
-                .and_then(|contraction| contraction.expectations(rows.nrows(), &own, &[], context));
-            projections.column_mut(column).assign(&ndarray::aview1(&values?));
-        }
-    }
-    Ok(projections)
 }
 
 fn mps_map<'a>(encoding: &'a Encoding<'a>, budget: MemoryBudget) -> Option<MpsMap<'a>> {

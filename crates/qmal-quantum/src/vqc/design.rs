@@ -1,10 +1,15 @@
 //! A classifier's circuits without their weights, and each class's signal from them.
 
+use std::fmt;
+use std::sync::OnceLock;
+
 use ndarray::{Array2, ArrayView2, Axis};
 use qmal_core::{Context, Error, Features, Result, ensure};
 use qmal_sim::Template;
+use qmal_sim::mps::Contraction;
 
-use super::engine::{self, Engine, Factors};
+use super::engine::{self, Engine, Factors, Term};
+use super::thinning::thin;
 use super::{Ansatz, Readout};
 use crate::map::Encoding;
 use crate::{FeatureMap, Measurement, Method};
@@ -24,6 +29,30 @@ pub(crate) struct Design {
     pub(crate) class_count: usize,
     /// Those that get a signal, ascending.
     pub(crate) classes: Vec<usize>,
+    pub(crate) compiled: Compiled,
+}
+
+/// A design's contraction, kept because compiling it takes as long as a hundred rows. It equals
+/// every other, and a clone starts empty, since that may belong to a changed design.
+#[derive(Default)]
+pub(crate) struct Compiled(pub(super) OnceLock<Contraction>);
+
+impl Clone for Compiled {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl PartialEq for Compiled {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl fmt::Debug for Compiled {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Compiled")
+    }
 }
 
 impl Design {
@@ -112,6 +141,8 @@ impl Design {
 pub(super) struct Circuits<'a> {
     design: &'a Design,
     pub(super) engine: Box<dyn Engine + 'a>,
+    /// Whether the gradient of several circuits is [estimated](thin) from some of its terms.
+    pub(super) thins_gradients: bool,
 }
 
 impl<'a> Circuits<'a> {
@@ -123,15 +154,13 @@ impl<'a> Circuits<'a> {
         context: &Context,
     ) -> Result<Self> {
         rows.check_complete(design.width())?;
-        Ok(Self { design, engine: engine::choose(design, rows, repeat, context)? })
+        let engine = engine::choose(design, rows, repeat, context)?;
+        Ok(Self { design, engine, thins_gradients: false })
     }
 
-    fn each_circuit<'w>(
-        &self,
-        weights: &'w [f64],
-    ) -> Result<impl Iterator<Item = (usize, &'w [f64])> + use<'w>> {
+    fn each_circuit<'w>(&self, weights: &'w [f64]) -> Result<Vec<&'w [f64]>> {
         ensure::length("weights", self.design.weight_count(), weights.len())?;
-        Ok(weights.chunks(weights.len() / self.design.circuit_count()).enumerate())
+        Ok(weights.chunks(weights.len() / self.design.circuit_count()).collect())
     }
 
     /// The `rows x classes` signals.
@@ -141,9 +170,8 @@ impl<'a> Circuits<'a> {
         weights: &[f64],
         context: &Context,
     ) -> Result<Array2<f64>> {
-        let run =
-            |(circuit, weights)| self.engine.probabilities(rows, weights, &context.nth(circuit));
-        self.design.signals(&self.each_circuit(weights)?.map(run).collect::<Result<Vec<_>>>()?)
+        let circuits = self.each_circuit(weights)?;
+        self.design.signals(&self.engine.probabilities_of_each(rows, &circuits, context)?)
     }
 
     /// The signals, and the gradient of a loss of them. `slopes` gives its derivatives by the
@@ -173,15 +201,15 @@ impl<'a> Circuits<'a> {
             return Ok((self.design.signals(&[probabilities])?, gradient));
         }
         let signals = self.signals(rows, weights, context)?;
-        let by_row = signals.outer_iter().enumerate();
-        let by_row: Vec<_> =
-            by_row.map(|(position, signals)| slopes(position, &signals.to_vec())).collect();
-        let mut gradient = Vec::new();
-        for (circuit, weights) in self.each_circuit(weights)? {
-            let factors = |position: usize, _: &[f64]| vec![0.0, by_row[position][circuit]];
-            gradient
-                .extend(self.engine.gradient(rows, weights, &factors, &context.nth(circuit))?.1);
+        let mut terms = Vec::new();
+        for (position, (&row, signals)) in rows.iter().zip(signals.outer_iter()).enumerate() {
+            let factors = slopes(position, &signals.to_vec()).into_iter().enumerate();
+            terms.extend(factors.map(|(circuit, factor)| Term { row, circuit, factor }));
         }
+        if self.thins_gradients {
+            thin(&mut terms, rows.len(), context.seed().of_numbers(weights.iter().copied()));
+        }
+        let gradient = self.engine.gradient_of(&terms, &self.each_circuit(weights)?, context)?;
         Ok((signals, gradient))
     }
 }

@@ -55,6 +55,11 @@ impl Coordinates {
         Self { unit: 0.5 / spread.max(least_spread), centres: centres.to_vec() }
     }
 
+    /// Whether the signals spread so widely that an error in a parity's sixth digit does not matter.
+    pub(super) fn suit_single_precision(&self) -> bool {
+        self.centres.iter().all(|centre| (centre - 0.5).abs() * self.unit < 1e3)
+    }
+
     /// The parameters of `head`, or those to start from.
     pub(super) fn of(&self, head: Option<&Head>) -> Vec<f64> {
         let Some(Head::Trained { scale, biases }) = head else {

@@ -7,6 +7,7 @@ pub(crate) mod head;
 mod loss;
 pub(crate) mod model;
 mod readout;
+mod thinning;
 mod training;
 
 use ndarray::Array2;
@@ -146,6 +147,7 @@ impl Vqc {
             qubits: self.map.qubit_count(rows.ncols()),
             class_count,
             classes,
+            compiled: Default::default(),
         };
         design.check().map(|()| design)
     }

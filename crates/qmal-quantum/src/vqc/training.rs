@@ -89,7 +89,7 @@ impl Vqc {
         previous: Option<&Parts>,
         context: &Context,
     ) -> Result<VqcModel> {
-        let circuits = Circuits::new(&design, &data.features, true, context)?;
+        let mut circuits = Circuits::new(&design, &data.features, true, context)?;
         let (rows, held_out) = self.divide(data, context.seed().child("held out"))?;
         let seconds = circuits.engine.seconds_per_row() * design.circuit_count() as f64;
         let (run, batch) = self.schedule(design.width(), rows.rows.len(), seconds)?;
@@ -110,6 +110,13 @@ impl Vqc {
                 Coordinates::new(signals.view(), shots.map_or(1e-9, |shots| shots.powf(-0.5)));
             start.extend(found.of(previous.map(|model| &model.head)));
             coordinates = Some(found);
+        }
+        // A mini-batch's gradient is an estimate anyway.
+        if run.optimiser == Optimiser::Adam {
+            circuits.thins_gradients = true;
+            if coordinates.as_ref().is_none_or(Coordinates::suit_single_precision) {
+                circuits.engine.allow_single_precision();
+            }
         }
         let labels = design.positions_of(&data.labels);
         let loss = Loss {

@@ -44,6 +44,17 @@ fn the_projected_kernel_compares_reduced_density_matrices() {
 }
 
 #[test]
+fn the_projected_kernel_recalls_only_the_same_rows_at_the_same_scale() {
+    let first = ProjectedKernel { scale: Some(0.4), gamma: Some(0.7), ..Default::default() };
+    let second = ProjectedKernel { scale: Some(0.2), ..first.clone() };
+    for (kernel, seed) in [(&first, 1), (&first, 1), (&first, 2), (&second, 2)] {
+        let (rows, context) = (uniform(5, 9, seed).into(), Context::default());
+        let block = kernel.block(&rows, &rows, &context).unwrap();
+        assert_eq!(block, kernel.gram(&rows, &context).unwrap());
+    }
+}
+
+#[test]
 fn the_projected_svm_learns_on_100_qubits_within_any_budget() {
     let (data, svm) =
         (banded(200, 100, 2), Svm { c: Some(8.0), ..Svm::new(ProjectedKernel::default()) });

@@ -8,6 +8,7 @@ mod map;
 mod measured;
 mod minimiser;
 mod qsvm;
+mod repair;
 mod shortcuts;
 mod vqc;
 

@@ -302,3 +302,21 @@ fn half_a_million_sparse_columns_train_and_predict() {
         assert!(model == on_threads(3, fit) && accuracy(&model, &data) > 0.99);
     }
 }
+
+#[test]
+fn copies_anywhere_get_the_values_of_their_first_row() {
+    let (distinct, context) = (Features::from(uniform(6, 3, 4)), Context::default());
+    let kernel = kernel_of(FeatureMap::default(), 0.5, Method::Automatic);
+    let values = kernel.gram(&distinct, &context).unwrap();
+    for order in [[0, 0, 1, 2, 3, 4, 5, 5], [0, 1, 0, 2, 1, 3, 3, 0], [0, 1, 2, 3, 4, 5, 0, 1]] {
+        let expected =
+            Array2::from_shape_fn((8, 8), |(row, column)| values[[order[row], order[column]]]);
+        let rows = distinct.select_rows(&order);
+        assert_eq!(kernel.gram(&rows, &context).unwrap(), expected);
+        let (compact, mut found) = (kernel.compact_gram(&rows, &context).unwrap(), [0.0; 8]);
+        for (row, expected) in expected.outer_iter().enumerate() {
+            compact.copy_row(row, &mut found);
+            assert_eq!(found.to_vec(), expected.to_vec());
+        }
+    }
+}

@@ -151,6 +151,17 @@ fn a_fit_does_not_depend_on_threads_and_a_prediction_not_on_its_neighbours() {
 }
 
 #[test]
+fn mini_batches_learn_many_classes_by_either_method_on_any_threads() {
+    let (data, optimiser) = (banded(80, 3, 4), Some(Optimiser::Adam));
+    for method in [Method::States, Method::Chain] {
+        let vqc = Vqc { method, optimiser, iterations: Some(200), ..Vqc::default() };
+        let [one, three] = [1, 3].map(|threads| on_threads(threads, || fit(&vqc, &data)));
+        assert_eq!(one, three);
+        assert!(accuracy(&one, &data) >= 0.8, "{} by {method:?}", accuracy(&one, &data));
+    }
+}
+
+#[test]
 fn a_warm_start_goes_on_from_the_last_loss() {
     let (vqc, data) = (Vqc { iterations: Some(15), ..Vqc::default() }, banded(60, 4, 2));
     let first = fit(&vqc, &data);

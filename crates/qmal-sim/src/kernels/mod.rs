@@ -20,6 +20,7 @@ mod level;
 mod outer;
 mod program;
 mod shared;
+mod sweep;
 mod tile;
 mod walk;
 mod wide;
@@ -35,6 +36,7 @@ pub(crate) use self::program::{
     Rotation, RotationPass, SLOTS, Scatter, Shape, Table, Term, WideMatrix,
 };
 pub(crate) use self::shared::SharedPlanes;
+pub(crate) use self::sweep::{ONE, SweepJob, Turn, TurnProgram, Turns, UNUSED, ZERO};
 pub(crate) use self::tile::TileJob;
 pub(crate) use self::wide::PanelJob;
 use crate::Real;
@@ -60,6 +62,8 @@ pub(crate) trait Kernels<T>: Send + Sync {
     fn products(&self, bra: Planes<T>, ket: Planes<T>, flips: usize, products: PlanesMut<T>);
     /// The sum of those products, each negated if `i & signs` has odd parity.
     fn overlap(&self, bra: Planes<T>, ket: Planes<T>, flips: usize, signs: usize) -> Complex64;
+    /// Runs a list of plane rotations, forward and perhaps back.
+    fn sweep(&self, job: SweepJob<T>);
     /// # Safety
     ///
     /// No other thread may be using this tile of the state.
@@ -106,6 +110,10 @@ impl<T: Real, L: Lanes<Real = T>> Kernels<T> for L {
 
     fn overlap(&self, bra: Planes<T>, ket: Planes<T>, flips: usize, signs: usize) -> Complex64 {
         vectorized!(self, elementwise::overlap(*self, bra, ket, flips, signs))
+    }
+
+    fn sweep(&self, job: SweepJob<T>) {
+        vectorized!(self, sweep::run(*self, job));
     }
 
     unsafe fn run_tile(&self, job: &TileJob<T>, scratch: &mut [T]) {

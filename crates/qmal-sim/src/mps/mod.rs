@@ -39,7 +39,7 @@ pub use self::gram::{Ordered, fidelities};
 use self::limits::Account;
 pub(crate) use self::limits::Limits;
 use self::matrix::Matrix;
-pub use self::sweep::{Contraction, OwnAngles, Source, Sweep};
+pub use self::sweep::{Batch, Contraction, OwnAngles, Source, Sweep};
 
 /// The amplitudes of a qubit that is 0.
 const ZERO: [Complex64; 2] = [Complex64::ONE, Complex64::ZERO];

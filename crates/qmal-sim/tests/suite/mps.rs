@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 
 use ndarray::Array2;
-use qmal_sim::mps::{self, Source, Sweep};
+use qmal_sim::mps::{self, Batch, Source, Sweep};
 use qmal_sim::{
     Bits, Circuit, Complex64, Context, Error, MemoryBudget, Method, Parameter, Pauli, PauliString,
     PauliSum, Seed, Simulator,
@@ -212,10 +212,16 @@ fn a_sweep_gives_the_expectations_and_derivatives_of_any_gates() {
         let contraction = sweep.compile(context.budget()).unwrap();
         let (shared, own) = ([0.3, -1.2], |state: usize| [state as f64, 0.7]);
         let set = |state, values: &mut [f64]| values.copy_from_slice(&own(state)[..values.len()]);
-        let found = contraction.gradients(11, &set, &shared, &context).unwrap();
+        let sets = [&shared[..], &[2.0, 0.1]];
+        let states = &Vec::from_iter((0..22).map(|at| (at / 2, at % 2)));
+        let batch = Batch { states, own: &set, shared: &sets, with_gradients: true };
+        let found = contraction.run::<f64>(batch, &context).unwrap();
         let means = contraction.expectations(11, &set, &shared, &context).unwrap();
-        assert_eq!(means, found.column(0).to_vec());
-        for (state, found) in found.outer_iter().enumerate() {
+        assert_eq!(means, Vec::from_iter(found.column(0).iter().copied().step_by(2)));
+        let rough = contraction.run::<f32>(batch, &context).unwrap();
+        assert_close(rough.as_slice().unwrap(), found.as_slice().unwrap(), 1e-4);
+        for (&(state, set), found) in states.iter().zip(found.outer_iter()) {
+            let shared = sets[set];
             let values = [shared[1], shared[0], own(state)[0], own(state)[1]];
             let exact =
                 Simulator::default().gradient(&circuit, &values, &string.clone().into()).unwrap();

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 use qmal_core::{Context, DistinctRows, Features, Result, ensure};
-use qmal_quantum::{FidelityKernel, Kernel, nearest_positive_semidefinite};
+use qmal_quantum::{FidelityKernel, Kernel, nearest_positive_semidefinite_with};
 use rayon::prelude::*;
 
 /// The distinct rows of a table in blocks. Each pair of blocks is a [`gram_tile`].
@@ -89,7 +89,7 @@ impl GramTiling {
         if kernel.measurement.is_exact() {
             Ok(gram)
         } else {
-            nearest_positive_semidefinite(gram.view())
+            nearest_positive_semidefinite_with(gram.view(), context)
         }
     }
 }

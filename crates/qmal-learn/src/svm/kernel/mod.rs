@@ -9,6 +9,7 @@ use std::fmt::Debug;
 
 use ndarray::{Array2, ArrayView2};
 use qmal_core::{Context, Dataset, Diagnostics, Features, Result, ensure};
+use rayon::prelude::*;
 
 pub use self::classical::{Polynomial, Rbf};
 
@@ -153,9 +154,7 @@ impl<K: Kernel> GramParts for ByBlocks<'_, K> {
             self.kernel.block(&left, &self.rows.select_rows(columns), context)?
         };
         check_shape(block.view(), rows.len(), columns.len())?;
-        for (out, row) in out.iter_mut().zip(block.rows()) {
-            row.assign_to(&mut **out);
-        }
+        out.par_iter_mut().enumerate().for_each(|(row, out)| block.row(row).assign_to(&mut **out));
         Ok(())
     }
 }

@@ -6,13 +6,13 @@ use rayon::prelude::*;
 
 use super::steps::padded;
 use crate::svm::GramParts;
-use crate::svm::combine::add_rows;
+use crate::svm::combine::{add_rows, vectorised};
 
 /// The residuals that one thread updates at a time; they stay in the first-level cache.
 const RESIDUALS_PER_JOB: usize = 1024;
 
-/// The rows that one thread gathers at a time.
-const ROWS_PER_JOB: usize = 64;
+/// The least values that one thread gathers.
+const VALUES_PER_JOB: usize = 1 << 14;
 /// Below this many bytes the allocator reuses an earlier cache, which is cheaper than any new page.
 const HUGE_PAGES_FROM: usize = 16 << 20;
 
@@ -69,7 +69,10 @@ impl<'a> RowCache<'a> {
             let rows: Vec<_> = batch.iter().filter_map(stored).collect();
             sums.par_chunks_mut(RESIDUALS_PER_JOB).enumerate().for_each(|(job, sums)| {
                 let start = job * RESIDUALS_PER_JOB;
-                add_rows(sums, rows.iter().map(|&(weight, row)| (weight, &row[start..])));
+                vectorised(
+                    #[inline(always)]
+                    || add_rows(sums, rows.len(), |at| (rows[at].0, &rows[at].1[start..])),
+                );
             });
         }
         Ok(())
@@ -202,7 +205,8 @@ impl GramParts for RowCache<'_> {
 
 /// Copies `columns` of each `(row, out)`.
 pub(super) fn gather(rows: Vec<(&[f64], &mut [f64])>, columns: &[usize]) {
-    rows.into_par_iter().with_min_len(ROWS_PER_JOB).for_each(|(values, out)| {
+    let rows_per_job = VALUES_PER_JOB.div_ceil(columns.len().max(1));
+    rows.into_par_iter().with_min_len(rows_per_job).for_each(|(values, out)| {
         out.iter_mut().zip(columns).for_each(|(out, &column)| *out = values[column]);
     });
 }

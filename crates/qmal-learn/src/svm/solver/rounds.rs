@@ -10,6 +10,8 @@ use crate::svm::combine::vectorised;
 
 /// Early guesses are poor and each row that moves costs a kernel row, so sets start small.
 const FIRST_WORKING_SET: usize = 64;
+/// A set grows only if one of its rows in this many has moved, so it stays small for few support vectors.
+const GROWS_FROM_ONE_IN: usize = 4;
 
 /// A working set is left at this share of the whole gap, or after so many steps a row.
 const WORKING_SET_PROGRESS: f64 = 0.1;
@@ -60,11 +62,14 @@ impl Rounds<'_> {
                 dual.adopt(&unsettled, &part)
             } else {
                 rows = dual.working_set(size, &rows);
-                size = MAX_WORKING_SET.min(size * 2);
                 let is_whole = rows.len() == dual.len();
                 let share = if is_whole { 0.0 } else { WORKING_SET_PROGRESS };
                 let part = self.improve(dual, cache, &rows, target.max(gap * share))?;
-                dual.adopt(&rows, &part)
+                let changes = dual.adopt(&rows, &part);
+                if changes.len() >= size / GROWS_FROM_ONE_IN {
+                    size = MAX_WORKING_SET.min(size * 2);
+                }
+                changes
             };
             if changes.is_empty() {
                 return Ok(StopReason::Stalled);

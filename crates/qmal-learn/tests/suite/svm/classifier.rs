@@ -1,3 +1,6 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use ndarray::{Array2, Axis, array};
 use qmal_core::{Classifier, Context, Dataset, Error, Features, MemoryBudget, Model, Result};
 use qmal_learn::svm::{
@@ -60,6 +63,40 @@ fn neither_threads_nor_budget_nor_method_change_a_bit() {
             });
         }
     }
+}
+
+/// The RBF kernel, which counts its values and is never computed whole.
+#[derive(Clone, Debug)]
+struct Counting(Rbf, Arc<AtomicUsize>);
+
+impl PartialEq for Counting {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl Kernel for Counting {
+    fn svm_name(&self) -> String {
+        "counting".into()
+    }
+
+    fn block(&self, left: &Features, right: &Features, context: &Context) -> Result<Array2<f64>> {
+        self.1.fetch_add(left.nrows() * right.nrows(), Ordering::Relaxed);
+        self.0.block(left, right, context)
+    }
+}
+
+#[test]
+fn many_classes_share_their_kernel_values_and_get_the_same_machines() {
+    let (data, svm) = (bands(2400, 24, 2), rbf(3.0, 4.0));
+    let (expected, values) = (fit(&svm, &data), Arc::new(AtomicUsize::new(0)));
+    assert!(expected.gram().is_some());
+    let counting = Svm { c: svm.c, ..Svm::new(Counting(svm.kernel, values.clone())) };
+    let context = Context::default().with_budget(MemoryBudget::bytes(64 << 20));
+    let model = counting.fit(&data, &context).unwrap();
+    assert!(model.gram().is_none() && model.machines() == expected.machines());
+    // Pair by pair, it takes several times the whole square.
+    assert!(values.load(Ordering::Relaxed) < 2400 * 2400 * 2 / 3, "{values:?}");
 }
 
 #[test]

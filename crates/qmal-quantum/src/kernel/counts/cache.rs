@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use qmal_core::{MemoryBudget, Result};
+use qmal_core::{Features, MemoryBudget, Result};
 use qmal_runtime::Task;
 use qmal_sim::chain::SparseMemo;
 use rayon::prelude::*;
@@ -18,18 +18,22 @@ use crate::map::Pairwise;
 type Fidelities = BTreeMap<(usize, usize), Arc<[f64]>>;
 
 /// What a kernel has computed and will need again: the tables of [`Method::Counts`](crate::Method),
-/// or what the chain of sparse rows has found against a model's support vectors.
+/// what the chain of sparse rows has found against a model's support vectors, or their projections.
 ///
 /// Leave it at its default. It changes no value, is not saved, and equals every other. Clones share
 /// it, and it empties itself when the map, the scale or the width changes.
 #[derive(Clone, Default)]
 pub struct KernelCache {
     tables: Arc<Mutex<Option<Arc<Tables>>>>,
-    chain: Arc<Mutex<Option<(ChainKey, SparseMemo)>>>,
+    chain: Arc<Mutex<Option<(Key, SparseMemo)>>>,
+    projections: Arc<Mutex<Option<Projected>>>,
 }
 
 /// The map, the width and the scale.
-type ChainKey = (FeatureMap, usize, f64);
+type Key = (FeatureMap, usize, f64);
+
+/// Some rows, and their projections.
+type Projected = (Key, Features, Features);
 
 impl KernelCache {
     /// Lends the chain's memo to `work`. A call that comes meanwhile starts one of its own.
@@ -44,6 +48,22 @@ impl KernelCache {
         let result = work(&mut memo);
         *lock(&self.chain) = Some((key, memo));
         result
+    }
+
+    /// The projections of `rows`, which `project` computes unless they were the latest.
+    pub(in crate::kernel) fn projections(
+        &self,
+        (map, scale): (&FeatureMap, f64),
+        rows: &Features,
+        project: impl FnOnce() -> Result<Features>,
+    ) -> Result<Features> {
+        let (key, kept) = ((map.clone(), rows.ncols(), scale), lock(&self.projections).clone());
+        if let Some((.., projections)) = kept.filter(|kept| kept.0 == key && kept.1 == *rows) {
+            return Ok(projections);
+        }
+        let projections = project()?;
+        *lock(&self.projections) = Some((key, rows.clone(), projections.clone()));
+        Ok(projections)
     }
 
     pub(super) fn tables(&self, layers: Layers) -> Arc<Tables> {

@@ -22,6 +22,7 @@ use self::sectors::Sectors;
 pub(super) use self::shared::{Ones, Part};
 use self::state::{Layers, State};
 use crate::map::{Pairwise, TwoValues};
+use crate::vectorised;
 
 /// The most qubits of an entangling map. A state's time grows with their square.
 const MAX_QUBITS: usize = 16_384;
@@ -180,10 +181,4 @@ impl Counts {
 
 fn squared_distance(first: [f64; 3], second: [f64; 3]) -> f64 {
     first.iter().zip(second).map(|(first, second)| (first - second).powi(2)).sum()
-}
-
-/// Runs an `#[inline(always)]` closure with the widest instructions that the processor has.
-#[inline(always)]
-fn vectorised<T>(work: impl FnOnce() -> T) -> T {
-    pulp::Arch::new().dispatch(work)
 }

@@ -8,6 +8,8 @@ use super::tiles::{Rows, Shape, Tiling};
 
 /// One part in this many of the budget is left for the products' buffers and the caller's tables.
 const SPARE_SHARE: usize = 16;
+/// The least values that one thread copies.
+const VALUES_PER_JOB: usize = 1 << 15;
 
 /// The rows or the columns of a matrix.
 struct Side<'a> {
@@ -112,9 +114,18 @@ fn spread(matrix: &mut Array2<f64>, rows: &DistinctRows, columns: &DistinctRows)
             }
         });
     }
-    for (row, &group) in rows.group_of.iter().enumerate().rev() {
-        if group != row {
-            values.copy_within(group * width..(group + 1) * width, row * width);
+    // The rows before `end` read only those before `sources`, so the ones between are independent.
+    let mut end = rows.group_of.len();
+    loop {
+        let sources = rows.first.partition_point(|&first| first < end);
+        if sources == end {
+            return;
         }
+        let (from, to) = values[..end * width].split_at_mut(sources * width);
+        let copies = to.par_chunks_mut(width).zip(&rows.group_of[sources..end]);
+        copies.with_min_len(VALUES_PER_JOB.div_ceil(width)).for_each(|(row, &group)| {
+            row.copy_from_slice(&from[group * width..][..width]);
+        });
+        end = sources;
     }
 }

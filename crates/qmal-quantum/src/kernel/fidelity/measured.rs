@@ -1,10 +1,10 @@
 //! The fidelity kernel as a machine would find it: how often `U(y)^H U(x)` leaves every qubit 0.
 
-use ndarray::{Array2, ArrayView2, Axis, Zip};
-use qmal_core::{Context, Error, Features, Result, Seed};
-use qmal_linalg::{Update, mirror_lower, rank_update, symmetric_eigen};
+use ndarray::Array2;
+use qmal_core::{Context, Features, Result, Seed};
 use qmal_sim::Circuit;
 use qmal_sim::device::Device;
+use rayon::prelude::*;
 
 use crate::Measurement;
 use crate::map::Encoding;
@@ -36,11 +36,14 @@ pub(super) fn sample(
     sides: [&Features; 2],
     shots: u64,
     context: &Context,
-) {
+) -> Result<()> {
     let [rows, columns] = sides.map(|side| seeds_of(side, context));
-    Zip::indexed(values).par_for_each(|(row, column), value| {
-        *value = sampled_share(*value, shots, pair_seed(rows[row], columns[column]));
-    });
+    values.outer_iter_mut().into_par_iter().zip(rows).try_for_each(|(mut values, row)| {
+        for (value, &column) in values.iter_mut().zip(&columns) {
+            *value = sampled_share(*value, shots, pair_seed(row, column));
+        }
+        Ok(context.check_cancelled()?)
+    })
 }
 
 /// The values on a device. Without `columns` they are the Gram matrix of `rows`.
@@ -104,27 +107,4 @@ pub(crate) fn without_depolarising(value: f64, selves: [f64; 2], qubits: usize) 
     let survival =
         selves.map(|own| ((own - mixed) / (1.0 - mixed)).max(1e-6)).iter().product::<f64>();
     (mixed + (value - mixed) / survival.sqrt()).clamp(0.0, 1.0)
-}
-
-/// The positive semidefinite matrix nearest to a symmetric one, in O(n^3): its negative
-/// eigenvalues are set to 0. Sampling and noise give a Gram matrix such eigenvalues.
-///
-/// ```
-/// let measured = ndarray::array![[1.0, 1.2], [1.2, 1.0]];
-/// let repaired = qmal_quantum::nearest_positive_semidefinite(measured.view())?;
-/// assert!(repaired.iter().all(|value| (value - 1.1).abs() < 1e-12));
-/// # Ok::<(), qmal_core::Error>(())
-/// ```
-pub fn nearest_positive_semidefinite(matrix: ArrayView2<'_, f64>) -> Result<Array2<f64>> {
-    let mut repaired = matrix.to_owned();
-    if matrix.is_empty() {
-        return Ok(repaired);
-    }
-    let eigen = symmetric_eigen(matrix).map_err(Error::other)?;
-    let negative: Vec<_> = (0..eigen.values.len()).filter(|&at| eigen.values[at] < 0.0).collect();
-    let lacking = eigen.vectors.select(Axis(1), &negative)
-        * (-eigen.values.select(Axis(0), &negative)).sqrt();
-    rank_update(repaired.view_mut(), Update::Add, lacking.view()).map_err(Error::other)?;
-    mirror_lower(repaired.view_mut()).map_err(Error::other)?;
-    Ok(repaired)
 }

@@ -26,7 +26,7 @@ use self::states::StateBackend;
 use self::tiles::Tiling;
 pub use self::tiles::{Backend, Rows, Shape};
 use super::counts::{self, Counts};
-use super::{Diagnosis, open_scale};
+use super::{Diagnosis, open_scale, repair};
 use crate::map::{Encoding, LEAST_QUBITS, Pairwise, Simulator, scale};
 use crate::{FeatureMap, KernelCache, Measurement, Method};
 
@@ -243,7 +243,7 @@ impl FidelityKernel {
         }
         let mut values = matrix.compute(&tiling, context)?;
         if let Some(shots) = self.measurement.shots {
-            measured::sample(&mut values, sides, shots, context);
+            measured::sample(&mut values, sides, shots, context)?;
         }
         Ok(values)
     }
@@ -292,8 +292,11 @@ impl Kernel for FidelityKernel {
         if self.measurement.is_exact() {
             return self.matrix(rows, None, context);
         }
-        context.budget().require("repairing a Gram matrix", 32 * (rows.nrows() as u128).pow(2))?;
-        measured::nearest_positive_semidefinite(self.matrix(rows, None, context)?.view())
+        context.budget().require("repairing a Gram matrix", repair::bytes(rows.nrows()))?;
+        repair::nearest_positive_semidefinite_with(
+            self.matrix(rows, None, context)?.view(),
+            context,
+        )
     }
 
     fn is_cheap_by_row(&self, rows: &Features) -> bool {

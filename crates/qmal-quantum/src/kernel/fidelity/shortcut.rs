@@ -5,6 +5,7 @@ use qmal_core::{Context, Features, MemoryBudget, Result, Row};
 use qmal_learn::svm::GramParts;
 use qmal_runtime::Task;
 use qmal_sim::chain::{Chain, SparseStates};
+use rayon::prelude::*;
 
 use super::accelerator::Place;
 use super::chain::SITE_OPERATIONS;
@@ -21,6 +22,10 @@ const ENTRY_OPERATIONS: f64 = 1500.0;
 const SAMPLE: usize = 64;
 /// The columns of a block that are computed as rows at a time.
 const TURNED_ROWS: usize = 256;
+/// The least rows whose features one thread lists.
+const ROWS_PER_JOB: usize = 256;
+/// The least values that one thread turns back.
+const VALUES_PER_JOB: usize = 1 << 15;
 
 pub(super) enum Shortcut<'a> {
     Counts(Counts),
@@ -82,7 +87,9 @@ impl<'a> Shortcut<'a> {
             Self::Counts(ref counts) => Prepared::Counts(counts.clone(), counts.ones(rows)),
             Self::Differences(map, chain, ref cache) => {
                 let angles = move |feature, next| map.chain_angles(feature, next);
-                let states = chain.prepare_sparse(rows.map(|row| map.entries(row)), guides, angles);
+                let rows = Vec::from_iter(rows).into_par_iter().with_min_len(ROWS_PER_JOB);
+                let entries: Vec<Vec<_>> = rows.map(|row| map.entries(row).collect()).collect();
+                let states = chain.prepare_sparse(entries, guides, angles);
                 Prepared::Differences(Box::new(states?), map, cache.clone())
             }
         })
@@ -186,10 +193,10 @@ impl Backend for ShortcutBackend<'_> {
             for (across, mut output) in across.chunks(TURNED_ROWS).zip(bands) {
                 let mut out = Vec::from_iter(turned.chunks_mut(down.len()).take(across.len()));
                 prepared.fidelities(across, Some(down), &mut out, self.1, task)?;
-                let rows = output.outer_iter_mut().filter_map(|row| row.into_slice());
-                for (at, row) in rows.enumerate() {
-                    row.iter_mut().enumerate().for_each(|(column, value)| *value = out[column][at]);
-                }
+                let rows = output.outer_iter_mut().into_par_iter().enumerate();
+                rows.with_min_len(VALUES_PER_JOB / across.len()).for_each(|(at, mut row)| {
+                    row.iter_mut().zip(&out).for_each(|(value, turned)| *value = turned[at]);
+                });
             }
             return Ok(());
         }

@@ -19,6 +19,14 @@ use crate::map::Encoding;
 /// From a row's position in a call and its probabilities, a factor for each of them.
 pub(super) type Factors<'a> = dyn Fn(usize, &[f64]) -> Vec<f64> + Sync + 'a;
 
+/// One part of a gradient: a factor times that of the probability of an odd parity.
+#[derive(Clone, Copy)]
+pub(super) struct Term {
+    pub(super) row: usize,
+    pub(super) circuit: usize,
+    pub(super) factor: f64,
+}
+
 /// Results do not depend on the number of threads. Weights are the map's and then the ansatz's.
 pub(super) trait Engine: Sync {
     fn name(&self) -> &'static str;
@@ -42,6 +50,41 @@ pub(super) trait Engine: Sync {
         factors: &Factors<'_>,
         context: &Context,
     ) -> Result<(Array2<f64>, Vec<f64>)>;
+
+    /// The probabilities at the weights of each of several circuits.
+    fn probabilities_of_each(
+        &self,
+        rows: &[usize],
+        circuits: &[&[f64]],
+        context: &Context,
+    ) -> Result<Vec<Array2<f64>>> {
+        let run =
+            |(at, weights): (usize, &&[f64])| self.probabilities(rows, weights, &context.nth(at));
+        circuits.iter().enumerate().map(run).collect()
+    }
+
+    /// The sum of `terms`, by the weights of one circuit after another.
+    fn gradient_of(
+        &self,
+        terms: &[Term],
+        circuits: &[&[f64]],
+        context: &Context,
+    ) -> Result<Vec<f64>> {
+        let mut gradient = Vec::new();
+        for (at, weights) in circuits.iter().enumerate() {
+            let own = terms.iter().filter(|term| term.circuit == at);
+            let (rows, factors): (Vec<_>, Vec<_>) = own.map(|term| (term.row, term.factor)).unzip();
+            let factors = |position: usize, _: &[f64]| vec![0.0, factors[position]];
+            gradient.extend(match rows.is_empty() {
+                true => vec![0.0; weights.len()],
+                false => self.gradient(&rows, weights, &factors, &context.nth(at))?.1,
+            });
+        }
+        Ok(gradient)
+    }
+
+    /// From now on, six digits are enough.
+    fn allow_single_precision(&mut self) {}
 }
 
 /// The map and then `ansatz`. The parameters are the map's angles and then the ansatz's.

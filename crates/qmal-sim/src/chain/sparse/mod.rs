@@ -36,6 +36,8 @@ const LEAST_FACTOR: f64 = 1e-300;
 const LEAST_LOGARITHM: f64 = -300.0;
 /// The most corrections that are held at once; more would save little.
 const MOST_CORRECTIONS: usize = 1 << 23;
+/// The least pairs that one thread finishes.
+const PAIRS_PER_JOB: usize = 512;
 
 /// A qubit and the bits of its value; or, for [`Patterns`], a word's number and its 64 qubits.
 type Entry = (u32, u64);
@@ -64,6 +66,9 @@ struct Scratch {
     patterns: patterns::Scratch,
     clusters: clusters::Scratch,
     joined: [Vec<Entry>; 2],
+    /// For one row: from a [`LinkedSegments::history`] and the next meeting, the new history and the
+    /// joint correction. Columns that are alike have the same.
+    joint: HashMap<(u32, u32), (u32, f64)>,
 }
 
 /// The latest segments of a row and a column that are linked by the blocks which they share.
@@ -72,6 +77,8 @@ struct LinkedSegments {
     /// Where the first of them starts, and the block after the last that they share.
     start: u32,
     end: u32,
+    /// Stands for these segments. For two it numbers their meeting, counting up; for more it counts down.
+    history: u32,
     /// The logarithm of the pair's fidelity without these segments' corrections.
     log_before: f64,
 }
@@ -213,6 +220,7 @@ impl<'a> SparseStates<'a> {
         let most = MOST_CORRECTIONS.min(budget.as_bytes() / 2 / size_of::<f64>());
         let remembers = columns.is_some_and(|columns| memo.adopt(self, columns));
         let entries = |segment: u32| self.segments.entries.get(segment as usize);
+        let rows_per_job = PAIRS_PER_JOB.div_ceil(part.columns.len().max(1));
         let mut top = 0;
         while top < rows.len() {
             let (bottom, last_rows) = part.band(top, most);
@@ -227,7 +235,8 @@ impl<'a> SparseStates<'a> {
             for (&segment, corrections) in corrections.iter().filter(|_| remembers) {
                 memo.keep(entries(segment), corrections, budget);
             }
-            let band = output[top..bottom].par_iter_mut().zip(top..bottom).with_min_len(8);
+            let band =
+                output[top..bottom].par_iter_mut().zip(top..bottom).with_min_len(rows_per_job);
             band.try_for_each_init(Default::default, |(scratch, meetings), (output, row)| {
                 let output = &mut output[..part.length(row)];
                 part.add_logs(row, &corrections, output, meetings, scratch);
@@ -318,6 +327,8 @@ impl<'a> Part<'a> {
         output.iter_mut().zip(&self.column_logs).for_each(|(log, other)| *log = own_log + other);
         meetings.clear();
         meetings.resize(output.len(), LinkedSegments::default());
+        scratch.joint.clear();
+        let mut earlier_meetings = 0;
         for &segment in self.segments_of(row) {
             let (blocks, mut corrections) =
                 (self.states.segments.blocks(segment), &corrections[&segment][..]);
@@ -327,18 +338,30 @@ impl<'a> Part<'a> {
                     let Some(log) = output.get_mut(column) else { break };
                     let (meeting, start) =
                         (&mut meetings[column], posting.first_block.min(blocks.start));
+                    let number = earlier_meetings + posting.segment;
                     if meeting.end <= start {
-                        (meeting.start, meeting.log_before) = (start, *log);
+                        (meeting.start, meeting.history, meeting.log_before) =
+                            (start, number, *log);
                         *log += corrections[posting.segment as usize];
                     } else if block == posting.first_block.max(blocks.start) {
                         // A segment meets a second one, so corrections no longer add up.
-                        let linked = meeting.start..block + 1;
-                        *log = meeting.log_before
-                            + self.joint_correction(row, column, &linked, scratch);
+                        let (key, linked) = ((meeting.history, number), meeting.start..block + 1);
+                        let (history, correction) = match scratch.joint.get(&key) {
+                            Some(&known) => known,
+                            None => {
+                                let correction =
+                                    self.joint_correction(row, column, &linked, scratch);
+                                let found = (u32::MAX - scratch.joint.len() as u32, correction);
+                                *scratch.joint.entry(key).or_insert(found)
+                            }
+                        };
+                        (meeting.history, *log) = (history, meeting.log_before + correction);
                     }
                     meeting.end = block + 1;
                 }
-                corrections = &corrections[self.blocks.segments(block).len()..];
+                let count = self.blocks.segments(block).len();
+                (corrections, earlier_meetings) =
+                    (&corrections[count..], earlier_meetings + count as u32);
             }
         }
     }

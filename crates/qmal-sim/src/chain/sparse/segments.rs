@@ -48,6 +48,8 @@ pub(super) struct Segments {
     pub(super) spans: Vec<Range<u32>>,
     /// Each row's segments, in order. No two of them share a block.
     pub(super) of_rows: Lists<u32>,
+    /// The span of each item of `of_rows`, so that a search within a row stays in the cache.
+    row_spans: Vec<Range<u32>>,
 }
 
 impl Segments {
@@ -82,7 +84,8 @@ impl Segments {
                 }))
             }));
         }
-        Self { cuts, entries, spans, of_rows }
+        let row_spans = of_rows.items.iter().map(|&at| spans[at as usize].clone()).collect();
+        Self { cuts, entries, spans, of_rows, row_spans }
     }
 
     pub(super) fn blocks(&self, segment: u32) -> Range<u32> {
@@ -91,10 +94,10 @@ impl Segments {
 
     /// A row's segments that are felt in any of `blocks`.
     pub(super) fn within(&self, row: usize, blocks: &Range<u32>) -> &[u32] {
-        let all = self.of_rows.get(row);
-        let first = all.partition_point(|&segment| self.blocks(segment).end <= blocks.start);
-        let felt = all[first..].iter().take_while(|&&at| self.blocks(at).start < blocks.end);
-        &all[first..first + felt.count()]
+        let spans = &self.row_spans[self.of_rows.starts[row]..self.of_rows.starts[row + 1]];
+        let first = spans.partition_point(|span| span.end <= blocks.start);
+        let felt = spans[first..].iter().take_while(|span| span.start < blocks.end);
+        &self.of_rows.get(row)[first..first + felt.count()]
     }
 
     /// Replaces `joined` by the entries of `segments`. Neighbours may each have part of a word.

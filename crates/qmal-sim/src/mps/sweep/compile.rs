@@ -2,10 +2,11 @@
 
 use std::mem::{replace, take};
 
-use super::run::{Contraction, Layer, ONE, Turn, UNUSED, ZERO};
+use super::run::{Contraction, Layer};
 use super::steps::Step;
 use super::{Source, Sweep};
 use crate::Pauli;
+use crate::kernels::{ONE, Turn, UNUSED, ZERO};
 
 /// The memory of one plane rotation, with the bookkeeping for its two results while it is compiled.
 pub(super) const BYTES_PER_TURN: u128 = 32;
@@ -48,13 +49,8 @@ pub(super) fn compile(sweep: &Sweep) -> Contraction {
     let (output, negated) = trace.map_or((ZERO, false), |term| (term.value, term.negated));
     let Window { mut layers, value_count, .. } = window;
     prune(&mut layers, output, value_count);
-    let (output, slot_count) = assign_slots(&mut layers, output, value_count);
-    Contraction::new(
-        layers,
-        (output, if negated { -1.0 } else { 1.0 }),
-        slot_count,
-        sweep.angles.clone(),
-    )
+    let output = assign_slots(&mut layers, output, value_count);
+    Contraction::new(layers, (output, if negated { -1.0 } else { 1.0 }), sweep.angles.clone())
 }
 
 impl Window {
@@ -174,8 +170,8 @@ fn prune(layers: &mut [Layer], output: u32, value_count: u32) {
 }
 
 /// Replaces values by the slots that hold them, reusing each as soon as it is read.
-/// Returns the slot of the output, and the number of slots.
-fn assign_slots(layers: &mut [Layer], output: u32, value_count: u32) -> (u32, usize) {
+/// Returns the slot of the output.
+fn assign_slots(layers: &mut [Layer], output: u32, value_count: u32) -> u32 {
     let mut slot_of: Vec<_> = (0..value_count).collect();
     let (mut free, mut slot_count) = (Vec::new(), ONE + 1);
     for turn in layers.iter_mut().flat_map(|layer| &mut layer.turns) {
@@ -189,5 +185,5 @@ fn assign_slots(layers: &mut [Layer], output: u32, value_count: u32) -> (u32, us
             slot_of[replace(value, slot) as usize] = slot;
         }
     }
-    (slot_of[output as usize], slot_count as usize)
+    slot_of[output as usize]
 }

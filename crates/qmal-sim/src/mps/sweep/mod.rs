@@ -6,7 +6,7 @@ mod steps;
 
 use std::mem::replace;
 
-pub use self::run::{Contraction, OwnAngles};
+pub use self::run::{Batch, Contraction, OwnAngles};
 use self::steps::{Angles, Lowering, Step, in_sweep_order, sort_diagonal_runs};
 use crate::{Circuit, Error, MemoryBudget, Parameter, PauliString, Result, bits};
 
