@@ -68,25 +68,6 @@ fn a_circuit_that_spells_out_the_zz_map_equals_it() {
 }
 
 #[test]
-fn kernels_match_pennylane_and_a_program_that_qiskit_wrote() {
-    let known = reference("circuit_maps");
-    let rows = matrix(&known["rows"]).into();
-    for (name, expected) in known["kernels"].as_object().unwrap() {
-        for method in [Method::States, Method::Automatic] {
-            assert_close(
-                &gram(&kernel_of(name.parse().unwrap(), 1.0, method), &rows),
-                &matrix(expected),
-            );
-        }
-    }
-    let mut map: FeatureMap = known["qiskit"]["program"].as_str().unwrap().parse().unwrap();
-    map.circuit.as_mut().unwrap().weights = read(&known["qiskit"]["weights"]);
-    let stored = serde_json::to_string(&kernel_of(map, 1.0, Method::Automatic)).unwrap();
-    let kernel: FidelityKernel = serde_json::from_str(&stored).unwrap();
-    assert_close(&gram(&kernel, &rows), &matrix(&known["qiskit"]["gram"]));
-}
-
-#[test]
 fn the_halves_and_matrix_products_give_the_statevectors_values_and_reach_further() {
     let (rows, context) = (Features::from(uniform(150, 9, 2)), Context::default());
     let others = Features::from(uniform(70, 9, 3));

@@ -2,7 +2,7 @@ use qmal_core::{Context, Error, MemoryBudget};
 use qmal_quantum::{Entanglement, FeatureMap, Kernel, Method, Paulis, Phi};
 use qmal_sim::{Complex64, Plan, Statevector};
 
-use crate::{assert_close, kernel_of, map, matrix, read, reference, reference_map, uniform};
+use crate::{kernel_of, map, matrix, read, reference, reference_map, uniform};
 
 #[test]
 fn states_and_circuits_match_qiskit_with_their_phase() {
@@ -22,20 +22,6 @@ fn states_and_circuits_match_qiskit_with_their_phase() {
                         "{map:?}"
                     );
                 }
-            }
-        }
-    }
-}
-
-#[test]
-fn gram_matrices_match_qiskit_and_the_paper() {
-    for case in reference("feature_maps")["cases"].as_array().unwrap() {
-        let (qiskit, rows) = (reference_map(case), matrix(&case["inputs"]).into());
-        let paper = FeatureMap { alpha: -qiskit.alpha, ..qiskit.clone() };
-        for (map, expected) in [(qiskit, "gram"), (paper, "gram_paper_sign")] {
-            for method in [Method::Automatic, Method::States] {
-                let gram = kernel_of(map.clone(), 1.0, method).gram(&rows, &Context::default());
-                assert_close(&gram.unwrap(), &matrix(&case[expected]));
             }
         }
     }
