@@ -20,9 +20,9 @@ def best_seconds(run: Callable[[], object], repeats: int = 3) -> float:
 
 
 @cache
-def program(name: str, package: str) -> str:
+def program(name: str, package: str, features: str = "") -> str:
     """Builds one of qmal's programs with the default release settings, and returns its path."""
-    build = ["cargo", "build", "--release", "--bin", name, "-p", package]
+    build = ["cargo", "build", "--release", "--bin", name, "-p", package, f"--features={features}"]
     messages = subprocess.check_output(
         [*build, "--message-format=json-render-diagnostics"], cwd=Path(__file__).parent
     )

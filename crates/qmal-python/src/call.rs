@@ -10,7 +10,9 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
+use qmal::Backend;
 use qmal::core::{Context, Error, MemoryBudget, Result, SettingError};
+use qmal::quantum::Usage;
 use qmal::runtime::{Checkpoint, Observer, Outlook, Progress};
 
 use crate::settings::spell;
@@ -21,9 +23,13 @@ const POLL: Duration = Duration::from_millis(50);
 /// Work that needs the interpreter.
 type PythonWork = Box<dyn FnOnce(Python<'_>) + Send>;
 
-/// A call's seed, and any number of threads, memory budget and checkpoint file.
+/// A call's seed; any number of threads, memory budget and checkpoint file; and where it runs.
 #[derive(Clone, FromPyObject)]
-pub(crate) struct Run(u64, Option<usize>, Option<String>, Option<PathBuf>);
+pub(crate) struct Run(u64, Option<usize>, Option<String>, Option<PathBuf>, Hardware);
+
+/// The back end, and any adapter.
+#[derive(Clone, FromPyObject)]
+struct Hardware(String, Option<String>);
 
 /// The way back to the thread that called from Python.
 #[derive(Clone)]
@@ -50,8 +56,10 @@ impl Caller {
 }
 
 impl Run {
-    fn context(&self) -> PyResult<Context> {
-        let mut context = Context::default().with_seed(self.0);
+    fn context(&self, py: Python<'_>) -> PyResult<Context> {
+        let (Hardware(backend, adapter), context) = (&self.4, Context::default().with_seed(self.0));
+        let attach = || backend.parse::<Backend>()?.attach(adapter.as_deref(), context);
+        let mut context = py.detach(attach).map_err(raise)?;
         if let Some(size) = &self.2 {
             let ByteSize(bytes) = size.parse().map_err(|_| {
                 invalid(format_args!(
@@ -77,7 +85,7 @@ impl Run {
         let (pool, stop) = (pool.map_err(invalid)?, Arc::new(AtomicBool::new(false)));
         let progress = Progress::default();
         let context =
-            self.context()?.with_observer(Interrupt(stop.clone())).with_progress(&progress);
+            self.context(py)?.with_observer(Interrupt(stop.clone())).with_progress(&progress);
         let mut line = progress.occasional();
         let (mut outcome, mut signal) = (None, None);
         py.detach(|| {
@@ -108,6 +116,11 @@ impl Run {
             .unwrap_or_else(|panic| resume_unwind(panic));
         signal.map_or_else(|| result.map_err(raise), Err)
     }
+}
+
+/// What the context's adapter has computed, as JSON; `null` on the CPU.
+pub(crate) fn usage(context: &Context) -> String {
+    serde_json::json!(Usage::of(context)).to_string()
 }
 
 /// Writes to the logger `qmal`, which is silent until the user sets its level to `INFO`.

@@ -6,7 +6,7 @@ use qmal::tensor::rfot::Rfot;
 use qmal::{Explanation, Pool, Reason, UpdateOptions};
 
 use crate::arrays::{Data, Rows};
-use crate::call::{Run, raise};
+use crate::call::{Run, raise, usage};
 use crate::model::Model;
 use crate::settings;
 
@@ -97,7 +97,7 @@ pub(crate) fn update(
     options: (Option<f64>, bool, bool, bool),
     accept_changes: bool,
     run: Run,
-) -> PyResult<(Model, Updated)> {
+) -> PyResult<(Model, Updated, String)> {
     let (label_weight, no_pseudo_labels, forget, allow_trivial) = options;
     let label_weight = label_weight.unwrap_or(UpdateOptions::default().label_weight);
     let options = UpdateOptions { label_weight, no_pseudo_labels, forget, allow_trivial };
@@ -112,10 +112,11 @@ pub(crate) fn update(
         Some(cause) => qmal::core::Error::unsuitable(cause.spelled(&spell)),
         None => error,
     };
-    let update = run.call(py, |context, _| {
-        model.0.update(&data.0, pool.as_ref(), &options, context).map_err(respelled)
+    let (update, usage) = run.call(py, |context, _| {
+        let update = model.0.update(&data.0, pool.as_ref(), &options, context);
+        Ok((update.map_err(respelled)?, usage(context)))
     })?;
     let counts = [update.old_rows, update.new_rows, update.forgotten_rows, update.pseudo_labels];
     let changes = update.changes.into_iter().map(|each| (each.row, each.before, each.after));
-    Ok((Model(update.model), (counts, changes.collect())))
+    Ok((Model(update.model), (counts, changes.collect()), usage))
 }

@@ -13,7 +13,7 @@ use qmal::features::{Imputer, Reduction, Resampling, Selector};
 use qmal::{AnyClassifier, ModelFileError, Pipeline, SavedModel, Service, TrivialModel};
 
 use crate::arrays::{Borrowed, Data, Rows, Texts, numbers};
-use crate::call::{Run, invalid, raise};
+use crate::call::{Run, invalid, raise, usage};
 use crate::settings::{self, Keywords, OwnModel};
 
 /// A trained pipeline. It pickles as its model file.
@@ -198,7 +198,7 @@ impl Model {
     }
 }
 
-/// The model, and why it is no better than one answer, if it is not.
+/// The model; why it is no better than one answer, if it is not; and the [`usage`].
 #[pyfunction]
 pub(crate) fn fit(
     py: Python<'_>,
@@ -207,11 +207,13 @@ pub(crate) fn fit(
     service: ServiceKeywords,
     allow_trivial: bool,
     run: Run,
-) -> PyResult<(Model, Option<String>)> {
+) -> PyResult<(Model, Option<String>, String)> {
     let (pipeline, service) = (model.pipeline(py)?, service.parse()?);
     run.call(py, |context, _| {
         let model = pipeline.train(&data.0, &service, context)?;
-        with_triviality(&pipeline, model, &data.0, allow_trivial, context)
+        let (model, triviality) =
+            with_triviality(&pipeline, model, &data.0, allow_trivial, context)?;
+        Ok((model, triviality, usage(context)))
     })
 }
 

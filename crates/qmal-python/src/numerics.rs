@@ -7,10 +7,10 @@ use qmal::tensor::{CpAls, DenseTensor, SparseTensor};
 
 use crate::aligned::{Aligned, Vector};
 use crate::arrays::Rows;
-use crate::call::Run;
+use crate::call::{Run, usage};
 use crate::settings::{self, Keywords};
 
-/// The Gram matrix of `left`, or its block with `right`.
+/// The Gram matrix of `left`, or its block with `right`; and the [`usage`].
 #[pyfunction]
 pub(crate) fn kernel<'py>(
     py: Python<'py>,
@@ -18,14 +18,17 @@ pub(crate) fn kernel<'py>(
     left: Rows<'py>,
     right: Option<Rows<'py>>,
     run: Run,
-) -> PyResult<Bound<'py, PyArray2<f64>>> {
+) -> PyResult<(Bound<'py, PyArray2<f64>>, String)> {
     let kernel = settings::kernel(py, &keywords)?;
     let (left, right) = (left.features()?, right.map(|rows| rows.features()).transpose()?);
-    let values = run.call(py, |context, _| match right.filter(|right| *right != left) {
-        Some(right) => kernel.block(&left, &right, context),
-        None => kernel.gram(&left, context),
+    let (values, usage) = run.call(py, |context, _| {
+        let values = match right.filter(|right| *right != left) {
+            Some(right) => kernel.block(&left, &right, context),
+            None => kernel.gram(&left, context),
+        };
+        Ok((values?, usage(context)))
     })?;
-    Ok(values.into_pyarray(py))
+    Ok((values.into_pyarray(py), usage))
 }
 
 /// An array, or the `(shape, indices by mode, values)` of a sparse one.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use qmal_core::split::stratified_sample;
 use qmal_core::{Audit, Classes, Classifier, Context, Dataset, PredictionTable, Result, ensure};
+use qmal_quantum::Usage;
 use qmal_tesseract::{
     Comparison, Evaluation, Evaluator, KFold, Probes, Protocol, Summary, TestRatio,
 };
@@ -80,6 +81,9 @@ pub struct Outcome {
     pub evaluator: Evaluator,
     /// The seed.
     pub seed: u64,
+    /// What the adapter computed, if the context had one; see [`Backend`](crate::Backend).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backend: Option<Usage>,
     /// The rows that the experiment used, if it drew a sample.
     #[serde(skip)]
     pub(crate) sample: Option<Vec<usize>>,
@@ -158,6 +162,11 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
     /// It first [audits](Audit) the data, and stops at a column that gives the label away unless the
     /// data set [keeps](Dataset::keeping) it.
     pub fn run(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
+        let (outcome, backend) = Usage::watch(context, |context| self.evaluate(data, context));
+        Ok(Outcome { backend, ..outcome? })
+    }
+
+    fn evaluate(&self, data: &Dataset, context: &Context) -> Result<Outcome> {
         Audit::of(data).check()?;
         let (sample, context) = (self.sample(data, context)?, &context.given(data.bytes()));
         let context = &match &sample {
@@ -278,6 +287,7 @@ impl Outcome {
             class_counts: data.class_counts(),
             columns: data.ncols(),
             seed: context.seed().value(),
+            backend: None,
             others: Vec::new(),
             sample,
             evaluator,
@@ -338,8 +348,14 @@ impl Outcome {
         self.controls().map(ToString::to_string).chain(others)
     }
 
-    /// A line on the data and a line on the protocol.
+    /// A line on the data, a line on the protocol, and one on any adapter.
     pub(crate) fn introduce(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.introduce_design(out)?;
+        introduce_adapters(&self.backend, out)
+    }
+
+    /// A line on the data and a line on the protocol.
+    pub(crate) fn introduce_design(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rows: usize = self.class_counts.iter().sum();
         match self.evaluator.protocol {
             Protocol::Scored { .. } => write!(out, "Data: {rows} test rows, ")?,
@@ -372,6 +388,14 @@ impl Outcome {
         }
         writeln!(out, "; seed {}", self.seed)
     }
+}
+
+/// A line on each adapter among `usages`.
+pub(crate) fn introduce_adapters<'a>(
+    usages: impl IntoIterator<Item = &'a Usage>,
+    out: &mut fmt::Formatter<'_>,
+) -> fmt::Result {
+    Usage::totals(usages).iter().try_for_each(|usage| writeln!(out, "Back end: {usage}"))
 }
 
 impl fmt::Display for Outcome {

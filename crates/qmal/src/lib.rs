@@ -32,7 +32,9 @@
 //! | [`data`] | Reading tables, writing files | `data` |
 //! | [`extract`] | Features of APKs and PE files | `extract` |
 //! | [`tesseract`] | Protocols, constraints, intervals; plots and the report | `evaluation`; `report` |
+//! | `gpu` | The adapter behind [`Backend::Gpu`], its limits and its errors | `gpu` |
 
+mod backend;
 #[cfg(feature = "data")]
 mod bundle_folder;
 mod catalogue;
@@ -71,6 +73,8 @@ pub use qmal_core as core;
 pub use qmal_data as data;
 #[cfg(feature = "extract")]
 pub use qmal_extract as extract;
+#[cfg(feature = "gpu")]
+pub use qmal_gpu as gpu;
 pub use qmal_learn as learn;
 pub use qmal_quantum as quantum;
 pub use qmal_runtime as runtime;
@@ -79,6 +83,7 @@ pub use qmal_tensor as tensor;
 #[cfg(feature = "evaluation")]
 pub use qmal_tesseract as tesseract;
 
+pub use backend::Backend;
 #[cfg(feature = "data")]
 pub use bundle_folder::BundleFolder;
 pub use catalogue::{AnyClassifier, AnyModel, ModelKind};

@@ -4,16 +4,17 @@ use std::path::PathBuf;
 
 use ndarray::Array2;
 use ndarray_npy::{read_npy, write_npy};
+use qmal::Backend;
 use qmal_benches::uniform_rows;
 use qmal_core::{Context, Features, MemoryBudget};
 use qmal_linalg::{Update, multiply};
-use qmal_quantum::{Entanglement, FeatureMap, FidelityKernel, Kernel, Measurement};
+use qmal_quantum::{Entanglement, FeatureMap, FidelityKernel, Kernel, Measurement, Usage};
 use qmal_sim::device::Device;
 use serde_json::{Value, json};
 
 use crate::{Result, best_seconds};
 
-/// Computes the Gram matrix of a map at scale 1, within 4 GiB.
+/// Computes the Gram matrix of a map at scale 1, on either back end.
 #[derive(clap::Args)]
 pub(crate) struct Job {
     /// The NumPy file of the rows.
@@ -27,6 +28,13 @@ pub(crate) struct Job {
     /// The simulated device to run on.
     #[arg(long)]
     device: Option<Device>,
+    #[arg(long, default_value_t)]
+    backend: Backend,
+    #[arg(long)]
+    adapter: Option<String>,
+    /// The memory budget.
+    #[arg(long, default_value_t = 4)]
+    gibibytes: usize,
 }
 
 impl Job {
@@ -36,10 +44,11 @@ impl Job {
         let measurement = Measurement { device: self.device.clone(), ..Measurement::default() };
         let kernel =
             FidelityKernel { map, scale: Some(1.0), measurement, ..FidelityKernel::default() };
-        let context = Context::default().with_budget(MemoryBudget::bytes(4 << 30));
+        let context = Context::default().with_budget(MemoryBudget::bytes(self.gibibytes << 30));
+        let context = self.backend.attach(self.adapter.as_deref(), context)?;
         let (seconds, gram) = best_seconds(self.repeats, || Ok(kernel.gram(&rows, &context)?))?;
         write_npy(&self.output, &gram)?;
-        Ok(json!({ "seconds": seconds }))
+        Ok(json!({ "seconds": seconds, "backend": Usage::of(&context) }))
     }
 }
 

@@ -21,8 +21,10 @@ mod update;
 
 use clap::Subcommand;
 use qmal::core::Context;
+use qmal::quantum::Usage;
 
 use crate::failure::Result;
+use crate::output::note;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
@@ -68,6 +70,13 @@ pub(crate) enum Command {
 
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result {
+        let names_adapter = matches!(self, Self::Demo(_) | Self::Evaluate(_) | Self::Compare(_));
+        self.dispatch(context)?;
+        Usage::of(context).filter(|_| !names_adapter).inspect(|usage| note(usage));
+        Ok(())
+    }
+
+    fn dispatch(self, context: &Context) -> Result {
         match self {
             Self::Demo(command) => command.run(context),
             Self::Kernel(command) => command.run(context),

@@ -1,9 +1,10 @@
-//! The seed, memory and threads of any command.
+//! The seed, memory, threads and back end of any command.
 
 use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::Args;
+use qmal::Backend;
 use qmal::core::{Context, MemoryBudget};
 use qmal::runtime::Checkpoint;
 
@@ -23,6 +24,12 @@ pub(crate) struct RunOptions {
     /// The number of threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = count)]
     threads: Option<usize>,
+    /// Where quantum kernels are computed: cpu or gpu
+    #[arg(long, global = true, value_name = "NAME", default_value_t)]
+    backend: Backend,
+    /// A part of the name of the GPU to use [default: the best one]
+    #[arg(long, global = true, value_name = "NAME")]
+    adapter: Option<String>,
     /// Keep finished pieces of comparisons, quantum kernels and VQC training here, and resume from them
     #[arg(long, global = true, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
@@ -36,7 +43,8 @@ impl RunOptions {
         if let Some(threads) = self.threads {
             rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
         }
-        let mut context = Context::default().with_seed(self.seed);
+        let context = Context::default().with_seed(self.seed);
+        let mut context = self.backend.attach(self.adapter.as_deref(), context)?;
         if let Some(ByteSize(bytes)) = self.memory {
             context = context.with_budget(MemoryBudget::bytes(bytes.try_into()?));
             crate::memory::watch(context.budget());

@@ -1,6 +1,7 @@
 //! The real binary, driven as a user would.
 
 mod audit;
+mod backend;
 mod circuit_maps;
 mod compare;
 mod decompose;

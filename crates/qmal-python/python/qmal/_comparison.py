@@ -94,6 +94,8 @@ def compare(
     random_state: Any = _convert.UNSET,
     n_jobs: int | None = None,
     memory: int | str | None = None,
+    backend: str | None = None,
+    adapter: str | None = None,
     checkpoint: str | PathLike[str] | None = None,
     **options: Any,
 ) -> Comparison:
@@ -105,12 +107,14 @@ def compare(
     label_budgets : the labels for each slot of a timeline, such as [0, 50, "5%"]
     baseline : the model that the others are set against, or its name; by default all pairs are
         compared. It joins the models if it is not among them.
-    random_state, n_jobs, memory : as in qmal's classifiers, and by default those of the first
+    random_state, n_jobs, memory, backend, adapter : as in qmal's classifiers, and by default
+        those of the first
     checkpoint : a file that keeps the finished cells of qmal's own models, to resume from
     **options : as in `evaluate`, such as `repeats=5`, and `aut_from`
     """
     options |= {"label_budgets": label_budgets, "baseline": baseline, "checkpoint": checkpoint}
     options |= {"random_state": random_state, "n_jobs": n_jobs, "memory": memory}
+    options |= {"backend": backend, "adapter": adapter}
     plan = Plan.of(models, X, y, times, options)
     return Comparison(_native.compare(plan.job(), plan.run))
 
@@ -146,13 +150,18 @@ class Plan:
 
         own = next((model for _, model in named if isinstance(model, Classifier)), Classical())
         seed = options.pop("random_state", _convert.UNSET)
-        run = own._run_with(seed, options.pop("n_jobs", None), options.pop("memory", None))
+        given = [options.pop(key, None) for key in ("n_jobs", "memory", "backend", "adapter")]
+        run = own._run_with(seed, *given)
         checkpoint = os.fspath(options.pop("checkpoint")) if "checkpoint" in options else run[3]
-        return cls(named, own, (X, y, times), options, (*run[:3], checkpoint))
+        return cls(named, own, (X, y, times), options, (*run[:3], checkpoint, run[4]))
 
     def on_threads(self, threads: int) -> Self:
         """For a worker, which cannot share a checkpoint with the others."""
-        return replace(self, run=(self.run[0], threads, self.run[2], None))
+        return replace(self, run=(self.run[0], threads, self.run[2], None, self.run[4]))
+
+    def on_cpu(self) -> Self:
+        """For a client, which needs no GPU of its own."""
+        return replace(self, run=(*self.run[:4], _convert.CPU))
 
     def job(self) -> Job:
         settings = dict(self.options)

@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from . import _native
 
 if TYPE_CHECKING:
-    from ._native import Column, Numbered, Rows, Run
+    from ._native import Column, Hardware, Numbered, Rows, Run
 
 # The library names a cell that is not finite, so scikit-learn need not read them all first.
 ARRAY_CHECKS = {
@@ -35,9 +35,16 @@ class _Unset:
 
 
 UNSET = _Unset()
+CPU: Hardware = ("cpu", None)
 
 
-def run(random_state: Any, n_jobs: int | None, memory: Any = None, checkpoint: Any = None) -> Run:
+def run(
+    random_state: Any,
+    n_jobs: int | None,
+    memory: Any = None,
+    checkpoint: Any = None,
+    hardware: Hardware = CPU,
+) -> Run:
     """How a call runs. A seed that is a number is the command line's `--seed`."""
     if not isinstance(random_state, numbers.Integral):
         random_state = check_random_state(random_state).randint(2**31)
@@ -45,7 +52,7 @@ def run(random_state: Any, n_jobs: int | None, memory: Any = None, checkpoint: A
         raise ValueError(f"random_state is {random_state}, but must be from 0 to 2**64 - 1")
     threads = None if n_jobs is None or n_jobs < 0 else n_jobs
     budget = None if memory is None else str(memory)
-    return int(random_state), threads, budget, checkpoint and os.fspath(checkpoint)
+    return int(random_state), threads, budget, checkpoint and os.fspath(checkpoint), hardware
 
 
 def rows(X: Any) -> Rows:

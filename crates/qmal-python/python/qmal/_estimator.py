@@ -66,11 +66,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_jobs : the number of threads, or None for one on each core
     memory : the memory budget, such as "4GiB", or None for half of what is available
     checkpoint : a file that keeps finished pieces of quantum kernels and VQC training, or None
+    backend : where quantum kernels are computed, "cpu" or "gpu". It may be changed after the fit.
+    adapter : a part of the name of the GPU to use, or None for the best one
 
     Attributes
     ----------
     classes_ : the sorted labels
     diagnostics_ : the settings that were used, and what the fit found
+    backend_ : the `adapter` of the fit and the values that it computed, or None on the CPU
     """
 
     positive: Any = None
@@ -86,6 +89,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None = None
     memory: int | str | None = None
     checkpoint: str | PathLike[str] | None = None
+    backend: str = "cpu"
+    adapter: str | None = None
 
     _model_name: ClassVar[str]
     _semi_supervised: ClassVar[bool] = False
@@ -108,10 +113,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
         column that gives the label away, and of a model that is no better than one answer.
         """
         data, classes = self._data(X, y, sample_weight, times=times, groups=groups, ids=ids)
-        model, triviality = _native.fit(
+        model, triviality, usage = _native.fit(
             self._settings(), data, self._service(), self.allow_trivial, self._run()
         )
-        return self._adopt(model, classes, triviality)
+        return self._adopt(model, classes, triviality, json.loads(usage))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class. It raises if a row has nothing that the model can judge.
@@ -180,7 +185,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         frame has dates, which is an error.
         """
         times = X[times] if isinstance(times, str) else times
-        rows, run = self._rows(X), _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
+        rows, run = self._rows(X), self._run_with(0)
         if times is None:
             _table.check_no_dates(X, {name for _, name, _ in self._model.used_columns})
         times = None if times is None else _convert.distinct_texts(times)
@@ -254,7 +259,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         )
         if leaks := data.leaks(self._run()):
             warnings.warn(leaks, stacklevel=2)
-        model, (counts, changed) = _native.update(
+        model, (counts, changed), usage = _native.update(
             self._in_the_field(),
             data,
             None if pool is None else self._rows(pool, whole=True),
@@ -266,7 +271,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
         known = np.concatenate([self.classes_, classes])
         own: dict[str | None, Any] = dict(zip(_convert.names(known), known.tolist(), strict=True))
         changes = [ChangedVerdict(row, own.get(old), own.get(new)) for row, old, new in changed]
-        return Update(copy.copy(self)._adopt(model, classes), changes, *counts)
+        updated = copy.copy(self)._adopt(model, classes, usage=json.loads(usage))
+        return Update(updated, changes, *counts)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model file, which `qmal.load` and `qmal predict` open."""
@@ -287,12 +293,23 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self.reject, self.malware_share, self.unknown, self.no_calibration
 
     def _run(self) -> Run:
-        return _convert.run(self.random_state, self.n_jobs, self.memory, self.checkpoint)
+        return self._run_with(self.random_state)
 
-    def _run_with(self, random_state: Any, n_jobs: int | None, memory: int | str | None) -> Run:
+    def _run_with(
+        self,
+        random_state: Any,
+        n_jobs: int | None = None,
+        memory: int | str | None = None,
+        backend: str | None = None,
+        adapter: str | None = None,
+    ) -> Run:
         """The same, with those of these that are given in place of its own."""
         seed = self.random_state if random_state is _convert.UNSET else random_state
-        return _convert.run(seed, n_jobs or self.n_jobs, memory or self.memory, self.checkpoint)
+        own_adapter = self.adapter if backend in (None, self.backend) else None
+        hardware = backend or self.backend, adapter or own_adapter
+        return _convert.run(
+            seed, n_jobs or self.n_jobs, memory or self.memory, self.checkpoint, hardware
+        )
 
     def _data(
         self, X: Any, y: Any, sample_weight: Any, **facts: Any
@@ -316,12 +333,16 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return data, labels.classes
 
     def _adopt(
-        self, model: _native.Model, classes: NDArray[Any], triviality: str | None = None
+        self,
+        model: _native.Model,
+        classes: NDArray[Any],
+        triviality: str | None = None,
+        usage: dict[str, Any] | None = None,
     ) -> Self:
         classes = _convert.with_malware(classes, model.classes)
         self._model, self._positions = model, _convert.positions(model.classes, classes)
         self.classes_, self.diagnostics_ = classes, json.loads(model.diagnostics)
-        self._triviality = triviality
+        self._triviality, self.backend_ = triviality, usage
         if triviality:
             warnings.warn(triviality, stacklevel=3)
         if model.rejection_warning:
@@ -354,7 +375,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return _convert.with_infinities_missing(_convert.rows(X))
 
     def _verdicts(self, X: Any) -> _Verdicts:
-        rows, run = self._rows(X), _convert.run(0, self.n_jobs, self.memory, self.checkpoint)
+        rows, run = self._rows(X), self._run_with(0)
         return _Verdicts(*self._in_the_field().predict(rows, self.accept_changes, run))
 
     def _labels(self, verdicts: _Verdicts) -> NDArray[Any]:

@@ -157,6 +157,8 @@ def evaluate(
     random_state: Any = _convert.UNSET,
     n_jobs: int | None = None,
     memory: int | str | None = None,
+    backend: str | None = None,
+    adapter: str | None = None,
     **settings: Any,
 ) -> Evaluation:
     """Trains and tests a model by TESSERACT's timeline if rows have `times`, else by hold-outs.
@@ -182,7 +184,8 @@ def evaluate(
     drop, categorical : a frame's columns to leave out, and to turn into indicators
     keep, keep_leaks : columns that stay although they give the label away, or all of those
     fit_params : more keywords for the model's `fit`
-    random_state, n_jobs, memory : as in qmal's classifiers, and by default the model's own
+    random_state, n_jobs, memory, backend, adapter : as in qmal's classifiers, and by default the
+        model's own
     **settings : the command line's other options, with `_` for `-`, such as `label_budget=50`.
         Those of a model, such as `select`, apply to qmal's own model and to a named baseline.
     """
@@ -193,7 +196,7 @@ def evaluate(
 
     if fit_params and isinstance(model, Classifier):
         raise ValueError("fit_params= is for a Python model; qmal's own have parameters")
-    run = own._run_with(random_state, n_jobs, memory)
+    run = own._run_with(random_state, n_jobs, memory, backend, adapter)
     rows = _experiment.read(
         [model] if baseline is None else [model, baseline],
         own,

@@ -183,7 +183,7 @@ def predict_files(
     """
     check_is_fitted(model)
     given = source if isinstance(source, bytes | bytearray) else paths_of(source)
-    run = _convert.run(0, model.n_jobs, model.memory, model.checkpoint)
+    run = model._run_with(0)
     said = _native.predict_files(
         model._in_the_field(), given, permission_map, model.accept_changes, run
     )

@@ -34,7 +34,8 @@ def gram(
 ) -> Floats:
     """The Gram matrix of `X`, with a task for each pair of blocks of `tile` distinct rows."""
     tiling, tiles = _tiles(client, kernel, X, tile, threads)
-    return tiling.merge(kernel._settings(), client.gather(tiles), kernel._run())
+    run = kernel._run(kernel.n_jobs, _convert.CPU)
+    return tiling.merge(kernel._settings(), client.gather(tiles), run)
 
 
 def gram_tiles(
@@ -80,7 +81,9 @@ def evaluate_grid(
 ) -> Comparison:
     """`qmal.compare` with these `options`, with a task for each model under each label budget."""
     plan = Plan.of(models, X, y, times, options).on_threads(threads)
-    job, shared, task = plan.job(), _shared((plan,)), delayed(_run_cell, pure=False)
+    shared, task = _shared((plan,)), delayed(_run_cell, pure=False)
+    plan = plan.on_cpu()
+    job = plan.job()
     cells = [task(shared, cell) for cell in range(_native.count_cells(job, plan.run))]
     return Comparison(_native.merge_cells(job, client.gather(_start(client, cells)), plan.run))
 
@@ -154,7 +157,8 @@ def _tiles(
     X = check_array(X, **_convert.ARRAY_CHECKS)
     tiling = _native.Tiling(_convert.rows(X), side)
     blocks = [_shared(_convert.rows(X[block])) for block in tiling.blocks]
-    task, run = delayed(_gram_tile, pure=False), _convert.run(kernel.random_state, threads)
+    task = delayed(_gram_tile, pure=False)
+    run = _convert.run(kernel.random_state, threads, hardware=(kernel.backend, kernel.adapter))
     tiles = [task(kernel._settings(), blocks[a], blocks[b], run) for a, b in tiling.tiles]
     return tiling, _start(client, tiles)
 

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::Grid;
 use crate::Outcome;
+use crate::experiment::introduce_adapters;
 
 /// What a [`Grid`] found. It prints as the verdict and one table, and serialises as the JSON of
 /// `qmal compare`.
@@ -116,12 +117,12 @@ impl GridOutcome {
     }
 
     /// A line on the data and a line on the protocol, as the first budget has them, then a line for
-    /// each further budget.
+    /// each further budget and for each adapter.
     pub(crate) fn introduce(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let budget = self.results[0].label_budget;
         let first = self.results.iter().filter(|cell| cell.label_budget == budget);
         let most_runs = first.max_by_key(|cell| cell.outcome.model.runs.len());
-        most_runs.map_or(Ok(()), |cell| cell.outcome.introduce(out))?;
+        most_runs.map_or(Ok(()), |cell| cell.outcome.introduce_design(out))?;
         for cells in self.results.chunk_by(|a, b| a.label_budget == b.label_budget).skip(1) {
             match &cells[0].outcome.evaluator.protocol {
                 Protocol::Timeline(Timeline { updates: Some(updates), .. }) => {
@@ -130,7 +131,7 @@ impl GridOutcome {
                 _ => writeln!(out, "Also run: no new labels")?,
             }
         }
-        Ok(())
+        introduce_adapters(self.results.iter().flat_map(|cell| &cell.outcome.backend), out)
     }
 }
 

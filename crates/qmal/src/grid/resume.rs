@@ -3,6 +3,7 @@
 use std::hash::{Hash, Hasher};
 
 use qmal_core::{Classifier, Context, Dataset, Error, Result, Seed};
+use qmal_quantum::Usage;
 use qmal_tesseract::{Evaluation, Record};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -17,12 +18,14 @@ pub struct CellRecord {
     pub(super) cell: usize,
     model: Record,
     kfold: Option<Record>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    backend: Option<Usage>,
 }
 
 impl CellRecord {
     pub(super) fn of(cell: usize, outcome: &Outcome) -> Self {
         let kfold = outcome.kfold.as_ref().map(Evaluation::record);
-        Self { cell, model: outcome.model.record(), kfold }
+        Self { cell, model: outcome.model.record(), kfold, backend: outcome.backend.clone() }
     }
 
     pub(super) fn renamed(mut self, name: &str) -> Self {
@@ -40,7 +43,8 @@ impl CellRecord {
         context: &Context,
     ) -> Result<Outcome> {
         let kfold = self.kfold.map(Evaluation::new).transpose()?;
-        Ok(Outcome { kfold, ..experiment.outcome_of(Evaluation::new(self.model)?, data, context)? })
+        let outcome = experiment.outcome_of(Evaluation::new(self.model)?, data, context)?;
+        Ok(Outcome { kfold, backend: self.backend, ..outcome })
     }
 }
 

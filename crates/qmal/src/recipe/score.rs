@@ -83,6 +83,7 @@ impl ScoreRecipe {
             columns: 0,
             evaluator: Evaluator { protocol, test_ratio: self.scoring.test_ratio },
             seed: context.seed().value(),
+            backend: None,
             sample: None,
             model,
         })

@@ -11,7 +11,7 @@ const LAYERS: &[&[&str]] = &[
     &["qmal-core", "qmal-sim"],
     &["qmal-extract", "qmal-learn"],
     &["qmal-data", "qmal-features", "qmal-quantum", "qmal-tensor"],
-    &["qmal-tesseract"],
+    &["qmal-gpu", "qmal-tesseract"],
     &["qmal"],
     &["qmal-cli", "qmal-python"],
     &["qmal-benches", "qmal-examples"],
@@ -22,14 +22,18 @@ fn layer(name: &str) -> usize {
     found.unwrap_or_else(|| panic!("{name} has no layer"))
 }
 
-/// Each `(crate, dependency)` of the workspace, apart from those that only tests use.
-fn dependencies() -> Vec<(String, String)> {
+fn packages() -> Vec<Value> {
     let arguments = ["metadata", "--format-version=1", "--no-deps", "--offline"];
     let output = Command::new(env!("CARGO")).args(arguments).output().unwrap();
     let metadata: Value = serde_json::from_slice(&output.stdout).unwrap();
+    metadata["packages"].as_array().unwrap().clone()
+}
+
+/// Each `(crate, dependency)` of the workspace, apart from those that only tests use.
+fn dependencies() -> Vec<(String, String)> {
     let name = |item: &Value| item["name"].as_str().unwrap().to_owned();
     let mut edges = Vec::new();
-    for package in metadata["packages"].as_array().unwrap() {
+    for package in &packages() {
         let used =
             package["dependencies"].as_array().unwrap().iter().filter(|used| used["kind"] != "dev");
         edges.extend(used.map(|used| (name(package), name(used))));
@@ -72,6 +76,20 @@ fn one_crate_bridges_to_the_linear_algebra_back_ends() {
 #[test]
 fn one_crate_depends_on_python() {
     assert_eq!(users_of("pyo3"), ["qmal-python"]);
+}
+
+#[test]
+fn only_a_feature_that_is_asked_for_brings_in_the_libraries_of_gpus() {
+    let libraries = ["cubecl", "cudarc", "wgpu"];
+    libraries.iter().for_each(|library| assert_eq!(users_of(library), ["qmal-gpu"]));
+    let turns_on = |list: &Value| ["gpu", "cubecl"].iter().any(|it| list.to_string().contains(it));
+    for package in packages() {
+        assert!(!turns_on(&package["features"]["default"]), "{}", package["name"]);
+        for used in package["dependencies"].as_array().unwrap() {
+            let is_library = libraries.iter().any(|library| used["name"] == *library);
+            assert!(!turns_on(&used["features"]) && (!is_library || used["optional"] == true));
+        }
+    }
 }
 
 /// A library names a `Setting`, which each front end spells in its own way.
