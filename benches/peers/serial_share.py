@@ -4,10 +4,10 @@ usage: serial_share.py [DREBIN215.csv] [--rows N] [--threads N] [--program QMAL]
 
 The jobs run on Drebin-215 if it is given, and on as many continuous rows of 215 columns.
 
-The main thread is not in the pool, and sleeps while a parallel loop runs. So its processor time is the
-work outside those loops, on a busy machine too. The idle share also counts threads that wait within a
-loop or for the disk: (threads x wall time - processor time) / (threads - 1), which needs a quiet
-machine. Both are shares of all processor time, which stands for the time on one thread.
+The main thread is not in the pool, and sleeps while a parallel loop runs. So its processor time is
+the work outside those loops, on a busy machine too. The idle share also counts threads that wait
+within a loop or for the disk: (threads x wall time - processor time) / (threads - 1), which needs a
+quiet machine. Both are shares of all processor time, which stands for the time on one thread.
 """
 
 import argparse

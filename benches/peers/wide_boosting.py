@@ -76,7 +76,9 @@ def main() -> None:
         parts = table[:-TEST_ROWS], labels[:-TEST_ROWS], table[-TEST_ROWS:]
         for runs in our_runs(qmal, *parts), peer_runs(options.peers, *parts):
             for name, (wall, processor), said in runs:
-                figures = f"{wall:.1f} | {processor:.1f} | {np.mean(said == labels[-TEST_ROWS:]):.2%}"
+                figures = (
+                    f"{wall:.1f} | {processor:.1f} | {np.mean(said == labels[-TEST_ROWS:]):.2%}"
+                )
                 print(f"| {signal} | {name} | {figures} |", flush=True)
 
 

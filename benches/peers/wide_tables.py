@@ -34,7 +34,9 @@ def network(dense: Rows, counts: Rows, rng: np.random.Generator) -> NDArray[np.f
 
 def diffuse(dense: Rows, counts: Rows, rng: np.random.Generator) -> NDArray[np.floating]:
     """A weighted sum of all columns, whose weights fall off slowly."""
-    weights = [rng.normal(size=n) / np.arange(3, n + 3) ** 0.7 for n in (len(dense.T), len(counts.T))]
+    weights = [
+        rng.normal(size=n) / np.arange(3, n + 3) ** 0.7 for n in (len(dense.T), len(counts.T))
+    ]
     signal: NDArray[np.floating] = dense @ weights[0] + counts @ weights[1]
     return signal
 
@@ -70,7 +72,9 @@ SIGNALS: dict[str, tuple[Signal, float, float]] = {
 }
 
 
-def wide(name: str, rows: int, columns: int = 2381, seed: int = 0) -> tuple[Rows, NDArray[np.int64]]:
+def wide(
+    name: str, rows: int, columns: int = 2381, seed: int = 0
+) -> tuple[Rows, NDArray[np.int64]]:
     """Rows with one of the `SIGNALS` in shuffled columns, and labels of two equal classes."""
     signal, density, noise = SIGNALS[name]
     rng, dense_count = np.random.default_rng(seed), columns // 4
