@@ -1,13 +1,16 @@
 """Times the whole command `qmal train` against an earlier build, and scores both on held-out rows.
 
-usage: earlier_training.py EARLIER_QMAL TABLE --label COL --model MODEL [--drop A,B] [--rows N]
+usage: earlier_training.py EARLIER_QMAL TABLE.csv.gz --label COL --model MODEL [--rows N]
                            [--program QMAL] [other options of train]
 
 A random fifth of the table is held out. With --rows, training gets only so many of the others.
 """
 
 import argparse
+import csv
+import gzip
 import io
+import random
 import resource
 import subprocess
 import tempfile
@@ -26,13 +29,13 @@ def processor_seconds() -> float:
 
 def split(options: argparse.Namespace, training: Path, held_out: Path) -> list[str]:
     """Writes the two tables, and returns the labels of the held-out rows."""
-    table = pd.read_csv(options.table, dtype="category", keep_default_na=False)
-    table = table.drop(columns=options.drop.split(",") if options.drop else [])
-    shuffled = table.sample(frac=1, random_state=0)
-    test, rest = shuffled[: len(table) // 5], shuffled[len(table) // 5 :]
-    rest[: options.rows].sort_index().to_csv(training, index=False)
-    test.drop(columns=options.label).to_csv(held_out, index=False)
-    return list(test[options.label])
+    with gzip.open(options.table, "rt") as table:
+        header, *lines = table
+    random.Random(0).shuffle(lines)
+    test, rest = lines[: len(lines) // 5], lines[len(lines) // 5 :]
+    training.write_text("".join([header, *rest[: options.rows]]))
+    held_out.write_text("".join([header, *test]))
+    return [row[options.label] for row in csv.DictReader([header, *test])]
 
 
 def main() -> None:
@@ -40,7 +43,6 @@ def main() -> None:
     parser.add_argument("earlier", help="a release build to compare with")
     parser.add_argument("table")
     parser.add_argument("--label", required=True)
-    parser.add_argument("--drop", help="columns that are not features")
     parser.add_argument("--rows", type=int, help="the most training rows")
     parser.add_argument("--program", help="a build of qmal [default: a new release build]")
     options, settings = parser.parse_known_args()

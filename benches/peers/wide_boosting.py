@@ -44,14 +44,15 @@ def timed(work: Callable[[], object]) -> NDArray[np.float64]:
 
 def our_runs(qmal: str, training: Rows, labels: Labels, held_out: Rows) -> Iterator[Run]:
     with tempfile.TemporaryDirectory() as folder:
-        for name, array in [("train", training), ("labels", labels), ("test", held_out)]:
-            np.save(Path(folder, name), array)
-        run = partial(subprocess.run, cwd=folder, check=True, stdout=subprocess.PIPE)
+        np.save(Path(folder, "train"), training)
+        np.save(Path(folder, "labels"), labels)
+        np.save(Path(folder, "test"), held_out)
+        run = partial(subprocess.check_output, cwd=folder, text=True)
         train = "train train.npy --labels labels.npy --model boosted --out model.qmal --quiet"
         for name, options in [("qmal", ["--no-calibration"]), ("qmal, calibrated", [])]:
             seconds = timed(partial(run, [qmal, *train.split(), *options]))
-            said = run([qmal, "predict", "model.qmal", "test.npy", "--quiet"]).stdout
-            yield name, seconds, pd.read_csv(io.BytesIO(said))["label"].to_numpy()
+            said = run([qmal, "predict", "model.qmal", "test.npy", "--quiet"])
+            yield name, seconds, pd.read_csv(io.StringIO(said))["label"].to_numpy()
 
 
 def peer_runs(names: list[str], training: Rows, labels: Labels, held_out: Rows) -> Iterator[Run]:
