@@ -1,9 +1,12 @@
 //! A classifier beside its baseline.
 
+use std::cell::Cell;
 use std::fmt;
 
 use qmal_core::split::stratified_sample;
-use qmal_core::{Audit, Classes, Classifier, Context, Dataset, PredictionTable, Result, ensure};
+use qmal_core::{
+    Audit, Classes, Classifier, Context, Dataset, Error, PredictionTable, Result, ensure,
+};
 use qmal_quantum::Usage;
 use qmal_tesseract::{
     Comparison, Evaluation, Evaluator, KFold, Probes, Protocol, Summary, TestRatio,
@@ -179,13 +182,20 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
         // The classifier is usually the costliest.
         let others = usize::from(self.baseline.is_some()) + self.controls.len();
         let task = context.task("evaluation", 3 + others + usize::from(self.kfold_reference));
+        let finished = Cell::new(0);
+        let evaluate = |steps, work: &dyn Fn(&Context) -> Result<Evaluation>| {
+            let evaluation = work(&task.part(steps)?.holding(finished.get()))?;
+            finished.update(|bytes| bytes + evaluation.bytes());
+            Ok::<_, Error>(evaluation)
+        };
         let mut model =
-            evaluator.evaluate_with_probes(&self.model, &data, probes, &*task.part(3)?)?;
-        let baseline = (self.baseline.as_ref())
-            .map(|other| evaluator.evaluate_with_probes(other, &data, probes, &*task.part(1)?));
+            evaluate(3, &|part| evaluator.evaluate_with_probes(&self.model, &data, probes, part))?;
+        let baseline = self.baseline.as_ref().map(|other| {
+            evaluate(1, &|part| evaluator.evaluate_with_probes(other, &data, probes, part))
+        });
         let mut baseline = baseline.transpose()?;
-        let controls = self.controls.iter();
-        let controls = controls.map(|(_, other)| evaluator.evaluate(other, &data, &*task.part(1)?));
+        let controls = (self.controls.iter())
+            .map(|(_, other)| evaluate(1, &|part| evaluator.evaluate(other, &data, part)));
         let mut controls = controls.collect::<Result<Vec<_>>>()?;
         let all = [&mut model].into_iter().chain(&mut baseline).chain(&mut controls);
         Evaluation::share_unseen_rows(&mut Vec::from_iter(all));
@@ -207,7 +217,7 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             kfold: self.kfold_reference(
                 &model,
                 &data,
-                &*task.part(self.kfold_reference.into())?,
+                &task.part(self.kfold_reference.into())?.holding(finished.get()),
             )?,
             ..Outcome::alone(model, evaluator, &data, sample, context)
         })
@@ -257,14 +267,11 @@ impl<C: Classifier, B: Classifier> Experiment<C, B> {
             return Ok(None);
         };
         let size = timeline.slots[0].training_rows * REFERENCE_FOLDS / (REFERENCE_FOLDS - 1);
-        let sample = data.select_rows(&stratified_sample(
-            data.labels(),
-            size,
-            context.seed().child("reference"),
-        ));
+        let rows = stratified_sample(data.labels(), size, context.seed().child("reference"));
+        let (sample, context) = &data.select_rows_within(&rows, context)?;
         let protocol = KFold { folds: REFERENCE_FOLDS, repeats: 1 }.into();
         Evaluator { protocol, test_ratio: self.test_ratio }
-            .evaluate(&self.model, &sample, context)
+            .evaluate(&self.model, sample, context)
             .map(Some)
     }
 }

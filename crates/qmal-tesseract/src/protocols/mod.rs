@@ -171,6 +171,7 @@ impl Evaluator {
         let (record, first_fit) = self.predict(classifier, data, context)?;
         let mut evaluation = Evaluation::new(record)?;
         if let Some((probes, FirstFit { model, training, served })) = probes.zip(first_fit) {
+            let context = &context.holding(evaluation.bytes() + model.bytes());
             probes.ask(
                 FirstFit { model: &model, training, served },
                 &mut evaluation,
@@ -312,8 +313,8 @@ fn run_splits<C: Classifier>(
     for (number, Division { split, unlabelled: hidden }) in splits.iter().enumerate() {
         let part = task.part(1)?;
         let first_model = first_fit.as_ref().map_or(0, |first| first.model.bytes());
-        let facts: usize = runs.iter().map(|run: &Run| run.diagnostics.bytes()).sum();
-        let context = part.child("fits").nth(number).holding(first_model + facts);
+        let finished: usize = runs.iter().map(Run::bytes).sum();
+        let context = part.child("fits").nth(number).holding(first_model + finished);
         // The table's order often follows the labels, but at least it does not follow the split.
         let mut shown = [&split.train[..], hidden].concat();
         shown.sort_unstable();

@@ -38,7 +38,9 @@ pub(crate) fn over_seeds<T: Clone>(
         pass(Pass::First, &*task.part(1)?)
     });
     let mut results = vec![first?];
-    let seeded = |context: &Context, number| context.child("repeats").nth(number);
+    let each = run_of(&results[0]).bytes();
+    let seeded =
+        |context: &Context, number| context.child("repeats").nth(number).holding(number * each);
     let differs = |first: &T, later: &T| !run_of(later).repeats(run_of(first));
 
     if !is_random && !classifier.is_fixed_by_seed() && repeats <= Some(1) {

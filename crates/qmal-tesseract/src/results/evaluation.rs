@@ -130,6 +130,11 @@ impl Evaluation {
         })
     }
 
+    /// About the memory that it takes, which counts against the budget of later work.
+    pub fn bytes(&self) -> usize {
+        self.runs.iter().map(Run::bytes).sum()
+    }
+
     /// A copy of the predictions, from which [`new`](Self::new) makes this evaluation again.
     pub fn record(&self) -> Record {
         Record {

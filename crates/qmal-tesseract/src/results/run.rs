@@ -96,6 +96,14 @@ impl Run {
         Self { diagnostics, training_time, ..self }
     }
 
+    /// About the memory that it takes. Its diagnostics can name every column of a wide table.
+    pub(crate) fn bytes(&self) -> usize {
+        const BYTES_PER_ROW: usize = 80;
+        self.diagnostics.bytes()
+            + BYTES_PER_ROW * self.test_rows.len()
+            + size_of::<f64>() * self.predictions.scores().len()
+    }
+
     /// Puts a later slot's rows after these.
     pub(crate) fn append(&mut self, later: Self) -> Result<()> {
         self.training_rows = later.training_rows;

@@ -3,13 +3,13 @@
 mod outcome;
 mod resume;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use jiff::civil::Date;
 use qmal_core::{
     Audit, Classifier, Context, Dataset, Error, Result, Setting, SettingError, ensure, printable,
 };
-use qmal_tesseract::{Budget, Labelling, Probes, Protocol, TestRatio, Updates};
+use qmal_tesseract::{Budget, Evaluation, Labelling, Probes, Protocol, TestRatio, Updates};
 use rayon::prelude::*;
 
 pub use self::outcome::{CellOutcome, GridOutcome};
@@ -114,16 +114,21 @@ impl<C: Classifier> Grid<C> {
         let data_key = context.checkpoint().map(|_| resume::key_of(data));
         let context = &context.given(data.bytes());
         let task = context.task("comparison", cells);
-        let run = |cell, budget| {
+        let finished_bytes = AtomicUsize::new(0);
+        let run = |cell, at_once| {
             let part = task.part(1)?;
-            self.resumed_or_run(cell, data, data_key, &part.clone().with_budget(budget))
+            let budget = part.budget().less(finished_bytes.load(Ordering::Relaxed)).split(at_once);
+            let outcome =
+                self.resumed_or_run(cell, data, data_key, &part.clone().with_budget(budget))?;
+            let evaluations = outcome.kfold.iter().chain([&outcome.model]);
+            finished_bytes.fetch_add(evaluations.map(Evaluation::bytes).sum(), Ordering::Relaxed);
+            Ok(outcome)
         };
 
         let at_once = rayon::current_num_threads().min(cells);
-        let shared = context.budget().split(at_once);
         let has_failed = AtomicBool::new(false);
         let beside_others =
-            |cell| match (!has_failed.load(Ordering::Relaxed)).then(|| run(cell, shared))? {
+            |cell| match (!has_failed.load(Ordering::Relaxed)).then(|| run(cell, at_once))? {
                 // It gets the whole budget afterwards.
                 Err(Error::OverBudget(_)) if at_once > 1 => None,
                 result => {
@@ -137,9 +142,7 @@ impl<C: Classifier> Grid<C> {
         for (cell, outcome) in finished.collect::<Result<Vec<_>>>()? {
             outcomes[cell] = Some(outcome);
         }
-        let complete = |(cell, outcome): (_, Option<_>)| {
-            outcome.map_or_else(|| run(cell, context.budget()), Ok)
-        };
+        let complete = |(cell, outcome): (_, Option<_>)| outcome.map_or_else(|| run(cell, 1), Ok);
         self.outcome(outcomes.into_iter().enumerate().map(complete).collect::<Result<_>>()?)
     }
 

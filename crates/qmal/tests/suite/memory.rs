@@ -75,6 +75,16 @@ fn an_evaluation_offers_a_classifier_only_what_the_table_and_its_split_leave() {
 }
 
 #[test]
+fn finished_evaluations_count_against_the_budget_of_later_ones() {
+    let (data, budget) = (sparse_table(600), 1 << 24);
+    let [first, baseline] = [(); 2].map(|()| Watched::default());
+    let experiment = Experiment::new(first.clone()).baseline(baseline.clone());
+    let kept = experiment.run(&data, &within(budget)).unwrap().model.bytes();
+    assert!(kept > 0);
+    assert_eq!(first.room.load(Relaxed) - baseline.room.load(Relaxed), kept);
+}
+
+#[test]
 fn a_model_file_is_opened_only_if_it_fits() {
     let pipeline = quick_recipe().pipeline(ModelKind::Knn);
     let model = pipeline.fit(&small_table(60, 2), &Context::default()).unwrap();
