@@ -140,15 +140,7 @@ impl Features {
         }
         match &*self.0 {
             Storage::Dense(_) => {
-                const CELLS_PER_JOB: usize = 1 << 16;
-                let mut chosen = Array2::zeros((rows.len(), self.ncols()));
-                let (cells, width) = (
-                    chosen.as_slice_mut().expect("a new matrix is row-major"),
-                    self.ncols().max(1),
-                );
-                (cells.par_chunks_mut(width).zip(rows).with_min_len(CELLS_PER_JOB.div_ceil(width)))
-                    .for_each(|(to, &row)| self.row(row).copy_to(to));
-                chosen.into()
+                by_rows(rows.len(), self.ncols(), &|at, to| self.row(rows[at]).copy_to(to))
             }
             Storage::Single(matrix) => Self::of(Storage::Single(matrix.select_rows(rows))),
             Storage::Sparse(matrix) => matrix.select_rows(rows).into(),
@@ -185,7 +177,7 @@ impl Features {
     /// Replaces each value by `replace(column, value)`, in the storage that it has as `f64`.
     ///
     /// A sparse matrix only visits its stored values, so `replace` must leave 0 at 0.
-    pub fn map(&self, replace: impl Fn(usize, f64) -> f64) -> Self {
+    pub fn map(&self, replace: impl Fn(usize, f64) -> f64 + Sync) -> Self {
         if let Some(matrix) = self.as_sparse() {
             let cells = matrix.columns().iter().zip(matrix.values());
             let values = cells.map(|(&column, &value)| replace(column as usize, value));
@@ -196,11 +188,10 @@ impl Features {
             let rows = self.rows().map(|row| row.non_zeros().map(replaced));
             return sparse_from_rows(self.ncols(), rows);
         }
-        let mut matrix = dense_from_rows(self.ncols(), &[self]);
-        for mut row in matrix.outer_iter_mut() {
-            row.iter_mut().enumerate().for_each(|(column, value)| *value = replace(column, *value));
-        }
-        matrix.into()
+        by_rows(self.nrows(), self.ncols(), &|row, to| {
+            self.row(row).copy_to(to);
+            to.iter_mut().enumerate().for_each(|(column, value)| *value = replace(column, *value));
+        })
     }
 
     /// Replaces each missing cell by its column's entry in `fills`. Values of `f32` are not copied
@@ -258,5 +249,15 @@ fn sparse_from_rows(
 ) -> Features {
     let mut matrix = SparseMatrix::new(width);
     rows.for_each(|entries| matrix.push_sorted(entries));
+    matrix.into()
+}
+
+/// A dense matrix whose rows `write` sets, in parallel.
+fn by_rows(rows: usize, width: usize, write: &(dyn Fn(usize, &mut [f64]) + Sync)) -> Features {
+    const CELLS_PER_JOB: usize = 1 << 16;
+    let (mut matrix, width) = (Array2::zeros((rows, width)), width.max(1));
+    let cells = matrix.as_slice_mut().expect("a new matrix is row-major");
+    let rows = cells.par_chunks_mut(width).enumerate().with_min_len(CELLS_PER_JOB.div_ceil(width));
+    rows.for_each(|(row, to)| write(row, to));
     matrix.into()
 }

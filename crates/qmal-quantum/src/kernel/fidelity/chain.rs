@@ -1,9 +1,12 @@
 //! Tiles by the chain contraction, for maps that join only neighbours.
 
-use ndarray::ArrayViewMut2;
+use std::ops::Range;
+
+use ndarray::{ArrayViewMut2, Axis};
 use qmal_core::{MemoryBudget, Result};
 use qmal_runtime::Task;
 use qmal_sim::chain::{Angles, Chain, ChainStates, Links};
+use rayon::prelude::*;
 
 use super::tiles::{Backend, Rows, Shape};
 use crate::Method;
@@ -15,6 +18,10 @@ pub(super) const CONDITION: &str =
 
 /// What one qubit's sines cost, in the operations of a matrix product.
 pub(super) const SITE_OPERATIONS: f64 = 3000.0;
+
+/// The columns that one thread prepares and uses at a time. The states of all of a tile's columns
+/// would be memory that one thread must get from the system and give back.
+const BAND: usize = 256;
 
 /// A map as a [`Chain`]: Z terms, and ZZ terms of neighbours.
 ///
@@ -70,9 +77,13 @@ impl<'a> ChainEncoding<'a> {
 
     /// The states of `rows`, prepared in parallel.
     pub fn prepare(&self, rows: Rows<'_>) -> qmal_sim::Result<ChainStates> {
+        self.prepare_part(rows, 0..rows.len())
+    }
+
+    fn prepare_part(&self, rows: Rows<'_>, part: Range<usize>) -> qmal_sim::Result<ChainStates> {
         let encoding = self.encoding;
-        self.chain.prepare(rows.len(), |row, qubits: &mut [Angles]| {
-            for (slot, angle) in self.slots.iter().zip(encoding.angles(rows.get(row))) {
+        self.chain.prepare(part.len(), |at, qubits: &mut [Angles]| {
+            for (slot, angle) in self.slots.iter().zip(encoding.angles(rows.get(part.start + at))) {
                 match *slot {
                     Slot::Field(qubit) => qubits[qubit].field += angle,
                     Slot::Coupling(qubit) => qubits[qubit].coupling += angle,
@@ -102,13 +113,15 @@ impl Backend for ChainBackend<'_> {
         &self,
         rows: Rows<'_>,
         columns: Option<Rows<'_>>,
-        output: ArrayViewMut2<'_, f64>,
+        mut output: ArrayViewMut2<'_, f64>,
         task: &Task<'_>,
     ) -> Result<()> {
-        let outcome = self.0.prepare(rows).and_then(|states| match columns {
-            Some(columns) => states.fidelities(&self.0.prepare(columns)?, output, task),
-            None => states.lower_fidelities(output, task),
-        });
-        outcome.map_err(Into::into)
+        let states = self.0.prepare(rows)?;
+        let Some(columns) = columns else { return Ok(states.lower_fidelities(output, task)?) };
+        let bands = output.axis_chunks_iter_mut(Axis(1), BAND).into_par_iter().enumerate();
+        Ok(bands.with_max_len(1).try_for_each(|(band, output)| {
+            let part = band * BAND..band * BAND + output.ncols();
+            states.fidelities(&self.0.prepare_part(columns, part)?, output, task)
+        })?)
     }
 }
