@@ -13,8 +13,14 @@ use crate::{cuda, vulkan};
 /// The kernels index with 32 bits, so no buffer may have more than 2^31 numbers.
 const LARGEST_BUFFER: u64 = 16 << 30;
 
-/// The devices that are open, by the name that was asked for, and the process that opened each.
-static OPEN: Mutex<Vec<(Option<String>, Arc<Device>, u32)>> = Mutex::new(Vec::new());
+static OPEN: Mutex<Vec<Opened>> = Mutex::new(Vec::new());
+
+/// A device, with the name that was asked for and the process that asked.
+struct Opened {
+    wanted: Option<String>,
+    device: Arc<Device>,
+    process: u32,
+}
 
 pub(crate) struct Device {
     pub(crate) adapter: Adapter,
@@ -33,11 +39,11 @@ pub(crate) struct Device {
 impl Device {
     pub(crate) fn open(wanted: Option<&str>) -> Result<Arc<Self>, GpuError> {
         let (mut open, process) = (lock(&OPEN), std::process::id());
-        if open.iter().any(|entry| entry.2 != process) {
+        if open.iter().any(|entry| entry.process != process) {
             return Err(GpuError::Forked);
         }
-        if let Some((_, device, _)) = open.iter().find(|entry| entry.0.as_deref() == wanted) {
-            return Ok(device.clone());
+        if let Some(entry) = open.iter().find(|entry| entry.wanted.as_deref() == wanted) {
+            return Ok(entry.device.clone());
         }
         // Vulkan takes a while to start, so it is asked only if CUDA has no answer.
         let mut adapters = cuda::adapters();
@@ -45,11 +51,11 @@ impl Device {
             adapters.extend(vulkan::adapters());
             Adapter::choose(&adapters, wanted)
         })?;
-        let device = match open.iter().find(|entry| entry.1.adapter == adapter) {
-            Some((_, device, _)) => device.clone(),
+        let device = match open.iter().find(|entry| entry.device.adapter == adapter) {
+            Some(entry) => entry.device.clone(),
             None => Arc::new(Self::start(&adapter).map_err(|fault| fault.of(&adapter))?),
         };
-        open.push((wanted.map(str::to_owned), device.clone(), process));
+        open.push(Opened { wanted: wanted.map(str::to_owned), device: device.clone(), process });
         Ok(device)
     }
 

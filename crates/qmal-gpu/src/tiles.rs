@@ -46,12 +46,15 @@ pub(crate) trait Tiles {
     fn prepare(&self, rows: Rows<'_>, columns: Option<Rows<'_>>) -> Result<Commands>;
 }
 
+/// The thread that waits for a tile's values.
+type StartedTile = JoinHandle<Result<Vec<Bytes>, Fault>>;
+
 /// A method as a [`Backend`]. Each tile has a thread that waits for the adapter, so that the host
 /// can meanwhile store the tile before and prepare the next.
 pub(crate) struct Queue<T> {
     tiles: T,
     is_checked: bool,
-    started: RefCell<VecDeque<JoinHandle<Result<Vec<Bytes>, Fault>>>>,
+    started: RefCell<VecDeque<StartedTile>>,
 }
 
 impl<T: Tiles> Queue<T> {

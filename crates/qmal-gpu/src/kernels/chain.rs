@@ -121,7 +121,7 @@ pub(super) fn contraction<N: Size>(
                 }
                 im[index] = 0.0f64;
             }
-            for run in 0..(qubits + RUN - 1) / RUN {
+            for run in 0..qubits.div_ceil(RUN) {
                 #[unroll]
                 for third in 0..3usize {
                     let within = across + third * SIDE;

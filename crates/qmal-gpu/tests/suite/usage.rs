@@ -48,7 +48,7 @@ fn values_from_a_checkpoint_or_of_equal_rows_are_not_counted() {
     let kernel = kernel_of(map("zz", "full", 2), 0.1, Method::Automatic);
     let gpu = gpu().within(Limits { side: 2, ..gpu().limits() });
     for computed in [15, 0] {
-        let checkpoint = Checkpoint::open(&folder.path().join("kept")).unwrap();
+        let checkpoint = Checkpoint::open(folder.path().join("kept")).unwrap();
         let context = Context::default().with_checkpoint(checkpoint);
         let usage = usage_of(gpu.clone(), &kernel, &rows, context);
         assert_eq!((usage.adapter, usage.adapter_values), (gpu.name(), computed));

@@ -21,7 +21,7 @@ fn over_months(data: Dataset, months: usize) -> Dataset {
     data.with_times(times).unwrap()
 }
 
-fn changed(data: &Dataset, change: impl Fn(usize, f64) -> f64) -> Dataset {
+fn changed(data: &Dataset, change: impl Fn(usize, f64) -> f64 + Sync) -> Dataset {
     data.clone().with_features(data.features().map(change), data.columns().to_vec()).unwrap()
 }
 
