@@ -96,64 +96,48 @@ impl Nodes {
         (left as usize != node).then(|| (feature, from_order_key(self.thresholds[node]), left))
     }
 
-    /// Calls `reach` with each row of `block` and its leaf.
-    #[inline]
-    pub(super) fn descend(
-        &self,
-        block: Block<'_>,
-        scratch: &mut Scratch,
-        mut reach: impl FnMut(usize, usize),
-    ) {
+    /// The leaf that each row of `block` reaches.
+    pub(super) fn descend<'a>(&self, block: Block<'_>, scratch: &'a mut Scratch) -> &'a [u32] {
         let Block { keys, rows, width, lanes } = block;
-        // In a lopsided tree, most rows are at a leaf long before the last.
-        let balanced = self.len().ilog2() as usize + 1;
-        if lanes != LANES || self.depth > balanced + 2 {
-            self.descend_apart(block, balanced, scratch);
-            return scratch
-                .nodes
-                .iter()
-                .enumerate()
-                .for_each(|(row, &leaf)| reach(row, leaf as usize));
-        }
-        for (first, group) in (0..rows).step_by(LANES).zip(keys.chunks_exact(LANES * width)) {
-            let leaves = self.step_together(group, self.depth);
-            for (row, leaf) in (first..first + LANES).zip(leaves) {
-                if row < rows {
-                    reach(row, leaf);
-                }
-            }
-        }
-    }
-
-    /// Where a `group` of [`LANES`] rows is after so many `steps`, but at least one.
-    #[inline(always)]
-    fn step_together(&self, group: &[u64], steps: usize) -> [usize; LANES] {
-        assert!(self.width * LANES <= group.len());
-        // SAFETY: the node is the root or from a step, and the group has every feature.
-        let step = |node, lane| unsafe { self.step(node, group, lane, LANES) };
-        // The first step is apart, so that the root is loaded once.
-        let mut nodes = std::array::from_fn(|lane| step(0, lane));
-        for _ in 1..steps {
-            nodes.iter_mut().enumerate().for_each(|(lane, node)| *node = step(*node, lane));
-        }
-        nodes
-    }
-
-    /// Leaves each row's leaf in `scratch`. Groups take the first steps `together`.
-    fn descend_apart(&self, block: Block<'_>, together: usize, scratch: &mut Scratch) {
-        let (Block { keys, rows, width, lanes }, Scratch { nodes: leaves, moving }) =
-            (block, scratch);
         let padded = rows.next_multiple_of(lanes);
         assert!(self.width <= width && padded * width <= keys.len());
-        leaves.clear();
+        // In a lopsided tree, most rows are at a leaf long before the last.
+        let balanced = self.len().ilog2() as usize + 1;
+        let together = if self.depth > balanced + 2 { balanced } else { self.depth };
+        scratch.nodes.resize(padded, 0);
         if lanes == LANES {
-            for group in keys[..padded * width].chunks_exact(LANES * width) {
-                leaves.extend(self.step_together(group, together).map(|node| node as u32));
-            }
+            self.step_together(keys, width, together, scratch.nodes.as_chunks_mut().0);
+        } else {
+            scratch.nodes.fill(0);
         }
-        leaves.resize(rows, 0);
+        if lanes != LANES || together < self.depth {
+            self.step_apart(block, scratch);
+        }
+        &scratch.nodes[..rows]
+    }
 
-        // The others move a few steps at a time. No branch depends on a row, so their loads overlap.
+    /// Notes where each group of [`LANES`] rows is after so many `steps`, but at least one.
+    // Inlined, the loop would have too few registers for its rows.
+    #[inline(never)]
+    fn step_together(&self, keys: &[u64], width: usize, steps: usize, ends: &mut [[u32; LANES]]) {
+        assert!(self.width <= width);
+        for (group, ends) in keys.chunks_exact(LANES * width).zip(ends) {
+            // SAFETY: the node is the root or from a step, and the group has every feature.
+            let step = |node, lane| unsafe { self.step(node, group, lane, LANES) };
+            // The first step is apart, so that the root is loaded once.
+            let mut nodes: [_; LANES] = std::array::from_fn(|lane| step(0, lane));
+            for _ in 1..steps {
+                nodes.iter_mut().enumerate().for_each(|(lane, node)| *node = step(*node, lane));
+            }
+            *ends = nodes.map(|node| node as u32);
+        }
+    }
+
+    /// Moves each row on from its node in `scratch` to its leaf.
+    fn step_apart(&self, block: Block<'_>, scratch: &mut Scratch) {
+        let Block { keys, rows, width, lanes } = block;
+        let (leaves, moving) = (&mut scratch.nodes[..rows], &mut scratch.moving);
+        // Rows move a few steps at a time. No branch depends on a row, so their loads overlap.
         assert!(u32::try_from(keys.len()).is_ok() || leaves.len() == 1);
         moving.resize(leaves.len(), [0; 3]);
         let (moving, mut count) = (moving.as_mut_slice(), 0);
@@ -167,7 +151,7 @@ impl Nodes {
         while count > 0 {
             for at in 0..std::mem::take(&mut count) {
                 let [row, start, node] = moving[at];
-                // SAFETY: the node is the root or from a step, and the row's group is whole.
+                // SAFETY: the node is the root or from a step, and `descend` checked the block.
                 let step = |node, _| unsafe { self.step(node, keys, start as usize, lanes) };
                 let node = (0..STRIDE).fold(node as usize, step);
                 leaves[row as usize] = node as u32;

@@ -39,13 +39,11 @@ impl Tree {
         sums: &mut [f64],
         outputs: usize,
     ) {
+        let leaves = self.nodes.descend(block, scratch).iter().map(|&leaf| leaf as usize);
+        let rows = sums.chunks_exact_mut(outputs).zip(leaves);
         match &self.single_output {
-            Some((output, values)) => {
-                let (sums, values) = (&mut sums[*output..], values.as_slice());
-                self.nodes.descend(block, scratch, |row, leaf| sums[row * outputs] += values[leaf]);
-            }
-            None => self.nodes.descend(block, scratch, |row, leaf| {
-                let sums = &mut sums[row * outputs..];
+            Some((output, values)) => rows.for_each(|(sums, leaf)| sums[*output] += values[leaf]),
+            None => rows.for_each(|(sums, leaf)| {
                 self.leaf(leaf).iter().for_each(|&(output, value)| sums[output] += value);
             }),
         }
