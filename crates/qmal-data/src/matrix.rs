@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use ndarray::Array2;
 use qmal_core::{Features, MemoryBudget, SingleBlock, SparseMatrix, as_single};
+use qmal_runtime::zeros_to_fill;
 use rayon::prelude::*;
 
 use crate::Result;
@@ -78,10 +79,14 @@ impl Layout {
             return self.build_sparse(chunks);
         }
         budget.require(&what, 8 * cells)?;
-        let mut values = vec![0.0; cells as usize];
+        let mut values = zeros_to_fill(cells as usize);
+        let is_as_wanted = self.is_as_wanted();
         parts(&mut values, chunks.iter().map(|chunk| chunk.lines.len() * self.width))
             .zip(chunks)
             .for_each(|(part, chunk)| {
+                if chunk.values.len() == part.len() && is_as_wanted(chunk) {
+                    return part.copy_from_slice(&chunk.values);
+                }
                 for row in 0..chunk.lines.len() {
                     self.numbers(chunk, row)
                         .for_each(|(feature, value)| part[row * self.width + feature] = value);
@@ -126,17 +131,21 @@ impl Layout {
         SingleBlock::new(cells, width).ok()
     }
 
-    fn build_sparse(&self, chunks: &[Chunk]) -> Result<Features> {
-        let keeps_places =
-            (0..).zip(&self.numbers).take(self.width).all(|(at, &to)| to == Some(at));
-        // A matrix file's cells usually need no rearranging.
-        let is_as_wanted = |chunk: &Chunk| {
+    /// A test of whether a chunk's numbers are its features, in their places. They usually are.
+    fn is_as_wanted(&self) -> impl Fn(&Chunk) -> bool {
+        let keeps_places = self.numbers.len() >= self.width
+            && (0..).zip(&self.numbers).take(self.width).all(|(at, &to)| to == Some(at));
+        move |chunk| {
             keeps_places
                 && chunk.singles.is_none()
-                && self.numbers.len() >= self.width
-                && chunk.columns.iter().max().is_none_or(|&last| (last as usize) < self.width)
+                && (chunk.columns.iter().copied().max())
+                    .is_none_or(|last| (last as usize) < self.width)
                 && self.words(chunk).next().is_none()
-        };
+        }
+    }
+
+    fn build_sparse(&self, chunks: &[Chunk]) -> Result<Features> {
+        let is_as_wanted = self.is_as_wanted();
         let row_lengths = |chunk: &Chunk| {
             if is_as_wanted(chunk) {
                 return (0..chunk.lines.len()).map(|row| chunk.numbers(row).count()).collect();
@@ -152,7 +161,7 @@ impl Layout {
             stored += length;
             offsets.push(stored);
         }
-        let (mut columns, mut values) = (vec![0; stored], vec![0.0; stored]);
+        let (mut columns, mut values) = (zeros_to_fill(stored), zeros_to_fill(stored));
         let sizes = || lengths.iter().map(|lengths| lengths.iter().sum());
         (parts(&mut columns, sizes()).zip(parts(&mut values, sizes())).zip(chunks)).for_each(
             |((columns, values), chunk)| {

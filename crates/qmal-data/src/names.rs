@@ -116,13 +116,14 @@ pub fn composed(text: &str) -> Cow<'_, str> {
 }
 
 /// A name in lower case and in Unicode's compatibility form (NFKC), for comparing.
+#[inline]
 pub(crate) fn folded(name: &str) -> Cow<'_, str> {
-    if !name.is_ascii() {
-        name.nfkc().collect::<String>().to_lowercase().into()
-    } else if name.bytes().any(|byte| byte.is_ascii_uppercase()) {
+    if name.bytes().all(|byte| byte.is_ascii() & !byte.is_ascii_uppercase()) {
+        name.into()
+    } else if name.is_ascii() {
         name.to_ascii_lowercase().into()
     } else {
-        name.into()
+        name.nfkc().collect::<String>().to_lowercase().into()
     }
 }
 

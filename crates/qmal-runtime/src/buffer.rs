@@ -5,8 +5,9 @@ use std::ops::{Deref, DerefMut, Range};
 use bytemuck::{Pod, cast_slice, cast_slice_mut, zeroed_vec};
 use memmap2::MmapMut;
 
+use crate::huge_pages::HUGE_PAGE;
+
 const CACHE_LINE: usize = 64;
-const HUGE_PAGE: usize = 2 << 20;
 
 /// Numbers that start on a cache line. Large buffers ask for huge pages: with small ones, page
 /// faults cost as much as a shallow circuit or an RBF kernel's values do.

@@ -46,6 +46,17 @@ struct Word {
 }
 
 impl Chunk {
+    /// Rows of finite numbers other than 0, which follow `rows_before` in a file without lines.
+    pub(super) fn of_numbers(
+        rows_before: usize,
+        ends: Vec<usize>,
+        columns: Vec<u32>,
+        values: Vec<f64>,
+    ) -> Self {
+        let lines = (rows_before + 1..).take(ends.len()).collect();
+        Self { lines, ends, columns, values, ..Self::default() }
+    }
+
     /// A row's `(column, number)` pairs, without zeros.
     pub(crate) fn numbers(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let span = self.span(row);
@@ -81,13 +92,6 @@ impl Chunk {
         self.words.iter().map(|Word { row, column, text }| {
             (*row as usize, *column as usize, &self.text[text.start as usize..text.end as usize])
         })
-    }
-
-    /// Each row's words, with their columns.
-    pub(crate) fn words_by_row(&self) -> Vec<Vec<(usize, &str)>> {
-        let mut rows = vec![Vec::new(); self.lines.len()];
-        self.words().for_each(|(row, column, text)| rows[row].push((column, text)));
-        rows
     }
 
     /// The number of cells that are stored.

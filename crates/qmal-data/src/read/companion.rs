@@ -208,14 +208,17 @@ impl Companion {
     }
 
     fn hold(&mut self, chunks: &[Chunk]) {
-        for (&line, words) in
-            chunks.iter().flat_map(|chunk| chunk.lines.iter().zip(chunk.words_by_row()))
-        {
-            let cell = |column: &Column| {
-                let at = words.binary_search_by_key(&column.own, |word| word.0);
-                at.map_or("", |at| words[at].1).to_owned()
-            };
-            self.rows.push_back(Row { line, cells: self.columns.iter().map(cell).collect() });
+        for chunk in chunks {
+            let (mut all, mut words) = (chunk.words().peekable(), Vec::new());
+            for (row, &line) in chunk.lines.iter().enumerate() {
+                words.clear();
+                words.extend(std::iter::from_fn(|| all.next_if(|word| word.0 == row)));
+                let cell = |column: &Column| {
+                    let at = words.binary_search_by_key(&column.own, |word| word.1);
+                    at.map_or("", |at| words[at].2).to_owned()
+                };
+                self.rows.push_back(Row { line, cells: self.columns.iter().map(cell).collect() });
+            }
         }
     }
 

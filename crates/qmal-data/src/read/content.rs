@@ -73,8 +73,6 @@ pub(super) struct ChunkBuilder<'a> {
     request: Request<'a>,
     /// The columns that are read as words, and so need one in every row.
     text_columns: Vec<usize>,
-    /// This many columns at the start are all read as numbers.
-    leading_numbers: usize,
     /// The word for a cell that a row leaves out.
     absent: &'static str,
     chunk: Chunk,
@@ -85,9 +83,7 @@ impl<'a> ChunkBuilder<'a> {
         let columns = 0..request.readings.len();
         let text_columns =
             columns.filter(|&column| request.readings[column] == Reading::Words).collect();
-        let leading_numbers =
-            request.readings.iter().take_while(|&&reading| reading == Reading::Numbers).count();
-        Self { request: *request, text_columns, leading_numbers, absent, chunk: Chunk::default() }
+        Self { request: *request, text_columns, absent, chunk: Chunk::default() }
     }
 
     /// An empty builder with the same settings, for another thread.
@@ -129,26 +125,6 @@ impl<'a> ChunkBuilder<'a> {
         text_columns.for_each(|&passed| chunk.push_word(passed, absent));
         chunk.end_row(line);
         Ok(())
-    }
-
-    /// [`Self::row`] for one that starts with these `values` in these `columns`, which are mostly copied.
-    pub(super) fn row_after<'b>(
-        &mut self,
-        line: usize,
-        (columns, values): (&[usize], &[f64]),
-        others: impl Iterator<Item = (usize, Content<'b>)>,
-    ) -> Result<()> {
-        let is_plain = |all, value: &f64| all & value.is_finite() & (*value != 0.0);
-        let copied = match columns.last() {
-            Some(&last) if last < self.leading_numbers && values.iter().fold(true, is_plain) => {
-                columns.len()
-            }
-            _ => 0,
-        };
-        self.chunk.columns.extend(columns[..copied].iter().map(|&column| column as u32));
-        self.chunk.values.extend_from_slice(&values[..copied]);
-        let rest = columns[copied..].iter().zip(&values[copied..]);
-        self.row(line, rest.map(|(&column, &value)| (column, value.into())).chain(others))
     }
 
     pub(super) fn is_full(&self) -> bool {

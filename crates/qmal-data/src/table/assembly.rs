@@ -8,7 +8,8 @@ use super::categories::Categories;
 use super::cells::Cells;
 use super::kinds::Kinds;
 use super::roles::Roles;
-use super::{Summary, Table, ids, labels, rows, summary};
+use super::summary::Hash;
+use super::{Summary, Table, ids, labels, rows};
 use crate::matrix::Layout;
 use crate::{Error, Result, TableOptions, limits};
 
@@ -88,9 +89,12 @@ impl Assembly {
             }
             (dataset, repeated_ids) = ids::of_table(dataset, cells, roles, &kinds)?;
             dataset = with_kept_columns(dataset, cells, roles, options)?;
-
-            let own = kinds.bookkeeping.partition_point(|&column| column < header.first_metadata);
-            let audit = Audit::including(&dataset, &numbers(cells, &kinds.bookkeeping[..own]));
+        }
+        let own = kinds.bookkeeping.partition_point(|&column| column < header.first_metadata);
+        let audit = || Audit::including(&dataset, &numbers(cells, &kinds.bookkeeping[..own]));
+        let (audit, hash) =
+            rayon::join(|| (purpose != Purpose::FeaturesOnly).then(audit), || Hash::of(&dataset));
+        if let Some(audit) = audit {
             let leak = |cause| Error::Leak { path: header.path.clone(), cause };
             problems.check(audit.check().map_err(leak))?;
             suspects = audit.suspects;
@@ -120,7 +124,7 @@ impl Assembly {
             repeated_ids,
             files_beside: Vec::new(),
             suspects,
-            hash: summary::hash(&dataset),
+            hash: hash.finish(dataset.times().unwrap_or_default()),
         };
         let [ids, group_names] = [roles.id, roles.group]
             .map(|column| Some(cells.words(column?).map(str::to_owned).collect()));

@@ -62,7 +62,18 @@ impl Kinds {
         let has_bookkeeping_name = |column: usize| {
             column >= cells.header.numbered && is_bookkeeping(&cells.header.names[column])
         };
+        // Nothing sets these apart, and a sparse matrix may have a million.
+        let is_plain = |column: usize| {
+            column < cells.header.numbered.min(cells.header.first_metadata)
+                && cells.counts[column].integers == 0
+                && cells.words[column].is_empty()
+                && roles.by != Some(column)
+        };
         for column in (0..roles.readings.len()).filter(is_open) {
+            if is_plain(column) {
+                kinds.numeric.push(column);
+                continue;
+            }
             let (is_kept, is_unnamed) = (roles.is_kept[column], cells.header.is_unnamed(column));
             let (is_metadata, words) =
                 (column >= cells.header.first_metadata, &cells.words[column]);

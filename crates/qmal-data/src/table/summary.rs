@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bytemuck::cast_slice;
-use qmal_core::{Dataset, Features, Suspect};
+use qmal_core::{Dataset, Features, Period, Suspect};
 use serde::Serialize;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -37,29 +37,39 @@ pub struct Summary {
     pub hash: String,
 }
 
-pub(super) fn hash(dataset: &Dataset) -> String {
-    let mut hasher = Xxh3::new();
-    let names = dataset.columns().iter().map(|column| match column.level() {
-        Some(_) => Cow::from(column.to_string()),
-        None => Cow::from(column.name()),
-    });
-    // The hasher is far quicker on one long text than on a million short ones.
-    let mut text = String::new();
-    for name in names.chain(dataset.classes().names().iter().map(Cow::from)) {
-        text.extend([&*folded(&name), "\0"]);
-        if text.len() >= 1 << 16 {
-            hasher.update(text.as_bytes());
-            text.clear();
+/// [`Summary::hash`] of all but the times, which are read last.
+pub(super) struct Hash(Xxh3);
+
+impl Hash {
+    pub(super) fn of(dataset: &Dataset) -> Self {
+        let mut hasher = Xxh3::new();
+        let names = dataset.columns().iter().map(|column| match column.level() {
+            Some(_) => Cow::from(column.to_string()),
+            None => Cow::from(column.name()),
+        });
+        // The hasher is far quicker on one long text than on a million short ones.
+        let mut text = String::new();
+        for name in names.chain(dataset.classes().names().iter().map(Cow::from)) {
+            text.push_str(&folded(&name));
+            text.push('\0');
+            if text.len() >= 1 << 16 {
+                hasher.update(text.as_bytes());
+                text.clear();
+            }
         }
+        hasher.update(text.as_bytes());
+        hash_values(dataset.features(), &mut hasher);
+        let labels = dataset.labels().iter().map(|label| label.map_or(-1, |class| class as i64));
+        hasher.update(cast_slice(&labels.collect::<Vec<_>>()));
+        Self(hasher)
     }
-    hasher.update(text.as_bytes());
-    hash_values(dataset.features(), &mut hasher);
-    let labels = dataset.labels().iter().map(|label| label.map_or(-1, |class| class as i64));
-    let bounds =
-        dataset.times().unwrap_or_default().iter().flat_map(|time| [time.start(), time.end()]);
-    let seconds = bounds.map(|time| time.duration_since(Default::default()).as_secs());
-    hasher.update(cast_slice(&labels.chain(seconds).collect::<Vec<_>>()));
-    format!("{:032x}", hasher.digest128())
+
+    pub(super) fn finish(mut self, times: &[Period]) -> String {
+        let bounds = times.iter().flat_map(|time| [time.start(), time.end()]);
+        let seconds = bounds.map(|time| time.duration_since(Default::default()).as_secs());
+        self.0.update(cast_slice(&seconds.collect::<Vec<_>>()));
+        format!("{:032x}", self.0.digest128())
+    }
 }
 
 /// The values as they are stored in `f64`, which for values of `f32` is worked out a few rows at a time.

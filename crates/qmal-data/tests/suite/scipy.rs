@@ -65,6 +65,21 @@ fn rows_are_put_in_order_and_summed_across_pieces() {
 }
 
 #[test]
+fn batches_that_need_no_copy_fit_beside_those_that_do() {
+    // The rows make three batches, and only the second has a stored zero.
+    let value = |row: usize, at: usize| if row == 60_000 { at as f64 } else { 0.5 + at as f64 };
+    let cells = |row: usize| (0..10).map(move |at| (row % 7 + 90 * at, value(row, at)));
+    let mut expected = SparseMatrix::new(WIDTH);
+    (0..ROWS).for_each(|row| expected.push_row(cells(row)).unwrap());
+    let labels = file(lines("label", ROWS, |row| (row % 2).to_string()));
+    let options = TableOptions { labels: Some(labels.path().into()), ..TableOptions::default() };
+    let rows = Vec::from_iter((0..ROWS).map(|row| cells(row).collect()));
+    let data = read_with(csr(&rows, &[]), &options).unwrap().dataset;
+    assert_eq!(*data.features(), Features::from(expected));
+    assert!(data.labels().iter().enumerate().all(|(row, &label)| label == Some(row % 2)));
+}
+
+#[test]
 fn numbered_columns_are_found_and_never_repeated() {
     let (rows, labels) = ([vec![(7, 2.0)], vec![(12, 3.0)]], ("y", npy([0_u8, 1])));
     let dropping = |name: &str| TableOptions { drop: vec![name.into()], ..Default::default() };

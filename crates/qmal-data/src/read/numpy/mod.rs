@@ -2,6 +2,7 @@
 
 mod archive;
 mod array;
+mod compressed;
 mod element;
 mod sparse;
 
@@ -110,13 +111,16 @@ impl Matrix {
         }
     }
 
-    /// A sparse matrix's next row, or else nothing, with a dense one's cells that are not 0 appended.
-    fn next_row(&mut self, row: usize, cells: &mut Cells) -> Result<(&[usize], &[f64])> {
+    /// Appends the cells of `row`, which is the next, and says how many it read.
+    fn next_row(&mut self, row: usize, cells: &mut Cells) -> Result<usize> {
         match self {
             Self::Dense(array, (_, width)) | Self::Single(array, (_, width), _) => {
-                array.non_zeros(*width, cells).map(|()| Default::default())
+                array.non_zeros(*width, cells).map(|()| *width)
             }
-            Self::Sparse(sparse) => sparse.next_row(row),
+            Self::Sparse(sparse) => {
+                cells.extend(sparse.next_row(row)?.map(|(column, value)| (column, value.into())));
+                Ok(cells.len())
+            }
         }
     }
 }
@@ -130,9 +134,10 @@ struct Numpy {
 impl Rows for Numpy {
     fn read_some(&mut self, request: &Request<'_>) -> Result<Vec<Chunk>> {
         let (rows, width) = self.matrix.shape();
-        if let Matrix::Single(array, _, blocks) = &mut self.matrix
-            && self.row < rows
-        {
+        if self.row == rows {
+            return Ok(Vec::new());
+        }
+        if let Matrix::Single(array, _, blocks) = &mut self.matrix {
             let count = width * rows_in_a_block(width).min(rows - self.row);
             let singles = blocks.pop_front().map_or_else(|| array.singles(count), Ok)?;
             let mut others = |cells: &mut Cells| {
@@ -141,14 +146,21 @@ impl Rows for Numpy {
             };
             return Ok(vec![chunk_of_singles(singles, width, request, &mut others)?]);
         }
+        let wants_numbers = |all, &reading: &Reading| all & (reading == Reading::Numbers);
+        if let Matrix::Sparse(sparse) = &mut self.matrix
+            && self.vectors.is_empty()
+            && request.readings.iter().fold(true, wants_numbers)
+            && let Some(chunk) = sparse.next_chunk(self.row)?
+        {
+            self.row += chunk.lines.len();
+            return Ok(vec![chunk]);
+        }
         let (mut builder, mut cells, mut read) = (ChunkBuilder::new(request, "0"), Cells::new(), 0);
         while self.row < rows && read < CELLS_IN_A_BATCH && !builder.is_full() {
-            let is_dense = matches!(self.matrix, Matrix::Dense(..));
-            let sparse_row = self.matrix.next_row(self.row, &mut cells)?;
-            read += if is_dense { width } else { sparse_row.0.len() };
+            read += self.matrix.next_row(self.row, &mut cells)?;
             next_entries(&mut self.vectors, width, request, &mut cells)?;
             self.row += 1;
-            builder.row_after(self.row, sparse_row, cells.drain(..))?;
+            builder.row(self.row, cells.drain(..))?;
         }
         Ok(builder.into_batch())
     }
