@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 
 pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
-/// `length` zeros, all of which the caller will write. A large list asks for huge pages, because
+/// `length` zeros, most of which the caller will touch. A large list asks for huge pages, because
 /// faults on small ones take longer than filling it does.
 ///
 /// ```

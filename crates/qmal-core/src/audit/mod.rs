@@ -165,6 +165,9 @@ fn judge_features(data: &Dataset, targets: &[Target<'_>]) -> Vec<Finding> {
 
 /// The columns that indicators were made from. A row's value is the position of its indicator.
 fn categorical_columns(data: &Dataset) -> Vec<OtherColumn> {
+    if data.columns().iter().all(|column| column.level().is_none()) {
+        return Vec::new();
+    }
     let (mut found, mut places) = (Vec::new(), HashMap::default());
     let mut place_of = vec![None; data.ncols()];
     for (feature, column) in data.columns().iter().enumerate() {
@@ -176,11 +179,9 @@ fn categorical_columns(data: &Dataset) -> Vec<OtherColumn> {
             }));
         }
     }
-    if !found.is_empty() {
-        for (row, values) in data.features().rows().enumerate() {
-            for (feature, _) in values.non_zeros() {
-                place_of[feature].inspect(|&place| found[place].values[row] = feature as f64);
-            }
+    for (row, values) in data.features().rows().enumerate() {
+        for (feature, _) in values.non_zeros() {
+            place_of[feature].inspect(|&place| found[place].values[row] = feature as f64);
         }
     }
     found

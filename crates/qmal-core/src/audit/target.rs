@@ -98,12 +98,14 @@ impl<'a> Target<'a> {
     /// Marks the features that are not 0 in a third of some class. In any other the classes mostly
     /// tie, which rules out nearly all of a sparse table.
     pub(super) fn mark_common_features(&self, is_common: &mut [bool]) {
+        let mut counts: Vec<u32> = qmal_runtime::zeros_to_fill(is_common.len());
         for class in 0..self.classes.len() {
             let rows = self.sample.iter().filter(|pair| pair.1 == class).map(|pair| pair.0);
-            let (size, mut counts) = (rows.clone().count(), vec![0; is_common.len()]);
+            let size = rows.clone().count();
+            counts.fill(0);
             for (feature, _) in rows.flat_map(|row| self.data.features().row(row).non_zeros()) {
                 counts[feature] += 1;
-                is_common[feature] |= 3 * counts[feature] > size;
+                is_common[feature] |= 3 * counts[feature] as usize > size;
             }
         }
     }

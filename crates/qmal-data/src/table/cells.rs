@@ -140,7 +140,7 @@ fn count_in_parallel(chunks: &[Chunk], width: usize) -> Vec<Counts> {
 }
 
 fn count(chunks: &[Chunk], width: usize) -> Vec<Counts> {
-    let mut counts: Vec<Counts> = bytemuck::zeroed_vec(width);
+    let mut counts: Vec<Counts> = qmal_runtime::zeros_to_fill(width);
     for singles in chunks.iter().filter_map(|chunk| chunk.singles.as_ref()) {
         let [missing, integers] = singles.missing_and_integers();
         for ((counts, missing), integers) in counts.iter_mut().zip(missing).zip(integers) {

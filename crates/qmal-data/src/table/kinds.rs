@@ -55,7 +55,8 @@ pub(super) struct Kinds {
 
 impl Kinds {
     pub(super) fn of(cells: &Cells<'_>, roles: &Roles, coerce: bool) -> Self {
-        let mut kinds = Self::default();
+        let mut kinds =
+            Self { numeric: Vec::with_capacity(roles.readings.len()), ..Self::default() };
         let is_open = |column: &usize| {
             roles.readings[*column] == Reading::Numbers && !roles.labels.contains(column)
         };
