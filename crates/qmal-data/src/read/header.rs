@@ -122,7 +122,7 @@ impl Header {
     }
 
     pub(crate) fn is_unnamed(&self, column: usize) -> bool {
-        column >= self.numbered && self.names[column].starts_with(UNNAMED)
+        self.names[column].starts_with(UNNAMED)
     }
 
     /// The column of this name, or else the only one of this name in another letter case.
