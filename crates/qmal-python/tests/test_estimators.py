@@ -167,7 +167,8 @@ def test_a_long_fit_logs_its_time_left(caplog):
 
 def test_shots_follow_the_seed_of_the_fit_and_an_unused_setting_is_named(apps, tmp_path):
     X, y, _ = apps
-    model = qmal.QSVC(shots=20, scale=0.2, C=1.0, random_state=None).fit(X, y)
+    seeds = np.random.RandomState(0)  # Like None, it gives another seed each time that it is asked.
+    model = qmal.QSVC(shots=20, scale=0.2, C=1.0, random_state=seeds).fit(X, y)
     model.save(tmp_path / "model.qmal")
     scores = model.predict_proba(X)
     assert np.array_equal(qmal.load(tmp_path / "model.qmal").predict_proba(X), scores)
