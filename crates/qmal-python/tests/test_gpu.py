@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from unittest.mock import ANY
 
 import numpy as np
 import pytest
@@ -55,8 +54,7 @@ def test_a_saved_model_does_not_depend_on_where_it_was_trained(tmp_path):
     assert b"llvmpipe" not in (tmp_path / "model.qmal").read_bytes()
     loaded = qmal.load(tmp_path / "model.qmal")
     assert (loaded.backend, loaded.adapter) == ("cpu", None)
-    # The last digits of the kernel's values may change the solver's path.
-    assert loaded.diagnostics_ == on_cpu.diagnostics_ | {"solver_steps": ANY}
+    assert loaded.diagnostics_ == on_cpu.diagnostics_
     expected = on_cpu.predict_proba(X)
     for model in loaded, on_adapter, on_cpu.set_params(**SOFTWARE):
         np.testing.assert_allclose(model.predict_proba(X), expected, atol=1e-8)
